@@ -1,0 +1,1 @@
+"""Generate typed agent tools from an OpenAPI spec."""

@@ -1,0 +1,1 @@
+"""Jinja templates: declarations and docs only, never run-time logic."""

@@ -1,0 +1,38 @@
+import itertools
+
+import pytest
+from hypothesis import settings
+
+from tests.support import needs
+from tests.support.api import Api
+from tests.support.packages import generate_package
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_state_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def api():
+    with Api() as server:
+        yield server
+
+
+@pytest.fixture
+def generate(tmp_path):
+    """generate(spec, tools, **settings) returns the imported package."""
+    serial = itertools.count()
+    return lambda spec, tools, **settings: generate_package(
+        tmp_path / f"build{next(serial)}", spec, tools, **settings
+    )
+
+
+@pytest.fixture(scope="session")
+def outside_spec(tmp_path_factory):
+    """outside_spec("github.json") is a file; outside_spec("apis-guru.tar") a folder."""
+    scratch = tmp_path_factory.mktemp("specs")
+    return lambda name: needs.outside_spec(name, scratch)
