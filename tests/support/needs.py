@@ -22,7 +22,7 @@ def program(name):
 
 @functools.cache
 def outside_spec(name, scratch):
-    """Unpack `name`.xz, from the folder that TOOLCHARTER_SPECS names, into `scratch`."""
+    """Unpack `name`.xz from the TOOLCHARTER_SPECS folder into `scratch`."""
     folder = os.environ.get("TOOLCHARTER_SPECS")
     if not folder or not (packed := Path(folder, f"{name}.xz")).exists():
         missing(f"set TOOLCHARTER_SPECS to a folder that holds {name}.xz")
