@@ -1,0 +1,93 @@
+"""The few things that differ between the sync and the async client.
+
+The call path is written once, as coroutines over `Effects`. Sync effects never
+suspend, so `run_sync` can drive such a coroutine to its end without an event loop.
+asyncio is imported late because a sync program should not pay for it at start-up.
+"""
+
+import contextvars
+import inspect
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Protocol, TypeVar, TypeVarTuple
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+class Effects(Protocol):
+    is_async: bool
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
+        """Run blocking work without holding up an event loop."""
+
+    async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
+        """Call a host's callback, which may be sync or async in either client."""
+
+
+class SyncEffects:
+    is_async = False
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
+        return fn(*args)
+
+    async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
+        value = callback(*args)
+        return _wait_for(value) if inspect.isawaitable(value) else value
+
+
+class AsyncEffects:
+    is_async = True
+
+    async def sleep(self, seconds: float) -> None:
+        import asyncio
+
+        await asyncio.sleep(seconds)
+
+    async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
+        import asyncio
+
+        return await asyncio.to_thread(fn, *args)
+
+    async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
+        # A sync callback may block for long: an approver waits for a person.
+        if inspect.iscoroutinefunction(callback):
+            value = callback(*args)
+        else:
+            value = await self.offload(callback, *args)
+        return await value if inspect.isawaitable(value) else value
+
+
+def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
+    """The value of a coroutine that awaits only `SyncEffects`."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        value: T = finished.value
+        return value
+    coroutine.close()
+    raise RuntimeError("The sync client reached work that needs an event loop.")
+
+
+def _wait_for(awaitable: Awaitable[T]) -> T:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    async def wait() -> T:
+        return await awaitable
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        # This thread's loop is stopped at our call, as in a notebook.
+        with ThreadPoolExecutor(1) as pool:
+            context = contextvars.copy_context()
+            return pool.submit(lambda: context.run(asyncio.run, wait())).result()
+    return asyncio.run(wait())
