@@ -1,0 +1,3 @@
+from toolcharter.cli import main
+
+main(prog_name="toolcharter")

@@ -1,0 +1,101 @@
+"""What `generate` and `check` share: their options, and building every overlay."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toolcharter.cli.terminal import progress
+from toolcharter.diagnostics import Place, Report, UnusableInput
+
+if TYPE_CHECKING:
+    from toolcharter.build import Build
+
+_OPTIONS = (
+    click.argument(
+        "overlays",
+        metavar="OVERLAY...",
+        nargs=-1,
+        required=True,
+        type=click.Path(path_type=Path, readable=False),
+    ),
+    click.option("--spec", metavar="PATH|URL", help="Use this spec instead."),
+    click.option(
+        "--out",
+        metavar="DIR",
+        type=click.Path(path_type=Path, readable=False),
+        help="The folder that holds the package, instead of the overlay's `out`.",
+    ),
+    click.option("--strict", is_flag=True, help="Fail on warnings."),
+    click.option(
+        "--allow-remote-refs", is_flag=True, help="Follow a `$ref` to another URL."
+    ),
+)
+
+
+def build_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command the fields of `Job` as keyword arguments."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Job:
+    overlays: Sequence[Path]
+    spec: str | None
+    out: Path | None
+    strict: bool
+    allow_remote_refs: bool
+
+    def build_all(self) -> "dict[Path, Build]":
+        """Build each overlay in memory, or raise with the faults of them all."""
+        distinct = {os.path.realpath(path): path for path in self.overlays}.values()
+        builds, report = {}, Report()
+        for number, overlay in enumerate(distinct, 1):
+            try:
+                with progress(f"Building {overlay} ({number} of {len(distinct)})..."):
+                    builds[overlay] = built = self._build(overlay)
+                report.add(*built.warnings)
+            except UnusableInput as error:
+                report.add(*error.diagnostics)
+        _refuse_shared_files(builds, report)
+        report.raise_on_errors()
+        return builds
+
+    def _build(self, overlay: Path) -> "Build":
+        from toolcharter.build import build
+
+        return build(
+            overlay,
+            spec=self.spec,
+            out=self.out,
+            allow_remote_refs=self.allow_remote_refs,
+        )
+
+
+def _refuse_shared_files(builds: "dict[Path, Build]", report: Report) -> None:
+    owners: dict[str, Path] = {}
+    for overlay, built in builds.items():
+        for name in (built.package, *built.files):
+            # Folded, because some file systems ignore case.
+            target = os.path.realpath(built.out / name).casefold()
+            if (owner := owners.setdefault(target, overlay)) != overlay:
+                report.error(
+                    Place(str(overlay)),
+                    f"This overlay and {owner} both write {shown(built.out / name)}.",
+                    "Give each its own `package`, and with `project: true` its own "
+                    "`out`.",
+                )
+                break
+
+
+def shown(path: Path) -> str:
+    """A path as short as it can be said from the working folder."""
+    resolved = Path(os.path.realpath(path.parent), path.name)
+    if resolved.is_relative_to(Path.cwd()):
+        return str(resolved.relative_to(Path.cwd()))
+    return str(resolved)

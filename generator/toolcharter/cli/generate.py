@@ -1,0 +1,72 @@
+"""`toolcharter generate`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from toolcharter.cli.building import Job, build_options, shown
+from toolcharter.cli.terminal import show, show_diagnostics, show_table
+from toolcharter.emit.survey import State, Survey, survey
+from toolcharter.emit.writer import write
+from toolcharter.runtime.contract import Contracts
+
+_NOTES = {
+    State.EDITED: "had been edited; it was replaced.",
+    State.FOREIGN: "was not written by toolcharter; --force replaced it.",
+    State.ABANDONED: "is no longer generated, but it had been edited, so it was kept.",
+    State.STRAY: "is not generated. It was kept, but `check` fails until you move it "
+    "out of the package.",
+}
+
+
+@click.command()
+@build_options
+@click.option(
+    "--force", is_flag=True, help="Also replace files that toolcharter did not write."
+)
+def generate(force: bool, **options: Any) -> None:
+    """Write the package of each overlay.
+
+    Nothing is written unless every overlay builds.
+    """
+    job = Job(**options)
+    builds = job.build_all().values()
+    warnings = [warning for built in builds for warning in built.warnings]
+    show_diagnostics(warnings)
+    if warnings and job.strict:
+        show("Nothing was written, because --strict allows no warning.", err=True)
+        raise SystemExit(1)
+    surveys = [survey(built.out, built.package, built.files) for built in builds]
+    write(surveys, force=force)
+    for built, found in zip(builds, surveys, strict=True):
+        _show_outcome(found)
+        _show_tools(built.contracts)
+
+
+def _show_outcome(found: Survey) -> None:
+    for name, state in found.states.items():
+        if note := _NOTES.get(state):
+            show(f"note: {shown(found.out / name)} {note}", err=True)
+    counts = Counter(written=len(found.to_write), deleted=len(found.to_delete))
+    changes = ", ".join(f"{count} {verb}" for verb, count in counts.items() if count)
+    folder = shown(found.out / found.package)
+    show(f"Generated {folder} (files: {changes or 'no change'})")
+
+
+def _show_tools(contracts: Contracts) -> None:
+    from toolcharter.contracts.size import estimated_tokens
+    from toolcharter.emit.wording import approval_word
+
+    tools = contracts["tools"]
+    costs = [estimated_tokens(tool) for tool in tools]
+    show_table(
+        [
+            ("tool", "level", "approval", "~tokens"),
+            *(
+                (tool["name"], tool["level"], approval_word(tool), f"{cost:,}")
+                for tool, cost in zip(tools, costs, strict=True)
+            ),
+            ("total", "", "", f"{sum(costs):,}"),
+        ]
+    )

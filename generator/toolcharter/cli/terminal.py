@@ -1,0 +1,50 @@
+"""What every command shows on a terminal."""
+
+import io
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from toolcharter.diagnostics import Diagnostic
+from toolcharter.runtime.text import printable
+
+
+def tolerate_any_encoding() -> None:
+    """Escape what the terminal's encoding lacks, rather than fail on it."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def show(line: str, *, err: bool = False) -> None:
+    click.echo(printable(line), err=err)
+
+
+def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in dict.fromkeys(diagnostics):
+        show(str(diagnostic), err=True)
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    """Align columns to the left, and the last, which holds numbers, to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for *words, number in rows:
+        cells = [*map(str.ljust, words, widths), number.rjust(widths[-1])]
+        show("  " + "  ".join(cells))
+
+
+@contextmanager
+def progress(message: str) -> Iterator[None]:
+    """Show `message` while the block runs, if a person is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    line = printable(message)[: shutil.get_terminal_size().columns - 1]
+    click.echo(line, err=True, nl=False)
+    try:
+        yield
+    finally:
+        click.echo(f"\r{' ' * len(line)}\r", err=True, nl=False)
