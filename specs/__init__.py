@@ -1,0 +1,1 @@
+"""Example specs and overlays, with the shop server and the demo."""
