@@ -53,6 +53,7 @@ tools:
       - Making the exchange, which only staff can do
       - {text: Collecting the difference, use: charge_customer}
     level: prepare
+    accept: {post-not-write: The shop stores no quote and reserves no stock.}
     inputs:
       order_id:
       sku:

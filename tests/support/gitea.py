@@ -78,10 +78,8 @@ class Gitea:
         return name
 
     def issues(self, repo):
-        return self.get(f"/repos/{self.owner}/{repo}/issues?state=all")
-
-    def get(self, path):
-        return self._http.get(self.url + path).raise_for_status().json()
+        url = f"{self.url}/repos/{self.owner}/{repo}/issues?state=all"
+        return self._http.get(url).raise_for_status().json()
 
     def _configure(self, program, folder, port):
         as_root = os.geteuid() == 0  # Gitea refuses to run as root

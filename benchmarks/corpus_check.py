@@ -1,0 +1,193 @@
+"""A loopback server that keeps the last request, and openapi-core to judge it."""
+
+import threading
+import warnings
+from dataclasses import dataclass
+from email.message import Message
+from functools import cached_property
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, NoReturn, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import httpx2
+from jsonschema_path import SchemaPath
+from openapi_core import V30RequestValidator, V31RequestValidator, V32RequestValidator
+from openapi_core.deserializing.media_types.util import json_loads, plain_loads
+from openapi_core.templating.paths.finders import APICallPathFinder
+from openapi_core.templating.paths.iterators import TemplatePathsIterator
+from openapi_core.testing import MockRequest
+from werkzeug.datastructures import ImmutableMultiDict
+from werkzeug.http import parse_cookie
+
+from toolcharter.documents import read_document
+from toolcharter.spec.model import OperationEntry
+
+_VALIDATORS = {
+    "3.0": V30RequestValidator,
+    "3.1": V31RequestValidator,
+    "3.2": V32RequestValidator,
+}
+
+
+@dataclass(frozen=True)
+class Received:
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+
+    def __str__(self) -> str:
+        content = f" {self.headers['content-type']} {self.body!r}" if self.body else ""
+        return f"{self.method} {self.target}{content}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: "Recorder"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("do_"):
+            return self._serve
+        raise AttributeError(name)
+
+    def _serve(self) -> None:
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        target = self.requestline.split(" ")[1]
+        self.server.last = Received(self.command, target, self.headers, body)
+        # Any request may be one for an OAuth2 token.
+        reply = b"" if self.command == "HEAD" else b'{"access_token": "made-up-token"}'
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+class _ToLoopback(httpx2.HTTPTransport):
+    """Operations and token URLs can name real servers whatever the base URL is."""
+
+    port: int
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = request.url.copy_with(scheme="http", host="127.0.0.1", port=self.port)
+        request.url = url
+        return super().handle_request(request)
+
+
+class Recorder(ThreadingHTTPServer):
+    """Whatever goes through `client` arrives here, and nowhere else."""
+
+    last: Received
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        transport = _ToLoopback(verify=False)  # never uses TLS, so load no certificates
+        transport.port = self.server_port
+        self.client = httpx2.Client(transport=transport, trust_env=False)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.close()
+        self.shutdown()
+        self.server_close()
+
+
+class CannotCheck(Exception):
+    """openapi-core cannot read this part of the spec."""
+
+
+def _refuse_to_fetch(uri: str) -> NoReturn:
+    raise CannotCheck(f"it would fetch '{uri}'")
+
+
+class Validator:
+    """Checks the method, path, parameters and body, but not the credentials."""
+
+    def __init__(self, spec: Path) -> None:
+        self._path = spec.resolve()
+
+    @cached_property
+    def _spec(self) -> Any:
+        return read_document(self._path).data
+
+    def errors(
+        self, entry: OperationEntry, received: Received, servers: list[str]
+    ) -> list[str]:
+        validator = _VALIDATORS.get(str(self._spec.get("openapi"))[:3])
+        if validator is None:
+            raise CannotCheck("it does not read Swagger 2.0")
+        request = _as_openapi_request(received)
+        media_type = request.content_type.partition(";")[0].lower()
+        loads = json_loads if media_type.endswith("json") else plain_loads
+        is_text = media_type.endswith(("json", "xml")) or media_type.startswith("text/")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                checker = validator(
+                    self._with_servers(entry, servers),
+                    path_finder_cls=_finder_of(entry),
+                    extra_media_type_deserializers={media_type: loads}
+                    if is_text
+                    else {},
+                )
+                return [_explain(error) for error in checker.iter_errors(request)]
+        except Exception as error:
+            raise CannotCheck(f"it raises {type(error).__name__}") from error
+
+    def _with_servers(self, entry: OperationEntry, servers: list[str]) -> SchemaPath:
+        """The spec, with this operation at `servers` and open to all."""
+        method = entry.method.lower()
+        item = self._spec["paths"][entry.path]
+        roots = [{"url": urlsplit(url).path or "/"} for url in servers]
+        item = item | {"servers": roots, method: item[method] | {"security": []}}
+        spec = self._spec | {"paths": self._spec["paths"] | {entry.path: item}}
+        return SchemaPath.from_dict(
+            spec,
+            base_uri=self._path.as_uri(),
+            handlers=dict.fromkeys(("http", "https", "ftp"), _refuse_to_fetch),
+        )
+
+
+def _finder_of(entry: OperationEntry) -> type[APICallPathFinder]:
+    """Match one path only, so that a request cannot pass as another operation's."""
+
+    class OnePath(TemplatePathsIterator):
+        def __call__(self, name: str, spec: SchemaPath, base_url: Any = None) -> Any:
+            alone = SchemaPath.from_dict({"paths": {entry.path: {}}})
+            for found in super().__call__(name, alone, base_url):
+                yield found._replace(path=spec / "paths" / entry.path)
+
+    class Finder(APICallPathFinder):
+        paths_iterator = OnePath("paths")
+
+    return Finder
+
+
+def _as_openapi_request(received: Received) -> MockRequest:
+    path, _, query = received.target.partition("?")
+    request = MockRequest(
+        "http://127.0.0.1",
+        received.method,
+        unquote(path),
+        headers=dict(received.headers),
+        data=received.body,
+        content_type=received.headers.get("content-type", ""),
+    )
+    pairs = parse_qsl(query, keep_blank_values=True)
+    request.parameters.query = ImmutableMultiDict(pairs)
+    request.parameters.cookie = parse_cookie(received.headers.get("cookie"))
+    return request
+
+
+def _explain(error: BaseException) -> str:
+    cause = error.__cause__
+    details = [each.message for each in getattr(cause, "schema_errors", ())]
+    return f"{type(error).__name__}: {error}: {'; '.join(details) or cause}"
