@@ -31,7 +31,7 @@ class SyncEffects:
     is_async = False
 
     async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        time.sleep(seconds)  # noqa: ASYNC251 (there is no event loop to block)
 
     async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
         return fn(*args)
@@ -74,6 +74,16 @@ def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("The sync client reached work that needs an event loop.")
 
 
+def in_event_loop() -> bool:
+    import asyncio
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
 def _wait_for(awaitable: Awaitable[T]) -> T:
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
@@ -81,13 +91,9 @@ def _wait_for(awaitable: Awaitable[T]) -> T:
     async def wait() -> T:
         return await awaitable
 
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        # This thread's loop is stopped at our call, as in a notebook.
-        with ThreadPoolExecutor(1) as pool:
-            context = contextvars.copy_context()
-            return pool.submit(lambda: context.run(asyncio.run, wait())).result()
-    return asyncio.run(wait())
+    if not in_event_loop():
+        return asyncio.run(wait())
+    # This thread's loop is stopped at our call, as in a notebook.
+    with ThreadPoolExecutor(1) as pool:
+        context = contextvars.copy_context()
+        return pool.submit(lambda: context.run(asyncio.run, wait())).result()
