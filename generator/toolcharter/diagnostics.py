@@ -1,7 +1,7 @@
 """Problems in the user's files: where each is, what is wrong and how to fix it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from toolcharter.runtime.text import nearest, printable
@@ -52,6 +52,9 @@ class Report:
 
     def add(self, *diagnostics: Diagnostic) -> None:
         self.diagnostics.extend(diagnostics)
+
+    def add_for_tool(self, tool: str, error: UnusableInput) -> None:
+        self.add(*(replace(found, tool=tool) for found in error.diagnostics))
 
     def error(
         self, place: Place, message: str, remedy: str, *, tool: str | None = None

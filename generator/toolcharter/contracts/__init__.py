@@ -1,0 +1,1 @@
+"""Lowers an overlay and its spec to contracts, and judges them."""

@@ -1,0 +1,1 @@
+"""Turns contracts into the files of a package, and puts them on disk."""

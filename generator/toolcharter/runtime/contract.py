@@ -119,6 +119,7 @@ class Idempotency(TypedDict):
     location: Literal["header", "query", "body"]
     name: str
     max_length: NotRequired[int]
+    format: NotRequired[Literal["uuid"]]  # the API wants the key hyphenated as one
     honoured: bool
     repeatable: bool
     identity: NotRequired[list[str]]  # arguments, dotted like `unless`; absent: all

@@ -1,0 +1,76 @@
+"""From an overlay to the files of a package, in memory. Nothing is written here."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from toolcharter.contracts.lint import lint, without_accepted
+from toolcharter.contracts.lower import lower
+from toolcharter.diagnostics import Diagnostic, Report
+from toolcharter.overlay import read_overlay
+from toolcharter.overlay.model import Settings
+from toolcharter.runtime.contract import Contracts
+from toolcharter.spec.model import OperationEntry
+
+
+@dataclass(frozen=True)
+class Build:
+    contracts: Contracts
+    settings: Settings
+    out: Path
+    warnings: list[Diagnostic]
+    files: dict[str, str] = field(default_factory=dict)  # by POSIX path under `out`
+
+    @property
+    def package(self) -> str:
+        return self.contracts["package"]
+
+
+def build_contracts(
+    overlay_path: Path,
+    *,
+    spec: str | None = None,
+    out: Path | None = None,
+    allow_remote_refs: bool = False,
+) -> Build:
+    report = Report()
+    overlay, loaded = read_overlay(overlay_path, report, spec, allow_remote_refs)
+    out = out or overlay_path.parent / overlay.settings.out
+    earlier = _earlier_operations(out / overlay.settings.package / "contracts.json")
+    contracts = lower(overlay, loaded, report, earlier)
+    report.diagnostics = without_accepted(report.diagnostics, overlay)
+    report.raise_on_errors()
+    lint(contracts, overlay, report)
+    warnings = without_accepted(report.in_order(), overlay)
+    return Build(contracts, overlay.settings, out, warnings)
+
+
+def build(
+    overlay_path: Path,
+    *,
+    spec: str | None = None,
+    out: Path | None = None,
+    allow_remote_refs: bool = False,
+) -> Build:
+    built = build_contracts(
+        overlay_path, spec=spec, out=out, allow_remote_refs=allow_remote_refs
+    )
+    # Imported only now, so that its libraries reuse the memory that the spec held.
+    from toolcharter.emit.package import package_files
+
+    return replace(built, files=package_files(built.contracts, built.settings))
+
+
+def _earlier_operations(contracts_path: Path) -> dict[str, OperationEntry]:
+    try:
+        tools = json.loads(contracts_path.read_bytes())["tools"]
+        return {
+            tool["name"]: OperationEntry(
+                tool.get("operation_id"),
+                tool["request"]["method"],
+                tool["request"]["path"],
+            )
+            for tool in tools
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}  # it only improves an error message

@@ -1,0 +1,114 @@
+"""Chooses which of an operation's slots a tool exposes, sets or leaves out."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from toolcharter.contracts.narrowing import (
+    Narrowed,
+    Rules,
+    Written,
+    closed_object,
+    group_rules,
+    narrow,
+    report_clashes,
+)
+from toolcharter.contracts.paths import first_step
+from toolcharter.contracts.scope import ToolScope
+from toolcharter.contracts.slots import Slots, slot_shapes, wire_form
+from toolcharter.diagnostics import suggest
+from toolcharter.overlay.model import InputRule
+from toolcharter.runtime.contract import Input, Schema
+from toolcharter.schemas.inputs import input_schema
+from toolcharter.schemas.shape import Shape
+
+_SOURCES = {"fixed", "context", "name"}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    wire: list[Input]
+    arguments: Shape  # the object that a model passes
+    schema: Schema
+    requires_any: list[list[str]]
+
+
+def lower_inputs(scope: ToolScope, slots: Slots) -> Inputs:
+    chosen = _chosen(scope, slots)
+    wire: list[Input] = []
+    members: list[Narrowed] = []
+    for name, rules in chosen.items():
+        slot = slots.by_argument[name]
+        shapes = slot_shapes(scope.reader, slot)
+        if not shapes and not rules.own:
+            continue  # the schema `false`: nothing may be sent here
+        members.append(narrow(scope, name, shapes, slot.required, rules))
+        written = wire_form(scope.reader, slot)
+        written.update(members[-1].member)  # type: ignore[typeddict-item]
+        wire.append(written)
+    report_clashes(scope, members, scope.place("inputs"))
+
+    arguments = closed_object(members)
+    schema, repairs = input_schema(scope.reader, [arguments])
+    for repair in (*slots.repairs, *repairs):
+        scope.warn_of_repair(repair)
+    return Inputs(wire, arguments, schema, _requires_any(scope, slots, wire))
+
+
+def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:
+    available = slots.by_argument
+    grouped = group_rules(_entries(scope, available), available)
+    wire_names = {slot.name: name for name, slot in available.items()}
+    misspelt = []
+    for name in [name for name in grouped if name not in available]:
+        written = grouped.pop(name).first
+        alias = wire_names.get(written.key)
+        remedy = f"Did you mean '{alias}'?" if alias else suggest(name, available)
+        scope.error(written.place, f"The operation has no argument '{name}'.", remedy)
+        misspelt.append(remedy)
+    if scope.tool.inputs is None:
+        return {name: grouped.get(name, Rules()) for name in available}
+
+    for name, slot in available.items():
+        is_meant = f"Did you mean '{name}'?" in misspelt
+        if slot.required and name not in grouped and not is_meant:
+            scope.error(
+                scope.place("inputs"),
+                f"The API requires '{name}', but `inputs` leaves it out.",
+                "List it, or give it a `fixed` or `context` value.",
+            )
+    return grouped
+
+
+def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]:
+    entries = {
+        key: Written(key, rule, scope.overlay.place("defaults", "inputs", key))
+        for key, rule in scope.overlay.common_inputs.items()
+        if first_step(key, available).name in available
+    }
+    for key, rule in (scope.tool.inputs or {}).items():
+        merged = _over(rule, entries[key].rule) if key in entries else rule
+        entries[key] = Written(key, merged, scope.place("inputs", key))
+    return entries
+
+
+def _over(own: InputRule, common: InputRule) -> InputRule:
+    """Merely listing a common input does not hand its fixed value to the model."""
+    keys = own.model_dump(exclude_unset=True, by_alias=True)
+    inherited = common.model_dump(exclude_unset=True, by_alias=True)
+    if _SOURCES & set(keys):
+        inherited = {k: v for k, v in inherited.items() if k not in _SOURCES}
+    return InputRule.model_construct(**(inherited | keys))
+
+
+def _requires_any(scope: ToolScope, slots: Slots, wire: list[Input]) -> list[list[str]]:
+    sent = {each.get("name"): each for each in wire if each["location"] == "body"}
+    groups = [
+        [sent[name]["argument"] for name in group if "argument" in sent[name]]
+        for group in slots.requires_any
+        if all(name in sent for name in group)
+    ]
+    if slots.requires_any and not groups:
+        options = " or ".join(" with ".join(group) for group in slots.requires_any)
+        message = f"The API requires {options}, but `inputs` leaves them out."
+        scope.error(scope.place("inputs"), message, "List one of them.")
+    return groups if all(groups) else []

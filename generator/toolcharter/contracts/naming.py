@@ -1,0 +1,44 @@
+"""The default name of each argument."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+MAX_LENGTH = 64
+_ODD = r"[^A-Za-z0-9_.-]+"
+
+
+def is_provider_safe(name: str) -> bool:
+    return 0 < len(name) <= MAX_LENGTH and not re.search(_ODD, name)
+
+
+def argument_names(wire: Sequence[tuple[str, str]]) -> list[str]:
+    """One distinct name for each (location, wire name). The body wins a clash."""
+    aliases = [_alias(name) for _, name in wire]
+    locations = Counter(alias for alias, _ in _pairs(aliases, wire))
+    wanted = [
+        f"{location}_{alias}" if locations[alias] > 1 and location != "body" else alias
+        for alias, (location, _) in zip(aliases, wire, strict=True)
+    ]
+
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    # A name that needed no change is never displaced by one that did.
+    for index in sorted(range(len(wire)), key=lambda i: wanted[i] != wire[i][1]):
+        name, serial = wanted[index][:MAX_LENGTH], 1
+        while name in taken:
+            serial += 1
+            name = f"{wanted[index][: MAX_LENGTH - 1 - len(str(serial))]}_{serial}"
+        taken.add(name)
+        names[index] = name
+    return [names[index] for index in range(len(wire))]
+
+
+def _pairs(aliases: list[str], wire: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    return {(a, location) for a, (location, _) in zip(aliases, wire, strict=True)}
+
+
+def _alias(name: str) -> str:
+    spelt = name.replace("<", "_lt").replace(">", "_gt")
+    trimmed = re.sub(f"^{_ODD}|{_ODD}$", "", spelt)
+    return re.sub(_ODD, "_", trimmed) or "argument"

@@ -1,0 +1,33 @@
+"""What every step in lowering one tool needs at hand."""
+
+from dataclasses import dataclass
+
+from toolcharter.diagnostics import Place, Report
+from toolcharter.overlay.model import Overlay, Tool
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.spec.model import Operation
+
+
+@dataclass(frozen=True)
+class ToolScope:
+    name: str
+    tool: Tool
+    operation: Operation
+    overlay: Overlay
+    reader: ShapeReader
+    report: Report
+
+    def place(self, *keys: str | int) -> Place:
+        return self.overlay.place("tools", self.name, *keys)
+
+    def error(self, place: Place, message: str, remedy: str) -> None:
+        self.report.error(place, message, remedy, tool=self.name)
+
+    def warn_of_repair(self, message: str) -> None:
+        self.report.warn(
+            "spec-repaired",
+            self.place("operation"),
+            message,
+            "To decide otherwise, correct the spec with `patches`.",
+            tool=self.name,
+        )

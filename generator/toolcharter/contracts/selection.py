@@ -1,0 +1,78 @@
+"""Finds the operation that a tool names, or its likely successor."""
+
+import difflib
+from collections.abc import Mapping
+
+from toolcharter.diagnostics import Report, UnusableInput
+from toolcharter.overlay.model import Overlay
+from toolcharter.runtime.text import nearest
+from toolcharter.spec import Spec
+from toolcharter.spec.model import Operation, OperationEntry
+
+
+def select_operation(
+    name: str,
+    overlay: Overlay,
+    spec: Spec,
+    report: Report,
+    earlier: Mapping[str, OperationEntry],
+) -> Operation | None:
+    """`earlier` holds the operation that each tool had when it was last generated."""
+    selector = overlay.tools[name].operation
+    place = overlay.place("tools", name, "operation")
+    entries = spec.find(selector)
+    if not entries:
+        remedy = _successor(selector, spec, earlier.get(name))
+        report.error(
+            place, f"The spec has no operation '{selector}'.", remedy, tool=name
+        )
+    elif len(entries) > 1:
+        routes = ", ".join(f"'{entry.route}'" for entry in entries[:5])
+        message = f"The spec gives the id '{selector}' to {len(entries)} operations."
+        report.error(place, message, f"Name one by its route: {routes}.", tool=name)
+    else:
+        try:
+            return spec.operation(entries[0])
+        except UnusableInput as error:
+            report.add_for_tool(name, error)
+    return None
+
+
+def _successor(selector: str, spec: Spec, earlier: OperationEntry | None) -> str:
+    if earlier and earlier.id != selector and not _same_route(selector, earlier):
+        earlier = None  # the overlay changed, not the spec
+    if earlier:
+        for entry in spec.entries:
+            if entry.id and entry.id == earlier.id:
+                return f"It seems to have moved. Did you mean '{entry.route}'?"
+        for entry in spec.find(earlier.route):
+            found = entry.id or entry.route
+            return f"It seems to have been renamed. Did you mean '{found}'?"
+        if entry_like := _most_alike(earlier, spec):
+            return _did_you_mean(entry_like.id or entry_like.route, entry_like)
+
+    by_name = {entry.route: entry for entry in spec.entries}
+    by_name |= {entry.id: entry for entry in spec.entries if entry.id}
+    if match := nearest(selector, by_name):
+        return _did_you_mean(match, by_name[match])
+    return "Find it with `toolcharter list`."
+
+
+def _same_route(selector: str, entry: OperationEntry) -> bool:
+    return selector.casefold().split() == entry.route.casefold().split()
+
+
+def _most_alike(earlier: OperationEntry, spec: Spec) -> OperationEntry | None:
+    """For an operation that was both renamed and moved."""
+    candidates = {
+        f"{entry.id} {entry.path}": entry
+        for entry in spec.entries
+        if entry.method == earlier.method
+    }
+    matches = difflib.get_close_matches(f"{earlier.id} {earlier.path}", candidates, n=1)
+    return candidates[matches[0]] if matches else None
+
+
+def _did_you_mean(name: str, entry: OperationEntry) -> str:
+    route = "" if name == entry.route else f" ({entry.route})"
+    return f"Did you mean '{name}'{route}?"

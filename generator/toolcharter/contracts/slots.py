@@ -1,0 +1,240 @@
+"""Everything that an operation lets a caller send, as one flat list."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from toolcharter.contracts.media import Kind, essence, kind_of, preferred
+from toolcharter.contracts.naming import argument_names
+from toolcharter.runtime.contract import Body, Input, Location
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.schemas.shape import ITEMS, Known, Node, Shape, without_null
+from toolcharter.spec.model import Content, Encoding, Operation, Parameter
+
+# The HTTP client, the body or the credential decides these.
+_RESERVED_HEADERS = (
+    "accept",
+    "accept-encoding",
+    "authorization",
+    "connection",
+    "content-length",
+    "content-type",
+    "host",
+    "transfer-encoding",
+)
+_DEFAULT_STYLES = {"path": "simple", "header": "simple"}
+
+
+@dataclass(frozen=True)
+class Slot:
+    location: Location
+    name: str | None  # on the wire; None for a whole body
+    node: Node
+    required: bool
+    encoding: Encoding = field(default_factory=Encoding)
+    body_kind: Kind | None = None
+
+    def matches(self, location: str, name: str) -> bool:
+        if self.name is None or self.location != location:
+            return False
+        return (
+            self.name.lower() == name.lower()
+            if location == "header"
+            else (self.name == name)
+        )
+
+
+@dataclass
+class Slots:
+    by_argument: dict[str, Slot] = field(default_factory=dict)
+    body: Body | None = None
+    # Groups of body properties, of which one must be given in full.
+    requires_any: list[list[str]] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+
+
+def read_slots(
+    reader: ShapeReader,
+    operation: Operation,
+    credentials: Collection[tuple[str, str]] = (),
+    content: Content | None = None,
+) -> Slots:
+    """`credentials` are the (location, name) pairs that auth fills in."""
+    hidden = [*credentials, *(("header", name) for name in _RESERVED_HEADERS)]
+    hidden += [
+        (scheme.type, scheme.name)
+        for alternative in operation.security
+        for scheme in alternative
+        if scheme.name
+    ]
+    listed = [
+        slot
+        for slot in map(_parameter_slot, operation.parameters)
+        if not any(slot.matches(*each) for each in hidden)
+    ]
+    slots = Slots()
+    if operation.body:
+        content = content or preferred(operation.body.contents)
+        listed += _body_slots(reader, operation, content, slots)
+    names = argument_names([(slot.location, slot.name or "body") for slot in listed])
+    slots.by_argument = dict(zip(names, listed, strict=True))
+    return slots
+
+
+def slot_shapes(reader: ShapeReader, slot: Slot) -> list[Shape]:
+    """What may be sent in a slot, in the form in which a model passes it."""
+    shapes = reader.shapes(slot.node)
+    if slot.body_kind != "json" and not slot.encoding.media_type:
+        shapes = without_null(shapes) or shapes  # only JSON can spell null
+    if slot.body_kind in ("multipart", "bytes"):
+        shapes = [_as_base64(reader, shape) for shape in shapes]
+    return shapes
+
+
+def wire_form(reader: ShapeReader, slot: Slot) -> Input:
+    """Where and how a slot is written, with OpenAPI's defaults spelt out."""
+    written: Input = {"location": slot.location}
+    if slot.name is not None:
+        written["name"] = slot.name
+    if slot.body_kind == "json":
+        return written
+
+    shapes = slot_shapes(reader, slot)
+    leaves = [
+        leaf
+        for shape in shapes
+        for leaf in (reader.shapes(shape.items) if shape.type == "array" else [shape])
+    ]
+    encoding = slot.encoding
+    is_binary = any("contentEncoding" in leaf.keywords for leaf in leaves)
+    if is_binary:
+        written["binary"] = True
+    if slot.name is None:
+        return written
+
+    has_style = encoding.style is not None or encoding.explode is not None
+    media_type = None if has_style and slot.body_kind else encoding.media_type
+    has_objects = any(leaf.type == "object" for leaf in leaves)
+    if slot.body_kind and not has_style and not media_type and has_objects:
+        media_type = "application/json"
+    if media_type:
+        return written | {"media_type": _concrete(media_type.split(",")[0].strip())}
+
+    style = encoding.style or _DEFAULT_STYLES.get(slot.location, "form")
+    explodes = style in ("form", "cookie", "deepObject")
+    written["style"] = style
+    written["explode"] = explodes if encoding.explode is None else encoding.explode
+    if encoding.allow_reserved:
+        written["allow_reserved"] = True
+    return written
+
+
+def _parameter_slot(parameter: Parameter) -> Slot:
+    node = ({"description": parameter.description}, parameter.schema)
+    return Slot(
+        parameter.location, parameter.name, node, parameter.required, parameter.encoding
+    )
+
+
+def _body_slots(
+    reader: ShapeReader, operation: Operation, content: Content, slots: Slots
+) -> list[Slot]:
+    assert operation.body
+    shapes = without_null(reader.shapes((content.schema,)))
+    media_type, kind = _body_type(content.media_type, shapes)
+    required = operation.body.required
+    slots.body = {"media_type": media_type, "required": required}
+    wording = {"description": operation.body.description}
+
+    if kind in ("text", "bytes"):
+        node = _raw_body(shapes, media_type, kind, slots)
+        return [Slot("body", None, (wording, *node), required, body_kind=kind)]
+    if not _is_one_object(shapes):
+        if kind != "json" and all(shape.type is None for shape in shapes):
+            shapes = [Shape("object")]
+        return [Slot("body", None, (wording, Known(shapes)), required, body_kind=kind)]
+
+    properties = reader.properties(shapes[0], without="readOnly")
+    groups = [[n for n in shape.required if n in properties] for shape in shapes]
+    always = [name for name in groups[0] if all(name in group for group in groups)]
+    groups = [[name for name in group if name not in always] for group in groups]
+    if all(groups):
+        slots.requires_any = groups
+    rules = {*shapes[0].keywords, *(keyword for keyword, _ in shapes[0].children)}
+    slots.repairs += [f"In the body, {repair}." for repair in shapes[0].repairs]
+    slots.repairs += [
+        f"In the body, the condition '{keyword}' is left for the API to check."
+        for keyword in ("not", "dependentRequired", "minProperties", "maxProperties")
+        if keyword in rules
+    ]
+    return [
+        Slot(
+            "body",
+            name,
+            node,
+            name in always,
+            content.encodings.get(name, Encoding()),
+            kind,
+        )
+        for name, node in properties.items()
+    ]
+
+
+def _is_one_object(shapes: list[Shape]) -> bool:
+    """True also for a union whose branches differ only in what they require."""
+    layouts = {replace(shape, keywords={}).identity() for shape in shapes}
+    return (
+        len(layouts) == 1
+        and shapes[0].type == "object"
+        and (not shapes[0].is_free_form)
+    )
+
+
+def _body_type(media_type: str, shapes: list[Shape]) -> tuple[str, Kind]:
+    kind = kind_of(media_type)
+    is_file = any(shape.keywords.get("format") == "binary" for shape in shapes)
+    if kind == "any":
+        if is_file:
+            return "application/octet-stream", "bytes"
+        return "application/json", "json"
+    if kind == "stream":
+        kind = "text"
+    if kind == "multipart" and is_file:
+        kind = "bytes"
+    return _concrete(media_type), kind
+
+
+def _concrete(media_type: str) -> str:
+    """A range, such as image/*, cannot be sent as a content type."""
+    if "*" not in essence(media_type):
+        return media_type
+    by_kind = {"json": "application/json", "text": "text/plain"}
+    return by_kind.get(kind_of(media_type), "application/octet-stream")
+
+
+def _raw_body(shapes: list[Shape], media_type: str, kind: Kind, slots: Slots) -> Node:
+    strings = [shape for shape in shapes if shape.type == "string"]
+    if kind == "bytes":
+        is_encoded = any(shape.keywords.get("format") == "byte" for shape in strings)
+        return ({"type": "string", "format": "byte" if is_encoded else "binary"},)
+    if any(shape.properties for shape in shapes):
+        slots.repairs.append(
+            f"The body is {media_type}, so the model writes it as text, "
+            "and its structure is left for the API to check."
+        )
+    plain = {"type": "string", "description": f"The body as {essence(media_type)}."}
+    return (Known(strings),) if strings else (plain,)
+
+
+def _as_base64(reader: ShapeReader, shape: Shape) -> Shape:
+    if shape.type == "array":
+        items = [_file_as_base64(item) for item in reader.shapes(shape.items)]
+        return replace(shape, children={**shape.children, ITEMS: (Known(items),)})
+    return _file_as_base64(shape)
+
+
+def _file_as_base64(shape: Shape) -> Shape:
+    if shape.keywords.get("format") != "binary":
+        return shape
+    wording = shape.keywords.get("description", "")
+    description = f"The file's content in base64, never a path. {wording}"
+    return Shape("string", {"contentEncoding": "base64", "description": description})

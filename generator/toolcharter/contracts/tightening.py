@@ -1,0 +1,166 @@
+"""Applies an overlay's constraints to a value, and refuses any that loosen the spec's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from toolcharter.diagnostics import suggest
+from toolcharter.runtime.text import compact_json
+from toolcharter.schemas.inputs import first_fault, input_schema
+from toolcharter.schemas.keywords import own_shapes
+from toolcharter.schemas.patterns import usable_pattern
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.schemas.shape import (
+    APPLIES_TO,
+    ITEMS,
+    LOWER_BOUNDS,
+    NUMERIC,
+    UPPER_BOUNDS,
+    Known,
+    Shape,
+    applies,
+    intersect,
+)
+
+_ONLY_TIGHTEN = "An overlay may only tighten the spec; if the spec is wrong, patch it."
+_SAME_BOUND = {
+    "minimum": "exclusiveMinimum",
+    "exclusiveMinimum": "minimum",
+    "maximum": "exclusiveMaximum",
+    "exclusiveMaximum": "maximum",
+}
+
+
+class RuleError(Exception):
+    """What is wrong with a rule. The caller knows where it was written."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.message, self.remedy = message, remedy
+
+
+def type_names(shapes: list[Shape]) -> str:
+    return " or ".join(dict.fromkeys(shape.type or "any" for shape in shapes))
+
+
+def check_value(reader: ShapeReader, shapes: list[Shape], value: object) -> None:
+    if fault := first_fault(input_schema(reader, shapes)[0], value):
+        allowed = [str(v) for shape in shapes for v in shape.keywords.get("enum", ())]
+        raise RuleError(
+            f"the value {compact_json(value)} is not allowed: {fault}.",
+            suggest(str(value), allowed) if allowed else _ONLY_TIGHTEN,
+        )
+
+
+def check_applies(shapes: list[Shape], keyword: str) -> None:
+    if not any(applies(keyword, shape.type) for shape in shapes):
+        raise RuleError(
+            f"'{keyword}' says nothing about a value of type {type_names(shapes)}.",
+            f"It applies to {' or '.join(APPLIES_TO[keyword])} values only.",
+        )
+
+
+def tighten(
+    reader: ShapeReader, shapes: list[Shape], constraints: Mapping[str, Any]
+) -> list[Shape]:
+    if not constraints:
+        return shapes
+    for keyword, value in constraints.items():
+        check_applies(shapes, keyword)
+        _check_tightens(reader, shapes, keyword, value)
+
+    own = {key: value for key, value in constraints.items() if key != "items"}
+    tightened = [
+        _without_stale_default(both)
+        for shape in _constrained_only(shapes, constraints)
+        for rule in own_shapes(own)
+        if (both := intersect(rule, shape)) and _has_room(both)
+    ]
+    if not tightened:
+        raise RuleError(
+            f"no {type_names(shapes)} value fits both these constraints and the spec's.",
+            _ONLY_TIGHTEN,
+        )
+    if "items" in constraints:
+        return [_with_items(reader, each, constraints["items"]) for each in tightened]
+    return tightened
+
+
+def _constrained_only(
+    shapes: list[Shape], constraints: Mapping[str, Any]
+) -> list[Shape]:
+    """Drop the alternatives by which a call could step around the constraints."""
+    types = {name for key in constraints for name in APPLIES_TO.get(key, ())}
+    if not types:
+        return shapes
+    # Null clears a text or a list. For an amount it often means "all of it".
+    kept = types if types & set(NUMERIC) else {*types, "null"}
+    narrowed = [shape for shape in shapes if shape.type in kept]
+    for shape in shapes:
+        if shape.type is None:
+            narrowed += [replace(shape, type=n) for n in sorted(types - {"integer"})]
+    return narrowed
+
+
+def _check_tightens(
+    reader: ShapeReader, shapes: list[Shape], keyword: str, value: Any
+) -> None:
+    relevant = [s for s in shapes if s.type != "null" and applies(keyword, s.type)]
+    if keyword in ("enum", "const"):
+        for member in value if keyword == "enum" else [value]:
+            check_value(reader, shapes, member)
+    elif keyword == "type":
+        for name in value if isinstance(value, list) else [value]:
+            fitting = (name, None, "number" if name == "integer" else name)
+            if not any(shape.type in fitting for shape in shapes):
+                message = f"the spec's type is {type_names(shapes)}, not {name}."
+                raise RuleError(message, _ONLY_TIGHTEN)
+    elif keyword == "pattern" and not usable_pattern(value):
+        raise RuleError("the pattern cannot compile.", "Correct it.")
+    elif relevant and all(_is_looser(keyword, value, s.keywords) for s in relevant):
+        keywords = relevant[0].keywords
+        theirs = keyword if keyword in keywords else _SAME_BOUND[keyword]
+        raise RuleError(
+            f"'{keyword}: {compact_json(value)}' is not within the spec's "
+            f"'{theirs}: {compact_json(keywords[theirs])}'.",
+            _ONLY_TIGHTEN,
+        )
+
+
+def _is_looser(keyword: str, value: Any, spec: Mapping[str, Any]) -> bool:
+    if keyword in ("format", "uniqueItems"):
+        return keyword in spec and spec[keyword] != value
+    if keyword not in (*LOWER_BOUNDS, *UPPER_BOUNDS):
+        return False
+    sign = 1 if keyword in UPPER_BOUNDS else -1
+    return any(
+        (sign * value, not keyword.startswith("exclusive"))
+        > (sign * spec[name], not name.startswith("exclusive"))
+        for name in (keyword, _SAME_BOUND.get(keyword, keyword))
+        if name in spec
+    )
+
+
+def _has_room(shape: Shape) -> bool:
+    keywords = shape.keywords
+    return not any(
+        keywords[low] > keywords[high]
+        or (keywords[low] == keywords[high] and "exclusive" in low + high)
+        for lower, high in zip(LOWER_BOUNDS, UPPER_BOUNDS, strict=True)
+        for low in (lower, _SAME_BOUND.get(lower, lower))
+        if low in keywords and high in keywords
+    )
+
+
+def _without_stale_default(shape: Shape) -> Shape:
+    keywords = dict(shape.keywords)
+    if "enum" in keywords and keywords.get("default") not in keywords["enum"]:
+        keywords.pop("default", None)
+    return replace(shape, keywords=keywords)
+
+
+def _with_items(reader: ShapeReader, shape: Shape, rule: Mapping[str, Any]) -> Shape:
+    if shape.type != "array":
+        return shape
+    items = tighten(reader, reader.shapes(shape.items), rule)
+    return replace(shape, children={**shape.children, ITEMS: (Known(items),)})
