@@ -1,0 +1,59 @@
+"""Which names a tool and a package may have."""
+
+import keyword
+import re
+import sys
+
+from toolcharter.overlay.section import fault
+
+TOOL_NAME = "[A-Za-z][A-Za-z0-9_]{0,63}"
+CLIENT_ATTRIBUTES = ("call", "definitions", "respond", "view", "operator", "close")
+# What a generated package, its integrations or its tests import.
+_LIBRARIES = re.compile(
+    r"toolcharter|httpx2?|httpcore2?|h11|anyio|sniffio|idna|certifi|truststore"
+    r"|jsonschema(_rs)?|typing_extensions|mcp(_types)?|starlette|uvicorn|agents|openai"
+    r"|anthropic|pydantic(_ai|_core)?|langchain(_core)?|langgraph|psycopg(_pool)?"
+    r"|opentelemetry|pytest|tests"
+)
+
+
+def snake_case(text: str) -> str:
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text)
+    return "_".join(re.findall(r"[a-z0-9]+", spaced.lower()))
+
+
+def tool_name_problem(name: str) -> str | None:
+    """Why `name` cannot be a Python method and a tool at every provider."""
+    if not re.fullmatch(TOOL_NAME, name):
+        return "must be a letter and up to 63 more letters, digits and underscores"
+    if keyword.iskeyword(name):
+        return "is a Python keyword"
+    if name in CLIENT_ATTRIBUTES:
+        return "is taken by the generated client"
+    return None
+
+
+def usable_tool_name(text: str) -> str:
+    name = snake_case(text)[:60].rstrip("_")
+    if not name[:1].isalpha():
+        name = f"op_{name}".rstrip("_")
+    return f"{name}_op" if tool_name_problem(name) else name
+
+
+def usable_package_name(text: str) -> str:
+    stem = snake_case(text).lstrip("0123456789_")[:40].rstrip("_")
+    return f"{stem.removesuffix('_tools') or 'api'}_tools"
+
+
+def package_name(name: str) -> str:
+    if keyword.iskeyword(name) or not re.fullmatch(
+        r"[A-Za-z]([A-Za-z0-9_]{0,98}[A-Za-z0-9])?", name
+    ):
+        problem = "is not a name that Python can install and import."
+    elif name in sys.stdlib_module_names:
+        problem = f"would hide '{name}' of the standard library."
+    elif _LIBRARIES.fullmatch(name):
+        problem = f"would hide '{name}', which generated packages use."
+    else:
+        return name
+    raise fault(problem, f"Try '{usable_package_name(name)}'.")

@@ -1,0 +1,167 @@
+"""The keys at the root of an overlay, apart from its tools."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
+
+from toolcharter.overlay.names import package_name
+from toolcharter.overlay.section import Section, fault, shown
+from toolcharter.overlay.values import (
+    Flag,
+    Text,
+    any_case,
+    header_name,
+    matching,
+    one_or_more,
+    short_for,
+)
+
+VERSION = 1
+Integration = Literal["mcp", "openai-agents", "pydantic-ai", "langchain", "postgres"]
+AuthType = Literal["none", "bearer", "basic", "header", "query", "cookie", "oauth2"]
+_AUTH_KEYS = {
+    "none": (),
+    "bearer": ("env", "optional", "prefix"),
+    "basic": ("env", "optional"),
+    "header": ("env", "optional", "name", "prefix"),
+    "query": ("env", "optional", "name", "prefix"),
+    "cookie": ("env", "optional", "name", "prefix"),
+    "oauth2": ("env", "optional", "token_url", "scopes"),
+}
+
+# The message leaves the value out: a common mistake is to paste the secret itself.
+_variable = matching(
+    r"[A-Za-z_][A-Za-z0-9_]*",
+    "is not the name of an environment variable.",
+    "Give only the name, such as SHOP_TOKEN, never the secret or a $.",
+)
+_prefix = matching(r"[ -~]*", "holds a character that cannot be sent.", "Use ASCII.")
+_path = matching(r"[^\x00-\x1f]*", "holds a control character.", "Use single quotes.")
+_AuthType = Annotated[AuthType, any_case(AuthType)]
+_Integration = Annotated[Integration, any_case(Integration)]
+_Path = Annotated[Text, AfterValidator(_path)]
+
+
+class Auth(Section):
+    """One credential. The secret itself stays in the environment."""
+
+    synonyms = {"header": "name"}  # noqa: RUF012
+
+    type: _AuthType = Field(
+        description="Say none, bearer, basic, header, query, cookie or oauth2."
+    )
+    env: Annotated[str, AfterValidator(_variable)] | None = Field(
+        None, description="Name the environment variable that holds the secret."
+    )
+    name: Text | None = Field(
+        None, description="Name the header, query parameter or cookie."
+    )
+    prefix: Annotated[str, AfterValidator(_prefix)] | None = Field(
+        None, description="Give the text before the secret, such as 'token '."
+    )
+    optional: Flag = Field(
+        False, description="Say true to call anonymously when the secret is not set."
+    )
+    token_url: Text | None = Field(None, description="Give the OAuth2 token endpoint.")
+    scopes: Annotated[list[Text], one_or_more(str)] | None = Field(
+        None, description="List the OAuth2 scopes to ask for."
+    )
+
+    def contradictions(self) -> Iterator[PydanticCustomError]:
+        for key in sorted(self.model_fields_set - {"type", *_AUTH_KEYS[self.type]}):
+            types = ", ".join(name for name, keys in _AUTH_KEYS.items() if key in keys)
+            problem = f"does not apply to the type '{self.type}'."
+            yield fault(problem, f"Remove it, or use one of: {types}.", at=key)
+        if self.name and self.type in ("header", "cookie"):
+            try:
+                header_name(self.name)
+            except PydanticCustomError as error:
+                yield fault(**(error.context or {}) | {"at": "name"})
+
+
+def _version(value: object) -> object:
+    if type(value) is not int or value != VERSION:
+        raise fault(f"cannot be {shown(value)}.")
+    return value
+
+
+def _one_kind(credentials: list[Auth]) -> list[Auth]:
+    for index, credential in enumerate(credentials):
+        if credential.type == "none" and len(credentials) > 1:
+            remedy = "Remove it. To allow anonymous calls, say 'optional: true'."
+            raise fault("is 'none' beside other credentials.", remedy, at=index)
+    return credentials
+
+
+def _digits_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+_Auth = Annotated[Auth, short_for("type", Auth, _AuthType)]
+_Variable = Annotated[
+    str, BeforeValidator(_digits_as_text, json_schema_input_type=str | int)
+]
+
+
+class Settings(Section):
+    synonyms = {"openapi": "spec", "server": "base_url", "url": "base_url"}  # noqa: RUF012
+
+    toolcharter: Annotated[Literal[1], BeforeValidator(_version)] = Field(
+        description="Write 'toolcharter: 1', the version of the overlay's format."
+    )
+    package: Annotated[str, AfterValidator(package_name)] = Field(
+        description="Name the Python package to generate, such as shop_tools."
+    )
+    spec: _Path | None = Field(
+        None, description="Give the spec's URL, or its path from this file."
+    )
+    out: _Path = Field(
+        ".", description="Give the folder for the package, as a path from this file."
+    )
+    project: Flag = Field(
+        False, description="Say true to add a pyproject.toml, a README and tests."
+    )
+    integrations: Annotated[list[_Integration], one_or_more(_Integration)] = Field(
+        ["mcp"], description="List the adapters to copy into the package; [] for none."
+    )
+    patches: Annotated[list[_Path], one_or_more(str)] = Field(
+        [], description="List OpenAPI Overlay documents that repair the spec first."
+    )
+    allow_remote_refs: Flag = Field(
+        False, description="Say true to follow references to other hosts."
+    )
+    base_url: Text | None = Field(
+        None, description="Give the API's address. Default: the spec's server."
+    )
+    server_variables: dict[str, _Variable] = Field(
+        {}, description="Map the variables of the spec's server URL to values."
+    )
+    auth: (
+        Annotated[
+            list[_Auth],
+            Field(min_length=1),
+            AfterValidator(_one_kind),
+            one_or_more(_Auth),
+        ]
+        | None
+    ) = Field(
+        None,
+        description="Give a credential, as in {type: bearer, env: SHOP_TOKEN}, a list "
+        "of them, or none.",
+    )
+    max_tools: Annotated[int, Field(ge=1)] = Field(
+        10, description="Give the most tools that this overlay may hold."
+    )
+
+
+class Root(Settings):
+    """All the keys at the root. `tools.py` reads inside the last two."""
+
+    defaults: dict[str, Any] = Field(
+        {}, description="Give the keys that all tools share, as in {timeout: 30s}."
+    )
+    tools: dict[str, Any] = Field(
+        min_length=1, description="Map the name of each tool to its contract."
+    )

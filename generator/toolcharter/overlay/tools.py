@@ -1,0 +1,156 @@
+"""Read the tools: merge in `defaults`, and check all that needs no spec."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from toolcharter.diagnostics import Place, Report, suggest
+from toolcharter.overlay.model import InputRule, ReversibleBy, Tool
+from toolcharter.overlay.names import tool_name_problem, usable_tool_name
+from toolcharter.overlay.salvage import Part, Salvaged
+from toolcharter.overlay.section import Keys, shown
+
+# In place of a faulty or missing key; none of them brings on an error of its own.
+_STAND_INS = {
+    "operation": "?",
+    "does": "?",
+    "not_for": "?",
+    "level": "write",
+    "output": "all",
+}
+_WRITE_STAND_INS = {"reversible": False, "approval": "always"}
+_WRITE_ONLY = ("reversible", "approval", "idempotency")
+_MERGED_BY_KEY = ("errors", "idempotency", "accept")
+# A tool that sets one of these has chosen against the default's other.
+_RIVALS = {
+    "header": "field",
+    "field": "header",
+    "repeatable": "identity",
+    "identity": "repeatable",
+}
+
+
+@dataclass(frozen=True)
+class Tools:
+    usable: dict[str, Tool]
+    common_inputs: dict[str, InputRule]
+
+
+def read_tools(
+    written: dict[str, Any],
+    defaults: dict[str, Any],
+    place: Callable[..., Place],
+    report: Report,
+) -> Tools:
+    common_part = Part(("defaults",), place, report)
+    common = common_part.salvage(Tool, defaults)
+    common_tool = Tool.model_validate(_STAND_INS | common.values)
+    own: dict[str, tuple[Part, Tool]] = {}
+    usable: dict[str, Tool] = {}
+    levels: dict[str, str | None] = dict.fromkeys(written)
+    for name, keys in written.items():
+        part = Part(("tools", name), place, report, name)
+        _check_name(part, name, written)
+        if not isinstance(keys, dict):
+            found = "nothing" if keys is None else shown(keys)
+            remedy = f"Indent its keys under its name: {', '.join(_STAND_INS)}."
+            part.error((), f"A tool must be a map, not {found}.", remedy)
+            continue
+        kept = part.salvage(Tool, keys)
+        own[name] = part, Tool.model_validate(_STAND_INS | kept.values)
+        given = common.values.keys() | kept.values.keys()
+        tool = _complete(part, kept, common)
+        if "level" in given:
+            levels[name] = tool.level
+        if "operation" in given:
+            usable[name] = tool
+    for part, tool in [(common_part, common_tool), *own.values()]:
+        _check_references(part, tool, levels)
+    return Tools(usable, common_tool.inputs or {})
+
+
+def _check_name(part: Part, name: str, names: dict[str, Any]) -> None:
+    if problem := tool_name_problem(name):
+        remedy = f"Try '{usable_tool_name(name)}'."
+        part.error((), f"The name {problem}.", remedy)
+        return
+    first = next(other for other in names if _folded(other) == _folded(name))
+    if first != name:
+        problem = f"The name differs from '{first}' only in case or underscores."
+        part.error((), problem, "Rename one of the two.")
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _complete(part: Part, own: Salvaged, common: Salvaged) -> Tool:
+    """The tool with its defaults, and with stand-ins for what it still lacks."""
+    values = _merged(own.values, common.values)
+
+    def is_absent(key: str) -> bool:
+        return own.lacks(key) and common.lacks(key)
+
+    for key in filter(is_absent, _STAND_INS):
+        part.error((key,), "is missing.", Tool.advice(key))
+    tool = Tool.model_validate(_STAND_INS | values)
+    if tool.level != "write":
+        for key in _WRITE_ONLY:
+            if key in own.values:
+                problem = f"is for writes, and a {tool.level} runs directly."
+                part.error((key,), problem, "Remove it, or say 'level: write'.")
+            values.pop(key, None)
+        return Tool.model_validate(_STAND_INS | values)
+    if "level" in values:
+        for key in filter(is_absent, _WRITE_STAND_INS):
+            part.error(
+                (key,), "is missing, and every write needs it.", Tool.advice(key)
+            )
+        if tool.approval == "never" and is_absent("limit"):
+            part.error(
+                ("approval",),
+                "is 'never', but a write needs approval or a hard rule.",
+                "Add a limit, such as 'limit: {calls: 10, per: 1h}'.",
+            )
+    return Tool.model_validate(_STAND_INS | _WRITE_STAND_INS | values)
+
+
+def _merged(own: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:
+    values = {key: value for key, value in common.items() if key != "inputs"} | own
+    for key in _MERGED_BY_KEY:
+        if key in own and key in common:
+            overruled = {_RIVALS.get(name, name).lower() for name in own[key]}
+            values[key] = {
+                name: value
+                for name, value in common[key].items()
+                if name.lower() not in overruled
+            } | own[key]
+    return values
+
+
+def _references(tool: Tool) -> Iterator[tuple[Keys, str | None]]:
+    for index, entry in enumerate(tool.not_for):
+        yield ("not_for", index, "use"), entry.use
+    for status, error in tool.errors.items():
+        yield ("errors", status, "use"), error.use
+    if isinstance(tool.reversible, ReversibleBy):
+        yield ("reversible", "by"), tool.reversible.by
+    if tool.idempotency:
+        yield ("idempotency", "check"), tool.idempotency.check
+
+
+def _check_references(part: Part, tool: Tool, levels: dict[str, str | None]) -> None:
+    for keys, name in _references(tool):
+        if name is None:
+            continue
+        if name not in levels:
+            problem = f"names '{name}', which is not a tool of this overlay."
+            part.error(keys, problem, suggest(name, levels))
+        elif keys[0] == "not_for" and name == part.tool:
+            part.error(keys, "names this very tool.", "Name the tool to use instead.")
+        elif keys[-1] == "by" and levels[name] == "read":
+            problem = f"names '{name}', a read, which cannot undo anything."
+            part.error(keys, problem, "Name a write, or say true or false.")
+        elif keys[-1] == "check" and levels[name] not in (None, "read"):
+            problem = f"names '{name}', a {levels[name]}, but checking must be safe."
+            part.error(keys, problem, "Name a read.")

@@ -1,0 +1,156 @@
+"""The plain values of an overlay, and the ways in which people write them."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, get_args
+
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+
+from toolcharter.diagnostics import suggest
+from toolcharter.overlay.section import fault, shown
+
+_FLAGS = {"true": True, "yes": True, "on": True}
+_FLAGS |= {"false": False, "no": False, "off": False}
+_UNITS = {
+    r"ms": 0.001,
+    r"s|secs?|seconds?": 1,
+    r"m|mins?|minutes?": 60,
+    r"h|hrs?|hours?": 3600,
+    r"d|days?": 86400,
+    r"w|weeks?": 7 * 86400,
+}
+_SPAN = r"([0-9]+(?:\.[0-9]+)?) ?(" + "|".join(_UNITS) + r")(?![a-z]) ?"
+_DURATION = rf"^(?:{_SPAN})+$"
+_LONGEST = 3650 * 86400
+
+
+def spelled(*words: str) -> Any:
+    """For the JSON Schema: one of these words, in any case."""
+    any_case = "|".join(
+        "".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word)
+        for word in words
+    )
+    options = [{"enum": list(words)}, {"type": "string", "pattern": f"^({any_case})$"}]
+    return Annotated[str, WithJsonSchema({"anyOf": options})]
+
+
+def word(value: object, *words: str, otherwise: str = "") -> str:
+    """The one of `words` that `value` spells, in any case."""
+    if isinstance(value, str) and value.lower() in words:
+        return value.lower()
+    choices = otherwise or f"Choose from: {', '.join(words)}."
+    remedy = suggest(value, words, choices) if isinstance(value, str) else choices
+    raise fault(f"cannot be {shown(value)}.", remedy)
+
+
+def any_case(literal: Any) -> BeforeValidator:
+    words = get_args(literal)
+    return BeforeValidator(
+        lambda value: word(value, *words), json_schema_input_type=spelled(*words)
+    )
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """A list, which may be written as its only item."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=item | list[item],
+    )
+
+
+def short_for(key: str, section: Any, short: Any = str) -> BeforeValidator:
+    """A map, which may be written as the text of its main key."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value,
+        json_schema_input_type=short | section,
+    )
+
+
+def matching(pattern: str, problem: str, remedy: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise fault(problem, remedy)
+        return value
+
+    return check
+
+
+def flag(value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) and value.lower() in _FLAGS:
+        return _FLAGS[value.lower()]
+    raise fault(f"must be true or false, not {shown(value)}.")
+
+
+def _text(value: str) -> str:
+    if not value.strip():
+        raise fault("is empty.")
+    return _json(value).strip()  # type: ignore[no-any-return]
+
+
+def _json(value: Any) -> Any:
+    try:
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode("utf-8")
+    except (ValueError, TypeError):
+        remedy = "Use finite numbers and well-formed text."
+        raise fault("holds something that JSON cannot.", remedy) from None
+    return value
+
+
+def _number(value: object) -> int | float:
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value
+    remedy = "Write digits, with no quotes or separators, such as 5000 or 0.5."
+    raise fault(f"must be a number, not {shown(value)}.", remedy)
+
+
+def _duration(value: object) -> float:
+    if not isinstance(value, str) or not re.fullmatch(_DURATION, value):
+        remedy = "Write a number and its unit, such as 30s, 15m, 24h or 7d."
+        raise fault(f"must be a duration, not {shown(value)}.", remedy)
+    return _in_range(
+        sum(
+            float(count) * size
+            for count, unit in re.findall(_SPAN, value)
+            for names, size in _UNITS.items()
+            if re.fullmatch(names, unit)
+        )
+    )
+
+
+def _seconds(value: object) -> float:
+    if isinstance(value, int | float):
+        return _in_range(_number(value))
+    return _duration(value)
+
+
+def _in_range(seconds: float) -> float:
+    if not 0.001 <= seconds <= _LONGEST:
+        raise fault("is out of range.", "Give a duration from 1ms to 3650d.")
+    # Whole seconds stay whole, so that 24h and the default give the same bytes.
+    return int(seconds) if seconds == int(seconds) else round(seconds, 3)
+
+
+header_name = matching(
+    r"[A-Za-z0-9!#$%&'*+.^_`|~-]+",
+    "is not the name of a header.",
+    "Use letters, digits and hyphens, with no colon.",
+)
+_DurationText = Annotated[str, WithJsonSchema({"type": "string", "pattern": _DURATION})]
+FlagText = spelled(*_FLAGS)
+
+Text = Annotated[str, AfterValidator(_text)]
+Json = Annotated[Any, AfterValidator(_json)]
+Flag = Annotated[bool, PlainValidator(flag, json_schema_input_type=bool | FlagText)]
+Number = Annotated[float, PlainValidator(_number, json_schema_input_type=float)]
+# In seconds. The unit is required, since `window: 24` would quietly mean 24 seconds.
+Duration = Annotated[
+    float, PlainValidator(_duration, json_schema_input_type=_DurationText)
+]
+# A timeout may be bare seconds, as it is for the host.
+Timeout = Annotated[
+    float, PlainValidator(_seconds, json_schema_input_type=float | _DurationText)
+]
