@@ -1,0 +1,95 @@
+"""A document's values, and the line on which each was written."""
+
+import gc
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from toolcharter.diagnostics import Place, UnusableInput
+from toolcharter.documents import causes, sources
+from toolcharter.documents.json_reader import JsonReader, ascii_json
+from toolcharter.documents.values import Key, Keys
+
+_JSON_START = re.compile(rb'\s*(\[\s*)*\{\s*["}/]|\s*\[\s*["\[\]]|\s*/[/*]')
+
+
+class _Reader(Protocol):
+    data: Any
+
+    def line(self, keys: Keys) -> int: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    name: str  # for messages
+    uri: str  # where it was found, for the references in it
+    # JSON values only. YAML aliases share theirs, so copy before changing any.
+    data: Any = field(repr=False)
+    _line: Callable[[Keys], int] = field(repr=False)
+
+    def place(self, *keys: Key) -> Place:
+        """The line of that key or index, else of its nearest parent."""
+        with _collector_paused():
+            return Place(self.name, self._line(keys))
+
+
+def read_document(
+    source: str | Path,
+    *,
+    strict_keys: bool = False,
+    may_visit: Callable[[str], bool] = lambda url: True,
+) -> Document:
+    """Read a file or an http(s) URL. Its content, not its name, says what it is.
+
+    `may_visit` judges each URL on the way, so a redirect cannot lead elsewhere.
+    """
+    if sources.is_url(source):
+        name = sources.public_url(str(source))
+        content, uri = sources.download(str(source), may_visit)
+    else:
+        name = str(source)
+        content = sources.read_file(Path(source))
+        uri = Path(source).resolve().as_uri()
+    content = sources.as_utf8(content, name)
+    causes.refuse_other_content(content, name)
+    with _collector_paused():
+        if _JSON_START.match(content[:4096]):
+            reader = _read_json(content, name, strict_keys)
+        else:
+            reader = _read_yaml(content, name, strict_keys)
+    if reader.data is None:
+        raise causes.empty(name)
+    return Document(name, uri, reader.data, reader.line)
+
+
+def _read_json(content: bytes, name: str, strict_keys: bool) -> _Reader:
+    try:
+        return JsonReader(ascii_json(content), name, strict_keys=strict_keys)
+    except UnusableInput:
+        # YAML's flow style can start like JSON. Only a file that claims to be YAML is
+        # tried as such, since YAML would take a slip in JSON for unquoted text.
+        if name.lower().endswith((".yaml", ".yml")):
+            with suppress(UnusableInput):
+                return _read_yaml(content, name, strict_keys)
+        raise
+
+
+def _read_yaml(content: bytes, name: str, strict_keys: bool) -> _Reader:
+    from toolcharter.documents.yaml_reader import YamlReader
+
+    return YamlReader(content, name, strict_keys=strict_keys)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes no cycles, and looking for them takes a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,152 @@
+"""JSON, read by the standard library. Lines are found only when asked for."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from toolcharter.diagnostics import Place, UnusableInput, unusable
+from toolcharter.documents import values
+from toolcharter.documents.values import Key, Keys
+
+_NON_ASCII = re.compile(rb"[\x80-\xff]+")
+_CHUNK_BYTES = 4096
+_SURROGATE = re.compile(
+    r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
+_SEPARATORS = re.compile(r"[\s,:]*")
+_SKIPPER = json.JSONDecoder(
+    object_pairs_hook=len, parse_int=len, parse_float=len, strict=False
+)
+
+
+def ascii_json(content: bytes) -> str:
+    """The same JSON in ASCII, which Python holds in a quarter of the memory."""
+    pieces = []
+    start = 0
+    while start < len(content):
+        end = start + _CHUNK_BYTES
+        while end < len(content) and content[end] & 0xC0 == 0x80:
+            end += 1
+        piece = content[start:end]
+        if not piece.isascii():
+            piece = _NON_ASCII.sub(_escaped, piece)
+        pieces.append(piece.decode("ascii"))
+        start = end
+    return "".join(pieces)
+
+
+def _escaped(run: re.Match[bytes]) -> bytes:
+    return json.dumps(run[0].decode("utf-8"))[1:-1].encode("ascii")
+
+
+class JsonReader:
+    def __init__(self, text: str, name: str, *, strict_keys: bool) -> None:
+        # UTF-8 cannot hold half a surrogate pair, so nothing could be written of it.
+        if "\\ud" in text or "\\uD" in text:
+            text = _SURROGATE.sub(
+                lambda found: "\\ufffd" if found[1] else found[0], text
+            )
+        self._text = text
+        self._name = name
+        self._start = self._skip_separators(0)
+        self._indexes: dict[int, dict[Key, tuple[int, int]]] = {}
+        self.data = self._parse(strict_keys)
+
+    def line(self, keys: Keys) -> int:
+        key_at = value_at = self._start
+        for key in keys:
+            if value_at not in self._indexes:
+                self._indexes[value_at] = {
+                    member: (start, value)
+                    for member, start, value in self._members(value_at)
+                }
+            if key not in self._indexes[value_at]:
+                break
+            key_at, value_at = self._indexes[value_at][key]
+        return self._line_at(key_at)
+
+    def _parse(self, strict_keys: bool) -> Any:
+        def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            nonlocal duplicates
+            members = dict(pairs)
+            duplicates |= len(members) < len(pairs)
+            return members
+
+        duplicates = False
+        try:
+            data = json.loads(
+                self._text,
+                strict=False,  # tabs and line breaks inside strings
+                parse_int=values.integer,
+                parse_float=values.decimal,
+                parse_constant=str,
+                object_pairs_hook=without_duplicates if strict_keys else None,
+            )
+            if values.nests_too_deep(data):
+                raise values.too_deep(Place(self._name))
+            if duplicates:
+                self._refuse_duplicates(self._start)
+        except RecursionError:
+            raise values.too_deep(Place(self._name)) from None
+        except json.JSONDecodeError as error:
+            raise self._explain(error) from None
+        return data
+
+    def _refuse_duplicates(self, start: int) -> None:
+        seen: dict[Key, int] = {}
+        for key, key_at, value_at in self._members(start):
+            if key in seen:
+                place = Place(self._name, self._line_at(key_at))
+                raise values.duplicate_key(place, str(key), self._line_at(seen[key]))
+            seen[key] = key_at
+            self._refuse_duplicates(value_at)
+
+    def _members(self, start: int) -> Iterator[tuple[Key, int, int]]:
+        """Each key or index of the value at `start`, where it and its value begin."""
+        text = self._text
+        if text[start] not in "{[":
+            return
+        at = self._skip_separators(start + 1)
+        index = 0
+        while text[at] not in "}]":
+            key: Key = index
+            key_at = at
+            if text[start] == "{":
+                key, end = _SKIPPER.raw_decode(text, at)
+                at = self._skip_separators(end)
+            yield key, key_at, at
+            at = self._skip_separators(_SKIPPER.raw_decode(text, at)[1])
+            index += 1
+
+    def _skip_separators(self, at: int) -> int:
+        found = _SEPARATORS.match(self._text, at)
+        return found.end() if found else at
+
+    def _line_at(self, at: int) -> int:
+        return self._text.count("\n", 0, at) + 1
+
+    def _explain(self, error: json.JSONDecodeError) -> UnusableInput:
+        before = self._text[: error.pos].rstrip()
+        after = self._text[error.pos : error.pos + 200]
+        line = error.lineno
+        if after.startswith(("//", "/*", "#")):
+            cause, remedy = "it has a comment", "Remove it, or write YAML."
+        elif re.match(r",\s*[]}]", before[-1:] + after) or "trailing" in error.msg:
+            cause, remedy = "it has a trailing comma", "Remove the comma."
+            line = line if after.startswith(",") else self._line_at(len(before))
+        elif error.msg == "Extra data":
+            cause = "more text follows the end of the document"
+            remedy = "Keep one document in a file, and check the brackets."
+        elif not after.strip() or error.msg.startswith("Unterminated"):
+            cause = "it ends too early"
+            remedy = "Check that the file is complete and every bracket is closed."
+        elif after.startswith(("'", "\\u201", "\\u00a0")):
+            cause = "it has a single quote, a curly quote or a no-break space"
+            remedy = 'Use plain " quotes and plain spaces.'
+        else:
+            cause = error.msg[0].lower() + error.msg[1:]
+            remedy = "Check the quotes, commas and brackets here."
+        return unusable(
+            Place(self._name, line), f"This is not valid JSON: {cause}.", remedy
+        )

@@ -1,0 +1,113 @@
+"""YAML 1.2, read through PyYAML's parsers, which were written for 1.1."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from toolcharter.diagnostics import Place, UnusableInput, unusable
+from toolcharter.documents.values import MAX_DEPTH, Keys
+from toolcharter.documents.yaml_tree import YamlTree
+
+_OPERATION_DEPTH = 3  # paths, a path, a method: the lines that every run may need
+_ORDINARY_BYTES = bytes(range(0x20, 0x7F)) + b"\t\n"
+# The parsers refuse these or take them for line breaks. Real descriptions hold them.
+_AWKWARD = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_PRIVATE_USE = range(0x100000, 0x10FFFE)
+# libyaml refuses these in valid YAML; the slower parser in Python does not.
+_LIBYAML_GAPS = ("invalid Unicode character escape", "where an indentation space")
+
+
+class YamlReader:
+    def __init__(self, content: bytes, name: str, *, strict_keys: bool) -> None:
+        self._name = name
+        self._strict_keys = strict_keys
+        self._originals = _stand_ins(content)
+        for code, original in self._originals.items():
+            content = content.replace(original.encode(), chr(code).encode())
+        self._content = content
+        self._loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        self._tree = self._parse(MAX_DEPTH if strict_keys else _OPERATION_DEPTH)
+        self.data = self._tree.data
+
+    def line(self, keys: Keys) -> int:
+        if min(len(keys), MAX_DEPTH) > self._tree.line_depth:
+            self._tree = self._parse(MAX_DEPTH)
+        return self._tree.line(keys)
+
+    def _parse(self, line_depth: int) -> YamlTree:
+        try:
+            return YamlTree(
+                self._events(),
+                self._name,
+                line_depth=line_depth,
+                strict_keys=self._strict_keys,
+            )
+        except yaml.MarkedYAMLError as error:
+            is_gap = any(gap in str(error.problem) for gap in _LIBYAML_GAPS)
+            if not is_gap or self._loader is yaml.BaseLoader:
+                raise self._explain(error) from None
+        except (yaml.YAMLError, ValueError, OverflowError) as error:
+            raise unusable(
+                Place(self._name),
+                f"This is not valid YAML: {error}.",
+                "Check its escapes and directives.",
+            ) from None
+        self._loader = yaml.BaseLoader
+        return self._parse(line_depth)
+
+    def _events(self) -> Callable[[], Any]:
+        next_event: Callable[[], Any] = self._loader(self._content).get_event
+        in_python = self._loader is yaml.BaseLoader
+
+        def next_restored_event() -> Any:
+            event = next_event()
+            if type(event) is yaml.ScalarEvent and not event.value.isascii():
+                text = event.value.translate(self._originals)
+                # Join escaped surrogate pairs, and replace lone halves.
+                encoded = text.encode("utf-16", "surrogatepass")
+                event.value = encoded.decode("utf-16", "replace")
+            return event
+
+        return next_restored_event if self._originals or in_python else next_event
+
+    def _explain(self, error: yaml.MarkedYAMLError) -> UnusableInput:
+        problem = str(error.problem)
+        mark = error.problem_mark
+        if error.context_mark and re.search("quoted scalar|simple key", str(error)):
+            mark = mark if "escape" in problem else error.context_mark
+        lines = self._content.split(b"\n", mark.line + 1) if mark else []
+        index = min(mark.line, len(lines) - 1) if mark else -1
+        text = lines[index].decode("utf-8") if lines else ""
+        indent = text[: len(text) - len(text.lstrip())]
+        remedy = "Check the indentation and the quotes here and on the line above."
+        if "\t" in indent:
+            problem, remedy = "the line is indented with a tab", "Indent with spaces."
+        elif "\xa0" in indent:
+            problem = "the line is indented with no-break spaces"
+            remedy = "Indent with plain spaces."
+        elif "mapping values are not allowed" in problem:
+            remedy = "Quote text that holds `: `, or correct the indentation."
+        elif "escape" in problem or "hexadecimal" in problem:
+            remedy = "Put text that holds a backslash in single quotes."
+        elif "cannot start any token" in problem:
+            remedy = "Quote text that starts with @, ` or %."
+        elif "end of stream" in problem:
+            problem = "a quote that opens here is never closed"
+            remedy = "Close it, and check that the file is complete."
+        elif "flow" in str(error.context):
+            remedy = (
+                "Check the brackets and commas; quote text that starts with { or [."
+            )
+        place = Place(self._name, index + 1 or None)
+        return unusable(place, f"This is not valid YAML: {problem}.", remedy)
+
+
+def _stand_ins(content: bytes) -> dict[int, str]:
+    """An unused character for each that the parsers would mistake."""
+    unusual = content.translate(None, _ORDINARY_BYTES).decode("utf-8")
+    awkward = sorted(set(_AWKWARD.findall(unusual)))
+    used = set(unusual) if awkward else set()
+    unused = (code for code in reversed(_PRIVATE_USE) if chr(code) not in used)
+    return dict(zip(unused, awkward, strict=False))

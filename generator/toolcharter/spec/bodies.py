@@ -1,0 +1,120 @@
+"""What an operation takes and what it answers."""
+
+import re
+
+import openapi_pydantic as openapi
+
+from toolcharter.diagnostics import UnusableInput
+from toolcharter.spec.contents import read_contents, swagger_media_types
+from toolcharter.spec.model import Content, Encoding, Parameter, RequestBody, Response
+from toolcharter.spec.nodes import Node
+from toolcharter.spec.parameters import Declared
+from toolcharter.spec.structure import Reading, checked
+
+_JSON = "application/json"
+_FORM = "application/x-www-form-urlencoded"
+_MULTIPART = "multipart/form-data"
+
+
+def read_body(
+    reading: Reading, operation: Node, declared: Declared
+) -> RequestBody | None:
+    has_request_body = operation["requestBody"].value not in (None, {}, [])
+    if has_request_body + bool(declared.bodies) + bool(declared.form_fields) > 1:
+        raise operation["parameters"].error(
+            "The operation describes its body twice; it can have only one of "
+            "`requestBody`, `in: body` and `in: formData`."
+        )
+    if has_request_body:
+        return _request_body(reading, operation["requestBody"])
+    consumes = swagger_media_types(reading, operation, "consumes")
+    if declared.form_fields:
+        return _form(declared.form_fields, consumes)
+    if not declared.bodies:
+        return None
+    *others, body = declared.bodies
+    if others:
+        reading.repairs.append(
+            f"The operation has several `in: body` parameters; '{body.name}' is used."
+        )
+    contents = tuple(Content(kind, body.schema) for kind in consumes or [_JSON])
+    return RequestBody(contents, body.required, body.description)
+
+
+def read_responses(reading: Reading, operation: Node) -> tuple[Response, ...]:
+    listed = {}
+    for key, node in reading.references.follow(operation["responses"]).members():
+        if re.fullmatch("[1-5]([0-9]{2}|xx)|default", status := key.strip().lower()):
+            listed[status.replace("x", "X")] = node
+    has_success = any(status.startswith("2") for status in listed)
+    responses = []
+    for status, node in listed.items():
+        try:
+            responses.append(_response(reading, operation, status, node))
+        except UnusableInput:
+            # A tool uses no more of a failure than its status.
+            if status.startswith("2") or (status == "default" and not has_success):
+                raise
+            responses.append(Response(status, ()))
+    return tuple(responses)
+
+
+def _request_body(reading: Reading, mention: Node) -> RequestBody | None:
+    node = reading.mapping(mention, "request body")
+    model = checked(openapi.RequestBody, node, "request body", "required", content={})
+    contents = read_contents(reading, node["content"])
+    if not contents and "schema" in node:
+        reading.repairs.append(
+            "The request body has no media type; it is sent as JSON."
+        )
+        contents = (Content(_JSON, reading.references.schema(node["schema"])),)
+    if not contents:
+        if model.required:
+            reading.repairs.append(
+                "The request body is required but has no content, so none is sent."
+            )
+        return None
+    return RequestBody(contents, model.required, reading.description(mention))
+
+
+def _form(fields: list[Parameter], consumes: list[str]) -> RequestBody:
+    schema = {
+        "type": "object",
+        "properties": {field.name: _described(field) for field in fields},
+    }
+    if required := [field.name for field in fields if field.required]:
+        schema["required"] = required
+    encodings = {one.name: one.encoding for one in fields if one.encoding != Encoding()}
+    usable = (_MULTIPART,) if any(map(_is_file, fields)) else (_FORM, _MULTIPART)
+    media_types = [kind for kind in consumes if kind.lower().startswith(usable)]
+    contents = (Content(kind, schema, encodings) for kind in media_types or usable[:1])
+    return RequestBody(tuple(contents), bool(required))
+
+
+def _described(field: Parameter) -> object:
+    if field.description and isinstance(field.schema, dict):
+        return field.schema | {"description": field.description}
+    return field.schema
+
+
+def _is_file(field: Parameter) -> bool:
+    schema = field.schema
+    while isinstance(schema, dict):
+        if schema.get("type") == "file" or schema.get("format") == "binary":
+            return True
+        schema = schema.get("items")
+    return False
+
+
+def _response(
+    reading: Reading, operation: Node, status: str, mention: Node
+) -> Response:
+    node = reading.references.follow(mention)
+    contents = read_contents(reading, node["content"])
+    if not contents and "schema" in node:
+        schema = reading.references.schema(node["schema"])
+        produces = swagger_media_types(reading, operation, "produces")
+        is_file = isinstance(schema, dict) and schema.get("type") == "file"
+        assumed = "application/octet-stream" if is_file else _JSON
+        contents = tuple(Content(kind, schema) for kind in produces or [assumed])
+    return Response(status, contents, reading.description(mention) or node.text)

@@ -1,0 +1,140 @@
+"""Parameters. Specs mix the 2.0 and 3.x ways to write them, so both are read."""
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+import openapi_pydantic as openapi
+
+from toolcharter.runtime.contract import Location
+from toolcharter.spec.contents import known_style, read_contents
+from toolcharter.spec.model import Encoding, Parameter, RawSchema
+from toolcharter.spec.nodes import Node
+from toolcharter.spec.structure import Reading, checked
+
+_LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
+# OpenAPI ignores the first three as parameters; the HTTP client owns the rest.
+_RESERVED_HEADERS = frozenset(
+    {"accept", "content-type", "authorization"}
+    | {"content-length", "transfer-encoding", "host", "connection", "accept-encoding"}
+)
+_INLINE_KEYWORDS = frozenset(
+    {"type", "format", "items", "default", "enum", "pattern", "multipleOf"}
+    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "x-nullable"}
+    | {"minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "properties"}
+)
+_DELIMITED = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
+
+
+@dataclass(frozen=True)
+class Declared:
+    """An operation's parameters, by the part of the request that they describe."""
+
+    parameters: list[Parameter]
+    bodies: list[Parameter]  # `in: body`
+    form_fields: list[Parameter]  # `in: formData`
+
+
+def read_parameters(reading: Reading, shared: Node, own: Node) -> Declared:
+    """An operation's `own` parameters override those `shared` by its path."""
+    found = _by_identity(reading, shared) | _by_identity(reading, own)
+    declared = Declared([], [], [])
+    groups = {"body": declared.bodies, "formdata": declared.form_fields}
+    for (location, name), parameter in found.items():
+        if location != "header" or name not in _RESERVED_HEADERS:
+            groups.get(location, declared.parameters).append(parameter)
+    locations = [parameter.location for parameter in declared.parameters]
+    if "querystring" in locations and locations.count("querystring") > 1:
+        raise own.error("An operation can have only one `in: querystring` parameter.")
+    if "querystring" in locations and "query" in locations:
+        raise own.error("`in: querystring` cannot be used together with `in: query`.")
+    return declared
+
+
+def _by_identity(reading: Reading, listed: Node) -> dict[tuple[str, str], Parameter]:
+    found: dict[tuple[str, str], Parameter] = {}
+    for node in _flattened(reading, listed):
+        location, parameter = _parameter(reading, node)
+        name = parameter.name.lower() if location == "header" else parameter.name
+        earlier = found.get((location, name), parameter)
+        if replace(earlier, description=parameter.description) != parameter:
+            reading.repairs.append(
+                f"The {location} parameter '{parameter.name}' is declared twice, "
+                "differently; the last declaration is used."
+            )
+        found[location, name] = parameter
+    return found
+
+
+def _flattened(reading: Reading, listed: Node) -> list[Node]:
+    """Specs in several files often refer to a whole list of parameters."""
+    nodes = []
+    for item in listed.items():
+        target = reading.references.follow(item)
+        nodes += target.items() if isinstance(target.value, list) else [item]
+    return [node for node in nodes if node.value not in (None, {})]
+
+
+def _parameter(reading: Reading, mention: Node) -> tuple[str, Parameter]:
+    node = reading.mapping(mention, "parameter")
+    written = node["in"].text.strip().lower()
+    name = node["name"].text
+    name = name.strip() if written == "header" else name
+    if not name and written in ("body", "querystring"):
+        name = written
+    what = f"parameter '{name}'" if name else "parameter"
+    # The library predates querystring and follows Swagger's body and formData.
+    given: dict[str, object] = {"name": name} if name else {}
+    if written in _LOCATIONS:
+        given["in"] = written if written in ("path", "header", "cookie") else "query"
+    keys = ("in", "required", "style", "explode", "allowReserved")
+    model = checked(openapi.Parameter, node, what, *keys, **given)
+    if contents := read_contents(reading, node["content"]):
+        schema = contents[0].schema
+        encoding = Encoding(media_type=contents[0].media_type)
+    else:
+        schema = _schema(reading, node)
+        encoding = _encoding(reading, node, model, schema)
+    return written, Parameter(
+        name=name,
+        location=cast(Location, "body" if written == "formdata" else written),
+        required=model.required or written == "path",
+        schema=schema,
+        description=reading.description(mention),
+        encoding=encoding,
+    )
+
+
+def _schema(reading: Reading, node: Node) -> RawSchema:
+    if "schema" in node and not (reading.is_swagger and _is_inline(node)):
+        return reading.references.schema(node["schema"])
+    inline = {key: node.value[key] for key in node.value if key in _INLINE_KEYWORDS}
+    return reading.references.schema(replace(node, value=inline))
+
+
+def _is_inline(node: Node) -> bool:
+    return "type" in node and node["in"].text.lower() != "body"
+
+
+def _encoding(
+    reading: Reading, node: Node, model: openapi.Parameter, schema: RawSchema
+) -> Encoding:
+    location = model.param_in.value
+    subject = f"parameter '{model.name}'"
+    is_array = isinstance(schema, dict) and schema.get("type") == "array"
+    has_format = reading.is_swagger or "collectionFormat" in node
+    if not (is_array and has_format) or model.style or model.explode is not None:
+        style = known_style(reading, model.style, location, subject)
+        return Encoding(style, model.explode, model.allowReserved)
+    collection = node["collectionFormat"].text.lower() or "csv"
+    in_query = location == "query"
+    if collection not in ("csv", *_DELIMITED) and not (
+        collection == "multi" and in_query
+    ):
+        reading.repairs.append(
+            f"The {subject} cannot have the collectionFormat '{collection}', so its "
+            "items are separated by commas."
+        )
+    style = _DELIMITED.get(
+        collection, "simple" if location in ("path", "header") else "form"
+    )
+    return Encoding(style, explode=collection == "multi" and in_query)

@@ -1,0 +1,93 @@
+"""The credentials that an operation accepts."""
+
+from typing import Literal, cast
+
+import openapi_pydantic as openapi
+
+from toolcharter.diagnostics import UnusableInput
+from toolcharter.documents import is_url
+from toolcharter.spec.model import SecurityScheme
+from toolcharter.spec.nodes import Node
+from toolcharter.spec.structure import Reading, checked
+
+
+class _Unsupported(Exception):
+    """Why a scheme cannot be used, to follow its name."""
+
+
+def read_security(
+    reading: Reading, operation: Node
+) -> tuple[tuple[SecurityScheme, ...], ...]:
+    """The alternatives that a tool can meet. An empty one needs no credential."""
+    level = operation if "security" in operation else reading.root
+    alternatives = []
+    obstacles = []
+    for requirement in level["security"].items():
+        wanted = {name: scopes.texts for name, scopes in requirement.members()}
+        if requirement.text:
+            wanted = {requirement.text: []}
+        schemes = []
+        for name, scopes in wanted.items():
+            try:
+                schemes += _schemes(reading, name, requirement, tuple(scopes))
+            except _Unsupported as reason:
+                obstacles.append(f"The security scheme '{name}' {reason}")
+                break
+        else:
+            alternatives.append(tuple(schemes))
+    if obstacles and not alternatives:
+        reading.repairs.append(
+            f"{obstacles[0]}, so no credential is sent unless the overlay sets `auth`."
+        )
+    return tuple(dict.fromkeys(alternatives))
+
+
+def _schemes(
+    reading: Reading, name: str, requirement: Node, scopes: tuple[str, ...]
+) -> list[SecurityScheme]:
+    try:
+        node = _definition(reading, name, requirement)
+        model = checked(
+            openapi.SecurityScheme, node, "scheme", "type", "name", "in", "scheme"
+        )
+    except UnusableInput as error:
+        cause = error.diagnostics[0].message.rstrip(".")
+        raise _Unsupported(f"cannot be read ({cause})") from None
+    kind = model.type.lower()
+    if kind == "http":
+        kind = (model.scheme or "").strip().lower()
+    if kind in ("basic", "bearer"):
+        return [SecurityScheme("basic" if kind == "basic" else "bearer")]
+    if kind == "mutualtls":  # the host's own HTTP client presents the certificate
+        return []
+    if kind in ("oauth2", "openidconnect"):
+        return [_oauth2(node, scopes)]
+    if kind != "apikey":
+        raise _Unsupported(f"is of a kind that tools cannot use ('{kind}')")
+    location = (model.security_scheme_in or "").lower()
+    if location not in ("header", "query", "cookie") or not model.name:
+        raise _Unsupported("does not say where its key goes")
+    where = cast(Literal["header", "query", "cookie"], location)
+    return [SecurityScheme(where, model.name.strip())]
+
+
+def _definition(reading: Reading, name: str, requirement: Node) -> Node:
+    follow = reading.references.follow
+    for top in (reading.root, requirement.file.top):
+        components = follow(top["components"])
+        for section in (components["securitySchemes"], top["securityDefinitions"]):
+            if name in (schemes := follow(section)):
+                return follow(schemes[name])
+    if "#" in name or "/" in name:  # OpenAPI 3.2 allows a reference as the name
+        mention = Node({"$ref": name}, requirement.file, requirement.keys)
+        return follow(mention)
+    raise _Unsupported("is not defined")
+
+
+def _oauth2(node: Node, scopes: tuple[str, ...]) -> SecurityScheme:
+    is_swagger_flow = node["flow"].text == "application"
+    flow = node if is_swagger_flow else node["flows"]["clientCredentials"]
+    url = flow["tokenUrl"].text.strip()
+    if not url or ("://" in url and not is_url(url)) or "{" in url:
+        return SecurityScheme("bearer")
+    return SecurityScheme("oauth2", token_url=url, scopes=scopes)
