@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import reduce
 from operator import getitem
-from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 from .arguments import satisfies
 from .contract import JsonObject, Level, ReversibleBy, Schema, ToolContract
@@ -22,7 +22,7 @@ class ApprovalRequest(TypedDict):
     scope: str | None
     arguments: JsonObject  # as the model gave them
     request: JsonObject  # method, url, headers and body, with fixed and context values
-    shown_for: NotRequired[list[str]]  # the framework calls that paused for it
+    shown_for: list[str]  # the framework calls that paused for it
 
 
 Approver: TypeAlias = Callable[[ApprovalRequest], bool | Awaitable[bool]]

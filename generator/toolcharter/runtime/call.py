@@ -9,10 +9,11 @@ from .http.api import Attempt
 from .http.auth import Authorization
 from .http.request import Request, build_request
 from .keys import subject_of
-from .masking import MASK, all_members
-from .members import mask_sensitive
+from .masking import all_members
+from .members import MASK, mask_sensitive
 from .results import Failure, Result
 from .session import Session
+from .snapshot import snapshot
 from .text import shorten
 from .trail import AttemptRecord, TrailRecord, milliseconds_since, new_id, time_text
 
@@ -73,6 +74,9 @@ class Call:
         # An API may quote any part of a sensitive value, in any spelling.
         self.recording.keeps_message = not tool.has_sensitive
         self.arguments, self._fault = tool.checker.check(raw)
+        self.context = {
+            name: snapshot(session.context[name])[0] for name in tool.context_names
+        }
 
     async def admit(self) -> Authorization | Failure:
         """Check the arguments, fetch the credentials, and note what was asked."""
@@ -96,7 +100,7 @@ class Call:
         return subject_of(self.base_url, self.tool.name, principal, credential)
 
     def request(self, wire_key: str | None = None) -> Request:
-        tool, context = self.tool.contract, self.session.context
+        tool, context = self.tool.contract, self.context
         return build_request(tool, self.arguments, context, self.base_url, wire_key)
 
     async def send(
@@ -117,8 +121,6 @@ class Call:
     def masked_arguments(self) -> JsonObject:
         if not self.tool.has_sensitive:
             return self.arguments
-        if self._fault:  # a secret may stand under a misspelt name
-            return dict.fromkeys(self.arguments, MASK)
         return mask_sensitive(self.tool.contract, self.arguments)
 
     def _masked_context(self) -> JsonObject:
@@ -130,8 +132,8 @@ class Call:
             for inner in all_members([member])
         }
         return {
-            name: MASK if name in hidden else self.session.context.get(name)
-            for name in self.tool.context_names
+            name: MASK if name in hidden else value
+            for name, value in self.context.items()
         }
 
 

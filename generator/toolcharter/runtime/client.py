@@ -14,6 +14,7 @@ from .contract import JsonObject
 from .dispatch import dispatch, open_approval
 from .effects import AsyncEffects, Effects, SyncEffects, in_event_loop, run_sync
 from .http.api import Api
+from .http.auth import Auth
 from .ledger.location import database_at
 from .ledger.store import Ledger
 from .operator import Operator
@@ -34,7 +35,7 @@ class _Client(Generic[HttpClientT]):
         self,
         *,
         base_url: str | None = None,
-        auth: Any = None,
+        auth: Auth | None = None,
         ledger: str | os.PathLike[str] | None = None,
         approver: Approver | None = None,
         principal: str | None = None,
@@ -85,7 +86,7 @@ class _Client(Generic[HttpClientT]):
         *,
         principal: str | None = None,
         scope: str | None = None,
-        auth: Any = None,
+        auth: Auth | None = None,
         context: Mapping[str, Any] | None = None,
         approver: Approver | None = None,
         only: Iterable[str] | None = None,

@@ -2,6 +2,7 @@
 
 import random
 import time
+from functools import partial
 from typing import Any
 
 from . import outcomes
@@ -23,8 +24,8 @@ async def read(call: Call, authorization: Authorization) -> Result[Any]:
     if limit := tool.get("limit"):
         subject = call.subject(authorization)
         quota = quota_of(subject, call.session.package)
-        count = shared.ledger.count, subject, quota, limit, call.record["id"]
-        if over := await shared.effects.offload(*count):
+        count = partial(shared.ledger.count, subject, quota, limit, call.record["id"])
+        if over := await shared.effects.offload(count):
             return outcomes.limit_exceeded(over)
     request = call.request()
     deadline = time.monotonic() + call.timeout

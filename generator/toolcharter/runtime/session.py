@@ -1,6 +1,5 @@
 """Who is calling, with which tools, and what all views of a client share."""
 
-import copy
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -13,7 +12,7 @@ from .charter import Charter
 from .contract import ToolContract
 from .effects import Effects
 from .http.api import Api
-from .http.auth import Credentials
+from .http.auth import Auth, Credentials
 from .http.request import check_base_url
 from .ledger.store import Ledger
 from .members import check_context
@@ -48,7 +47,8 @@ class Session:
     tools: Mapping[str, ToolContract]
     principal: str | None = None
     scope: str | None = None
-    auth: Any = field(default=None, repr=False)
+    auth: Auth | None = field(default=None, repr=False)
+    inherited: Credentials | None = None  # so that a view does not read them again
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
     approver: Approver | None = None
 
@@ -59,9 +59,12 @@ class Session:
     @cached_property
     def credentials(self) -> Credentials:
         """Raises ConfigurationError unless this session has all that calls need."""
-        credentials = Credentials(self.shared.charter.contracts["auth"], self.auth)
+        charter = self.shared.charter
+        credentials = self.inherited or Credentials(
+            charter.contracts["auth"], self.auth
+        )
         for name, tool in self.tools.items():
-            if self.shared.charter.tools[name].context_names:
+            if charter.tools[name].context_names:
                 check_context(tool, self.context)
         return credentials
 
@@ -74,7 +77,7 @@ class Session:
         *,
         principal: str | None,
         scope: str | None,
-        auth: object,
+        auth: Auth | None,
         context: Mapping[str, Any] | None,
         approver: Approver | None,
         only: Iterable[str] | None,
@@ -89,7 +92,8 @@ class Session:
             principal=label("principal", principal) or self.principal,
             scope=label("scope", scope) or self.scope,
             auth=self.auth if auth is None else auth,
-            context={**self.context, **copy.deepcopy(dict(context or {}))},
+            context={**self.context, **(context or {})},
+            inherited=vars(self).get("credentials") if auth is None else None,
             approver=self.approver if approver is None else hook("approver", approver),
         )
 

@@ -23,6 +23,7 @@ from .masking import all_members, masked_contract, seal, unseal
 from .members import sensitive_values
 from .results import Result
 from .session import Question
+from .snapshot import snapshot
 from .trail import new_id
 
 _LEASE_MARGIN = 2.0  # after the timeout, for a live worker to save its outcome
@@ -45,7 +46,7 @@ class WriteCall:
         keys = keys_of(
             tool,
             call.arguments,
-            session.context,
+            call.context,
             subject=call.subject(authorization),
             package=session.package,
             route=call.tool.route,
@@ -172,7 +173,7 @@ class WriteCall:
             return outcomes.still_unknown(operation, self._rules)
         members = all_members(call.tool.contract["request"]["inputs"])
         fixed = [member["fixed"] for member in members if "fixed" in member]
-        values = [call.arguments, dict(call.session.context), fixed]
+        values = [call.arguments, call.context, fixed]
         stored = operation.result and unseal(
             operation.result, values, operation.wire_key
         )
@@ -202,8 +203,7 @@ class WriteCall:
             return Ending(record, may_have_effect=uncertain)
         secrets: list[str] = []
         if call.tool.has_sensitive:
-            context = call.session.context
-            secrets = sensitive_values(call.tool.contract, call.arguments, context)
+            secrets = sensitive_values(call.tool.contract, call.arguments, call.context)
         stored = seal(result, secrets, grant.operation.wire_key)
         return Ending(record, may_have_effect=True, result=stored)
 
@@ -219,24 +219,23 @@ class WriteCall:
         tool, arguments = call.tool.contract, call.arguments
         if masked and call.tool.has_sensitive:
             tool, arguments = masked_contract(tool), call.masked_arguments()
-        request = build_request(tool, arguments, session.context, call.base_url)
-        described: ApprovalRequest = {
+        request = build_request(tool, arguments, call.context, call.base_url).describe()
+        if masked:
+            arguments, request = self._authorization.redact([arguments, request])
+        return {
             "id": "ap_" + new_id(),
             "time": call.record["time"],
             "package": session.package,
             "tool": tool["name"],
             "does": tool["does"],
             "level": tool["level"],
-            "reversible": tool["reversible"],
+            "reversible": copy.copy(tool["reversible"]),
             "principal": session.principal,
             "scope": session.scope,
-            "arguments": arguments,
-            "request": request.describe(),
+            "arguments": snapshot(arguments)[0],
+            "request": request,
+            "shown_for": [],
         }
-        if masked:
-            described["shown_for"] = []
-            return self._authorization.redact(described)
-        return copy.deepcopy(described)
 
 
 def _pauses() -> Iterator[float]:

@@ -65,8 +65,8 @@ def find_or_open(tx: Transaction, subject: str, petition: Petition) -> Approval:
 
 def note_shown(tx: Transaction, approval: Approval, call_id: str) -> ApprovalRequest:
     request = approval.request
-    if call_id not in (shown_for := request.setdefault("shown_for", [])):
-        shown_for.append(call_id)
+    if call_id not in request["shown_for"]:
+        request["shown_for"].append(call_id)
         tx.execute(
             "UPDATE toolcharter_approvals SET request = ? WHERE id = ?",
             (json.dumps(request), approval.id),

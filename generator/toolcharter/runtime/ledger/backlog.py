@@ -32,6 +32,13 @@ class Backlog:
         self._reset()
         _BACKLOGS.add(self)
 
+    def _reset(self) -> None:
+        self._records: deque[TrailRecord] = deque(maxlen=_MAX_RECORDS)
+        self._batch: list[TrailRecord] = []
+        self._jobs: deque[Job] = deque()
+        self._flushing = threading.Lock()
+        self._running = threading.Lock()
+
     def add_record(self, record: TrailRecord) -> None:
         self._records.append(record)
         self._wake()
@@ -69,13 +76,6 @@ class Backlog:
                 self._records.clear()
                 self._batch = []
             log.warning("%s Records that were not saved: %d.", error, lost)
-
-    def _reset(self) -> None:
-        self._records: deque[TrailRecord] = deque(maxlen=_MAX_RECORDS)
-        self._batch: list[TrailRecord] = []
-        self._jobs: deque[Job] = deque()
-        self._flushing = threading.Lock()
-        self._running = threading.Lock()
 
     def _wake(self) -> None:
         if not self._running.acquire(blocking=False):
