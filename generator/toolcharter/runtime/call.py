@@ -9,8 +9,8 @@ from .http.api import Attempt
 from .http.auth import Authorization
 from .http.request import Request, build_request
 from .keys import subject_of
-from .masking import all_members
-from .members import MASK, mask_sensitive
+from .masking import MASK, all_members
+from .members import mask_sensitive
 from .results import Failure, Result
 from .session import Session
 from .snapshot import snapshot

@@ -18,7 +18,7 @@ from .http.auth import Auth
 from .ledger.location import database_at
 from .ledger.store import Ledger
 from .operator import Operator
-from .results import ConfigurationError, Result
+from .results import Result
 from .session import Session, Shared, base_urls, from_environment, hook, seconds
 from .trail import RecordHook
 
@@ -55,9 +55,6 @@ class _Client(Generic[HttpClientT]):
         With `per_user`, credentials and context may be left to each `view`.
         """
         charter = self._charter
-        kind = httpx2.AsyncClient if self._effects.is_async else httpx2.Client
-        if http_client is not None and not isinstance(http_client, kind):
-            raise ConfigurationError(f"http_client must be an httpx2.{kind.__name__}.")
         shared = Shared(
             charter=charter,
             effects=self._effects,

@@ -10,7 +10,7 @@ from . import outcomes
 from .approval import ApprovalRequest
 from .call import Call, Recording
 from .ledger.database import LedgerError
-from .members import MASK
+from .masking import MASK
 from .reads import read
 from .results import Result
 from .session import Session, label

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .contract import Member, ToolContract
-from .members import MASK
 
+MASK = "***"
 _SHORTEST_SEALED = 4  # shorter text turns up everywhere by chance
 _SEAL = re.compile("«[0-9a-f]{8}»")
 
