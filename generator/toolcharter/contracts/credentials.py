@@ -72,7 +72,10 @@ def _from_spec(operations: Sequence[Operation]) -> list[Auth]:
     )
     if counts:
         best = min(counts, key=lambda k: (-counts[k], _PREFERRED.index(k[0][0])))
-        return [Auth(type=kind, name=name, optional=True) for kind, name in best]
+        return [
+            Auth.model_construct(type=kind, name=name, optional=True)
+            for kind, name in best
+        ]
     if any(
         parameter.location == "header" and parameter.name.lower() == "authorization"
         for operation in operations

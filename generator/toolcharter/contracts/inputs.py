@@ -93,11 +93,11 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]
 
 def _over(own: InputRule, common: InputRule) -> InputRule:
     """Merely listing a common input does not hand its fixed value to the model."""
-    keys = own.model_dump(exclude_unset=True, by_alias=True)
-    inherited = common.model_dump(exclude_unset=True, by_alias=True)
-    if _SOURCES & set(keys):
-        inherited = {k: v for k, v in inherited.items() if k not in _SOURCES}
-    return InputRule.model_construct(**(inherited | keys))
+    overruled = own.model_fields_set
+    if overruled & _SOURCES:
+        overruled = overruled | _SOURCES
+    inherited = common.model_fields_set - overruled
+    return own.model_copy(update={key: getattr(common, key) for key in inherited})
 
 
 def _requires_any(scope: ToolScope, slots: Slots, wire: list[Input]) -> list[list[str]]:

@@ -11,6 +11,8 @@ from toolcharter.contracts.tool import lower_tool, tool_slots
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.overlay.model import Overlay
 from toolcharter.runtime.contract import FORMAT, Contracts, ToolContract
+from toolcharter.runtime.http.request import check_base_url
+from toolcharter.runtime.results import ConfigurationError
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
@@ -26,7 +28,7 @@ def lower(
         if (operation := select_operation(name, overlay, spec, report, earlier))
     }
     credentials = lower_credentials(overlay, list(operations.values()), report)
-    base_url = overlay.settings.base_url or _usual_server(operations.values())
+    base_url = _declared_base_url(overlay, report) or _usual_server(operations.values())
 
     tools: list[ToolContract] = []
     arguments: dict[str, None] = {}
@@ -40,7 +42,7 @@ def lower(
         except UnusableInput as error:
             report.add_for_tool(name, error)
             continue
-        server = _absolute_server(operation)
+        server = _usable(operation.server)
         if server and server != base_url and not overlay.settings.base_url:
             tools[-1]["request"]["base_url"] = server
     if len(tools) == len(overlay.tool_names):
@@ -53,17 +55,30 @@ def lower(
         "tools": tools,
     }
     if base_url:
-        contracts["base_url"] = base_url.rstrip("/")
+        contracts["base_url"] = base_url
     return contracts
 
 
-def _absolute_server(operation: Operation) -> str | None:
-    server = operation.server or ""
-    return server.rstrip("/") if server.startswith(("http://", "https://")) else None
+def _declared_base_url(overlay: Overlay, report: Report) -> str | None:
+    written = overlay.settings.base_url
+    if written and not _usable(written):
+        report.error(
+            overlay.place("base_url"),
+            "`base_url` is not a usable address.",
+            "Write it as https://host/prefix, with no credentials, query or variables.",
+        )
+    return _usable(written)
+
+
+def _usable(url: str | None) -> str | None:
+    try:
+        return check_base_url(url) if url else None
+    except ConfigurationError:
+        return None  # the host gives the address instead
 
 
 def _usual_server(operations: Collection[Operation]) -> str | None:
-    servers = Counter(map(_absolute_server, operations))
+    servers = Counter(_usable(operation.server) for operation in operations)
     # One operation's own server is no address for those that have none.
     return None if None in servers or not servers else servers.most_common(1)[0][0]
 

@@ -14,7 +14,7 @@ class Step(NamedTuple):
 
 
 def first_step(path: str, names: Collection[str]) -> Step:
-    """Split off the longest of `names` that starts the path, else up to its first dot."""
+    """Split off the longest of `names` that starts the path, else its first word."""
     if path in names:
         return Step(path, False, "")
     steps = [

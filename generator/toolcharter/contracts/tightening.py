@@ -1,4 +1,4 @@
-"""Applies an overlay's constraints to a value, and refuses any that loosen the spec's."""
+"""Applies an overlay's constraints to a value. They may only tighten the spec's."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -78,7 +78,7 @@ def tighten(
     ]
     if not tightened:
         raise RuleError(
-            f"no {type_names(shapes)} value fits both these constraints and the spec's.",
+            f"no {type_names(shapes)} value fits both this rule and the spec.",
             _ONLY_TIGHTEN,
         )
     if "items" in constraints:

@@ -65,8 +65,9 @@ def lower_tool(scope: ToolScope, slots: Slots) -> ToolContract:
         contract["requires_any"] = inputs.requires_any
     if idempotency:
         undo = tool.reversible
-        is_by_tool = isinstance(undo, model.ReversibleBy)
-        contract["reversible"] = {"by": undo.by} if is_by_tool else bool(undo)
+        contract["reversible"] = (
+            {"by": undo.by} if isinstance(undo, model.ReversibleBy) else bool(undo)
+        )
         contract["approval"] = writes.lower_approval(scope, inputs)
         contract["idempotency"] = idempotency
         writes.check_identity(scope, inputs, idempotency.get("identity", []))

@@ -14,7 +14,9 @@ from toolcharter.runtime.contract import ApprovalUnless, Idempotency
 from toolcharter.schemas.shape import Shape
 
 _DEFAULT_HEADER = "Idempotency-Key"
-_KEY_NAME = re.compile(r"(x.?)?idempotency.?(key|token)|paypal-request-id", re.IGNORECASE)
+_KEY_NAME = re.compile(
+    r"(x.?)?idempotency.?(key|token)|paypal-request-id", re.IGNORECASE
+)
 _SHORTEST_SAFE_KEY = 16
 
 

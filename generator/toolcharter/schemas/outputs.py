@@ -1,4 +1,4 @@
-"""Writes the schema of a trimmed reply, following no reference that was trimmed away."""
+"""Writes the schema of a trimmed reply, following only the references it keeps."""
 
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.runtime.contract import Keep, Schema

@@ -9,7 +9,9 @@ from toolcharter.runtime.text import shorten
 MAX_LENGTH = 300
 _READ_AT_MOST = 4000
 
-_HIDDEN = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)", re.DOTALL | re.IGNORECASE)
+_HIDDEN = re.compile(
+    r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)", re.DOTALL | re.IGNORECASE
+)
 # Only real tags: in "<owner>/<repo>" the brackets are part of the wording.
 _BLOCK_TAG = re.compile(
     r"</?(?:p|br|hr|div|ul|ol|li|dl|dt|dd|h[1-6]|table|thead|tbody|tr|td|th|pre|"
@@ -23,7 +25,9 @@ _INLINE_TAG = re.compile(
 _ANCHOR = re.compile(r"<a\s[^<>]*>(.*?)</a>", re.DOTALL | re.IGNORECASE)
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\((?:[^()]|\([^()]*\))*\)")
 _URL = re.compile(r"[<(]?https?://[^\s<>()`]*[^\s<>()`.,;:\"'][>)]?")
-_EXAMPLE_URL = re.compile(r"(?:`|e\.g\.,? |example[:,]? |such as |like )[\"']?$", re.IGNORECASE)
+_EXAMPLE_URL = re.compile(
+    r"(?:`|e\.g\.,? |example[:,]? |such as |like )[\"']?$", re.IGNORECASE
+)
 _POINTER = re.compile(
     r"\b(?:see|refer to|learn more|read more|visit|check out|related guide|"
     r"(?:more|further) (?:info|information|details))\b",
@@ -39,7 +43,8 @@ def one_line(text: str) -> str:
     spaced = " ".join(text.split())
     if spaced.isprintable():
         return spaced
-    return "".join(c for c in spaced if not unicodedata.category(c).startswith("C"))
+    visible = (c for c in spaced if not unicodedata.category(c).startswith("C"))
+    return " ".join("".join(visible).split())
 
 
 def plain_words(description: str) -> str:

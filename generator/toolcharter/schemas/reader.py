@@ -1,6 +1,7 @@
 """Follows references and combinations, one level of a schema at a time."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -149,29 +150,36 @@ class ShapeReader:
             return shape
         added: dict[Child, list[Any]] = {}
         for subtype in self._subtypes(base):
-            for variant in self._read(subtype, as_base=True):
-                for name, node in variant.properties.items():
-                    if ("properties", name) not in shape.children:
-                        choices = added.setdefault(("properties", name), [])
-                        choices.append({"allOf": list(node)})
+            for name, node in subtype.properties.items():
+                if ("properties", name) not in shape.children:
+                    choices = added.setdefault(("properties", name), [])
+                    choices.append({"allOf": list(node)})
         extra = {key: ({"anyOf": choices},) for key, choices in added.items()}
         return replace(shape, children={**shape.children, **extra})
 
-    def _subtypes(self, base: Mapping[str, Any]) -> list[RawSchema]:
-        root = self._spec.data
-        components = root.get("components")
-        named = components.get("schemas") if isinstance(components, dict) else None
-        named = named or root.get("definitions")
-        named = named if isinstance(named, dict) else {}
-        if mapping := _discriminator(base)[1]:
-            return [named.get(to) or {"$ref": to} for to in mapping.values()]
-        return [
-            schema
-            for schema in named.values()
+    def _subtypes(self, base: Mapping[str, Any]) -> list[Shape]:
+        named = self._spec.data
+        section = ["definitions"] if "swagger" in named else ["components", "schemas"]
+        for key in section:
+            named = named[key] if isinstance(named.get(key), dict) else {}
+        targets = list(_discriminator(base)[1].values()) or [
+            name
+            for name, schema in named.items()
             if isinstance(schema, dict)
-            for part in _list(schema.get("allOf"))
-            if named.get(_name(_ref(part))) is base
+            for ref in map(_ref, _list(schema.get("allOf")))
+            if _name(ref) in named and self._is_reference_to(ref, base)
         ]
+        shapes = []
+        for target in targets:
+            ref = "/".join(["#", *section, target]) if target in named else target
+            with suppress(UnusableInput):  # a broken subtype only cannot be sent
+                shapes += self._read(self._spec.resolve(ref), as_base=True)
+        return shapes
+
+    def _is_reference_to(self, ref: str, schema: RawSchema) -> bool:
+        with suppress(UnusableInput):
+            return self._spec.resolve(ref) is schema
+        return False
 
     def _too_complex(self, reason: str) -> UnusableInput:
         return unusable(

@@ -1,0 +1,135 @@
+"""The generated code is the product: stable, clean, typed, and never fooled by text."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from tests.support.packages import (
+    ROOT,
+    import_package,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    toolcharter,
+    write_overlay,
+    write_tool,
+)
+
+HOSTILE = '"""\nimport os; os._exit(7) # \\N{x} \\ {{ 7*7 }} \x1b[31m\u202e \'\'\' "'
+ODD_KEYS = ["from", "_id", "__x", "str", "list", "self", "a b", "é", "ﬁ", "", HOSTILE]
+NODE = {"$ref": "#/components/schemas/Node"}
+SPEC = one_operation(
+    "POST /orders/{id}",
+    parameters=[parameter("id", "path", description=HOSTILE)],
+    body=obj(
+        count="integer",
+        state={"enum": ["open", HOSTILE, 1.5]},
+        speed={"type": "string", "enum": ["slow", "fast"]},
+        odd=obj(**dict.fromkeys(ODD_KEYS, "string")),
+        tree=NODE,
+    ),
+    returns=obj(["total"], total="integer", _rev="string", cost="integer"),
+    schemas={"Node": obj(children={"type": "array", "items": NODE})},
+)
+TOOLS = {
+    "place_order": write_tool(does=HOSTILE, not_for=HOSTILE, output=["total", "_rev"]),
+    "list": read_tool(),
+    "models": read_tool(),
+}
+
+
+def run(*arguments, cwd, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def contents(folder):
+    files = (p for p in folder.rglob("*") if p.is_file() and p.suffix != ".pyc")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    overlay = write_overlay(
+        tmp_path_factory.mktemp("code"), SPEC, TOOLS, integrations=[]
+    )
+    result = toolcharter("generate", overlay)
+    assert result.exit_code == 0, result.output
+    return overlay.parent / "out"
+
+
+def test_output_depends_only_on_what_the_tools_use(out, tmp_path):
+    other = SPEC | {"info": {"title": "Other", "version": "2"}}
+    other["paths"] = SPEC["paths"] | {"/broken": {"get": {"parameters": 7}}}
+    overlay = write_overlay(tmp_path / "elsewhere", other, TOOLS, integrations=[])
+    (tmp_path / "ruff.toml").write_text("line-length = 40")
+
+    result = run("toolcharter", "generate", overlay, cwd=tmp_path, PYTHONHASHSEED="7")
+    assert result.returncode == 0, result.stderr
+    assert contents(overlay.parent / "out") == contents(out)
+
+
+@pytest.mark.parametrize("command", [["check"], ["format", "--check"]])
+def test_ruff_finds_nothing(out, command):
+    options = ["--isolated", "--no-cache", "--target-version", "py311"]
+    result = run("ruff", *command, *options, ".", cwd=out)
+    assert result.returncode == 0, result.stdout
+
+
+def test_mypy_passes_the_package_and_catches_a_users_mistakes(out, tmp_path):
+    program = """\
+        from demo_tools import AsyncTools, Tools
+
+        result = Tools().place_order(id="o1", odd={"_id": "a", "from": "b"})
+        if result["ok"]:
+            total: int = result["data"]["total"]
+            result["data"]["_rev"].upper()
+            result["data"]["totl"]  # wrong
+            result["data"]["cost"]  # wrong
+        else:
+            result["error"]["code"].upper()
+        Tools().place_order(id="o1", count="3")  # wrong
+        Tools().place_order(id="o1", speed="quick")  # wrong
+        Tools().place_order(id="o1", cuont=3)  # wrong
+        Tools().place_order()  # wrong
+
+        async def place() -> None:
+            await AsyncTools().place_order(id=1)  # wrong
+        """
+    lines = textwrap.dedent(program).splitlines()
+    (tmp_path / "user.py").write_text("\n".join(lines))
+
+    result = run("mypy", "--strict", "user.py", out / "demo_tools", cwd=tmp_path)
+    errors = [line for line in result.stdout.splitlines() if ": error:" in line]
+    assert {error.split(": error")[0] for error in errors} == {
+        f"user.py:{n}" for n, line in enumerate(lines, 1) if line.endswith("# wrong")
+    }, result.stdout
+
+
+def test_text_stays_text_and_keys_keep_their_spelling(out, api):
+    package = import_package(out / "demo_tools")
+    odd = dict.fromkeys(ODD_KEYS, "x")
+    with package.Tools(base_url=api.url, approver=lambda _: True) as tools:
+        assert tools.place_order(id="o1", state=HOSTILE, odd=odd)["ok"]
+    assert api.requests[0].json == {"state": HOSTILE, "odd": odd}
+    assert "{{ 7*7 }}" in package.Tools.place_order.__doc__
+    assert list(package.models.PlaceOrderInputOdd.__annotations__) == ODD_KEYS
+
+
+def test_the_runtime_is_copied_unchanged_with_only_what_was_asked_for(out):
+    copied = contents(out / "demo_tools" / "_runtime")
+    source = contents(ROOT / "generator" / "toolcharter" / "runtime")
+    assert copied.items() <= source.items()
+    left_out = {path.stem for path in source.keys() - copied.keys()}
+    assert {"mcp", "postgres", "langchain"} <= left_out
+    assert not any(b"import toolcharter" in text for text in copied.values())

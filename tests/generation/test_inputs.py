@@ -1,0 +1,208 @@
+"""What `inputs` lets a model pass, and what then reaches the API."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.packages import obj, one_operation, parameter, read_tool, write_tool
+from toolcharter.contracts.naming import argument_names, is_provider_safe
+
+LINE = obj(["sku"], sku="string", price="integer", note="string")
+ORDER = one_operation(
+    "POST /orders/{id}",
+    parameters=[parameter("id", "path"), parameter("dry_run")],
+    body=obj(
+        ["currency"],
+        amount={"type": "integer", "minimum": 1, "maximum": 900, "nullable": True},
+        currency={"type": "string", "enum": ["usd", "brl"]},
+        customer="string",
+        address=obj(["city"], city="string", zip="string", country="string"),
+        lines={"type": "array", "items": LINE},
+        metadata={"type": "object", "additionalProperties": {"type": "string"}},
+    ),
+)
+NEEDED = {"id": None, "currency": {"fixed": "usd"}}
+
+
+def narrowed(**inputs):
+    return write_tool(inputs=NEEDED | inputs)
+
+
+def faulty_fields(result):
+    return {fault["field"] for fault in result["error"]["fields"]}
+
+
+def test_rename_fixed_and_context_reach_the_wire_and_stay_hidden(client, api):
+    tool = narrowed(amount={"name": "cents"}, customer={"context": "customer_id"})
+    call = client(ORDER, tool, context={"customer_id": "c9"})
+
+    assert call(id="o1", cents=5)["ok"]
+    assert api.requests[0].json == {"currency": "usd", "amount": 5, "customer": "c9"}
+    hidden = {"amount": 5, "currency": "brl", "customer": "c1", "dry_run": "1"}
+    assert faulty_fields(call(id="o1", **hidden)) == set(hidden)
+    assert len(api.requests) == 1
+
+
+def test_nested_rules_apply_to_objects_and_to_each_item(client, api):
+    rules = {
+        "address.city": None,
+        "address.zip": {"name": "postcode"},
+        "lines[].sku": {"pattern": "^S"},
+        "lines[].price": {"fixed": 0},
+        "metadata.source": {"fixed": "agent"},
+    }
+    call = client(ORDER, narrowed(**rules))
+
+    address, lines = {"city": "Natal", "postcode": "59"}, [{"sku": "S1"}, {"sku": "S2"}]
+    assert call(id="o1", address=address, lines=lines)["ok"]
+    assert api.requests[0].json == {
+        "currency": "usd",
+        "address": {"city": "Natal", "zip": "59"},
+        "lines": [{"sku": "S1", "price": 0}, {"sku": "S2", "price": 0}],
+        "metadata": {"source": "agent"},
+    }
+    assert not call(id="o1", lines=[{"sku": "S1", "price": 1}])["ok"]
+    assert not call(id="o1", lines=[{"sku": "x"}])["ok"]
+    assert not call(id="o1", address={"city": "Natal", "country": "BR"})["ok"]
+    assert not call(id="o1", metadata={"source": "person"})["ok"]
+
+
+def test_leaving_an_object_out_does_not_escape_its_fixed_member(lowered):
+    tool = narrowed(**{"address.city": None, "address.country": {"fixed": "BR"}})
+    assert "address" in lowered(ORDER, tool)["input_schema"]["required"]
+
+
+def test_a_misspelt_nested_member_is_refused(client, api):
+    result = client(ORDER, write_tool())(
+        id="o1", currency="usd", address={"city": "Natal", "zipp": "59"}
+    )
+    assert faulty_fields(result) == {"address.zipp"}
+    assert api.requests == []
+
+
+def test_null_cannot_step_around_a_bound_on_an_amount(client):
+    call = client(ORDER, narrowed(amount={"maximum": 50}))
+    assert [call(id="o", amount=a)["ok"] for a in (50, 51, None)] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_fixed_tag_picks_its_branch_of_a_union(client, api):
+    card = obj(["kind", "last4"], kind={"enum": ["card"]}, last4="string")
+    bank = obj(["kind", "iban"], kind={"enum": ["bank"]}, iban="string")
+    spec = one_operation("POST /pay", body=obj(method={"oneOf": [card, bank]}))
+    inputs = {"method.kind": {"fixed": "bank"}, "method.iban": None}
+
+    assert client(spec, write_tool(inputs=inputs))(method={"iban": "PT50"})["ok"]
+    assert api.requests[0].json == {"method": {"kind": "bank", "iban": "PT50"}}
+
+
+def test_a_body_that_needs_one_of_several_properties_stays_flat(client, lowered):
+    either = {"anyOf": [{"required": ["email"]}, {"required": ["phone"]}]}
+    spec = one_operation("POST /x", body=obj(email="string", phone="string") | either)
+    call = client(spec, write_tool())
+
+    assert call(phone="1")["ok"]
+    assert call()["error"]["code"] == "invalid_arguments"
+    assert "at least one of: email, phone" in lowered(spec, write_tool())["description"]
+
+
+def test_listing_a_common_input_keeps_its_fixed_value(lowered):
+    tool = write_tool(inputs={"id": None, "currency": None})
+    contract = lowered(ORDER, tool, defaults={"inputs": {"currency": {"fixed": "brl"}}})
+    assert list(contract["input_schema"]["properties"]) == ["id"]
+
+
+def test_a_misspelt_common_input_is_an_error(refusal):
+    defaults = {"inputs": {"custmer": {"fixed": "c1"}}}
+    assert "Did you mean 'customer'?" in refusal(ORDER, write_tool(), defaults=defaults)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "expected"),
+    [
+        ({"ammount": None}, "Did you mean 'amount'?"),
+        ({"amount": {"maximum": 901}}, "only tighten"),
+        ({"amount": {"exclusiveMinimum": -5}}, "only tighten"),
+        ({"amount": {"minimum": 901}}, "no integer"),
+        ({"amount": {"maxLength": 3}}, "says nothing about"),
+        ({"amount": {"type": "string"}}, "not string"),
+        ({"amount": {"fixed": "5"}}, "is not allowed"),
+        ({"currency": {"enum": ["usd", "brll"]}}, "Did you mean 'brl'?"),
+        ({"currency": {"required": False}}, "the API requires"),
+        ({"amount": {"name": "id"}}, "Two inputs are named 'id'"),
+        ({"address.zip": None}, "also requires 'city'"),
+        ({"address.city": None, "address.zipp": None}, "Did you mean 'zip'?"),
+        ({"customer.id": None}, "cannot lead into"),
+    ],
+)
+def test_faulty_rules_are_refused(refusal, inputs, expected):
+    assert expected in refusal(ORDER, narrowed(**inputs))
+
+
+def test_a_required_argument_cannot_be_left_out(refusal):
+    assert "requires 'currency'" in refusal(ORDER, write_tool(inputs={"id": None}))
+
+
+def test_a_broken_schema_of_an_unlisted_input_does_not_block(lowered):
+    spec = one_operation("POST /x", body=obj(a="string", b={"$ref": "#/nowhere"}))
+    contract = lowered(spec, write_tool(inputs={"a": None}))
+    assert list(contract["input_schema"]["properties"]) == ["a"]
+
+
+def test_credentials_and_idempotency_keys_are_never_arguments(client, api, monkeypatch):
+    key = {"type": "string", "format": "uuid"}
+    spec = one_operation(
+        "POST /x",
+        parameters=[
+            parameter("x-api-key", "header", required=True),
+            parameter("PayPal-Request-Id", "header", key, required=True),
+        ],
+    )
+    monkeypatch.setenv("KEY", "secret-key")
+    auth = {"type": "header", "name": "X-API-Key", "env": "KEY"}
+
+    assert client(spec, write_tool(), auth=auth)()["ok"]
+    headers = api.requests[0].headers
+    assert headers["X-API-Key"] == "secret-key"
+    assert [len(p) for p in headers["PayPal-Request-Id"].split("-")] == [8, 4, 4, 4, 12]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"approval": {"unless": {"ammount": {"maximum": 5}}}}, "mean 'amount'?"),
+        ({"approval": {"unless": {"customer": {"maximum": 5}}}}, "says nothing"),
+        ({"approval": {"unless": {"currency": {"const": "usdd"}}}}, "mean 'usd'?"),
+        ({"idempotency": {"identity": ["idd"]}}, "mean 'id'?"),
+        ({"idempotency": {"field": "custome"}}, "mean 'customer'?"),
+        ({"paging": {"argument": "page"}}, "no argument 'page'"),
+        ({"media_type": "text/csv"}, "application/json"),
+    ],
+)
+def test_keys_that_name_arguments_are_checked(refusal, keys, expected):
+    assert expected in refusal(ORDER, write_tool(**keys))
+
+
+@pytest.mark.parametrize("method", ["PUT", "PATCH", "DELETE"])
+def test_only_a_write_may_change_things(refusal, method):
+    assert "level: write" in refusal(one_operation(f"{method} /x"), read_tool())
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["path", "query", "header", "body"]),
+            st.text("ab_[]$<é", max_size=4) | st.just("x" * 70),
+        ),
+        unique=True,
+    )
+)
+def test_default_names_are_distinct_and_safe(wire):
+    names = argument_names(wire)
+    assert len(set(names)) == len(wire)
+    assert all(map(is_provider_safe, names))
+    for (location, written), name in zip(wire, names, strict=True):
+        assert name == written or location != "body" or not is_provider_safe(written)
