@@ -1,0 +1,87 @@
+"""The tools in Pydantic AI."""
+
+from typing import Any
+
+from ..client import session_of
+from ..providers import result_text
+from .bridge import Bridge, Client, awaits_approval, offers, requires
+
+with requires("pydantic-ai-slim"):
+    from pydantic_ai import ApprovalRequired, RunContext, ToolDefinition, ToolFailed
+    from pydantic_ai.messages import ToolReturnPart
+    from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+    from pydantic_core import SchemaValidator, core_schema
+
+__all__ = ["as_toolset"]
+
+_UNCHECKED = SchemaValidator(core_schema.any_schema())  # the call path checks
+
+
+def as_toolset(tools: Client, *, prefix: str = "") -> AbstractToolset[Any]:
+    """For `Agent(toolsets=[...])`, with `DeferredToolRequests` as an output type."""
+    return _Toolset(tools, prefix)
+
+
+class _Toolset(AbstractToolset[Any]):
+    def __init__(self, tools: Client, prefix: str) -> None:
+        self._bridge = Bridge(tools, "pydantic-ai")
+        self._id = prefix + session_of(tools).package
+        self._offers = {offer.name: offer for offer in offers(tools, prefix)}
+
+    @property
+    def id(self) -> str:
+        return self._id
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        await self._note_denials(ctx)
+        return {
+            name: ToolsetTool(
+                toolset=self,
+                tool_def=ToolDefinition(
+                    name=name,
+                    description=offer.description,
+                    parameters_json_schema=offer.schema,
+                    strict=False,
+                ),
+                max_retries=ctx.max_retries,
+                args_validator=_UNCHECKED,
+            )
+            for name, offer in self._offers.items()
+        }
+
+    async def call_tool(
+        self,
+        name: str,
+        tool_args: dict[str, Any],
+        ctx: RunContext[Any],
+        tool: ToolsetTool[Any],
+    ) -> str:
+        bridge = self._bridge.in_conversation(ctx.conversation_id)
+        name = self._offers[name].contract["name"]
+        call_id = _call_id(ctx, ctx.tool_call_id)
+        if ctx.tool_call_approved:
+            await bridge.approve_if_shown(name, tool_args, call_id)
+        result = await bridge.call(name, tool_args)
+        # A call pauses only once, or its first yes could pass for a second one.
+        may_ask = awaits_approval(result) and not ctx.tool_call_approved
+        if may_ask and (request := await bridge.pending(name, tool_args, call_id)):
+            raise ApprovalRequired(metadata=dict(request))
+        if not result["ok"]:
+            raise ToolFailed(result_text(result))  # ModelRetry would spend a retry
+        return result_text(result)
+
+    async def _note_denials(self, ctx: RunContext[Any]) -> None:
+        """A denied call never reaches its tool, but it shows in the next request."""
+        denied = {
+            _call_id(ctx, part.tool_call_id)
+            for message in ctx.messages[-2:]
+            for part in message.parts
+            if isinstance(part, ToolReturnPart) and part.outcome == "denied"
+        }
+        if denied:
+            await self._bridge.deny_where(lambda _, call_id: call_id in denied)
+
+
+def _call_id(ctx: RunContext[Any], tool_call_id: str | None) -> str:
+    # Some models number their calls afresh in each conversation.
+    return f"{ctx.conversation_id}/{tool_call_id}"
