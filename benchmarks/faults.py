@@ -9,6 +9,7 @@ each. The seed fixes the planned faults; the operating system decides the races.
 import argparse
 import json
 import multiprocessing
+import os
 import random
 import shutil
 import subprocess
@@ -173,13 +174,15 @@ def fault_run(
     with tempfile.TemporaryDirectory() as name, Bank(faults) as bank:
         folder = Path(name)
         (folder / "spec.json").write_text(json.dumps(SPEC), "utf-8")
-        (folder / "bank.json").write_text(json.dumps(OVERLAY), "utf-8")
+        package = f"bank_{os.urandom(4).hex()}"  # one process may make several runs
+        overlay = json.dumps(OVERLAY | {"package": package})
+        (folder / "bank.json").write_text(overlay, "utf-8")
         generate = [sys.executable, "-m", "toolcharter", "generate", "bank.json"]
         subprocess.run(generate, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         ledger = postgres.new_database() if postgres else str(folder / "ledger")
         threading.Thread(target=bank.serve_forever, daemon=True).start()
         try:
-            run = Run(Setting(name, bank.url, ledger), bank, payments, rng)
+            run = Run(Setting(name, package, bank.url, ledger), bank, payments, rng)
             with run.tools:
                 run.storm(pairs, postgres)
                 run.clear_up()

@@ -29,14 +29,14 @@ class Payment:
 @dataclass
 class Setting:
     folder: str
+    package: str
     url: str
     ledger: str
 
     def client(self, kind: Literal["Tools", "AsyncTools"]) -> Any:
         if self.folder not in sys.path:
             sys.path.insert(0, self.folder)
-        logging.getLogger("toolcharter").setLevel(logging.ERROR)
-        return getattr(importlib.import_module("bank_tools"), kind)(
+        return getattr(importlib.import_module(self.package), kind)(
             base_url=self.url,
             ledger=self.ledger,
             principal="customer",
@@ -75,4 +75,5 @@ def work(
                     await asyncio.sleep(0.05)
             progress.value += 1
 
+    logging.getLogger("toolcharter").setLevel(logging.ERROR)
     asyncio.run(run())

@@ -39,7 +39,6 @@ SPEC = {
 SMALL_AMOUNT = 100
 OVERLAY = {
     "toolcharter": 1,
-    "package": "bank_tools",
     "spec": "spec.json",
     "out": ".",
     "integrations": ["postgres"],

@@ -121,7 +121,15 @@ class Call:
     def masked_arguments(self) -> JsonObject:
         if not self.tool.has_sensitive:
             return self.arguments
-        return mask_sensitive(self.tool.contract, self.arguments)
+        if not self._fault:
+            return mask_sensitive(self.tool.contract, self.arguments)
+        # In a faulty call, a secret may be misnamed or misshapen.
+        plain = {
+            source.get("argument")
+            for source in self.tool.contract["request"]["inputs"]
+            if not any(member.get("sensitive") for member in all_members([source]))
+        }
+        return {k: v if k in plain else MASK for k, v in self.arguments.items()}
 
     def _masked_context(self) -> JsonObject:
         members = list(all_members(self.tool.contract["request"]["inputs"]))

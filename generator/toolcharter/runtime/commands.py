@@ -66,9 +66,13 @@ def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     # The other tools' context values are not needed for this call.
-    known = options.name in tools._charter.tools
-    only = [options.name] if known else None
-    with tools(**_client_keywords(options), only=only) as client:
+    keywords = _client_keywords(options)
+    only = [
+        name
+        for name, tool in tools._charter.tools.items()
+        if name == options.name or keywords["context"].keys() >= {*tool.context_names}
+    ]
+    with tools(**keywords, only=only) as client:
         key = options.idempotency_key
         result = client.call(options.name, arguments, idempotency_key=key)
         display.json_value(result, indent=2)

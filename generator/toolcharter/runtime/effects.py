@@ -6,13 +6,23 @@ asyncio is imported late because a sync program should not pay for it at start-u
 """
 
 import contextvars
+import functools
 import inspect
+import os
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, Protocol, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, TypeVarTuple
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
+
+# Not the loop's own few threads: a locked ledger would hold up its name look-ups,
+# and a handful of slow approvers would hold up the ledger.
+_WORK_THREADS = 16
+_CALLBACK_THREADS = 256
 
 
 class Effects(Protocol):
@@ -50,16 +60,14 @@ class AsyncEffects:
         await asyncio.sleep(seconds)
 
     async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
-        import asyncio
-
-        return await asyncio.to_thread(fn, *args)
+        return await _in_thread(_WORK_THREADS, fn, *args)
 
     async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
         # A sync callback may block for long: an approver waits for a person.
         if inspect.iscoroutinefunction(callback):
             value = callback(*args)
         else:
-            value = await self.offload(callback, *args)
+            value = await _in_thread(_CALLBACK_THREADS, callback, *args)
         return await value if inspect.isawaitable(value) else value
 
 
@@ -82,6 +90,21 @@ def in_event_loop() -> bool:
     except RuntimeError:
         return False
     return True
+
+
+async def _in_thread(pool_size: int, fn: Callable[[*Args], T], *args: *Args) -> T:
+    import asyncio
+
+    context, pool = contextvars.copy_context(), _pool(pool_size, os.getpid())
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(pool, lambda: context.run(fn, *args))
+
+
+@functools.cache
+def _pool(size: int, _process: int) -> "Executor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(size, "toolcharter")
 
 
 def _wait_for(awaitable: Awaitable[T]) -> T:

@@ -10,7 +10,7 @@ from typing import Any
 from .contract import Member, ToolContract
 
 MASK = "***"
-_SHORTEST_SEALED = 4  # shorter text turns up everywhere by chance
+_DISTINCTIVE = 4  # shorter text turns up by chance, so it counts only as a whole word
 _SEAL = re.compile("«[0-9a-f]{8}»")
 
 
@@ -44,7 +44,10 @@ def seal(result: object, secrets: Iterable[str], salt: str) -> str:
     if not tokens:
         return text
     longest_first = sorted(tokens, key=len, reverse=True)
-    pattern = "|".join(map(re.escape, longest_first))
+    pattern = "|".join(
+        re.escape(s) if len(s) >= _DISTINCTIVE else rf"(?<!\w){re.escape(s)}(?!\w)"
+        for s in longest_first
+    )
     return re.sub(pattern, lambda found: tokens[found[0]], text)
 
 
@@ -60,7 +63,7 @@ def unseal(text: str, values: object, salt: str) -> Any:
 
 
 def _tokens(secrets: Iterable[str], salt: str) -> dict[str, str]:
-    spellings = (json.dumps(s)[1:-1] for s in secrets if len(s) >= _SHORTEST_SEALED)
+    spellings = (json.dumps(s)[1:-1] for s in secrets if s)
     return {
         f"«{hashlib.sha256((salt + text).encode()).hexdigest()[:8]}»": text
         for text in spellings

@@ -185,10 +185,8 @@ class WriteCall:
             return result
         cause = result["error"]
         # 409 is how such an API says that the first request is still running.
-        may_pass = attempt.delivery != "refused" or cause["retryable"]
-        may_repeat = self._rules["repeatable"] or (
-            self._rules["honoured"] and (may_pass or attempt.status == 409)
-        )
+        may_pass = cause["retryable"] or attempt.status == 409
+        may_repeat = self._rules["repeatable"] or (self._rules["honoured"] and may_pass)
         return outcomes.unconfirmed(
             cause, operation, self._rules, may_repeat=may_repeat
         )

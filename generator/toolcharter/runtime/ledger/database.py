@@ -104,6 +104,8 @@ class Database(ABC):
     def _empty_pool(self) -> None:
         self._pool: queue.LifoQueue[Connection | None] = queue.LifoQueue()
         self._release(self._size)
+        # For clients that nobody closes.
+        weakref.finalize(self, _close_all, self._pool.queue).atexit = False
 
     def _seize(self) -> int:
         seized = 0
@@ -116,6 +118,11 @@ class Database(ABC):
     def _release(self, slots: int) -> None:
         for _ in range(slots):
             self._pool.put(None)
+
+
+def _close_all(connections: list[Connection | None]) -> None:
+    for connection in connections:
+        _close(connection)
 
 
 def _close(connection: Connection | None) -> None:

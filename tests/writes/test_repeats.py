@@ -1,0 +1,192 @@
+"""Which calls are the same operation, and what a repeat gets."""
+
+import pytest
+
+from tests.support.api import HANG_UP, Reply
+from tests.writes.bank import (
+    Held,
+    bank_package,
+    both_clients,
+    code,
+    free,
+    sqlite_only,
+    wire_keys,
+)
+
+
+@both_clients
+def test_a_repeat_is_replayed_and_says_when_the_original_ran(tools, connect, api):
+    api.queue(Reply({"id": "p1"}))
+    first = tools.pay(order="o1", amount=1)
+    again = connect().pay(order="o1", amount=1)
+    assert first == {"ok": True, "data": {"id": "p1"}}
+    assert again["data"] == first["data"]
+    assert again["replayed"] is True
+    day = tools.operator.trace()[0]["time"][:10]
+    assert f"Nothing new happened: this was done at {day}" in again["note"]
+    assert [len(key) for key in wire_keys(api)] == [32]
+
+
+def test_an_unreadable_success_is_a_success(tools, api):
+    api.queue(Reply(b"{not json"))
+    assert [code(tools.pay(order="o1")) for _ in "12"] == ["ok", "replayed"]
+
+
+@sqlite_only
+def test_spelling_does_not_make_a_new_operation(tools, connect, api):
+    tools.call("pay", '{"order": "o1", "amount": 1, "meta": {"a": [2], "b": 1}}')
+    other = connect(base_url=api.url.upper() + "/")
+    text = '{"meta": {"b": 1.0, "a": [2e0]}, "amount": 1.0, "order": "o1"}'
+    assert code(other.call("pay", text)) == "replayed"
+    assert code(other.call("pay", text.replace('"b": 1.0', '"b": true'))) == "ok"
+
+
+@pytest.mark.parametrize("setting", ["principal", "scope", "auth"])
+def test_another_caller_or_scope_is_another_operation(tools, api, setting):
+    for value in ("first-value", "second-value", "first-value"):
+        tools.view(**{setting: value}).pay(order="o1")
+    assert len(set(wire_keys(api))) == len(api.requests) == 2
+
+
+@sqlite_only
+def test_a_principal_outlasts_a_new_credential(tools):
+    tools.view(principal="ana", auth="old-token").pay(order="o1")
+    assert code(tools.view(principal="ana", auth="new-token").pay(order="o1")) == (
+        "replayed"
+    )
+
+
+def test_the_same_identity_with_other_arguments_conflicts(tools, api):
+    tools.pay_once(order="o1", amount=1)
+    assert code(tools.pay_once(order="o1", amount=2)) == "idempotency_conflict"
+    assert code(tools.pay_once(order="o1", amount=1)) == "replayed"
+    assert code(tools.pay_once(order="o2", amount=2)) == "ok"
+
+
+def test_a_host_key_stands_for_scope_and_identity(tools):
+    def pay(key, scope, amount=1):
+        arguments = {"order": "o1", "amount": amount}
+        return code(tools.view(scope=scope).call("pay", arguments, idempotency_key=key))
+
+    assert pay("k1", "a") == "ok"
+    assert pay("k1", "b") == "replayed"
+    assert pay("k1", "a", amount=2) == "idempotency_conflict"
+    assert pay("k2", "a") == "ok"
+
+
+def test_after_the_window_a_repeat_is_new_work_under_a_new_key(tools, ledger, api):
+    tools.pay(order="o1")
+    ledger.age(23 * 3600)
+    assert code(tools.pay(order="o1")) == "replayed"
+    ledger.age(3601)
+    assert code(tools.pay(order="o1")) == "ok"
+    assert len(set(wire_keys(api))) == 2
+
+
+@pytest.mark.parametrize("status", [400, 409, 429])
+def test_a_refused_write_is_sent_again_under_a_new_key(tools, api, status):
+    api.queue(Reply(status=status))
+    assert tools.pay_honoured(order="o1")["error"]["effect"] == "none"
+    assert code(tools.pay_honoured(order="o1")) == "ok"
+    assert len(set(wire_keys(api))) == 2
+
+
+@sqlite_only
+def test_the_key_can_be_a_short_field(tools, api):
+    tools.pay_by_field(order="o1")
+    assert len(api.requests[0].json["key"]) == 20
+    assert wire_keys(api) == [None]
+
+
+def test_a_repeatable_write_is_sent_each_time(tools, api):
+    api.queue(Reply(), HANG_UP)
+    results = [tools.set_state(order="o1") for _ in range(3)]
+    assert [code(result) for result in results] == ["ok", "upstream_error", "ok"]
+    assert results[1]["error"]["effect"] == "unknown"
+    assert len(set(wire_keys(api))) == 3
+    assert tools.operator.unresolved() == []
+
+
+def test_a_running_write_holds_up_its_repeats(tools, api, impatient):
+    api.queue(held := Held())
+    with held.during(lambda: tools.pay_once(order="o1")):
+        assert code(tools.pay_once(order="o1")) == "in_progress"
+        assert code(tools.view(scope="other").pay_once(order="o1")) == "in_progress"
+        assert code(tools.pay_once(order="o1", amount=2)) == "idempotency_conflict"
+    assert tools.pay_once(order="o1")["data"] == {"id": "held"}
+    assert len(api.requests) == 1
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    def version(package="demo_tools", **keys):
+        folder = tmp_path_factory.mktemp("version")
+        return bank_package(folder, {"pay": free(**keys)}, package=package)
+
+    renamed = {"order": {"name": "order_id"}, "amount": None}
+    return {
+        "reworded": version(
+            does="Pays for an order.",
+            inputs=renamed,
+            idempotency={"identity": ["order_id"]},
+        ),
+        "moved": version(operation="refund"),
+        "renamed": version(package="other_tools"),
+        "unrelated": version(package="other_tools", operation="refund"),
+        "context": version(inputs={"order": None, "customer": {"context": "who"}}),
+    }
+
+
+@pytest.mark.parametrize("reply", [Reply(), HANG_UP], ids=["done", "unknown"])
+def test_regenerating_forgets_nothing(tools, connect, versions, api, reply):
+    api.queue(reply)
+    tools.pay(order="o1", amount=5)
+    repeats = [
+        connect(versions["reworded"]).pay(order_id="o1", amount=5),
+        connect(versions["moved"]).pay(order="o1", amount=5),
+        connect(versions["renamed"]).pay(order="o1", amount=5),
+    ]
+    expected = "outcome_unknown" if reply is HANG_UP else "replayed"
+    assert [code(repeat) for repeat in repeats] == [expected] * 3
+    assert len(api.requests) == 1
+
+
+def test_dropping_an_identity_forgets_nothing(tools, connect, versions):
+    connect(versions["reworded"]).pay(order_id="o1", amount=5)
+    assert code(tools.pay(order="o1", amount=5)) == "replayed"
+
+
+def test_two_packages_share_a_ledger_and_a_tool_name(tools, connect, versions, api):
+    other = connect(versions["unrelated"])
+    assert [code(client.pay(order="o1")) for client in (tools, other)] == ["ok", "ok"]
+    assert [request.path for request in api.requests] == ["/payments", "/refunds"]
+    assert [record["package"] for record in other.operator.trace()] == ["other_tools"]
+
+
+def test_one_customer_never_gets_the_result_of_another(connect, versions, api):
+    api.default = lambda request: Reply(request.json)
+    server = connect(versions["context"], per_user=True)
+    ana, bia = (server.view(context={"who": name}) for name in ("ana", "bia"))
+    results = [client.pay(order="o1") for client in (ana, bia, ana)]
+    assert [result["data"]["customer"] for result in results] == ["ana", "bia", "ana"]
+    assert len(api.requests) == 2
+    ana.call("pay", {"order": "o2"}, idempotency_key="k")
+    clash = bia.call("pay", {"order": "o2"}, idempotency_key="k")
+    assert code(clash) == "idempotency_conflict"
+    assert server.operator.trace()[0]["context"] == {"who": "ana"}
+
+
+def test_stored_keys_do_not_change_between_releases(bank, runtime):
+    keys, tool = runtime("keys"), bank.Tools._charter.tools["pay_once"]
+    made = keys.keys_of(
+        tool.contract,
+        {"order": "o1", "amount": 1.0},
+        {},
+        subject=keys.subject_of("https://bank.example", "pay_once", "ana", ""),
+        package="bank",
+        route=tool.route,
+        scope="ticket",
+        host_key=None,
+    )
+    hashes = " ".join(text[:8] for text in made[:7])
+    assert hashes == "142e23c7 bank 15419302 c72f2ab2 bf848fdf 3c3e9e4a 9169c847"

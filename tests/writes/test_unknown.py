@@ -1,0 +1,203 @@
+"""Writes that may or may not have happened."""
+
+import asyncio
+import contextlib
+import itertools
+import socket
+
+import pytest
+
+from tests.support.api import HANG_UP, Reply
+from tests.writes.bank import Held, both_clients, code, sqlite_only, wire_keys
+
+
+@both_clients
+@pytest.mark.parametrize("reply", [HANG_UP, Reply(status=503)], ids=["drop", "503"])
+def test_an_unknown_outcome_is_never_advice_to_retry(tools, api, reply):
+    api.queue(reply)
+    first, again = (tools.pay(order="o1")["error"] for _ in "12")
+    for error in (first, again):
+        assert error["code"] == "outcome_unknown"
+        assert (error["effect"], error["retryable"]) == ("unknown", False)
+        assert error["hint"].startswith("Do not retry")
+        assert "Use find" in error["hint"]
+        assert "try again" not in str(error).lower()
+    assert first["operation_id"] == again["operation_id"]
+    assert len(api.requests) == 1
+
+
+@both_clients
+@sqlite_only
+def test_a_timeout_after_sending_is_unknown(connect, api):
+    api.queue(held := Held())
+    assert code(connect(timeout=0.2).pay(order="o1")) == "outcome_unknown"
+    held.released.set()
+
+
+def test_a_write_that_never_left_can_be_tried_again(connect):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        tools = connect(base_url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        errors = [tools.pay_three(order="o1")["error"] for _ in range(4)]
+    assert {(e["code"], e["effect"]) for e in errors} == {("unreachable", "none")}
+
+
+def test_it_blocks_every_scope_and_key_for_ever(tools, api, ledger):
+    api.queue(HANG_UP)
+    tools.pay_once(order="o1", amount=1)
+    ledger.age(400 * 86400)
+    attempts = [
+        tools.view(scope="later").pay_once(order="o1", amount=1),
+        tools.call("pay_once", {"order": "o1", "amount": 1}, idempotency_key="new"),
+        tools.pay_once(order="o1", amount=2),
+    ]
+    assert {code(attempt) for attempt in attempts} == {"outcome_unknown"}
+    assert code(tools.pay_once(order="o2")) == "ok"
+    assert code(tools.view(principal="bia").pay_once(order="o1", amount=1)) == "ok"
+
+
+@pytest.mark.parametrize(("happened", "then"), [(True, "replayed"), (False, "ok")])
+def test_a_person_resolves_it(tools, api, happened, then):
+    api.queue(HANG_UP)
+    operation = tools.pay(order="o1")["error"]["operation_id"]
+    (listed,) = tools.operator.unresolved()
+    assert (listed["operation_id"], listed["arguments"]) == (operation, {"order": "o1"})
+    tools.operator.resolve(operation, happened=happened, by="ana")
+    assert code(tools.pay(order="o1")) == then
+    assert tools.operator.unresolved() == []
+    resolved = tools.operator.trace(operation_id=operation)[0]["resolved"]
+    assert (resolved["happened"], resolved["by"]) == (happened, "ana")
+    with pytest.raises(LookupError, match="is settled"):
+        tools.operator.resolve(operation, happened=not happened)
+
+
+def test_a_success_after_the_lease_ran_out_still_counts(tools, api, ledger):
+    api.queue(held := Held())
+    with held.during(lambda: tools.pay(order="o1")) as first:
+        (running,) = tools.operator.trace(outcome="unfinished")
+        with pytest.raises(LookupError, match="may still be running"):
+            tools.operator.resolve(running["operation_id"], happened=False)
+        ledger.age(60)
+        assert code(tools.pay(order="o1")) == "outcome_unknown"
+        tools.operator.resolve(running["operation_id"], happened=False)
+    assert code(first.result()) == "ok"
+    assert tools.pay(order="o1")["data"] == {"id": "held"}
+    assert len(api.requests) == 1
+
+
+@both_clients
+def test_an_honoured_key_is_resent_without_a_second_approval(connect, api):
+    asked = []
+    tools = connect(approver=lambda request: not asked.append(request))
+    api.queue(Reply(status=500))
+    error = tools.pay_approved_honoured(order="o1")["error"]
+    assert (error["effect"], error["retryable"]) == ("unknown", True)
+    elsewhere = tools.view(scope="next turn")
+    results = [c.pay_approved_honoured(order="o1") for c in (elsewhere,) * 2 + (tools,)]
+    assert [code(result) for result in results] == ["ok", "replayed", "replayed"]
+    assert (len(api.requests), len(set(wire_keys(api))), len(asked)) == (2, 1, 1)
+    assert tools.operator.trace(outcome="ok")[0]["approved_by"] == "approver"
+
+
+@pytest.mark.parametrize(("status", "retryable"), [(400, False), (409, True)])
+def test_a_refused_resend_proves_nothing(tools, api, status, retryable):
+    api.queue(HANG_UP, Reply(status=status))
+    tools.pay_honoured(order="o1")
+    error = tools.pay_honoured(order="o1")["error"]
+    assert (error["effect"], error["retryable"]) == ("unknown", retryable)
+    assert code(tools.pay_honoured(order="o1")) == "ok"
+    assert len(set(wire_keys(api))) == 1
+
+
+def test_resends_end_with_the_window_of_the_first_request(tools, api, ledger):
+    api.default = HANG_UP
+    for _ in "12":
+        tools.pay_honoured(order="o1")
+        ledger.age(13 * 3600)
+    assert code(tools.pay_honoured(order="o1")) == "outcome_unknown"
+    assert len(api.requests) == 2
+
+
+def test_a_late_refusal_does_not_undo_a_resend(tools, api, ledger):
+    api.queue(held := Held(Reply(status=400)), HANG_UP)
+    with held.during(lambda: tools.pay_honoured(order="o1")):
+        ledger.age(60)
+        tools.pay_honoured(order="o1")
+    assert len(tools.operator.unresolved()) == 1
+
+
+class Interrupting:
+    """Cancels a coroutine at its nth suspension, whatever it was waiting for."""
+
+    def __init__(self, coroutine, nth):
+        self.coroutine, self.nth = coroutine, nth
+
+    def __await__(self):
+        steps = self.coroutine.__await__()
+        resume, turns = (steps.send, None), itertools.count()
+        while True:
+            try:
+                waiting = resume[0](resume[1])
+            except StopIteration as end:
+                return end.value
+            if next(turns) == self.nth:
+                asyncio.current_task().cancel()
+            try:
+                resume = steps.send, (yield waiting)
+            except asyncio.CancelledError as error:
+                resume = steps.throw, error
+
+
+def test_cancelling_at_any_await_neither_repeats_nor_strands(bank, settings, api):
+    async def story():
+        ends = []
+        async with bank.AsyncTools(**settings, approver=lambda _: True) as tools:
+            while True:
+                nth = len(ends)
+                user = tools.view(principal=f"user {nth}")
+
+                async def pay(user=user, nth=nth):
+                    return await Interrupting(user.pay_approved(order=str(nth)), nth)
+
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.create_task(pay())
+                    return ends, tools.operator.trace()
+                ends.append(code(await user.pay_approved(order=str(nth))))
+
+    ends, trail = asyncio.run(story())
+    assert set(ends) - {"replayed"} == {"ok", "outcome_unknown"}
+    orders = [request.json["order"] for request in api.requests if request.body]
+    assert len(orders) == len(set(orders))
+    assert len(trail) == 2 * len(ends) + 1
+    assert "unfinished" not in {record["outcome"] for record in trail}
+
+
+@pytest.mark.parametrize(
+    ("module", "owner", "step", "after", "then"),
+    [
+        ("ledger.store", "Ledger", "claim", False, "ok"),
+        ("ledger.store", "Ledger", "claim", True, "ok"),
+        ("ledger.store", "Ledger", "save", True, "ok"),
+        ("http.api", "Api", "attempt", False, "outcome_unknown"),
+        ("writes", "WriteCall", "_result", False, "outcome_unknown"),
+        ("ledger.store", "Ledger", "settle", False, "replayed"),
+        ("ledger.store", "Ledger", "settle", True, "replayed"),
+    ],
+)
+def test_ctrl_c_at_any_step(
+    tools, runtime, monkeypatch, module, owner, step, after, then
+):
+    owner = getattr(runtime(module), owner)
+    original = getattr(owner, step)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(owner, step, original)
+        if after:
+            original(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(owner, step, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        tools.pay(order="o1")
+    assert code(tools.pay(order="o1")) == then
+    assert len(tools.operator.trace()) == 2
