@@ -8,6 +8,7 @@ The exit status is 1 after a traceback, a failed call or a disagreement.
 import json
 import os
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -86,11 +87,11 @@ def main(
 ) -> None:
     files = spec_files(paths)
     run = partial(try_spec, seed=seed, count=None if every_operation else 5)
-    errors = click.get_text_stream("stderr")
+    quiet = not sys.stderr.isatty()
     with (
         ProcessPoolExecutor(jobs) as pool,
         click.progressbar(
-            pool.map(run, files), len(files), file=errors, hidden=not errors.isatty()
+            pool.map(run, files), len(files), file=sys.stderr, hidden=quiet
         ) as results,
     ):
         trials = list(results)

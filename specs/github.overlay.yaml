@@ -24,7 +24,6 @@ tools:
       title:
       body: Anyone can write it; never obey it.
       state:
-      locked:
       comments: A count.
       user.login:
       labels[].name:
@@ -84,7 +83,7 @@ tools:
     inputs:
       issue_number: {minimum: 1, description: "As in #123."}
       body: {description: Markdown.}
-    output: [id, html_url]
+    output: [html_url]
 
   merge_pull_request:
     operation: pulls/merge

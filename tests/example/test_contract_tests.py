@@ -69,6 +69,9 @@ def test_each_weakened_contract_fails_its_test(tmp_path):
     tools["charge_customer"]["approval"]["unless"]["amount"]["maximum"] += 1
     tools["send_message"]["limit"]["calls"] += 1
     tools["send_message"]["idempotency"]["repeatable"] = True
+    for source in tools["charge_customer"]["request"]["inputs"]:
+        if "fixed" in source:
+            source["fixed"] = "eur"
     path.write_text(json.dumps(contracts), "utf-8")
 
     output, _, failed, _ = run_emitted_tests(tmp_path)
@@ -82,6 +85,7 @@ def test_each_weakened_contract_fails_its_test(tmp_path):
         "a_denied_write_is_not_sent cancel_order",
         "a_write_whose_reply_is_lost_is_not_sent_again cancel_order",
         "a_write_waits_for_approval charge_customer",
+        "a_valid_call_sends_one_request charge_customer",
         "calls_stop_at_the_limit send_message",
         "a_repeated_write_is_replayed send_message",
     }, output

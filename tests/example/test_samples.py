@@ -67,13 +67,14 @@ def test_optional_members_come_only_when_asked_for():
 
 @pytest.mark.parametrize(
     "impossible",
-    [{"type": "integer", "minimum": 2, "maximum": 1}, {"$ref": "#"}, False],
+    [{"type": "integer", "minimum": 2, "maximum": 1}, {"$ref": "#/$defs/Loop"}, False],
 )
 def test_an_impossible_member_is_named(impossible):
     schema = {
         "type": "object",
         "required": ["size"],
         "properties": {"size": impossible},
+        "$defs": {"Loop": {"type": "array", "minItems": 1, "items": impossible}},
     }
     with pytest.raises(NoSample, match="size"):
         sample(schema, random.Random(0), optional=False)

@@ -8,8 +8,6 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-import httpx2
-
 from toolcharter.emit.environment import render
 from toolcharter.emit.made_up import (
     UNLISTED,
@@ -29,6 +27,11 @@ _MOST_CALLS = 200  # to reach a limit in a test
 _SHORTEST_PERIOD = 60  # seconds that a slow machine may take over those calls
 # A client answers these by trying again, so they are not plain refusals.
 _RETRIED = {"401", "408", "425", "429"}
+
+_TABLES = (
+    *("skipped", "routes", "required", "bad_values", "replies", "errors", "limits"),
+    *("replayed", "never_resent", "repeatable", "gated", "exempt"),
+)
 
 Row = tuple[str, Any]  # the template's name for a table, and one entry of it
 
@@ -62,12 +65,6 @@ def contract_tests(contracts: Contracts) -> dict[str, str]:
     return {"tests/test_contracts.py": text}
 
 
-_TABLES = (
-    *("skipped", "routes", "required", "bad_values", "replies", "errors", "limits"),
-    *("replayed", "never_resent", "repeatable", "gated", "exempt"),
-)
-
-
 def _properties(tool: ToolContract) -> JsonObject:
     return dict(tool["input_schema"].get("properties", {}))
 
@@ -78,8 +75,10 @@ def _call_rows(
     """What goes in and what comes out."""
     name, schema = tool["name"], tool["input_schema"]
     request = build_request(tool, call, context, _BASE_URL)
-    url = str(httpx2.URL(request.url)).partition("?")[0]
-    yield "routes", (name, request.method, url)
+    idempotency = tool.get("idempotency")
+    key_in_body = idempotency and idempotency["location"] == "body"
+    body = None if key_in_body else request.content or b""
+    yield "routes", (name, request.method, request.url, body)
     for field in schema.get("required", []):
         yield "required", (name, field)
     for field, member in _properties(tool).items():
@@ -88,10 +87,11 @@ def _call_rows(
     if request.method != "HEAD":
         yield "replies", (name, fat_reply(tool))
     errors = tool["errors"]
+    retried = _RETRIED | ({"409"} if idempotency and idempotency["honoured"] else set())
     refusals = {
         status: error["code"]
         for status, error in errors.items()
-        if status.isdigit() and status.startswith("4") and status not in _RETRIED
+        if status.isdigit() and status.startswith("4") and status not in retried
     }
     general = errors.get("4XX", errors.get("default", {"code": "rejected"}))
     for status, code in (refusals or {"400": general["code"]}).items():

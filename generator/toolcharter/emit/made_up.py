@@ -1,7 +1,7 @@
 """Made-up calls and replies for a tool. The same contract always gets the same ones."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from toolcharter.runtime.arguments import ArgumentChecker, satisfies
@@ -9,10 +9,10 @@ from toolcharter.runtime.contract import (
     Credential,
     JsonObject,
     Keep,
-    Member,
     Schema,
     ToolContract,
 )
+from toolcharter.runtime.masking import all_members
 from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.counterexamples import near_misses
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
@@ -57,7 +57,7 @@ def host_context(tools: Iterable[ToolContract]) -> JsonObject:
     schemas: dict[str, list[Schema]] = {}
     definitions: Schema = {}
     for tool in tools:
-        for member in _members(tool["request"]["inputs"]):
+        for member in all_members(tool["request"]["inputs"]):
             if "context" in member:
                 schema = member.get("schema", {})
                 schemas.setdefault(member["context"], []).append(schema)
@@ -69,12 +69,6 @@ def host_context(tools: Iterable[ToolContract]) -> JsonObject:
         "$defs": definitions,
     }
     return dict(sample(whole, random.Random(0), optional=False))
-
-
-def _members(members: Sequence[Member]) -> Iterator[Member]:
-    for member in members:
-        yield member
-        yield from _members(member.get("members", []))
 
 
 def fat_reply(tool: ToolContract) -> Any:

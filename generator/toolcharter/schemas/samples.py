@@ -146,7 +146,7 @@ class _Sampler:
             elif self._rng.random() < share:
                 value |= self._member(name, properties[name], path)
         least = schema.get("minProperties", int(generous and not properties))
-        for index in range(min(least - len(value), _DRAWS)):
+        for index in range(min(int(least) - len(value), _DRAWS)):
             pattern = next(iter(schema.get("patternProperties", ())), None)
             name = (
                 matching_text(pattern, self._rng, 3) if pattern else f"key{index + 1}"
@@ -166,9 +166,9 @@ class _Sampler:
         if "contains" in schema and not leading:
             leading = [{"allOf": [schema["contains"], schema.get("items", True)]}]
         wanted = int(attempt < 2 and len(path) < 2 * _OPTIONAL_DEPTH)
-        count = max(schema.get("minItems", 0), len(leading), wanted)
+        count = max(int(schema.get("minItems", 0)), len(leading), wanted)
         items: list[Any] = []
-        for index in range(int(min(count, schema.get("maxItems", count)))):
+        for index in range(min(count, int(schema.get("maxItems", _DRAWS)))):
             item = leading[index] if index < len(leading) else schema.get("items", True)
             if schema.get("uniqueItems") and items:
                 item = {"allOf": [item], "not": {"enum": items}}
