@@ -9,6 +9,7 @@ from . import providers_schemas as schemas
 from . import providers_strict
 from .contract import JsonObject, Schema, ToolContract
 from .results import ConfigurationError, Result
+from .snapshot import Unusable, parse, snapshot
 from .text import compact_json
 
 Provider: TypeAlias = Literal[
@@ -74,18 +75,21 @@ def read_call(provider: Provider, tool_call: object) -> ToolCall:
     return ToolCall(name, None if given == "" else given, call_id)
 
 
-def without_nulls(
-    tool: ToolContract, arguments: Any, provider: Provider = "openai"
-) -> Any:
+def without_nulls(tool: ToolContract, arguments: Any, provider: Provider) -> Any:
     """Undo strict mode's use of null for an argument that the model leaves out."""
     if not _strict_dialect(provider).null_means_absent:
         return arguments
-    schema = tool["input_schema"]
+    # Faulty arguments pass unchanged, and the call tells the model what is wrong.
     try:
-        value = json.loads(arguments) if isinstance(arguments, str) else arguments
-        return schemas.drop_optional_nulls(value, [schema], schema)
-    except (ValueError, RecursionError):
-        return arguments  # the call itself tells the model what is wrong
+        value, faults = snapshot(
+            parse(arguments) if isinstance(arguments, str) else arguments
+        )
+    except Unusable:
+        return arguments
+    if faults or not isinstance(value, dict):
+        return arguments
+    schema = tool["input_schema"]
+    return schemas.drop_optional_nulls(value, [schema], schema)
 
 
 def result_message(

@@ -4,17 +4,17 @@ Every framework's pause is a deferred approval in the ledger. An adapter only ca
 person's answer there, so the ledger alone decides whether a write is sent.
 """
 
+import asyncio
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from .. import providers
 from ..approval import ApprovalRequest
 from ..client import AsyncClient, SyncClient, pending_approval, session_of
 from ..contract import Schema, ToolContract
-from ..effects import AsyncEffects, Effects
 from ..operator import OperatorError
 from ..results import ConfigurationError, Result
 
@@ -68,7 +68,6 @@ def may_pause(contract: ToolContract) -> bool:
 class Bridge:
     tools: Client
     framework: str  # stands in the trail for the person who answered through it
-    effects: Effects = field(default_factory=AsyncEffects)
 
     def in_conversation(self, conversation: object) -> Self:
         """Take the scope from the conversation, unless the host has set one."""
@@ -82,8 +81,8 @@ class Bridge:
         tools = self.tools
         if isinstance(tools, AsyncClient):
             return await tools.call(name, arguments, idempotency_key=idempotency_key)
-        return await self.effects.offload(
-            lambda: tools.call(name, arguments, idempotency_key=idempotency_key)
+        return await asyncio.to_thread(
+            tools.call, name, arguments, idempotency_key=idempotency_key
         )
 
     async def pending(
@@ -97,7 +96,7 @@ class Bridge:
         decide = operator.approve if approved else operator.deny
         # An answer that comes late or twice is void. The call then says how it stands.
         with suppress(OperatorError, OSError):
-            await self.effects.offload(lambda: decide(approval_id, by=self.framework))
+            await asyncio.to_thread(decide, approval_id, by=self.framework)
 
     async def approve_if_shown(self, name: str, arguments: Any, call_id: str) -> None:
         """Take a yes that names only a framework's call.
@@ -113,7 +112,7 @@ class Bridge:
         """Deny what paused a denied call. The test gets the tool and the call's id."""
         principal = session_of(self.tools).principal
         with suppress(OSError):
-            for request in await self.effects.offload(self.tools.operator.approvals):
+            for request in await asyncio.to_thread(self.tools.operator.approvals):
                 if request["principal"] == principal and any(
                     was_denied(request["tool"], call_id)
                     for call_id in request.get("shown_for", ())

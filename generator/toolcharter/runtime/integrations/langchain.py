@@ -7,16 +7,13 @@ id names the approval, and read only the answer that is given under that id.
 
 import asyncio
 import json
-from dataclasses import replace
 from typing import Any
 
 from ..approval import ApprovalRequest
-from ..client import AsyncClient
 from ..contract import JsonObject
 from ..effects import SyncEffects, run_sync
 from ..keys import digest
 from ..providers import result_text
-from ..results import ConfigurationError
 from .bridge import Bridge, Client, Offer, awaits_approval, offers, requires
 
 with requires("langchain-core", "langgraph"):
@@ -60,10 +57,9 @@ class _Tool(BaseTool):
 
     # No named parameters: LangChain would take them for arguments of the same name.
     def _run(self, /, **arguments: Any) -> str:
-        if isinstance(self._bridge.tools, AsyncClient):
-            raise ConfigurationError("AsyncTools needs ainvoke. For invoke, use Tools.")
-        bridge = replace(self._bridge, effects=SyncEffects())
-        return run_sync(_call(bridge, self._offer, arguments))
+        work = SyncEffects().invoke(_call, self._bridge, self._offer, arguments)
+        text: str = run_sync(work)
+        return text
 
     async def _arun(self, /, **arguments: Any) -> str:
         group = f"toolcharter {_node_run()}"

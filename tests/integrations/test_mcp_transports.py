@@ -1,0 +1,210 @@
+"""`python -m <package> mcp`, as real clients meet it."""
+
+import contextlib
+import importlib
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.integrations.mcp_support import (
+    NO,
+    REVISIONS,
+    YES,
+    Person,
+    http_server,
+    outcome,
+    stdio_server,
+)
+from tests.integrations.support import CANCEL, CANCEL_OTHER, real_package
+from tests.support import needs
+from tests.support.api import Reply
+from tests.support.gitea import Gitea
+
+pytestmark = pytest.mark.anyio
+
+TOKEN = "a-token-for-the-mcp-client"
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_a_bad_call_a_yes_a_repeat_and_a_no_have_one_effect(
+    transport, revision, shop_environment, shop
+):
+    person = Person(YES, NO)
+    bad = "cancel_order", {"order_id": "ord_1001", "reason": "bored"}
+    if transport == "stdio":
+        serving = contextlib.nullcontext(stdio_server(shop_environment))
+    else:
+        serving = http_server(shop_environment)
+    with serving as server:
+        mode = REVISIONS[revision]
+        async with Client(server, mode=mode, elicitation_callback=person) as client:
+            assert client.protocol_version == revision
+            assert len((await client.list_tools()).tools) == 6
+            calls = [bad, CANCEL, CANCEL, CANCEL_OTHER]
+            outcomes = [outcome(await client.call_tool(*call)) for call in calls]
+    assert outcomes == ["invalid_arguments", "ok", "replayed", "approval_denied"]
+    assert (len(person.prompts), len(shop.effects)) == (2, 1)
+
+
+def test_standard_output_holds_only_protocol(shop_environment):
+    hello = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "test", "version": "1"},
+    }
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    ]
+    flags = ["--only", "get_order,cancel_order", "--only=list_orders", "--reads-only"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "shop_tools", "mcp", *flags],
+        env=shop_environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+    ) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
+        server.stdin.flush()
+        _, listing = (json.loads(server.stdout.readline()) for _ in range(2))
+        assert server.communicate()[0] == ""
+    assert server.returncode == 0
+    names = [tool["name"] for tool in listing["result"]["tools"]]
+    assert names == ["get_order", "list_orders"]
+
+
+async def test_http_checks_token_host_and_origin_and_keeps_the_token(
+    shop_environment, api
+):
+    settings = {"SHOP_TOOLS_MCP_TOKEN": TOKEN, "SHOP_TOOLS_BASE_URL": api.url}
+    flags = "--allow-host", "tools.test", "--allow-origin", "https://app.test"
+    bearer = {"Authorization": f"Bearer {TOKEN}"}
+    with http_server(shop_environment | settings, *flags) as url:
+        async with httpx2.AsyncClient(trust_env=False) as http:
+
+            async def refusal(headers):
+                status = (await http.post(url, json={}, headers=headers)).status_code
+                return status if status in (401, 403, 421) else None
+
+            assert await refusal({}) == 401
+            assert await refusal({"Authorization": f"Bearer {TOKEN}x"}) == 401
+            assert await refusal({"Authorization": b"Bearer \xe9"}) == 401
+            assert await refusal({"Authorization": f"Basic {TOKEN}"}) == 401
+            assert await refusal(bearer | {"Host": "other.test"}) == 421
+            assert await refusal(bearer | {"Origin": "https://other.test"}) == 403
+            assert await refusal(bearer | {"Origin": "null"}) == 403
+            assert await refusal(bearer | {"Host": "tools.test"}) is None
+            assert await refusal(bearer | {"Origin": "https://app.test"}) is None
+
+            http.headers.update(bearer)
+            async with Client(streamable_http_client(url, http_client=http)) as client:
+                await client.call_tool("get_order", {"order_id": "ord_1001"})
+    (received,) = api.requests
+    assert received.headers["authorization"].endswith(shop_environment["SHOP_TOKEN"])
+    assert TOKEN not in str(received.headers)
+
+
+def test_http_without_a_token_still_checks_host_and_origin(shop_environment):
+    with http_server(shop_environment) as url, httpx2.Client(trust_env=False) as http:
+        for version in REVISIONS:
+            for header, status in [("Host", 421), ("Origin", 403)]:
+                headers = {header: "other.test", "MCP-Protocol-Version": version}
+                assert http.post(url, json={}, headers=headers).status_code == status
+
+
+@pytest.fixture
+def command(package, shop_environment, monkeypatch, capsys):
+    """Runs the command in this process, and gives its status and its error output."""
+    for name, value in shop_environment.items():
+        monkeypatch.setenv(name, value)
+    main = importlib.import_module(f"{package.__name__}._runtime.commands").main
+
+    def run(*flags):
+        status = main(package.Tools, package.AsyncTools, ["mcp", *flags])
+        return status, capsys.readouterr().err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "token"),
+    [
+        (["--host", "0.0.0.0"], ""),
+        (["--host", "::"], " "),
+        (["--host", "0.0.0.0"], "short"),
+        (["--allow-host", "tools.test"], ""),
+    ],
+)
+def test_any_other_address_needs_a_token(flags, token, command, monkeypatch):
+    monkeypatch.setenv("SHOP_TOOLS_MCP_TOKEN", token)
+    monkeypatch.setattr(socket.socket, "bind", lambda *_: pytest.fail("It listened."))
+    status, message = command("--http", *flags)
+    assert status == 2
+    assert "Set SHOP_TOOLS_MCP_TOKEN" in message
+
+
+def test_mistakes_on_the_command_line_are_explained(command, api):
+    status, message = command("--http", "--port", str(api.server_port))
+    assert (status, "Choose another --host or --port" in message) == (2, True)
+    status, message = command("--only", "get_ordr")
+    assert (status, "Did you mean get_order?" in message) == (2, True)
+    with pytest.raises(SystemExit, match="2"):
+        command("--port", "0")
+
+
+def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path):
+    inspector = needs.program("mcp-inspector")
+    environment = shop_environment | {"SHOP_TOOLS_BASE_URL": api.url}
+    api.default = Reply({"id": 7, "amount": "off the schema", "status": None})
+
+    def inspect(*arguments):
+        finished = subprocess.run(
+            [inspector, "--cli", *arguments, "--format", "json"],
+            env={"PATH": os.environ["PATH"], "HOME": str(tmp_path)},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            check=False,  # it exits with a fault when the tool reports one
+        )
+        assert finished.stdout, finished.stderr
+        return json.loads(finished.stdout)["result"]
+
+    def call(target, name, arguments):
+        tool = "--tool-name", name, "--tool-args-json", json.dumps(arguments)
+        return inspect(*target, "--method", "tools/call", *tool)["structuredContent"]
+
+    config = tmp_path / "mcp.json"
+    entry = stdio_server(environment).model_dump(include={"command", "args", "env"})
+    config.write_text(json.dumps({"mcpServers": {"shop": entry}}), "utf-8")
+    over_stdio = "--config", str(config), "--server", "shop"
+    assert len(inspect(*over_stdio, "--method", "tools/list")["tools"]) == 6
+    with http_server(environment) as url:
+        charge = "charge_customer", {"customer_id": "cus_1", "amount": 100}
+        assert call([url], *charge)["data"] == api.default.body
+        assert call([url, "--protocol-era", "modern"], *charge)["replayed"] is True
+        assert call([url], *CANCEL)["error"]["code"] == "approval_required"
+    assert len(api.requests) == 1
+
+
+async def test_two_identical_calls_make_one_gitea_issue(tmp_path):
+    with Gitea() as gitea:
+        real_package("gitea", gitea.spec_url, tmp_path)
+        environment = {"PYTHONPATH": str(tmp_path), "GITEA_TOKEN": gitea.token}
+        flags = "--base-url", gitea.url, "--ledger", str(tmp_path / "ledger.db")
+        server = stdio_server(environment, *flags, package="gitea_tools")
+        repo = gitea.new_repo()
+        issue = {"owner": gitea.owner, "repo": repo, "title": "The door sticks"}
+        async with Client(server, elicitation_callback=Person(YES)) as client:
+            replies = [await client.call_tool("create_issue", issue) for _ in range(2)]
+        assert list(map(outcome, replies)) == ["ok", "replayed"]
+        assert [each["title"] for each in gitea.issues(repo)] == ["The door sticks"]
