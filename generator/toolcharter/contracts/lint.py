@@ -111,8 +111,8 @@ def _operation(tool: ToolContract) -> Iterator[_Finding]:
         yield _Finding(
             "large-definition",
             ("inputs",),
-            f"Its definition is {size:,} bytes, about {estimated_tokens(tool):,} tokens "
-            "on every turn.",
+            f"Its definition is {size:,} bytes, about {estimated_tokens(tool):,} "
+            "tokens on every turn.",
             "List only the arguments that the job needs under 'inputs'.",
         )
 
@@ -200,7 +200,7 @@ def _output(tool: ToolContract) -> Iterator[_Finding]:
         yield _Finding(
             "secret-output",
             ("output", secrets[0]),
-            f"The model would see what looks like a secret: {', '.join(secrets[:3])}{more}.",
+            f"The model would see what may be secret: {', '.join(secrets[:3])}{more}.",
             "Leave it out of 'output'.",
         )
 

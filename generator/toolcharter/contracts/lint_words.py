@@ -11,7 +11,9 @@ _EMPTY = re.compile(
     r"|tool|api|endpoint|operation|request|data|info|information|detail|result|about"
     r"|thing|stuff|something|variou|etc|related|handle|manage|proces|processe|deal|work"
 )
-_HAND_WAVING = re.compile(r"^(handles?|manages?|deals? with)\b|\b(stuff|etc)\b", re.I)
+_HAND_WAVING = re.compile(
+    r"^(handles?|manages?|deals? with)\b|\b(stuff|etc)\b", re.IGNORECASE
+)
 _EVASIVE = re.compile(
     r"\W*(n/?a|no(ne|thing)?|tb[dc]|todo|(any|every)thing( else)?|others?( \w+)?)?\W*",
     re.IGNORECASE,
@@ -20,7 +22,9 @@ _DATE_NAME = re.compile(
     r"(.*_)?(date|datetime|timestamp|deadline|birthday|birthdate|since|until)"
     r"|date_(from|to|of_birth)|.*(ed|due|expires|starts?|ends?)_(at|on|before|after)"
 )
-_DATE_WORDS = re.compile(r"YYYY-MM-DD|RFC ?3339|ISO[ -]?8601 (date|time)", re.I)
+_DATE_WORDS = re.compile(
+    r"YYYY-MM-DD|RFC ?3339|ISO[ -]?8601 (date|time)", re.IGNORECASE
+)
 _CHOICE_NAME = re.compile(
     r"(.*_)?(status|priority|severity|visibility)|state|direction|sort_order|role"
 )

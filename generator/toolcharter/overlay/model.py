@@ -15,8 +15,8 @@ from pydantic_core import PydanticCustomError
 from toolcharter.diagnostics import Place
 from toolcharter.overlay.constraints import Condition, Constraints
 from toolcharter.overlay.section import Section, fault, shown, together
-from toolcharter.overlay.settings import Auth as Auth
-from toolcharter.overlay.settings import Settings as Settings
+from toolcharter.overlay.settings import Auth as Auth  # noqa: PLC0414
+from toolcharter.overlay.settings import Settings as Settings  # noqa: PLC0414
 from toolcharter.overlay.values import (
     Duration,
     Flag,
@@ -334,8 +334,8 @@ class Tool(Section):
     does: Text = Field(description="Tell the model in a sentence what the tool does.")
     not_for: Annotated[list[_NotFor], Field(min_length=1), one_or_more(_NotFor)] = (
         Field(
-            description="Say what a model might wrongly use the tool for: a string, or a "
-            "list of strings and {text, use}."
+            description="Say what a model might wrongly use the tool for: a string, or "
+            "a list of strings and {text, use}."
         )
     )
     level: Annotated[Level, any_case(Level)] = Field(

@@ -4,8 +4,6 @@ import keyword
 import re
 import sys
 
-from toolcharter.overlay.section import fault
-
 TOOL_NAME = "[A-Za-z][A-Za-z0-9_]{0,63}"
 CLIENT_ATTRIBUTES = ("call", "definitions", "respond", "view", "operator", "close")
 # What a generated package, its integrations or its tests import.
@@ -20,6 +18,11 @@ _LIBRARIES = re.compile(
 def snake_case(text: str) -> str:
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text)
     return "_".join(re.findall(r"[a-z0-9]+", spaced.lower()))
+
+
+def folded(name: str) -> str:
+    """Tools whose names fold alike would share the names of their types."""
+    return name.replace("_", "").lower()
 
 
 def tool_name_problem(name: str) -> str | None:
@@ -45,15 +48,13 @@ def usable_package_name(text: str) -> str:
     return f"{stem.removesuffix('_tools') or 'api'}_tools"
 
 
-def package_name(name: str) -> str:
+def package_name_problem(name: str) -> str | None:
     if keyword.iskeyword(name) or not re.fullmatch(
         r"[A-Za-z]([A-Za-z0-9_]{0,98}[A-Za-z0-9])?", name
     ):
-        problem = "is not a name that Python can install and import."
-    elif name in sys.stdlib_module_names:
-        problem = f"would hide '{name}' of the standard library."
-    elif _LIBRARIES.fullmatch(name):
-        problem = f"would hide '{name}', which generated packages use."
-    else:
-        return name
-    raise fault(problem, f"Try '{usable_package_name(name)}'.")
+        return "is not a name that Python can install and import"
+    if name in sys.stdlib_module_names:
+        return f"would hide '{name}' of the standard library"
+    if _LIBRARIES.fullmatch(name):
+        return f"would hide '{name}', which generated packages use"
+    return None

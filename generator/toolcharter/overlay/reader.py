@@ -1,20 +1,22 @@
 """Read an overlay in either form, and the spec that it names."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from toolcharter.diagnostics import Place, Report, UnusableInput, unusable
-from toolcharter.documents import Document, read_document
+from toolcharter.diagnostics import Diagnostic, Place, Report, UnusableInput, unusable
+from toolcharter.documents import Document, is_url, read_document
 from toolcharter.overlay.model import Overlay
 from toolcharter.overlay.places import places
-from toolcharter.overlay.salvage import Part, Salvaged
+from toolcharter.overlay.salvage import Part
 from toolcharter.overlay.settings import VERSION, Root, Settings
+from toolcharter.overlay.standard import StandardForm, is_standard
 from toolcharter.overlay.tools import read_tools
 from toolcharter.spec import Spec, load_spec
 
 _STAND_INS = {"toolcharter": VERSION, "package": "unnamed_tools"}
+# Without these the spec would be read wrongly, and every later error be suspect.
+_SHAPE_THE_SPEC = ("patches", "server_variables", "allow_remote_refs")
 
 
 def read_overlay(
@@ -26,71 +28,99 @@ def read_overlay(
     """Faults go to `report`. Raises only when there is no spec to go on with."""
     try:
         document = read_document(path, strict_keys=True)
-        place = places(document.data, document.place)
-        root = _read_root(document.data, place, report)
-        overlay = _overlay(path, root, place, report)
-        spec = _load_spec(overlay, root, spec_override, allow_remote_refs)
+        if is_standard(document.data):
+            form = StandardForm(document, report)
+            reading = _Reading(path, form.data, form.locate, report)
+            spec = form.load(
+                lambda patch: reading.spec(spec_override, allow_remote_refs, patch)
+            )
+            return reading.overlay(form.data["tools"]), spec
+        reading = _Reading(path, document.data, document.place, report)
+        overlay = reading.overlay(reading.own_tools())
+        return overlay, reading.spec(spec_override, allow_remote_refs)
     except UnusableInput as error:
         report.add(*error.diagnostics)
         raise UnusableInput(*report.in_order()) from None
-    return overlay, spec
 
 
-def _read_root(data: Any, place: Callable[..., Place], report: Report) -> Salvaged:
-    if not isinstance(data, dict) or "paths" in data:
+class _Reading:
+    """An overlay whose root keys have been read."""
+
+    def __init__(
+        self, path: Path, data: Any, locate: Callable[..., Place], report: Report
+    ) -> None:
+        self._path = path
+        self._part = Part((), places(data, locate), report)
+        _check_format(data, locate)
+        written = {key: value for key, value in data.items() if key != "$schema"}
+        self._root = self._part.salvage(Root, written)
+        self._require(*_STAND_INS)
+        values = _STAND_INS | self._root.values
+        if self._root.has_lost("auth"):
+            values["auth"] = "none"  # what is left of it would only bring more errors
+        self._settings = Settings.model_validate(
+            {key: values[key] for key in Settings.model_fields if key in values}
+        )
+
+    def own_tools(self) -> dict[str, Any]:
+        self._require("tools")
+        return dict(self._root.values.get("tools", {}))
+
+    def overlay(self, written: dict[str, Any]) -> Overlay:
+        place, report = self._part.place, self._part.report
+        names, most = tuple(written), self._settings.max_tools
+        if len(names) > most and not self._root.has_lost("max_tools"):
+            report.error(
+                place("tools", names[most]),
+                f"There are {len(names)} tools, and 'max_tools' is {most}.",
+                "Models choose better among few: remove some, or raise max_tools.",
+            )
+        defaults = self._root.values.get("defaults", {})
+        tools, common_inputs = read_tools(written, defaults, place, report)
+        return Overlay(self._path, self._settings, tools, names, common_inputs, place)
+
+    def spec(
+        self, override: str | None, allow_remote_refs: bool, *own: Document
+    ) -> Spec:
+        settings = self._settings
+        source = override or (settings.spec and self._beside(settings.spec))
+        if not source:
+            self._require("spec")
+        patches = []
+        faults: list[Diagnostic] = []
+        for name in settings.patches:
+            try:
+                patches.append(read_document(self._beside(name), strict_keys=True))
+            except UnusableInput as error:
+                faults += error.diagnostics
+        if not source or faults or any(map(self._root.has_lost, _SHAPE_THE_SPEC)):
+            raise UnusableInput(*faults)
+        return load_spec(
+            source,
+            patches=[*patches, *own],
+            allow_remote_refs=allow_remote_refs or settings.allow_remote_refs,
+            server_variables=settings.server_variables,
+        )
+
+    def _require(self, *keys: str) -> None:
+        for key in filter(self._root.lacks, keys):
+            self._part.error((key,), "is missing.", Root.advice(key))
+
+    def _beside(self, source: str) -> str:
+        return source if is_url(source) else str(self._path.parent / source)
+
+
+def _check_format(data: Any, locate: Callable[..., Place]) -> None:
+    if not isinstance(data, dict) or ("paths" in data and "toolcharter" not in data):
         raise unusable(
-            place(),
+            locate(),
             "This is not an overlay, which is a map with 'toolcharter' and 'tools'.",
-            "To start one from a spec, run: toolcharter init SPEC",
+            "To start one from a spec, run: toolcharter init SPEC OPERATION",
         )
     version = data.get("toolcharter")
-    if type(version) in (int, float) and data["toolcharter"] > VERSION:
+    if isinstance(version, int | float) and version > VERSION:
         raise unusable(
-            place("toolcharter"),
+            locate("toolcharter"),
             f"This overlay has format {version}, and this toolcharter reads {VERSION}.",
             "Upgrade toolcharter.",
         )
-    part = Part((), place, report)
-    written = {key: value for key, value in data.items() if key != "$schema"}
-    root = part.salvage(Root, written)
-    for key in filter(root.lacks, (*_STAND_INS, "tools")):
-        part.error((key,), "is missing.", Root.advice(key))
-    if root.has_lost("auth"):
-        root.values["auth"] = "none"  # or the spec's would be looked for, in vain
-    return root
-
-
-def _overlay(
-    path: Path, root: Salvaged, place: Callable[..., Place], report: Report
-) -> Overlay:
-    values = _STAND_INS | root.values
-    settings = Settings.model_validate(
-        {key: values[key] for key in Settings.model_fields if key in values}
-    )
-    written = root.values.get("tools", {})
-    names = tuple(written)
-    if len(names) > settings.max_tools and not root.has_lost("max_tools"):
-        report.error(
-            place("tools", names[settings.max_tools]),
-            f"There are {len(names)} tools, and 'max_tools' is {settings.max_tools}.",
-            "Models choose better among few tools: remove some, or raise max_tools.",
-        )
-    tools = read_tools(written, root.values.get("defaults", {}), place, report)
-    return Overlay(path, settings, tools.usable, names, tools.common_inputs, place)
-
-
-def _load_spec(
-    overlay: Overlay, root: Salvaged, override: str | None, allow_remote_refs: bool
-) -> Spec:
-    settings = overlay.settings
-    return load_spec(
-        override or _beside(overlay.path, settings.spec),
-        patches=[read_document(_beside(overlay.path, p)) for p in settings.patches],
-        allow_remote_refs=allow_remote_refs or settings.allow_remote_refs,
-        server_variables=settings.server_variables,
-    )
-
-
-def _beside(overlay: Path, source: str) -> str:
-    is_url = re.match(r"https?://", source, re.IGNORECASE)
-    return source if is_url else str(overlay.parent / source)

@@ -58,7 +58,7 @@ class Part:
         """Cut faults out until the rest is a valid `model`, but for missing keys."""
         kept = Salvaged(_unshared(written))
         while faults := _faults(model, kept.values):
-            # Misspelt keys go first: they are not missing, and their values get checked.
+            # Misspelt keys go first, so that they do not also count as missing.
             faults = [found for found in faults if found.meant] or faults
             for keys, problem, remedy, _ in faults:
                 if not kept.has_lost(*keys):  # else it follows from an earlier cut
@@ -101,7 +101,7 @@ def _repair(values: dict[str, Any], faults: list[_Fault]) -> None:
             parent.setdefault(found.meant, value)
         elif found.keys == ("inputs", key) and isinstance(parent, dict):
             parent[key] = None  # still allowed, or a required one would seem left out
-        elif found.keys[0] == "not_for" and isinstance(parent, list):
+        elif found.keys[0] == "not_for" and isinstance(key, int):
             parent[key] = "?"  # so that the next entries keep their lines
     _sweep(values)
 

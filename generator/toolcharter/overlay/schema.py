@@ -13,7 +13,7 @@ def overlay_schema() -> Schema:
     definitions = root.pop("$defs") | tool.pop("$defs") | {"Tool": tool}
     for section in (root, *definitions.values()):
         _tidy(section)
-    # Any of these may come from `defaults`, so only `generate` can tell what is missing.
+    # Any of these may come from `defaults`, so only `generate` can miss one.
     del tool["required"]
     reference = {"$ref": "#/$defs/Tool"}
     keys = root["properties"]

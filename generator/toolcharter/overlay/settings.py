@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
-from toolcharter.overlay.names import package_name
+from toolcharter.overlay.names import package_name_problem, usable_package_name
 from toolcharter.overlay.section import Section, fault, shown
 from toolcharter.overlay.values import (
     Flag,
@@ -17,6 +17,7 @@ from toolcharter.overlay.values import (
     one_or_more,
     short_for,
 )
+from toolcharter.runtime.results import ConfigurationError
 
 VERSION = 1
 Integration = Literal["mcp", "openai-agents", "pydantic-ai", "langchain", "postgres"]
@@ -87,6 +88,22 @@ def _version(value: object) -> object:
     return value
 
 
+def _package(name: str) -> str:
+    if problem := package_name_problem(name):
+        raise fault(f"{problem}.", f"Try '{usable_package_name(name)}'.")
+    return name
+
+
+def _address(url: str) -> str:
+    from toolcharter.runtime.http.request import check_base_url  # slow to import
+
+    try:
+        check_base_url(url)
+    except ConfigurationError as error:
+        raise fault(str(error).removeprefix("base_url ")) from None
+    return url
+
+
 def _one_kind(credentials: list[Auth]) -> list[Auth]:
     for index, credential in enumerate(credentials):
         if credential.type == "none" and len(credentials) > 1:
@@ -111,11 +128,12 @@ class Settings(Section):
     toolcharter: Annotated[Literal[1], BeforeValidator(_version)] = Field(
         description="Write 'toolcharter: 1', the version of the overlay's format."
     )
-    package: Annotated[str, AfterValidator(package_name)] = Field(
+    package: Annotated[str, AfterValidator(_package)] = Field(
         description="Name the Python package to generate, such as shop_tools."
     )
     spec: _Path | None = Field(
-        None, description="Give the spec's URL, or its path from this file."
+        None,
+        description="Give the spec's URL or its path from this file, or pass --spec.",
     )
     out: _Path = Field(
         ".", description="Give the folder for the package, as a path from this file."
@@ -132,7 +150,7 @@ class Settings(Section):
     allow_remote_refs: Flag = Field(
         False, description="Say true to follow references to other hosts."
     )
-    base_url: Text | None = Field(
+    base_url: Annotated[Text, AfterValidator(_address)] | None = Field(
         None, description="Give the API's address. Default: the spec's server."
     )
     server_variables: dict[str, _Variable] = Field(

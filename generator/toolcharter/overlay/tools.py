@@ -1,12 +1,11 @@
 """Read the tools: merge in `defaults`, and check all that needs no spec."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report, suggest
-from toolcharter.overlay.model import InputRule, ReversibleBy, Tool
-from toolcharter.overlay.names import tool_name_problem, usable_tool_name
+from toolcharter.overlay.model import Idempotency, InputRule, ReversibleBy, Tool
+from toolcharter.overlay.names import folded, tool_name_problem, usable_tool_name
 from toolcharter.overlay.salvage import Part, Salvaged
 from toolcharter.overlay.section import Keys, shown
 
@@ -30,27 +29,23 @@ _RIVALS = {
 }
 
 
-@dataclass(frozen=True)
-class Tools:
-    usable: dict[str, Tool]
-    common_inputs: dict[str, InputRule]
-
-
 def read_tools(
     written: dict[str, Any],
     defaults: dict[str, Any],
     place: Callable[..., Place],
     report: Report,
-) -> Tools:
+) -> tuple[dict[str, Tool], dict[str, InputRule]]:
+    """The tools that name an operation, and the inputs that all have in common."""
     common_part = Part(("defaults",), place, report)
     common = common_part.salvage(Tool, defaults)
     common_tool = Tool.model_validate(_STAND_INS | common.values)
     own: dict[str, tuple[Part, Tool]] = {}
     usable: dict[str, Tool] = {}
     levels: dict[str, str | None] = dict.fromkeys(written)
+    firsts: dict[str, str] = {}
     for name, keys in written.items():
         part = Part(("tools", name), place, report, name)
-        _check_name(part, name, written)
+        _check_name(part, name, firsts.setdefault(folded(name), name))
         if not isinstance(keys, dict):
             found = "nothing" if keys is None else shown(keys)
             remedy = f"Indent its keys under its name: {', '.join(_STAND_INS)}."
@@ -66,22 +61,16 @@ def read_tools(
             usable[name] = tool
     for part, tool in [(common_part, common_tool), *own.values()]:
         _check_references(part, tool, levels)
-    return Tools(usable, common_tool.inputs or {})
+    return usable, common_tool.inputs or {}
 
 
-def _check_name(part: Part, name: str, names: dict[str, Any]) -> None:
+def _check_name(part: Part, name: str, first_alike: str) -> None:
     if problem := tool_name_problem(name):
         remedy = f"Try '{usable_tool_name(name)}'."
         part.error((), f"The name {problem}.", remedy)
-        return
-    first = next(other for other in names if _folded(other) == _folded(name))
-    if first != name:
-        problem = f"The name differs from '{first}' only in case or underscores."
+    elif first_alike != name:
+        problem = f"The name differs from '{first_alike}' only in case or underscores."
         part.error((), problem, "Rename one of the two.")
-
-
-def _folded(name: str) -> str:
-    return name.replace("_", "").lower()
 
 
 def _complete(part: Part, own: Salvaged, common: Salvaged) -> Tool:
@@ -117,14 +106,12 @@ def _complete(part: Part, own: Salvaged, common: Salvaged) -> Tool:
 
 def _merged(own: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:
     values = {key: value for key, value in common.items() if key != "inputs"} | own
+    chosen = Idempotency.model_validate(own.get("idempotency", {}))
+    overruled = {rival for key, rival in _RIVALS.items() if getattr(chosen, key)}
     for key in _MERGED_BY_KEY:
         if key in own and key in common:
-            overruled = {_RIVALS.get(name, name).lower() for name in own[key]}
-            values[key] = {
-                name: value
-                for name, value in common[key].items()
-                if name.lower() not in overruled
-            } | own[key]
+            both = {k: v for k, v in common[key].items() if k not in overruled}
+            values[key] = {k.lower(): v for k, v in (both | own[key]).items()}
     return values
 
 

@@ -1,0 +1,219 @@
+"""The overlay as a standard OpenAPI Overlay document, lowered to the native form.
+
+Its actions are applied to the spec like any patch, and its tools are read back from
+the operations. Meanwhile its `x-agent-tool` keys go by a name that nobody can guess,
+so that one which the spec itself carries is neither read nor merged into them.
+"""
+
+import difflib
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from toolcharter.diagnostics import Place, Report, UnusableInput, unusable
+from toolcharter.documents import Document, Keys
+from toolcharter.spec import Spec
+
+ROOT = "x-agent-tools"
+TOOL = "x-agent-tool"
+_ON_AN_OPERATION = (
+    "Put it in the `update` of an action whose target is an operation, such as "
+    "$.paths['/orders'].get."
+)
+
+
+def is_standard(data: object) -> bool:
+    return (
+        isinstance(data, dict)
+        and "toolcharter" not in data
+        and ("overlay" in data or ROOT in data)
+        and "paths" not in data
+    )
+
+
+class StandardForm:
+    def __init__(self, document: Document, report: Report) -> None:
+        self._document = document
+        self._report = report
+        self._disguise = f"{TOOL}-{secrets.token_hex(8)}"
+        self._roots: list[tuple[Keys, Any]] = []
+        self._names: dict[str, Keys] = {}  # in the order written
+        self._locators: dict[str, Callable[..., Place]] = {}
+        self._patch = replace(
+            document,
+            data=self._disguised(document.data, ()),
+            _line=lambda keys: document.place(*map(self._plain, keys)).line or 1,
+        )
+        self.data = self._root()  # as the native form has it; `load` adds the tools
+
+    def locate(self, *keys: str | int) -> Place:
+        """Where a key of `data` was written."""
+        if len(keys) > 1 and keys[0] == "tools":
+            return self._locators[str(keys[1])](*keys[2:])
+        at, written = self._roots[0]
+        if keys == ("spec",) and "spec" not in written:
+            return self._document.place("extends")
+        return self._document.place(*at, *keys)
+
+    def load(self, load_spec: Callable[[Document], Spec]) -> Spec:
+        """Load the spec with this document as its last patch, and collect the tools."""
+        try:
+            spec = load_spec(self._patch)
+        except UnusableInput as error:
+            raise UnusableInput(
+                *(
+                    replace(
+                        d, message=self._plain(d.message), remedy=self._plain(d.remedy)
+                    )
+                    for d in error.diagnostics
+                )
+            ) from None
+        self.data["tools"] = self._tools(spec)
+        return spec
+
+    def _plain(self, text: Any) -> Any:
+        return text.replace(self._disguise, TOOL) if isinstance(text, str) else text
+
+    def _disguised(self, node: Any, at: Keys) -> Any:
+        """A copy for the patcher. On the way, note and check our two extensions."""
+        if isinstance(node, list):
+            return [self._disguised(item, (*at, i)) for i, item in enumerate(node)]
+        if not isinstance(node, dict):
+            return node
+        copy, in_update = {}, "update" in at
+        for key, value in node.items():
+            here = (*at, key)
+            if key == TOOL and in_update:
+                copy[self._disguise] = value
+                for index, tool in _each(value):
+                    if isinstance(tool, dict) and isinstance(tool.get("name"), str):
+                        self._names.setdefault(tool["name"], (*here, *index, "name"))
+            elif key == ROOT and self._is_root(at):
+                self._roots.append((here, value))
+            elif key in ("target", "copy") and isinstance(value, str) and not in_update:
+                copy[key] = value.replace(TOOL, self._disguise)
+            elif _is_like_ours(key):
+                self._report.error(
+                    self._document.place(*here),
+                    f"'{key}' has no effect here.",
+                    f"'{ROOT}' goes at the root of this document, and '{TOOL}' in the "
+                    "`update` of an action whose target is an operation.",
+                )
+            else:
+                copy[key] = self._disguised(value, here)
+        return copy
+
+    def _is_root(self, at: Keys) -> bool:
+        """The root of this document, or that of the spec by way of an action."""
+        match at:
+            case ("actions", int(index), "update"):
+                return bool(self._document.data["actions"][index].get("target") == "$")
+        return not at
+
+    def _root(self) -> dict[str, Any]:
+        place = self._document.place
+        at, root = self._roots[0] if self._roots else ((ROOT,), None)
+        if not isinstance(root, dict):
+            raise unusable(
+                place(*at),
+                f"This OpenAPI Overlay document has no map '{ROOT}'.",
+                f"Add '{ROOT}: {{toolcharter: 1, package: shop_tools}}'. If it only "
+                "repairs the spec, list it under an overlay's 'patches'.",
+            )
+        for again, _ in self._roots[1:]:
+            self._report.error(place(*again), f"'{ROOT}' is given twice.", "Keep one.")
+        if "tools" in root:
+            message = f"In this form, each tool is an '{TOOL}'."
+            self._report.error(place(*at, "tools"), message, _ON_AN_OPERATION)
+        extends = self._document.data.get("extends")
+        own = {key: value for key, value in root.items() if key != "tools"}
+        return own if extends is None else {"spec": extends} | own
+
+    def _tools(self, spec: Spec) -> dict[str, Any]:
+        tools: dict[str, Any] = {}
+        landed = set()
+        for route, keys, value in self._landings(spec):
+            for index, tool in _each(value):
+                locate = partial(spec.place_at, *keys, *index)
+                name = tool.get("name") if isinstance(tool, dict) else None
+                landed.add(str(name))
+                if not route:
+                    message = f"'{TOOL}' lands on {_path(keys[:-1])}, not an operation."
+                    self._report.error(locate(), message, _ON_AN_OPERATION)
+                elif not isinstance(name, str):
+                    message = f"The '{TOOL}' on {route} has no 'name'."
+                    remedy = (
+                        "Make it a map of the tool's name and keys, or a list of such."
+                    )
+                    self._report.error(locate(), message, remedy)
+                elif name in tools:
+                    message = (
+                        f"Both {tools[name]['operation']} and {route} have this name."
+                    )
+                    remedy = "Narrow the target, or rename one."
+                    self._report.error(locate("name"), message, remedy, tool=name)
+                else:
+                    if "operation" in tool:
+                        message = "In this form, the target says which operation it is."
+                        remedy = "Remove 'operation'."
+                        self._report.error(
+                            locate("operation"), message, remedy, tool=name
+                        )
+                    own = {key: item for key, item in tool.items() if key != "name"}
+                    tools[name] = own | {"operation": route}
+                    self._locators[name] = locate
+        self._check_survived(landed)
+        order = [name for name in self._names if name in tools]
+        return dict.fromkeys(order) | tools
+
+    def _landings(self, spec: Spec) -> Iterator[tuple[str | None, Keys, Any]]:
+        """Each of our tools in the patched spec, with the route of its operation."""
+        routes: dict[int, list[str | None]] = {}
+        for entry in spec.entries:
+            # One that holds nothing else was made by a slip in the action's `update`.
+            if len(operation := spec.raw_operation(entry)) > 1:
+                routes.setdefault(id(operation), []).append(entry.route)
+        for keys, holder in _holders(spec.data, self._disguise, ()):
+            for route in routes.get(id(holder), [None]):
+                yield route, (*keys, self._disguise), holder[self._disguise]
+
+    def _check_survived(self, landed: set[str]) -> None:
+        for name, keys in self._names.items():
+            if name not in landed:
+                self._report.error(
+                    self._document.place(*keys),
+                    "No action applies this tool, or a later one replaces it.",
+                    f"To give an operation several tools, make its '{TOOL}' a list.",
+                    tool=name,
+                )
+        if not landed:
+            place = self._document.place("actions")
+            self._report.error(place, f"No action adds an '{TOOL}'.", _ON_AN_OPERATION)
+
+
+def _each(tools: Any) -> list[tuple[Keys, Any]]:
+    if isinstance(tools, list) and tools:
+        return [((index,), tool) for index, tool in enumerate(tools)]
+    return [((), tools)]
+
+
+def _is_like_ours(key: str) -> bool:
+    """A misspelling would otherwise pass as an extension, and drop a tool's rules."""
+    is_extension = key.lower().startswith(("x-", "x_"))
+    return is_extension and bool(
+        difflib.get_close_matches(key.lower(), [TOOL], 1, 0.82)
+    )
+
+
+def _holders(node: Any, key: str, at: Keys) -> Iterator[tuple[Keys, dict[str, Any]]]:
+    if isinstance(node, dict) and key in node:
+        yield at, node
+    for name, item in node.items() if isinstance(node, dict) else enumerate(node):
+        if isinstance(item, dict | list) and name != key:
+            yield from _holders(item, key, (*at, name))
+
+
+def _path(keys: Keys) -> str:
+    return "$" + "".join(f"[{key!r}]" for key in keys)

@@ -1,0 +1,104 @@
+"""Find operations in a spec."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
+from toolcharter.runtime.contract import JsonObject
+from toolcharter.runtime.text import shorten
+from toolcharter.spec import Spec
+from toolcharter.spec.model import Operation, OperationEntry
+
+_WIDEST_COLUMN = 48  # one long id must not push every other row to the right
+
+
+def search(
+    spec: Spec, words: Iterable[str], tags: Sequence[str], methods: Iterable[str]
+) -> list[OperationEntry]:
+    """Operations with all the words, any of the tags and any of the methods."""
+    entries = spec.entries
+    wanted_tags = {tag.casefold() for tag in tags}
+    known = {tag.casefold(): tag for entry in entries for tag in entry.tags}
+    for tag in tags:
+        if tag.casefold() not in known:
+            remedy = suggest(
+                tag, sorted(known.values()), "" if known else "Drop --tag."
+            )
+            raise unusable(
+                Place(spec.name), f"No operation has the tag '{tag}'.", remedy
+            )
+    wanted_methods = {method.upper() for method in methods}
+    terms = " ".join(words).casefold().split()
+    return [
+        entry
+        for entry in entries
+        if (not wanted_methods or entry.method.upper() in wanted_methods)
+        and (not wanted_tags or wanted_tags & {tag.casefold() for tag in entry.tags})
+        and all(term in _searched(entry) for term in terms)
+    ]
+
+
+def _searched(entry: OperationEntry) -> str:
+    return " ".join(
+        [entry.id or "", entry.route, entry.summary, *entry.tags]
+    ).casefold()
+
+
+def selectors(spec: Spec) -> dict[OperationEntry, str]:
+    """What an overlay writes to choose each operation, and no other."""
+    uses = Counter(entry.id for entry in spec.entries)
+    return {
+        entry: entry.id if entry.id and uses[entry.id] == 1 else entry.route
+        for entry in spec.entries
+    }
+
+
+def choose(spec: Spec, wanted: Iterable[str]) -> list[Operation]:
+    """The operations that these selectors name. Raises with every fault."""
+    report, operations = Report(), []
+    for selector in wanted:
+        entries = spec.find(selector)
+        if len(entries) == 1:
+            try:
+                operations.append(spec.operation(entries[0]))
+            except UnusableInput as error:
+                report.add(*error.diagnostics)
+        elif entries:
+            routes = ", ".join(f"'{entry.route}'" for entry in entries[:5])
+            message = f"{len(entries)} operations have the id '{selector}'."
+            report.error(Place(spec.name), message, f"Name one by its route: {routes}.")
+        else:
+            names = [*selectors(spec).values(), *(each.route for each in spec.entries)]
+            remedy = suggest(selector, names, "Find it with `toolcharter list`.")
+            report.error(
+                Place(spec.name), f"There is no operation '{selector}'.", remedy
+            )
+    report.raise_on_errors()
+    return operations
+
+
+def as_json(spec: Spec, entries: Sequence[OperationEntry]) -> list[JsonObject]:
+    names = selectors(spec)
+    return [
+        {
+            "operation": names[entry],
+            "id": entry.id,
+            "method": entry.method,
+            "path": entry.path,
+            "summary": entry.summary,
+            "tags": list(entry.tags),
+            "deprecated": entry.deprecated,
+        }
+        for entry in entries
+    ]
+
+
+def as_lines(entries: Sequence[OperationEntry]) -> Iterator[str]:
+    rows = [(entry.id or "-", entry.route) for entry in entries]
+    widths = [
+        min(max(map(len, cells)), _WIDEST_COLUMN) for cells in zip(*rows, strict=True)
+    ]
+    for row, entry in zip(rows, entries, strict=True):
+        summary = shorten(" ".join(entry.summary.split()), 80)
+        mark = "(deprecated) " if entry.deprecated else ""
+        yield "  ".join([*map(str.ljust, row, widths), mark + summary]).rstrip()
