@@ -14,6 +14,7 @@ import httpx2
 from jsonschema_path import SchemaPath
 from openapi_core import V30RequestValidator, V31RequestValidator, V32RequestValidator
 from openapi_core.deserializing.media_types.util import json_loads, plain_loads
+from openapi_core.templating.datatypes import TemplateResult
 from openapi_core.templating.paths.finders import APICallPathFinder
 from openapi_core.templating.paths.iterators import TemplatePathsIterator
 from openapi_core.testing import MockRequest
@@ -125,6 +126,8 @@ class Validator:
         validator = _VALIDATORS.get(str(self._spec.get("openapi"))[:3])
         if validator is None:
             raise CannotCheck("it does not read Swagger 2.0")
+        if "?" in entry.path:
+            raise CannotCheck("it cannot match a path that holds a query")
         request = _as_openapi_request(received)
         media_type = request.content_type.partition(";")[0].lower()
         loads = json_loads if media_type.endswith("json") else plain_loads
@@ -133,7 +136,7 @@ class Validator:
             with warnings.catch_warnings(action="ignore"):
                 checker = validator(
                     self._with_servers(entry, servers),
-                    path_finder_cls=_finder_of(entry),
+                    path_finder_cls=_finder_of(_matchable(entry)),
                     extra_media_type_deserializers={media_type: loads}
                     if is_text
                     else {},
@@ -148,7 +151,7 @@ class Validator:
         item = self._spec["paths"][entry.path]
         roots = [{"url": urlsplit(url).path or "/"} for url in servers]
         item = item | {"servers": roots, method: item[method] | {"security": []}}
-        spec = self._spec | {"paths": self._spec["paths"] | {entry.path: item}}
+        spec = self._spec | {"paths": self._spec["paths"] | {_matchable(entry): item}}
         return SchemaPath.from_dict(
             spec,
             base_uri=self._path.as_uri(),
@@ -156,14 +159,26 @@ class Validator:
         )
 
 
-def _finder_of(entry: OperationEntry) -> type[APICallPathFinder]:
+def _matchable(entry: OperationEntry) -> str:
+    """Specs add fragments to tell operations on one path apart. None is sent."""
+    return entry.path.partition("#")[0]
+
+
+def _finder_of(path: str) -> type[APICallPathFinder]:
     """Match one path only, so that a request cannot pass as another operation's."""
 
     class OnePath(TemplatePathsIterator):
         def __call__(self, name: str, spec: SchemaPath, base_url: Any = None) -> Any:
-            alone = SchemaPath.from_dict({"paths": {entry.path: {}}})
+            alone = SchemaPath.from_dict({"paths": {path: {}}})
             for found in super().__call__(name, alone, base_url):
-                yield found._replace(path=spec / "paths" / entry.path)
+                # Each style looks its value up as a URI template would name it.
+                values = {
+                    f"{prefix}{variable}{suffix}": value
+                    for variable, value in found.path_result.variables.items()
+                    for prefix in ("", ".", ";")
+                    for suffix in ("", "*")
+                }
+                yield spec / "paths" / path, TemplateResult(path, values)
 
     class Finder(APICallPathFinder):
         paths_iterator = OnePath("paths")

@@ -35,7 +35,9 @@ def valid_call(
         schema = schema | {"anyOf": [{"required": group} for group in groups]}
     reason = ""
     for attempt in range(_ATTEMPTS):
-        drawn = sample(schema, rng, optional=optional and attempt < 3, words=words)
+        # The checks may want more members (an empty object is no path) or fewer.
+        generous = optional if attempt < _ATTEMPTS // 2 else not optional
+        drawn = sample(schema, rng, optional=generous, words=words)
         arguments, refusal = checker.check(drawn)
         if refusal is None:
             return arguments
@@ -74,8 +76,9 @@ def host_context(tools: Iterable[ToolContract]) -> JsonObject:
 def fat_reply(tool: ToolContract) -> Any:
     """The listed fields, and an UNLISTED value wherever one must be dropped."""
     output = tool["output"]
+    rng = random.Random(tool["name"])
     try:
-        drawn = sample(output["schema"], random.Random(tool["name"]), optional=True)
+        drawn = sample(output["schema"], rng, optional=output["keep"] is not True)
     except NoSample:
         drawn = {}
     if drawn is None or len(compact_json(drawn)) > min(output["max_bytes"] / 2, 2000):
