@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, TypeAdapter
 from pydantic_core import PydanticCustomError
@@ -51,7 +51,10 @@ Code = Literal[
     "spec-repaired",
     "untyped-output",
 ]
-WarningCode = Annotated[Code, any_case(Code)]
+Accepted = Annotated[
+    dict[Annotated[Code, any_case(Code)], Text],
+    Field(json_schema_extra={"propertyNames": {"enum": list(get_args(Code))}}),
+]
 Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
 STATUS = "[345]([0-9][0-9]|[xX][xX])|[dD]efault"
 
@@ -379,7 +382,7 @@ class Tool(Section):
     timeout: Timeout = Field(30, description="Bound each attempt, as in 30s.")
     max_items: Positive = Field(100, description="Give the most items in a result.")
     max_bytes: Positive = Field(50_000, description="Give the most bytes in a result.")
-    accept: dict[WarningCode, Text] = Field(
+    accept: Accepted = Field(
         {}, description="Map the code of a warning to your reason for accepting it."
     )
 
