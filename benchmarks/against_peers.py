@@ -1,0 +1,120 @@
+"""toolcharter beside FastMCP, openapi-python-client and a bare httpx2 client."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks.bench import Bench, loopback_api
+from benchmarks.measuring import Cost, Program, finish, in_turn, table
+
+CALLS = 1000
+_NOWHERE = "http://127.0.0.1:1"  # for programs that stop before any call
+
+
+def generating(bench: Bench) -> Iterator[str]:
+    github = bench.spec("github")
+    as_yaml = bench.scratch / "github.yaml"
+    with as_yaml.open("w", encoding="utf-8") as file:
+        document = json.loads(github.read_bytes())
+        yaml.dump(document, file, Dumper=yaml.CSafeDumper, sort_keys=False)
+
+    def ours(api: str, spec: Path) -> Cost:
+        return bench.generate(api, spec, bench.new_folder()).whole_cost()
+
+    runs = {
+        "FastMCP": _fast_mcp(bench, "github", "ready").whole_cost,
+        "toolcharter": lambda: ours("github", github),
+        "toolcharter, from YAML": lambda: ours("github", as_yaml),
+        "openapi-python-client": _python_client_generator(bench).whole_cost,
+    }
+    yield table("Five GitHub tools", in_turn(runs, bench.rounds), "FastMCP")
+    runs = {
+        "FastMCP": _fast_mcp(bench, "stripe", "ready").whole_cost,
+        "toolcharter": lambda: ours("stripe", bench.spec("stripe")),
+    }
+    yield table("Five Stripe tools", in_turn(runs, bench.rounds), "FastMCP")
+
+
+def starting(bench: Bench) -> Iterator[str]:
+    _python_client_generator(bench).whole_cost()
+    runs = {
+        name: program.whole_cost
+        for name, program in _subjects(bench, "ready", _NOWHERE).items()
+    }
+    cut = _fast_mcp(bench, "github", "ready", spec=_cut_spec(bench))
+    runs["FastMCP, from the cut spec"] = cut.whole_cost
+    yield table("A new process to tools ready", in_turn(runs, bench.rounds), "FastMCP")
+
+
+def calling(bench: Bench) -> Iterator[str]:
+    _python_client_generator(bench).whole_cost()
+    with loopback_api(bench.example_issue) as url:
+        for work in ("read", "write"):
+            subjects = _subjects(bench, work, url)
+            runs = {name: program.cost_per_call for name, program in subjects.items()}
+            yield table(f"A {work}", in_turn(runs, bench.rounds), "httpx2")
+
+
+def result_size(bench: Bench) -> Iterator[str]:
+    with loopback_api(bench.example_issue) as url:
+        trimmed = int(finish(bench.subject("result_size", url).start())[0])
+    raw = len(json.dumps(bench.example_issue, separators=(",", ":")).encode())
+    yield f"GitHub's example issue: {trimmed} of {raw} bytes ({trimmed / raw:.3f})."
+
+
+def _subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:
+    # FastMCP's calls are measured without the cost of loading the whole spec.
+    spec = None if work == "ready" else _cut_spec(bench)
+    return {
+        "httpx2": bench.subject("bare", work, url, CALLS),
+        "toolcharter": bench.subject("ours", work, url, CALLS),
+        "FastMCP": _fast_mcp(bench, "github", work, url, spec),
+        "openapi-python-client": bench.peer("python_client", work, url, CALLS),
+    }
+
+
+def _fast_mcp(
+    bench: Bench, api: str, work: str, url: str = _NOWHERE, spec: Path | None = None
+) -> Program:
+    spec = spec or bench.spec(api)
+    return bench.peer("fast_mcp", work, url, CALLS, spec, *bench.operations(api))
+
+
+def _python_client_generator(bench: Bench) -> Program:
+    programs = bench.peer_programs
+    command = [programs / "openapi-python-client", "generate", "--meta", "none"]
+    out = bench.packages / "github_client"
+    return Program(
+        [*command, "--overwrite", "--path", _cut_spec(bench), "--output-path", out],
+        {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"},
+    )
+
+
+def _cut_spec(bench: Bench) -> Path:
+    """GitHub's spec with only the five operations, for a peer that cannot choose."""
+    path = bench.scratch / "github-cut.json"
+    if path.exists():
+        return path
+    whole = json.loads(bench.spec("github").read_bytes())
+    chosen = bench.operations("github")
+    cut: dict[str, Any] = {key: whole[key] for key in ("openapi", "info", "servers")}
+    cut |= {"paths": {}, "components": {}}
+    for route, item in whole["paths"].items():
+        for method, operation in item.items():
+            if operation["operationId"] in chosen:
+                cut["paths"].setdefault(route, {})[method] = operation
+    unread = [cut["paths"]]
+    while unread:
+        text = json.dumps(unread.pop())
+        for section, name in re.findall(r'"#/components/(\w+)/([^"]+)"', text):
+            kept = cut["components"].setdefault(section, {})
+            if name not in kept:
+                kept[name] = whole["components"][section][name]
+                unread.append(kept[name])
+    path.write_text(json.dumps(cut), encoding="utf-8")
+    return path

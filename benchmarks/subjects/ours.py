@@ -1,0 +1,16 @@
+"""The package generated from specs/github.overlay.yaml, with everything on."""
+
+import sys
+
+from github_tools import Tools
+
+from benchmarks.subjects.timing import ISSUE, new_issue, run
+
+tools = Tools(base_url=sys.argv[2], approver=lambda _: True)
+tools.definitions("anthropic")
+repository = {"owner": ISSUE["owner"], "repo": ISSUE["repo"]}
+run(
+    lambda: tools.get_issue(**ISSUE)["data"],
+    lambda: tools.create_issue(**repository, **new_issue())["data"],
+    tools.close,
+)
