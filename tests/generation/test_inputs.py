@@ -146,6 +146,14 @@ def test_a_required_argument_cannot_be_left_out(refusal):
     assert "requires 'currency'" in refusal(ORDER, write_tool(inputs={"id": None}))
 
 
+def test_a_free_form_map_cannot_smuggle_an_unlisted_parameter(refusal, lowered):
+    parameters = [parameter("filter", schema={"type": "object"}), parameter("sudo")]
+    spec = one_operation(parameters=parameters)
+    assert "could set 'sudo'" in refusal(spec, read_tool(inputs={"filter": None}))
+    contract = lowered(spec, read_tool(inputs={"filter.colour": None}))
+    assert not contract["input_schema"]["properties"]["filter"]["additionalProperties"]
+
+
 def test_a_broken_schema_of_an_unlisted_input_does_not_block(lowered):
     spec = one_operation("POST /x", body=obj(a="string", b={"$ref": "#/nowhere"}))
     contract = lowered(spec, write_tool(inputs={"a": None}))

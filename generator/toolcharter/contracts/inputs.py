@@ -45,6 +45,8 @@ def lower_inputs(scope: ToolScope, slots: Slots) -> Inputs:
         written = wire_form(scope.reader, slot)
         written.update(members[-1].member)  # type: ignore[typeddict-item]
         wire.append(written)
+        if _spreads_any_key(written, members[-1]):
+            _check_nothing_left_out(scope, name, slots, chosen)
     report_clashes(scope, members, scope.place("inputs"))
 
     arguments = closed_object(members)
@@ -52,6 +54,32 @@ def lower_inputs(scope: ToolScope, slots: Slots) -> Inputs:
     for repair in (*slots.repairs, *repairs):
         scope.warn_of_repair(repair)
     return Inputs(wire, arguments, schema, _requires_any(scope, slots, wire))
+
+
+def _spreads_any_key(written: Input, narrowed: Narrowed) -> bool:
+    """Whether each key of a map that the model fills becomes a parameter."""
+    return (
+        written.get("style") == "form"
+        and written.get("explode", False)
+        and any(
+            shape.type == "object" and (shape.is_free_form or shape.other_properties)
+            for shape in narrowed.shapes
+        )
+    )
+
+
+def _check_nothing_left_out(
+    scope: ToolScope, name: str, slots: Slots, chosen: Collection[str]
+) -> None:
+    location = slots.by_argument[name].location
+    for other, slot in slots.by_argument.items():
+        if other not in chosen and slot.location == location:
+            scope.error(
+                scope.place("inputs", name),
+                f"Each key of '{name}' is sent as a parameter, so a model could set "
+                f"'{other}', which `inputs` leaves out.",
+                f"List the keys that it may hold, as '{name}.key', or fix '{other}'.",
+            )
 
 
 def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:

@@ -26,6 +26,7 @@ def select_operation(
         report.error(
             place, f"The spec has no operation '{selector}'.", remedy, tool=name
         )
+        report.add(*spec.unreadable)  # it may be among these
     elif len(entries) > 1:
         routes = ", ".join(f"'{entry.route}'" for entry in entries[:5])
         message = f"The spec gives the id '{selector}' to {len(entries)} operations."
