@@ -7,7 +7,9 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 
+import anyio
 import httpx2
 import pytest
 from mcp import Client
@@ -52,6 +54,31 @@ async def test_a_bad_call_a_yes_a_repeat_and_a_no_have_one_effect(
             outcomes = [outcome(await client.call_tool(*call)) for call in calls]
     assert outcomes == ["invalid_arguments", "ok", "replayed", "approval_denied"]
     assert (len(person.prompts), len(shop.effects)) == (2, 1)
+
+
+@pytest.mark.parametrize("mode", REVISIONS.values())
+async def test_a_write_that_the_client_gave_up_on_is_replayed(
+    mode, shop_environment, api
+):
+    arrived, abandoned = threading.Event(), threading.Event()
+
+    def answer_late(request):
+        arrived.set()
+        abandoned.wait(30)
+        return Reply({"id": "ch_1"})
+
+    api.default = answer_late
+    charge = "charge_customer", {"customer_id": "cus_1", "amount": 100}
+    with http_server(shop_environment | {"SHOP_TOOLS_BASE_URL": api.url}) as url:
+        async with Client(url, mode=mode) as client:
+            async with anyio.create_task_group() as first:
+                first.start_soon(client.call_tool, *charge)
+                await anyio.to_thread.run_sync(arrived.wait, 30)
+                first.cancel_scope.cancel()
+            await client.list_tools()  # by now the server has heard
+            abandoned.set()
+            assert outcome(await client.call_tool(*charge)) == "replayed"
+    assert len(api.requests) == 1
 
 
 def test_standard_output_holds_only_protocol(shop_environment):
@@ -176,7 +203,7 @@ def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path
             timeout=120,
             check=False,  # it exits with a fault when the tool reports one
         )
-        assert finished.stdout, finished.stderr
+        assert finished.stdout and "Warning" not in finished.stderr, finished.stderr
         return json.loads(finished.stdout)["result"]
 
     def call(target, name, arguments):
@@ -187,7 +214,7 @@ def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path
     entry = stdio_server(environment).model_dump(include={"command", "args", "env"})
     config.write_text(json.dumps({"mcpServers": {"shop": entry}}), "utf-8")
     over_stdio = "--config", str(config), "--server", "shop"
-    assert len(inspect(*over_stdio, "--method", "tools/list")["tools"]) == 6
+    assert len(inspect(*over_stdio, "--method", "tools/list", "--strict")["tools"]) == 6
     with http_server(environment) as url:
         charge = "charge_customer", {"customer_id": "cus_1", "amount": 100}
         assert call([url], *charge)["data"] == api.default.body

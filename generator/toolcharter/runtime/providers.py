@@ -22,6 +22,13 @@ _STRICT_DIALECTS = {
     "openai": providers_strict.OPENAI,
     "openai-responses": providers_strict.OPENAI,
 }
+# It leaves `data` open: MCP clients raise on a result that does not fit, and by then
+# the write has happened.
+_ANY_RESULT = {
+    "type": "object",
+    "properties": {"ok": {"type": "boolean"}, "error": {"type": "object"}},
+    "required": ["ok"],
+}
 
 
 class ToolCall(NamedTuple):
@@ -145,7 +152,7 @@ def _definition(
     if provider == "mcp":
         return named | {
             "inputSchema": schema,
-            "outputSchema": schemas.result_outline(tool["output"]["schema"]),
+            "outputSchema": deepcopy(_ANY_RESULT),
             "annotations": _annotations(tool),
         }
     function = named | {"parameters": schemas.for_openai(schema)}

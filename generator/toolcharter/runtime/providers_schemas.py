@@ -77,31 +77,6 @@ def for_gemini(schema: Schema) -> Schema:
     return schema
 
 
-def result_outline(data: Schema) -> Schema:
-    """A schema that names the fields of a result, and that every result satisfies.
-
-    MCP clients raise when a result does not fit, by which time a write has happened.
-    """
-    return {
-        "type": "object",
-        "properties": {
-            "ok": {"type": "boolean"},
-            "data": _field_names(data),
-            "error": {"type": "object"},
-        },
-        "required": ["ok"],
-    }
-
-
-def _field_names(schema: Any) -> Schema:
-    if not isinstance(schema, dict):
-        return {}
-    if fields := schema.get("properties"):
-        return {"properties": {name: _field_names(fields[name]) for name in fields}}
-    items = _field_names(schema.get("items"))
-    return {"items": items} if items else {}
-
-
 def resolve(reference: str, root: Schema) -> Any:
     target: Any = root
     for step in reference.split("/")[1:]:

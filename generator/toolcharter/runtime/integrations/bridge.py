@@ -46,7 +46,7 @@ class Offer(NamedTuple):
 
 def offers(tools: Client, prefix: str) -> list[Offer]:
     found = []
-    for contract in session_of(tools).tools.values():
+    for contract in session_of(tools).checked().tools.values():
         (definition,) = providers.definitions([contract], "openai-responses")
         name, description = prefix + contract["name"], contract["description"]
         if not _PORTABLE_NAME.fullmatch(name):

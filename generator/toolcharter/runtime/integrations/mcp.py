@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -31,6 +32,9 @@ def main(make_tools: Callable[..., AsyncClient], argv: list[str]) -> int:
     if not options.http and any(value not in (None, []) for value in for_http):
         parser.error("--host, --port, --allow-host and --allow-origin need --http")
     tools = make_tools(only=options.only, reads_only=options.reads_only)
+    if not options.http:
+        # The SDK reads input in a thread that KeyboardInterrupt would wait for.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(_serve(tools, options))
     return 0
 
@@ -110,7 +114,7 @@ async def _serve_http(
     with _listen(host, 8765 if options.port is None else options.port) as listener:
         port = listener.getsockname()[1]
         print(f"Serving MCP at http://{url_host(host)}:{port}/mcp", file=sys.stderr)
-        # Clients hold event streams open, which would delay a shutdown for ever.
+        # A client that holds a stream open must not delay a shutdown for ever.
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=30)
         await uvicorn.Server(config).serve([listener])
 

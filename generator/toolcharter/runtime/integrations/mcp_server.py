@@ -10,6 +10,7 @@ from ..text import compact_json, printable
 from .bridge import Bridge, Client, awaits_approval, requires
 
 with requires("mcp"):
+    import anyio
     import mcp_types as types
     from mcp import MCPError
     from mcp.server import Server, ServerRequestContext
@@ -59,21 +60,30 @@ class _Handlers:
     async def call_tool(
         self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        bridge, name, arguments = self._bridge, params.name, params.arguments
+        name, arguments = params.name, params.arguments
         if params.request_state is not None:
             answer = (params.input_responses or {}).get(_QUESTION)
             await self._record(params.request_state, answer)
-        result = await bridge.call(name, arguments)
+        result = await self._call(name, arguments)
         may_ask = params.request_state is None and self._can_ask(ctx)
         request = None
         if may_ask and awaits_approval(result):
-            request = await bridge.pending(name, arguments)
+            request = await self._bridge.pending(name, arguments)
         if request is not None:
             if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
                 return _input_required(request)
             if await self._record(request["id"], await _elicit(ctx, request)):
-                result = await bridge.call(name, arguments)
+                result = await self._call(name, arguments)
         return self._tool_result(name, result)
+
+    async def _call(self, name: str, arguments: object) -> Result[Any]:
+        tool = session_of(self._bridge.tools).tools.get(name)
+        if tool is not None and tool["level"] == "write":
+            # A client that gives up or loses its stream calls again. If the write was
+            # left to finish, that is a replay; if not, its outcome is unknown.
+            with anyio.CancelScope(shield=True):
+                return await self._bridge.call(name, arguments)
+        return await self._bridge.call(name, arguments)
 
     def _can_ask(self, ctx: ServerRequestContext[Any]) -> bool:
         capabilities = ctx.session.client_capabilities
