@@ -1,46 +1,43 @@
 """What `generate` and `check` share: their options, and building every overlay."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolcharter.cli.terminal import progress
+from toolcharter.cli.terminal import progress, show, show_diagnostics
 from toolcharter.diagnostics import Place, Report, UnusableInput
 
 if TYPE_CHECKING:
     from toolcharter.build import Build
 
-_OPTIONS = (
-    click.argument(
-        "overlays",
-        metavar="OVERLAY...",
-        nargs=-1,
-        required=True,
-        type=click.Path(path_type=Path, readable=False),
-    ),
-    click.option("--spec", metavar="PATH|URL", help="Use this spec instead."),
-    click.option(
-        "--out",
-        metavar="DIR",
-        type=click.Path(path_type=Path, readable=False),
-        help="The folder that holds the package, instead of the overlay's `out`.",
-    ),
-    click.option("--strict", is_flag=True, help="Fail on warnings."),
-    click.option(
-        "--allow-remote-refs", is_flag=True, help="Follow a `$ref` to another URL."
-    ),
+_PATH = click.Path(path_type=Path, readable=False)
+_overlays = click.argument(
+    "overlays", metavar="OVERLAY...", nargs=-1, required=True, type=_PATH
 )
+_spec = click.option(
+    "--spec", metavar="PATH|URL", help="Instead of the overlay's `spec`."
+)
+_out = click.option(
+    "--out", metavar="DIR", type=_PATH, help="Instead of the overlay's `out`."
+)
+_remote_refs = click.option(
+    "--allow-remote-refs", is_flag=True, help="Follow a `$ref` to another URL."
+)
+_strict = click.option("--strict", is_flag=True, help="Fail on warnings.")
+
+
+def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options of every command that builds an overlay."""
+    return _spec(_out(_remote_refs(command)))
 
 
 def build_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Give a command the fields of `Job` as keyword arguments."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    return _overlays(source_options(_strict(command)))
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,14 @@ class Job:
         _refuse_shared_files(builds, report)
         report.raise_on_errors()
         return builds
+
+    def fails_on_warnings(self, builds: "Iterable[Build]") -> bool:
+        """Show the warnings, and say whether they fail the run."""
+        warnings = [warning for built in builds for warning in built.warnings]
+        show_diagnostics(warnings)
+        if warnings and self.strict:
+            show("--strict allows no warning. Nothing was written.", err=True)
+        return bool(warnings) and self.strict
 
     def _build(self, overlay: Path) -> "Build":
         from toolcharter.build import build

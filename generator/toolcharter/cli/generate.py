@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from toolcharter.cli.building import Job, build_options, shown
-from toolcharter.cli.terminal import show, show_diagnostics, show_table
+from toolcharter.cli.terminal import show, show_table
 from toolcharter.emit.survey import State, Survey, survey
 from toolcharter.emit.writer import write
 from toolcharter.runtime.contract import Contracts
@@ -32,10 +32,7 @@ def generate(force: bool, **options: Any) -> None:
     """
     job = Job(**options)
     builds = job.build_all().values()
-    warnings = [warning for built in builds for warning in built.warnings]
-    show_diagnostics(warnings)
-    if warnings and job.strict:
-        show("Nothing was written, because --strict allows no warning.", err=True)
+    if job.fails_on_warnings(builds):
         raise SystemExit(1)
     surveys = [survey(built.out, built.package, built.files) for built in builds]
     write(surveys, force=force)

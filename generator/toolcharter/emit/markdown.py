@@ -1,15 +1,110 @@
 """CONTRACTS.md: the contracts as a reviewer reads them."""
 
-from toolcharter.contracts.size import estimated_tokens
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from toolcharter.contracts.size import definition_bytes, estimated_tokens
+from toolcharter.emit import markup, wording
 from toolcharter.emit.environment import render
-from toolcharter.emit.wording import approval_word
-from toolcharter.runtime.contract import Contracts
+from toolcharter.emit.json_text import readable_json
+from toolcharter.emit.markup import cell_code, prose
+from toolcharter.runtime.contract import Contracts, Member, Schema, ToolContract
+from toolcharter.runtime.text import compact_json, duration_text, shorten
+
+_STRUCTURE = {"type", "description", "properties", "required", "additionalProperties"}
+_LONGEST_RULE = 120  # the full schema follows the table
 
 
 def contracts_markdown(contracts: Contracts) -> str:
     return render(
         "CONTRACTS.md.jinja",
         contracts=contracts,
-        approval_word=approval_word,
-        estimated_tokens=estimated_tokens,
+        prose=prose,
+        code=markup.code,
+        cell=cell_code,
+        block=markup.block,
+        wording=wording,
+        json=readable_json,
+        duration=duration_text,
+        size=definition_bytes,
+        tokens=estimated_tokens,
+        is_claim=_is_claim,
+        input_rows=_input_rows,
+        output_rows=_output_rows,
     )
+
+
+def _is_claim(tool: ToolContract) -> bool:
+    """Whether only the author's word says that the call changes nothing."""
+    safe = ("GET", "HEAD", "OPTIONS", "TRACE")
+    return tool["level"] != "write" and tool["request"]["method"] not in safe
+
+
+def _input_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
+    """Markdown cells: the input, who sets it, its value, and where it is sent."""
+    return [
+        row
+        for each in tool["request"]["inputs"]
+        for row in _member_rows([each], tool["input_schema"], each["location"], "")
+    ]
+
+
+def _member_rows(
+    members: Iterable[Member], parent: Schema, location: str, prefix: str
+) -> Iterator[tuple[str, str, str, str]]:
+    for member in members:
+        name = member.get("argument", member.get("name", "body"))
+        schema = parent.get("properties", {}).get(name, {})
+        if "fixed" in member:
+            setter, value = "**fixed**", cell_code(compact_json(member["fixed"]))
+        elif "context" in member:
+            setter, value = "**host**", f"context {cell_code(member['context'])}"
+        else:
+            required = name in parent.get("required", ())
+            setter = "model, required" if required else "model"
+            value = _value(schema)
+        if member.get("sensitive"):
+            value += "; masked in the trail"
+        sent = location
+        if member.get("name", name) != name:
+            sent += f", as {cell_code(member['name'])}"
+        if member.keys() & {"fixed", "context", "argument"} or schema:
+            yield cell_code(prefix + name), setter, value, sent
+        inner = schema.get("items") if isinstance(schema, dict) else None
+        yield from _member_rows(
+            member.get("members", ()),
+            inner or schema or {},
+            location,
+            f"{prefix}{name}{'[].' if member.get('array') else '.'}",
+        )
+
+
+def _value(schema: Schema | bool) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    rules = [
+        f"{prose(key)} {cell_code(shorten(compact_json(value), _LONGEST_RULE))}"
+        for key, value in schema.items()
+        if key not in _STRUCTURE and key not in ("anyOf", "items", "$ref")
+    ]
+    return ", ".join([_type(schema), *rules])
+
+
+def _type(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    if "anyOf" in schema:
+        return " or ".join(dict.fromkeys(map(_type, schema["anyOf"])))
+    declared = schema.get("type", "see the schema" if "$ref" in schema else "any")
+    return " or ".join(
+        f"list of {_type(schema.get('items'))}" if name == "array" else prose(name)
+        for name in ([declared] if isinstance(declared, str) else declared)
+    )
+
+
+def _output_rows(output: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each kept path, and its meaning if it has one."""
+    rows = {path: (path, "") for path in wording.kept_paths(output["keep"]) if path}
+    for path, meaning in output["meanings"].items():
+        rows[path.replace("[]", "").lstrip(".")] = (path, meaning)
+    return list(rows.values())

@@ -1,0 +1,142 @@
+"""What a comparison of contracts finds. Rule ids are public: never rename one."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from toolcharter.runtime.text import compact_json, printable
+
+Kind: TypeAlias = Literal["permission", "breaking", "prompt", "safe"]
+Notes: TypeAlias = Iterator["Note"]
+Record: TypeAlias = Mapping[str, Any]
+
+EVERY_TOOL = "*"
+# In the order in which a reviewer should read them.
+RULES: dict[Kind, tuple[str, ...]] = {
+    "permission": (
+        "tool-added",
+        "level-lowered",
+        "approval-weakened",
+        "limit-weakened",
+        "idempotency-weakened",
+        "reversibility-claimed",
+        "host-changed",
+        "credential-changed",
+        "method-changed",
+        "path-changed",
+        "handed-to-model",
+        "fixed-changed",
+        "context-changed",
+        "input-rerouted",
+        "write-input-added",
+        "write-input-loosened",
+        "input-unmasked",
+        "output-exposed",
+        "unknown-change",
+    ),
+    "breaking": (
+        "package-renamed",
+        "tool-removed",
+        "input-removed",
+        "input-required",
+        "context-required",
+        "input-tightened",
+        "enum-value-removed",
+        "type-changed",
+        "output-removed",
+        "output-optional",
+        "error-code-changed",
+        "encoding-changed",
+    ),
+    "prompt": (
+        "description-changed",
+        "input-wording-changed",
+        "output-wording-changed",
+        "error-wording-changed",
+    ),
+    "safe": (
+        "level-raised",
+        "approval-strengthened",
+        "limit-strengthened",
+        "idempotency-strengthened",
+        "reversibility-changed",
+        "input-added",
+        "input-loosened",
+        "input-pinned",
+        "input-masked",
+        "output-shape-changed",
+        "setting-changed",
+        "rewritten",
+    ),
+}
+KIND_OF = {rule: kind for kind, rules in RULES.items() for rule in rules}
+
+
+@dataclass(frozen=True)
+class Note:
+    """Our own sentence, kept apart from the contract's text that fills its `{}`."""
+
+    rule: str
+    sentence: str
+    values: tuple[str, ...]
+
+    @property
+    def kind(self) -> Kind:
+        return KIND_OF[self.rule]
+
+    def message(self, quote: Callable[[str], str] = printable) -> str:
+        return self.sentence.format(*map(quote, self.values))
+
+
+@dataclass(frozen=True)
+class Finding:
+    tool: str
+    note: Note
+
+
+def note(rule: str, sentence: str, *values: str) -> Note:
+    return Note(rule, sentence, values)
+
+
+def changed(rule: str, subject: str, before: object, after: object) -> Note:
+    return note(rule, "{} was {}, now {}.", subject, spelled(before), spelled(after))
+
+
+def spelled(value: object) -> str:
+    """A value for a sentence: text as it is, and None as an absent key."""
+    if value is None:
+        return "unset"
+    return value if isinstance(value, str) and value else compact_json(value)
+
+
+def canonical(value: object) -> str:
+    """Equal only for equal JSON; in Python, True equals 1."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+
+
+def differing_keys(old: Record, new: Record) -> list[str]:
+    return [
+        key
+        for key in {**old, **new}
+        if key not in old
+        or key not in new
+        or canonical(old[key]) != canonical(new[key])
+    ]
+
+
+def unknown_keys(old: Record, new: Record, shape: type, prefix: str = "") -> Notes:
+    """Changes to keys that `shape`, a TypedDict of the contract, does not declare."""
+    for key in differing_keys(old, new):
+        if key not in shape.__annotations__:
+            yield unknown(prefix + key, old.get(key), new.get(key))
+
+
+def unknown(subject: str, before: object, after: object) -> Note:
+    return note(
+        "unknown-change",
+        "No rule knows this change: {} was {}, now {}.",
+        subject,
+        spelled(before),
+        spelled(after),
+    )

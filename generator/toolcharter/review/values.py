@@ -1,0 +1,143 @@
+"""Schema changes judged: what they mean for an input, and for an output."""
+
+from collections.abc import Iterable, Iterator
+
+from toolcharter.review.constraints import Change, Effect, type_text
+from toolcharter.review.findings import (
+    Note,
+    Notes,
+    Record,
+    note,
+    spelled,
+    unknown,
+)
+from toolcharter.review.rewording import reworded
+from toolcharter.review.schema_changes import schema_changes
+from toolcharter.runtime.text import compact_json, shorten
+
+_SENTENCES = {
+    Effect.ADDED: "{} is new.",
+    Effect.REMOVED: "{} is gone.",
+    Effect.UNCHECKED: "{} may still be sent, and loses its own checks.",
+    Effect.REQUIRED: "{} is now required.",
+    Effect.OPTIONAL: "{} may now be absent.",
+    Effect.NULLABLE: "{} may now be null.",
+    Effect.EQUIVALENT: "{} is written differently and means the same.",
+}
+_INPUT_BREAKS = {
+    Effect.REMOVED: "input-removed",
+    Effect.REQUIRED: "input-required",
+    Effect.RETYPED: "type-changed",
+    Effect.VALUES_REMOVED: "enum-value-removed",
+    Effect.TIGHTER: "input-tightened",
+    Effect.UNSURE: "input-tightened",
+}
+_OUTPUT_RULES = {
+    Effect.RETYPED: "type-changed",
+    Effect.NULLABLE: "type-changed",
+    Effect.VALUES_REMOVED: "enum-value-removed",
+    Effect.OPTIONAL: "output-optional",
+    Effect.EQUIVALENT: "rewritten",
+}
+
+
+def described(rule: str, change: Change, subject: str) -> Note:
+    effect, before, after = change.effect, change.before, change.after
+    if effect in _SENTENCES:
+        return note(rule, _SENTENCES[effect], subject)
+    if effect is Effect.VALUES_ADDED:
+        return note(rule, "{} may now be {}.", subject, _listed(after))
+    if effect is Effect.VALUES_REMOVED:
+        return note(rule, "{} can no longer be {}.", subject, _listed(before))
+    if effect is Effect.RETYPED:
+        before, after = type_text(before), type_text(after)
+    doubt = " It may be looser or tighter." if effect is Effect.UNSURE else ""
+    return note(
+        rule,
+        "{}: {} was {}, now {}." + doubt,
+        subject,
+        change.keyword,
+        *(shorten(spelled(value), 200) for value in (before, after)),
+    )
+
+
+def input_notes(changes: Iterable[Change], *, writes: bool) -> Notes:
+    for change in changes:
+        subject = change.path or "input_schema"
+        if change.effect is Effect.REWORDED:
+            yield from _wording("input-wording-changed", change, subject)
+        elif change.effect is Effect.UNKNOWN:
+            yield unknown(f"{subject} {change.keyword}", change.before, change.after)
+        elif change.effect is Effect.EQUIVALENT:
+            yield described("rewritten", change, subject)
+        elif change.effect is Effect.ADDED:
+            rule = "write-input-added" if writes else "input-added"
+            yield note(rule, "New argument {}.", subject)
+            yield from _new_wording(change)
+        else:
+            if rule := _INPUT_BREAKS.get(change.effect, ""):
+                yield described(rule, change, subject)
+            if change.may_loosen and (writes or not rule):
+                rule = "write-input-loosened" if writes else "input-loosened"
+                yield described(rule, change, subject)
+
+
+def output_notes(changes: Iterable[Change]) -> Notes:
+    """For changes other than fields that come and go."""
+    for change in changes:
+        subject = f"output {change.path}".rstrip()
+        if change.effect is Effect.REWORDED:
+            yield from _wording("output-wording-changed", change, subject)
+        elif change.effect is Effect.UNKNOWN:
+            yield unknown(f"{subject} {change.keyword}", change.before, change.after)
+        elif change.keyword in ("an alternative", "a value") and change.may_loosen:
+            yield described("output-exposed", change, subject)
+        elif change.keyword == "an alternative":
+            yield described("type-changed", change, subject)
+        elif change.effect is Effect.REQUIRED:
+            yield note("output-shape-changed", "{} is now always present.", subject)
+        else:
+            rule = _OUTPUT_RULES.get(change.effect, "output-shape-changed")
+            yield described(rule, change, subject)
+
+
+def context_notes(old: Record, new: Record, name: str, *, writes: bool) -> Notes:
+    """The schema of a context value binds the host, and no model reads it."""
+    changes = schema_changes(old, new, f"context {name}")
+    for found in input_notes(changes, writes=writes):
+        is_wording = found.kind == "prompt"
+        yield (
+            Note("setting-changed", found.sentence, found.values)
+            if is_wording
+            else found
+        )
+
+
+def _wording(rule: str, change: Change, subject: str) -> Notes:
+    texts = ["" if text is None else text for text in (change.before, change.after)]
+    if change.keyword == "description" and all(isinstance(t, str) for t in texts):
+        yield from reworded(rule, subject, *texts)
+    else:
+        yield described(rule, change, subject)
+
+
+def _new_wording(change: Change) -> Notes:
+    """A new argument brings words of its own into the prompt."""
+    if text := " ".join(_descriptions(change.after)):
+        yield note(
+            "input-wording-changed", "{} comes with {}", change.path, f'"{text}"'
+        )
+
+
+def _descriptions(schema: object) -> Iterator[str]:
+    if isinstance(schema, dict):
+        if isinstance(text := schema.get("description"), str):
+            yield text
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for inner in schema:
+            yield from _descriptions(inner)
+
+
+def _listed(values: Iterable[object]) -> str:
+    return ", ".join(map(compact_json, values))
