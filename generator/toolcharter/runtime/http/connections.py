@@ -168,7 +168,9 @@ class _LoopClient:
 async def _async_client() -> AsyncGenerator[httpx2.AsyncClient, None]:
     import asyncio
 
-    async with await asyncio.to_thread(_new_async_client) as client:
+    # Not `to_thread`: with this task's context, anyio would see a loop already running.
+    making = asyncio.get_running_loop().run_in_executor(None, _new_async_client)
+    async with await making as client:
         yield client
 
 

@@ -13,7 +13,7 @@ from .receiving import MAX_REPLY_BYTES, Reply
 from .redaction import Redactor
 from .streams import Stream, Unparsed
 
-_NARROW = "Narrow the request to see the rest."
+_SQUEEZED = "Long values were cut short."
 
 
 def read_success(
@@ -77,7 +77,7 @@ def _shaped(
         for path, count in list(kept.items())[:3]
     ]
     if squeezed:
-        sentences.append(f"Long values were cut to fit {output['max_bytes']} bytes.")
+        sentences.append(_SQUEEZED)
     if sentences:
         truncated: Truncation = {"message": " ".join(sentences)}
         if kept:
@@ -97,7 +97,7 @@ def _advice(tool: ToolContract, result: Success[Any]) -> str:
         return (
             f" To miss none, page through from the start with {name} at most {count}."
         )
-    return f" {_NARROW}"
+    return " Narrow the request to see the rest."
 
 
 def _streamed(
@@ -111,10 +111,9 @@ def _streamed(
     result["data"] = content.plain(result["data"])
     if not ended:
         count = len(result["data"] or ())
-        earlier = result.get("truncated", {"message": ""})["message"]
         message = f"Showing the first {count} items of a stream that had not ended."
-        if "Long values" in earlier:
-            message += " Long values were cut."
+        if _SQUEEZED in result.get("truncated", {"message": ""})["message"]:
+            message += f" {_SQUEEZED}"
         result["truncated"] = {"message": message, "returned": count}
     return result
 
