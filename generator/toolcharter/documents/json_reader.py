@@ -67,13 +67,14 @@ class JsonReader:
         return self._line_at(key_at)
 
     def _parse(self, strict_keys: bool) -> Any:
-        def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        duplicates = False
+
+        def noting_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             nonlocal duplicates
             members = dict(pairs)
             duplicates |= len(members) < len(pairs)
             return members
 
-        duplicates = False
         try:
             data = json.loads(
                 self._text,
@@ -81,7 +82,7 @@ class JsonReader:
                 parse_int=values.integer,
                 parse_float=values.decimal,
                 parse_constant=str,
-                object_pairs_hook=without_duplicates if strict_keys else None,
+                object_pairs_hook=noting_duplicates if strict_keys else None,
             )
             if values.nests_too_deep(data):
                 raise values.too_deep(Place(self._name))

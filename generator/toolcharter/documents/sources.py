@@ -127,7 +127,7 @@ def as_utf8(content: bytes, name: str) -> bytes:
     except UnicodeError:
         raise unusable(
             Place(name),
-            f"The file starts as {encoding.upper()}, but is not valid in that encoding.",
+            f"The file starts as {encoding.upper()}, but is not valid as that.",
             "Save it as UTF-8.",
         ) from None
     content = content.removeprefix(codecs.BOM_UTF8).removeprefix(codecs.BOM_UTF8)

@@ -98,7 +98,8 @@ class YamlReader:
             remedy = "Close it, and check that the file is complete."
         elif "flow" in str(error.context):
             remedy = (
-                "Check the brackets and commas; quote text that starts with { or [."
+                "Check the brackets and commas. Inside [ ] or { }, quote text that "
+                'holds a bracket, as in "items[].sku".'
             )
         place = Place(self._name, index + 1 or None)
         return unusable(place, f"This is not valid YAML: {problem}.", remedy)

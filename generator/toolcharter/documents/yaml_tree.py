@@ -206,7 +206,7 @@ class YamlTree:
         if value is _OPEN:
             raise unusable(
                 self._place(event),
-                f"The alias *{event.anchor} is inside its own anchor, so it never ends.",
+                f"The alias *{event.anchor} is inside its own anchor.",
                 "Use $ref for a recursive schema.",
             )
         size = self._size(value)

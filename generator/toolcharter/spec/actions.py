@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.documents import Document, Keys
 from toolcharter.spec.nodes import kind_of
+from toolcharter.spec.pointers import key_of
 
 _KEYS = ("target", "update", "copy", "remove", "description")
 _BOOLEANS = {
@@ -72,7 +72,7 @@ def _action(patch: Document, index: int, report: Report) -> Action | None:
             report.error(
                 patch.place(*at, "$ref"),
                 f"The reference '{own['$ref']}' is not to an action of this patch.",
-                f"Write it as '{_REUSABLE}<name>', and define that action.",
+                f"Write it as '{_REUSABLE}<name>', and give that action `fields`.",
             )
             return None
         layers.insert(0, reusable)
@@ -84,13 +84,15 @@ def _action(patch: Document, index: int, report: Report) -> Action | None:
 
 
 def _reusable(patch: Document, ref: str) -> tuple[Keys, dict[str, Any]] | None:
-    name = unquote(ref.removeprefix(_REUSABLE)).replace("~1", "/").replace("~0", "~")
-    keys: Keys = ("components", "actions", name)
+    keys: Keys = (
+        "components",
+        "actions",
+        key_of(ref.removeprefix(_REUSABLE)),
+        "fields",
+    )
     value = patch.data
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    if isinstance(value, dict) and "fields" in value:
-        keys, value = (*keys, "fields"), value["fields"]
     is_found = ref.startswith(_REUSABLE) and isinstance(value, dict)
     return (keys, value) if is_found else None
 

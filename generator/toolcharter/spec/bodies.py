@@ -19,26 +19,24 @@ _MULTIPART = "multipart/form-data"
 def read_body(
     reading: Reading, operation: Node, declared: Declared
 ) -> RequestBody | None:
-    has_request_body = operation["requestBody"].value not in (None, {}, [])
-    if has_request_body + bool(declared.bodies) + bool(declared.form_fields) > 1:
-        raise operation["parameters"].error(
-            "The operation describes its body twice; it can have only one of "
-            "`requestBody`, `in: body` and `in: formData`."
-        )
-    if has_request_body:
-        return _request_body(reading, operation["requestBody"])
     consumes = swagger_media_types(reading, operation, "consumes")
-    if declared.form_fields:
-        return _form(declared.form_fields, consumes)
-    if not declared.bodies:
+    takes_only_forms = consumes and all(map(_is_form, consumes))
+    if operation["requestBody"].value not in (None, {}, []):
+        body, used = _request_body(reading, operation["requestBody"]), []
+    elif declared.form_fields and (takes_only_forms or not declared.bodies):
+        body, used = _form(declared.form_fields, consumes), declared.form_fields
+    elif used := declared.bodies[-1:]:
+        contents = tuple(Content(kind, used[0].schema) for kind in consumes or [_JSON])
+        body = RequestBody(contents, used[0].required, used[0].description)
+    else:
         return None
-    *others, body = declared.bodies
-    if others:
-        reading.repairs.append(
-            f"The operation has several `in: body` parameters; '{body.name}' is used."
-        )
-    contents = tuple(Content(kind, body.schema) for kind in consumes or [_JSON])
-    return RequestBody(contents, body.required, body.description)
+    kept = set(map(id, used))
+    reading.repairs.extend(
+        f"The operation describes its body twice, so '{parameter.name}' is left out."
+        for parameter in (*declared.bodies, *declared.form_fields)
+        if id(parameter) not in kept
+    )
+    return body
 
 
 def read_responses(reading: Reading, operation: Node) -> tuple[Response, ...]:
@@ -84,11 +82,20 @@ def _form(fields: list[Parameter], consumes: list[str]) -> RequestBody:
     }
     if required := [field.name for field in fields if field.required]:
         schema["required"] = required
-    encodings = {one.name: one.encoding for one in fields if one.encoding != Encoding()}
+    # Files cannot be joined with commas, whatever their collectionFormat.
+    encodings = {
+        field.name: field.encoding
+        for field in fields
+        if field.encoding != Encoding() and not _is_file(field)
+    }
     usable = (_MULTIPART,) if any(map(_is_file, fields)) else (_FORM, _MULTIPART)
     media_types = [kind for kind in consumes if kind.lower().startswith(usable)]
     contents = (Content(kind, schema, encodings) for kind in media_types or usable[:1])
     return RequestBody(tuple(contents), bool(required))
+
+
+def _is_form(media_type: str) -> bool:
+    return media_type.lower().startswith((_FORM, _MULTIPART))
 
 
 def _described(field: Parameter) -> object:

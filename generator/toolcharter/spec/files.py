@@ -5,8 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.documents import is_url, read_document
-from toolcharter.documents.sources import origin, public_url
+from toolcharter.documents import is_url, origin, public_url, read_document
 from toolcharter.spec.nodes import File, Node
 
 MAX_DOWNLOADS = 5000
@@ -44,7 +43,7 @@ class Files:
             return uri
         try:
             relative = os.path.relpath(_path(uri), _path(self.root.uri).parent)
-        except ValueError:  # on another drive
+        except (ValueError, OSError):  # on another drive, or no path at all
             return uri
         return quote(os.fsencode(Path(relative).as_posix()))
 
@@ -70,7 +69,7 @@ class Files:
                 f"A remote document may not read the local file '{uri}'.",
                 "Download the document, and refer to your copy.",
             )
-        elif os.path.exists(path := _path(uri)) and not os.path.isfile(path):  # noqa: PTH110, PTH113
+        elif _is_special(_path(uri)):
             raise mention.error(
                 f"The reference to '{self.short_name(uri)}' names a directory or a "
                 "device, not a file."
@@ -100,7 +99,15 @@ class Files:
         return path
 
 
+def _is_special(path: Path) -> bool:
+    """Reading a pipe or a device might never end."""
+    try:
+        return path.exists() and not path.is_file()
+    except OSError:
+        return False  # reading it will say why
+
+
 def _path(uri: str) -> Path:
-    from urllib.request import url2pathname
+    from urllib.request import url2pathname  # slow to import, and seldom needed
 
     return Path(url2pathname(urlsplit(uri).path))

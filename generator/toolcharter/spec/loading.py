@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from toolcharter.diagnostics import Place, unusable
+from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import Document, read_document
 from toolcharter.runtime.text import shorten
 from toolcharter.spec.files import Files
@@ -41,7 +41,7 @@ def load_spec(
     if not isinstance(document.data, dict):
         raise unusable(
             Place(document.name),
-            f"This is not an OpenAPI spec: it is {kind_of(document.data)}, not a mapping.",
+            f"This is not an OpenAPI spec: it holds only {kind_of(document.data)}.",
             _NAME_THE_SPEC,
         )
     root = patched(document, patches)
@@ -71,7 +71,7 @@ def _version(root: File) -> tuple[int, int]:
     return version
 
 
-def _not_a_spec(top: Node) -> Exception:
+def _not_a_spec(top: Node) -> UnusableInput:
     place = Place(top.file.name)
     for key, kind, remedy in _OTHER_FORMATS:
         if key in top and "paths" not in top:

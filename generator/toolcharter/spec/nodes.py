@@ -7,6 +7,8 @@ from typing import Any
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import Key, Keys
 
+REPAIR = "Correct the spec, or repair it under `patches`."
+
 
 @dataclass(frozen=True, eq=False)
 class File:
@@ -60,8 +62,7 @@ class Node:
     def place(self) -> Place:
         return self.file.place(*self.keys)
 
-    def error(self, message: str, remedy: str = "") -> UnusableInput:
-        remedy = remedy or "Correct the spec, or repair it under `patches`."
+    def error(self, message: str, remedy: str = REPAIR) -> UnusableInput:
         return unusable(self.place, message, remedy)
 
 

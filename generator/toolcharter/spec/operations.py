@@ -33,7 +33,7 @@ def read_operation(
         parameters=tuple(parameters),
         body=read_body(reading, node, declared),
         responses=read_responses(reading, node),
-        server=server_url([node, *listed.path_items, root], variables),
+        server=server_url([node, *listed.path_items, root], variables, reading.repairs),
         security=read_security(reading, node),
         description=node["description"].text,
         repairs=tuple(dict.fromkeys(reading.repairs)),

@@ -12,11 +12,6 @@ from toolcharter.spec.nodes import Node
 from toolcharter.spec.structure import Reading, checked
 
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
-# OpenAPI ignores the first three as parameters; the HTTP client owns the rest.
-_RESERVED_HEADERS = frozenset(
-    {"accept", "content-type", "authorization"}
-    | {"content-length", "transfer-encoding", "host", "connection", "accept-encoding"}
-)
 _INLINE_KEYWORDS = frozenset(
     {"type", "format", "items", "default", "enum", "pattern", "multipleOf"}
     | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "x-nullable"}
@@ -39,11 +34,10 @@ def read_parameters(reading: Reading, shared: Node, own: Node) -> Declared:
     found = _by_identity(reading, shared) | _by_identity(reading, own)
     declared = Declared([], [], [])
     groups = {"body": declared.bodies, "formdata": declared.form_fields}
-    for (location, name), parameter in found.items():
-        if location != "header" or name not in _RESERVED_HEADERS:
-            groups.get(location, declared.parameters).append(parameter)
+    for (location, _), parameter in found.items():
+        groups.get(location, declared.parameters).append(parameter)
     locations = [parameter.location for parameter in declared.parameters]
-    if "querystring" in locations and locations.count("querystring") > 1:
+    if locations.count("querystring") > 1:
         raise own.error("An operation can have only one `in: querystring` parameter.")
     if "querystring" in locations and "query" in locations:
         raise own.error("`in: querystring` cannot be used together with `in: query`.")
@@ -54,6 +48,9 @@ def _by_identity(reading: Reading, listed: Node) -> dict[tuple[str, str], Parame
     found: dict[tuple[str, str], Parameter] = {}
     for node in _flattened(reading, listed):
         location, parameter = _parameter(reading, node)
+        if not parameter.name:
+            reading.repairs.append(f"A {location} parameter with no name is left out.")
+            continue
         name = parameter.name.lower() if location == "header" else parameter.name
         earlier = found.get((location, name), parameter)
         if replace(earlier, description=parameter.description) != parameter:
@@ -82,8 +79,8 @@ def _parameter(reading: Reading, mention: Node) -> tuple[str, Parameter]:
     if not name and written in ("body", "querystring"):
         name = written
     what = f"parameter '{name}'" if name else "parameter"
-    # The library predates querystring and follows Swagger's body and formData.
-    given: dict[str, object] = {"name": name} if name else {}
+    given: dict[str, object] = {"name": name}
+    # The library knows neither querystring nor Swagger's body and formData.
     if written in _LOCATIONS:
         given["in"] = written if written in ("path", "header", "cookie") else "query"
     keys = ("in", "required", "style", "explode", "allowReserved")
@@ -125,16 +122,23 @@ def _encoding(
     if not (is_array and has_format) or model.style or model.explode is not None:
         style = known_style(reading, model.style, location, subject)
         return Encoding(style, model.explode, model.allowReserved)
-    collection = node["collectionFormat"].text.lower() or "csv"
-    in_query = location == "query"
-    if collection not in ("csv", *_DELIMITED) and not (
-        collection == "multi" and in_query
-    ):
+    return _collection(reading, node, location, subject)
+
+
+def _collection(reading: Reading, node: Node, location: str, subject: str) -> Encoding:
+    """Swagger's `collectionFormat`, as a style."""
+    written = node["collectionFormat"].text.lower() or "csv"
+    if written == "multi" and location == "query":
+        return Encoding("form", explode=True)
+    if written != "csv" and written not in _DELIMITED:
         reading.repairs.append(
-            f"The {subject} cannot have the collectionFormat '{collection}', so its "
+            f"The {subject} cannot have the collectionFormat '{written}', so its "
             "items are separated by commas."
         )
-    style = _DELIMITED.get(
-        collection, "simple" if location in ("path", "header") else "form"
-    )
-    return Encoding(style, explode=collection == "multi" and in_query)
+    if node["items"]["type"].text == "array":
+        reading.repairs.append(
+            f"The {subject} is a list of lists, and the collectionFormat of the inner "
+            "lists is not applied."
+        )
+    commas = "simple" if location in ("path", "header") else "form"
+    return Encoding(_DELIMITED.get(written, commas), explode=False)

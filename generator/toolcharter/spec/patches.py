@@ -185,7 +185,8 @@ class _Patcher:
         if _shape(target) is not _shape(update):
             raise unusable(
                 origin.place,
-                f"The patch gives {kind_of(update)} where the spec has {kind_of(target)}.",
+                f"The patch gives {kind_of(update)} where the spec has "
+                f"{kind_of(target)}.",
                 "To replace the value, remove it in one action and add it in the next.",
             )
         target = parent[key] = self._owned(target)

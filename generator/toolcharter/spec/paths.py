@@ -1,46 +1,39 @@
 """A path as the spec writes it, made to agree with the declared parameters."""
 
 import re
-from dataclasses import replace
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
+from toolcharter.documents import is_url
 from toolcharter.spec.model import Parameter
 from toolcharter.spec.nodes import Node
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _QUERY_TEMPLATE = re.compile(r"\{[?&]([^{}]*)\}")
-# What routers add to a name: {+name}, {name*}, {name:[0-9]+}, {name=shelves/*}.
-_DECORATED = re.compile(r"\s*[+*]*([^:=]*?)[+*?]*\s*(?:[:=].*)?")
-_OUTSIDE_BRACES = r"(?![^{}]*\})"
+_QUERY_START = re.compile(r"\?(?![^{}]*\})")
 
 
 def sendable_path(
     written: str, parameters: list[Parameter], operation: Node, repairs: list[str]
 ) -> tuple[str, list[Parameter]]:
-    """The path alone, with exactly one path parameter for each placeholder."""
+    """The path, with exactly one path parameter for each placeholder."""
     # A fragment is never sent. Specs use one to give a route two operations.
     path = written.strip().partition("#")[0]
+    if is_url(path):
+        raise operation.error(f"The path '{written}' is a whole URL, not a path.")
     parameters = list(parameters)
-    optional = [
-        name.strip(" *")
-        for names in _QUERY_TEMPLATE.findall(path)
-        for name in names.split(",")
-    ]
-    path, *query = re.split(
-        rf"\?{_OUTSIDE_BRACES}", _QUERY_TEMPLATE.sub("", path), maxsplit=1
-    )
-    for name in filter(None, optional):
-        if _index(parameters, "query", name) is None:
-            _move_to_query(parameters, name, name, required=False)
-    for name, value in parse_qsl("".join(query), keep_blank_values=True):
-        _add_query_pair(parameters, name, value, path, repairs)
-
+    path = _without_query_parameters(path, parameters, repairs)
     declared = [one.name for one in parameters if one.location == "path"]
     for name in declared:
         if f"{{{name}}}" not in path:
             colon_form = rf"(?<=/):{re.escape(name)}(?![\w-])"
             path = f"{{{name}}}".join(re.split(colon_form, path))
-    path = _PLACEHOLDER.sub(lambda found: f"{{{_name(found[1], declared)}}}", path)
+    unplaced = [name for name in declared if f"{{{name}}}" not in path]
+    path = _PLACEHOLDER.sub(
+        lambda found: (
+            found[0] if found[1] in declared else _renamed(found[1], unplaced)
+        ),
+        path,
+    )
     used = _PLACEHOLDER.findall(path)
     if "" in used or re.search("[{}]", _PLACEHOLDER.sub("", path)):
         raise operation.error(
@@ -50,13 +43,11 @@ def sendable_path(
     return path, _matched(parameters, list(dict.fromkeys(used)), repairs)
 
 
-def _name(placeholder: str, declared: list[str]) -> str:
-    if placeholder in declared:
-        return placeholder
-    found = _DECORATED.fullmatch(placeholder)
-    bare = found[1] if found else placeholder
-    alike = [name for name in declared if _folded(name) == _folded(bare)]
-    return alike[0] if len(alike) == 1 and bare not in declared else bare
+def _renamed(placeholder: str, unplaced: list[str]) -> str:
+    """The placeholder of the one parameter that it plainly means, if there is one."""
+    bare = re.split("[:=]", placeholder)[0].strip("+*? ")  # {+id}, {id:[0-9]+}
+    alike = [name for name in unplaced if _folded(name) == _folded(bare)]
+    return f"{{{alike[0] if len(alike) == 1 else bare}}}"
 
 
 def _folded(name: str) -> str:
@@ -79,48 +70,56 @@ def _matched(
         if _index(kept, "path", name) is None:
             kept.append(Parameter(name, "path", True, {"type": "string"}))
             repairs.append(
-                f"The path has {{{name}}} but no such parameter, so it is taken as text."
+                f"The path has {{{name}}} but no such parameter; it is taken as text."
             )
     return kept
 
 
-def _add_query_pair(
-    parameters: list[Parameter], name: str, value: str, path: str, repairs: list[str]
-) -> None:
-    """One `name=value` of a query that was written into the path."""
-    if template := _PLACEHOLDER.fullmatch(value or name):
-        name = name if value else template[1]
-        if _index(parameters, "query", name) is None:
-            source = None if template[0] in path else template[1]
-            _move_to_query(parameters, source, name, required=True)
-        return
-    index = _index(parameters, "query", name)
-    if index is not None and not value:
-        return
-    only = Parameter(name, "query", True, {"type": "string", "enum": [value]})
-    if index is None:
-        parameters.append(only)
-    else:
-        parameters[index] = replace(only, description=parameters[index].description)
-    repairs.append(
-        f"The path holds the query '{name}={value}', so '{name}' is a required "
-        "parameter with that one value."
-    )
+def _without_query_parameters(
+    path: str, parameters: list[Parameter], repairs: list[str]
+) -> str:
+    """Turn what varies in a query written into the path into `parameters`."""
+    for names in _QUERY_TEMPLATE.findall(path):
+        for name in filter(None, (name.strip(" *") for name in names.split(","))):
+            _move_to_query(parameters, name, name, required=False)
+    route, *query = _QUERY_START.split(_QUERY_TEMPLATE.sub("", path), maxsplit=1)
+    kept = []
+    for pair in filter(None, "".join(query).split("&")):
+        written, _, value = pair.partition("=")
+        name = unquote_plus(written)
+        index = _index(parameters, "query", name)
+        template = _PLACEHOLDER.fullmatch(pair if "{" in written else value)
+        if template and template[0] not in route:
+            name = name if value else template[1]
+            _move_to_query(parameters, template[1], name, required=True)
+        elif index is None:
+            kept.append(pair)
+        elif value:
+            # The value may be what tells this operation from another: `?action=list`.
+            kept.append(pair)
+            del parameters[index]
+            repairs.append(f"The path sets '{pair}', so that parameter is left out.")
+    return f"{route}?{'&'.join(kept)}" if kept else route
 
 
 def _move_to_query(
-    parameters: list[Parameter], source: str | None, name: str, *, required: bool
+    parameters: list[Parameter], source: str, name: str, *, required: bool
 ) -> None:
-    """Add a query parameter, from the path parameter `source` if there is one."""
+    """See that there is a query parameter `name`, made from `source` if need be."""
+    if _index(parameters, "query", name) is not None:
+        return
     moved = Parameter(name, "query", required, {"type": "string"})
-    for location in ("path", "query"):
-        if (index := _index(parameters, location, source)) is not None:
-            old = parameters.pop(index)
-            moved = replace(moved, schema=old.schema, description=old.description)
+    index = _index(parameters, "path", source)
+    if index is None:
+        index = _index(parameters, "query", source)
+    if index is not None:
+        old = parameters.pop(index)
+        required = old.required if old.location == "query" else required
+        moved = Parameter(name, "query", required, old.schema, old.description)
     parameters.append(moved)
 
 
-def _index(parameters: list[Parameter], location: str, name: str | None) -> int | None:
+def _index(parameters: list[Parameter], location: str, name: str) -> int | None:
     for index, parameter in enumerate(parameters):
         if (parameter.location, parameter.name) == (location, name):
             return index
