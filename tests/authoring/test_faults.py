@@ -1,3 +1,4 @@
+import ast
 import copy
 import json
 
@@ -15,9 +16,10 @@ from tests.authoring.overlays import (
     tool,
 )
 from tests.support.packages import toolcharter
+from toolcharter.build import build
 from toolcharter.diagnostics import Report, UnusableInput
 from toolcharter.overlay import read_overlay
-from toolcharter.overlay.names import CLIENT_ATTRIBUTES
+from toolcharter.overlay.names import CLIENT_ATTRIBUTES, RESERVED
 from toolcharter.runtime.client import AsyncClient, SyncClient
 
 
@@ -159,6 +161,19 @@ def test_unusable_tool_names(tmp_path, name):
 def test_every_attribute_of_the_clients_is_reserved(client):
     public = {name for name in dir(client) if not name.startswith("_")}
     assert public <= set(CLIENT_ATTRIBUTES)
+
+
+def test_every_name_that_the_methods_annotations_use_is_reserved(tmp_path):
+    module = ast.parse(build(save(tmp_path, overlay())).files["shop_tools/tools.py"])
+    used = {
+        node.id
+        for method in ast.walk(module)
+        if isinstance(method, ast.FunctionDef) and method.name == "get_order"
+        for part in (method.args, method.returns)
+        for node in ast.walk(part)
+        if isinstance(node, ast.Name)
+    }
+    assert used and used <= set(RESERVED)
 
 
 @pytest.mark.parametrize("name", ["shop-tools", "../up", "import", "json", "mcp", "_a"])

@@ -6,6 +6,9 @@ import sys
 
 TOOL_NAME = "[A-Za-z][A-Za-z0-9_]{0,63}"
 CLIENT_ATTRIBUTES = ("call", "definitions", "respond", "view", "operator", "close")
+# The methods' annotations use these, and a method of the same name would hide one.
+_IN_ANNOTATIONS = ("models", "Result", "Unpack")
+RESERVED = (*CLIENT_ATTRIBUTES, *_IN_ANNOTATIONS)
 # What a generated package, its integrations or its tests import.
 _LIBRARIES = re.compile(
     r"toolcharter|httpx2?|httpcore2?|h11|anyio|sniffio|idna|certifi|truststore"
@@ -31,7 +34,7 @@ def tool_name_problem(name: str) -> str | None:
         return "must be a letter and up to 63 more letters, digits and underscores"
     if keyword.iskeyword(name):
         return "is a Python keyword"
-    if name in CLIENT_ATTRIBUTES:
+    if name in RESERVED:
         return "is taken by the generated client"
     return None
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolcharter.overlay.model import Tool
-from toolcharter.overlay.names import CLIENT_ATTRIBUTES, TOOL_NAME
+from toolcharter.overlay.names import RESERVED, TOOL_NAME
 from toolcharter.overlay.settings import Root
 from toolcharter.runtime.contract import Schema
 
@@ -22,7 +22,7 @@ def overlay_schema() -> Schema:
     keys["tools"]["additionalProperties"] = reference
     keys["tools"]["propertyNames"] = {
         "pattern": f"^{TOOL_NAME}$",
-        "not": {"enum": list(CLIENT_ATTRIBUTES)},
+        "not": {"enum": list(RESERVED)},
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -126,7 +126,7 @@ class Settings(Section):
     synonyms = {"openapi": "spec", "server": "base_url", "url": "base_url"}  # noqa: RUF012
 
     toolcharter: Annotated[Literal[1], BeforeValidator(_version)] = Field(
-        description="Write 'toolcharter: 1', the version of the overlay's format."
+        description="Give the version of the overlay's format: the number 1."
     )
     package: Annotated[str, AfterValidator(_package)] = Field(
         description="Name the Python package to generate, such as shop_tools."

@@ -68,6 +68,7 @@ def choose(spec: Spec, wanted: Iterable[str]) -> list[Operation]:
             message = f"{len(entries)} operations have the id '{selector}'."
             report.error(Place(spec.name), message, f"Name one by its route: {routes}.")
         else:
+            report.add(*spec.unreadable)  # it may be on one of those paths
             names = [*selectors(spec).values(), *(each.route for each in spec.entries)]
             remedy = suggest(selector, names, "Find it with `toolcharter list`.")
             report.error(
