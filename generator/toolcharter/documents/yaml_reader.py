@@ -15,6 +15,7 @@ _ORDINARY_BYTES = bytes(range(0x20, 0x7F)) + b"\t\n"
 # The parsers refuse these or take them for line breaks. Real descriptions hold them.
 _AWKWARD = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _PRIVATE_USE = range(0x100000, 0x10FFFE)
+_TABBED_EMPTY_LINE = re.compile(rb"(?m)^ *\t[ \t]*+(?=#|$)")
 # libyaml refuses these in valid YAML; the slower parser in Python does not.
 _LIBYAML_GAPS = ("invalid Unicode character escape", "where an indentation space")
 
@@ -45,8 +46,7 @@ class YamlReader:
                 strict_keys=self._strict_keys,
             )
         except yaml.MarkedYAMLError as error:
-            is_gap = any(gap in str(error.problem) for gap in _LIBYAML_GAPS)
-            if not is_gap or self._loader is yaml.BaseLoader:
+            if not self._work_around(error):
                 raise self._explain(error) from None
         except (yaml.YAMLError, ValueError, OverflowError) as error:
             raise unusable(
@@ -54,8 +54,21 @@ class YamlReader:
                 f"This is not valid YAML: {error}.",
                 "Check its escapes and directives.",
             ) from None
-        self._loader = yaml.BaseLoader
         return self._parse(line_depth)
+
+    def _work_around(self, error: yaml.MarkedYAMLError) -> bool:
+        """Whether valid YAML that the parser refuses is worth another try."""
+        spaced = _TABBED_EMPTY_LINE.sub(
+            lambda indent: b" " * len(indent[0]), self._content
+        )
+        if spaced != self._content:
+            self._content = spaced
+            return True
+        is_gap = any(gap in str(error.problem) for gap in _LIBYAML_GAPS)
+        if is_gap and self._loader is not yaml.BaseLoader:
+            self._loader = yaml.BaseLoader
+            return True
+        return False
 
     def _events(self) -> Callable[[], Any]:
         next_event: Callable[[], Any] = self._loader(self._content).get_event

@@ -76,7 +76,9 @@ class YamlTree:
             if kind is scalar:
                 value = text = event.value
                 if key is _NO_KEY and event.anchor is None and text != "<<":
-                    key = shared_keys.setdefault(text, text)
+                    key = shared_keys.get(text)
+                    if key is None:
+                        key = shared_keys[text] = self._new_key(event)
                     if lines is not None:
                         self._note_key(lines, key, event)
                     continue
@@ -150,6 +152,16 @@ class YamlTree:
                 "The file holds several YAML documents; the second starts here.",
                 "Keep one document in a file, or remove the `---` above this line.",
             )
+
+    def _new_key(self, event: Any) -> str:
+        key: str = event.value
+        if key.startswith("\xa0") and not event.style:  # pasted from a web page
+            raise unusable(
+                self._place(event),
+                "The line is indented with no-break spaces.",
+                "Indent with plain spaces.",
+            )
+        return key
 
     def _note_key(self, lines: dict[Key, int], key: str, event: Any) -> None:
         if self._strict_keys and key in lines:
