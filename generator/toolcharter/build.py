@@ -8,7 +8,7 @@ from toolcharter.contracts.lint import lint, without_accepted
 from toolcharter.contracts.lower import lower
 from toolcharter.diagnostics import Diagnostic, Report
 from toolcharter.overlay import read_overlay
-from toolcharter.overlay.model import Settings
+from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
 from toolcharter.spec.model import OperationEntry
 

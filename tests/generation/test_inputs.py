@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.packages import obj, one_operation, parameter, read_tool, write_tool
+from tests.support.packages import (
+    json_content,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    write_tool,
+)
 from toolcharter.contracts.naming import argument_names, is_provider_safe
 
 LINE = obj(["sku"], sku="string", price="integer", note="string")
@@ -152,6 +159,34 @@ def test_a_free_form_map_cannot_smuggle_an_unlisted_parameter(refusal, lowered):
     assert "could set 'sudo'" in refusal(spec, read_tool(inputs={"filter": None}))
     contract = lowered(spec, read_tool(inputs={"filter.colour": None}))
     assert not contract["input_schema"]["properties"]["filter"]["additionalProperties"]
+
+
+def test_a_parameter_may_share_a_read_only_schema(client, api):
+    number = {"type": "integer", "readOnly": True}
+    spec = one_operation("GET /a/{n}", parameters=[parameter("n", "path", number)])
+    assert client(spec, read_tool())(n=4)["ok"]
+    assert api.requests[0].path == "/a/4"
+
+
+def test_an_empty_list_cannot_stand_for_a_required_parameter(client):
+    ids = parameter("ids", schema={"type": "array", "items": {}}, required=True)
+    call = client(one_operation(parameters=[ids]), read_tool())
+    assert [call(ids=ids)["ok"] for ids in ([1], [])] == [True, False]
+
+
+def test_an_optional_body_can_be_left_out_whole(client, api):
+    body = json_content(obj(["reason"], reason="string"))
+    spec = one_operation("POST /x", parameters=[parameter("id")], requestBody=body)
+    assert client(spec, write_tool(inputs={"id": None}))(id="1")["ok"]
+    assert api.requests[0].body == b""
+
+
+def test_what_http_cannot_carry_is_reported(lowered, refusal):
+    form = {"application/x-www-form-urlencoded": {"schema": {"type": "array"}}}
+    spec = one_operation("POST /x", requestBody={"content": form})
+    assert "has no fields" in refusal(spec, write_tool())
+    spec = one_operation(parameters=[parameter("My Key", "header")])
+    assert "'My Key' is no header name" in lowered(spec, read_tool())["repairs"][0]
 
 
 def test_a_broken_schema_of_an_unlisted_input_does_not_block(lowered):

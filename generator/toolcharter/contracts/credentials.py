@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from toolcharter.contracts.naming import can_be_sent
 from toolcharter.diagnostics import Report
-from toolcharter.overlay.model import Auth, Overlay
+from toolcharter.overlay.model import Overlay
+from toolcharter.overlay.settings import Auth
 from toolcharter.runtime.contract import Credential
 from toolcharter.spec.model import Operation, SecurityScheme
 
@@ -27,6 +29,8 @@ def lower_credentials(
         known = next((s for s in schemes if s.type == auth.type), None)
         known = known or SecurityScheme(auth.type)
         name = auth.name or known.name
+        if name and not can_be_sent(auth.type, name):
+            name = None
         suffix = "token" if len(declared) == 1 else name or auth.type
         env = re.sub(r"[^A-Za-z0-9]+", "_", f"{overlay.settings.package}_{suffix}")
         credential: Credential = {"type": auth.type, "env": auth.env or env.upper()}
@@ -67,7 +71,7 @@ def _from_spec(operations: Sequence[Operation]) -> list[Auth]:
         for kinds in {
             tuple((scheme.type, scheme.name) for scheme in group): None
             for group in operation.security
-            if group
+            if group and all(can_be_sent(s.type, s.name or "") for s in group)
         }
     )
     if counts:

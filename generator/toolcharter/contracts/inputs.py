@@ -96,9 +96,13 @@ def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:
     if scope.tool.inputs is None:
         return {name: grouped.get(name, Rules()) for name in available}
 
+    sends_body = (slots.body and slots.body["required"]) or any(
+        available[name].location == "body" for name in grouped
+    )
     for name, slot in available.items():
+        is_needed = slot.required and (sends_body or slot.location != "body")
         is_meant = f"Did you mean '{name}'?" in misspelt
-        if slot.required and name not in grouped and not is_meant:
+        if is_needed and name not in grouped and not is_meant:
             scope.error(
                 scope.place("inputs"),
                 f"The API requires '{name}', but `inputs` leaves it out.",

@@ -28,7 +28,7 @@ def lower(
         if (operation := select_operation(name, overlay, spec, report, earlier))
     }
     credentials = lower_credentials(overlay, list(operations.values()), report)
-    base_url = _declared_base_url(overlay, report) or _usual_server(operations.values())
+    base_url = _usable(overlay.settings.base_url) or _usual_server(operations.values())
 
     tools: list[ToolContract] = []
     arguments: dict[str, None] = {}
@@ -57,17 +57,6 @@ def lower(
     if base_url:
         contracts["base_url"] = base_url
     return contracts
-
-
-def _declared_base_url(overlay: Overlay, report: Report) -> str | None:
-    written = overlay.settings.base_url
-    if written and not _usable(written):
-        report.error(
-            overlay.place("base_url"),
-            "`base_url` is not a usable address.",
-            "Write it as https://host/prefix, with no credentials, query or variables.",
-        )
-    return _usable(written)
 
 
 def _usable(url: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""The default name of each argument."""
+"""The default name of each argument, and which names can be used at all."""
 
 import re
 from collections import Counter
@@ -6,10 +6,15 @@ from collections.abc import Sequence
 
 MAX_LENGTH = 64
 _ODD = r"[^A-Za-z0-9_.-]+"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def is_provider_safe(name: str) -> bool:
     return 0 < len(name) <= MAX_LENGTH and not re.search(_ODD, name)
+
+
+def can_be_sent(location: str, name: str) -> bool:
+    return location != "header" or bool(_HEADER_NAME.fullmatch(name))
 
 
 def argument_names(wire: Sequence[tuple[str, str]]) -> list[str]:

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from toolcharter.contracts.media import Kind, essence, kind_of, preferred
-from toolcharter.contracts.naming import argument_names
+from toolcharter.contracts.naming import argument_names, can_be_sent
+from toolcharter.diagnostics import unusable
 from toolcharter.runtime.contract import Body, Input, Location
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape, without_null
@@ -72,6 +73,9 @@ def read_slots(
         if not any(slot.matches(*each) for each in hidden)
     ]
     slots = Slots()
+    for slot in [s for s in listed if not can_be_sent(s.location, s.name or "")]:
+        listed.remove(slot)
+        slots.repairs.append(f"'{slot.name}' is no header name, so it is left out.")
     if operation.body:
         content = content or preferred(operation.body.contents)
         listed += _body_slots(reader, operation, content, slots)
@@ -87,7 +91,18 @@ def slot_shapes(reader: ShapeReader, slot: Slot) -> list[Shape]:
         shapes = without_null(shapes) or shapes  # only JSON can spell null
     if slot.body_kind in ("multipart", "bytes"):
         shapes = [_as_base64(reader, shape) for shape in shapes]
-    return shapes
+    if slot.required and slot.location in ("query", "cookie"):
+        shapes = [_not_empty(shape, slot.encoding) for shape in shapes]
+    # The flag is for the properties of a body, but parameters share their schemas.
+    return [shape.without("readOnly") for shape in shapes]
+
+
+def _not_empty(shape: Shape, encoding: Encoding) -> Shape:
+    """An empty list or object would leave a required parameter out of the request."""
+    bound = {"array": "minItems", "object": "minProperties"}.get(shape.type or "")
+    if not bound or bound in shape.keywords or shape.required or encoding.media_type:
+        return shape
+    return shape.having(**{bound: 1})
 
 
 def wire_form(reader: ShapeReader, slot: Slot) -> Input:
@@ -149,8 +164,8 @@ def _body_slots(
         node = _raw_body(shapes, media_type, kind, slots)
         return [Slot("body", None, (wording, *node), required, body_kind=kind)]
     if not _is_one_object(shapes):
-        if kind != "json" and all(shape.type is None for shape in shapes):
-            shapes = [Shape("object")]
+        if kind != "json":
+            shapes = _form_objects(reader, shapes)
         return [Slot("body", None, (wording, Known(shapes)), required, body_kind=kind)]
 
     properties = reader.properties(shapes[0], without="readOnly")
@@ -179,6 +194,18 @@ def _body_slots(
     ]
 
 
+def _form_objects(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
+    """A form is made of named fields, so nothing but an object can become one."""
+    objects = [replace(s, type="object") for s in shapes if s.type in ("object", None)]
+    if not objects:
+        raise unusable(
+            reader.place,
+            "The body is a form, but its schema is no object, so it has no fields.",
+            "Choose another `media_type`, or correct the spec with `patches`.",
+        )
+    return objects
+
+
 def _is_one_object(shapes: list[Shape]) -> bool:
     """True also for a union whose branches differ only in what they require."""
     layouts = {replace(shape, keywords={}).identity() for shape in shapes}
@@ -200,6 +227,8 @@ def _body_type(media_type: str, shapes: list[Shape]) -> tuple[str, Kind]:
         kind = "text"
     if kind == "multipart" and is_file:
         kind = "bytes"
+    if kind == "form" and shapes and all(shape.type == "string" for shape in shapes):
+        kind = "text"  # already encoded
     return _concrete(media_type), kind
 
 

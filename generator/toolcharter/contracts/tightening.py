@@ -153,10 +153,9 @@ def _has_room(shape: Shape) -> bool:
 
 
 def _without_stale_default(shape: Shape) -> Shape:
-    keywords = dict(shape.keywords)
-    if "enum" in keywords and keywords.get("default") not in keywords["enum"]:
-        keywords.pop("default", None)
-    return replace(shape, keywords=keywords)
+    allowed = shape.keywords.get("enum")
+    is_stale = allowed and shape.keywords.get("default") not in allowed
+    return shape.without("default") if is_stale else shape
 
 
 def _with_items(reader: ShapeReader, shape: Shape, rule: Mapping[str, Any]) -> Shape:

@@ -11,7 +11,7 @@ from toolcharter.emit.formatting import formatted
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markdown import contracts_markdown
 from toolcharter.emit.models import typed_models
-from toolcharter.overlay.model import Settings
+from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
 
 # Each integration's module in the runtime, and what it needs installed.

@@ -22,7 +22,7 @@ class ShapeReader:
 
     def __init__(self, spec: Spec, place: Place) -> None:
         self._spec = spec
-        self._place = place
+        self.place = place
         # By id(); an entry holds its schema, so that the id is not used again.
         self._cache: dict[tuple[int, bool], tuple[RawSchema, list[Shape]]] = {}
         self._open: list[int] = []
@@ -183,7 +183,7 @@ class ShapeReader:
 
     def _too_complex(self, reason: str) -> UnusableInput:
         return unusable(
-            self._place,
+            self.place,
             f"A schema of this operation is too complex: its {reason}.",
             "Leave that value out of the tool, or simplify the schema with a patch.",
         )

@@ -86,6 +86,10 @@ class Shape:
     def having(self, **keywords: Any) -> "Shape":
         return replace(self, keywords={**self.keywords, **keywords})
 
+    def without(self, keyword: str) -> "Shape":
+        kept = {key: value for key, value in self.keywords.items() if key != keyword}
+        return replace(self, keywords=kept)
+
     def repaired(self, repair: str) -> "Shape":
         return replace(self, repairs=(*self.repairs, repair))
 
