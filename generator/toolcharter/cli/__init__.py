@@ -25,7 +25,7 @@ class _Commands(click.Group):
             place = Place(str(error.filename or "toolcharter"))
             remedy = "Check the path, its permissions and the free space."
             show_diagnostics([Diagnostic(place, f"{error.strerror or error}.", remedy)])
-        ctx.exit(2)
+        raise SystemExit(2)
 
 
 @click.group(

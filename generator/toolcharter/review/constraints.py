@@ -77,7 +77,7 @@ KEYWORDS |= {*_SWITCHES, *WORDING}
 
 def types_of(schema: Record) -> list[str]:
     declared = schema.get("type", _ANY_TYPE)
-    return sorted([declared] if isinstance(declared, str) else declared)
+    return sorted(map(str, declared if isinstance(declared, list) else [declared]))
 
 
 def wording_changes(old: Record, new: Record, path: str) -> Iterator[Change]:

@@ -100,8 +100,7 @@ class _Comparison:
         was_required, required = old.get("required", []), new.get("required", [])
         for name in dict.fromkeys([*before, *after, *was_required, *required]):
             inner = _join(path, name)
-            removed = name in before and name not in after
-            if removed:
+            if name in before and name not in after:
                 yield Change(Effect.REMOVED, inner)
                 if new.get("additionalProperties") is not False:
                     yield Change(Effect.UNCHECKED, inner)
@@ -111,7 +110,7 @@ class _Comparison:
                 yield Change(Effect.ADDED, inner, after=after[name])
             if name in required and name not in was_required:
                 yield Change(Effect.REQUIRED, inner)
-            elif name in was_required and name not in required and not removed:
+            elif name in was_required and name not in required:
                 yield Change(Effect.OPTIONAL, inner)
 
     def _branches(

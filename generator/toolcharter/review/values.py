@@ -61,8 +61,11 @@ def described(rule: str, change: Change, subject: str) -> Note:
     )
 
 
-def input_notes(changes: Iterable[Change], *, writes: bool) -> Notes:
+def input_notes(changes: list[Change], *, writes: bool) -> Notes:
+    gone = {change.path for change in changes if change.effect is Effect.REMOVED}
     for change in changes:
+        if change.effect is Effect.OPTIONAL and change.path in gone:
+            continue
         subject = change.path or "input_schema"
         if change.effect is Effect.REWORDED:
             yield from _wording("input-wording-changed", change, subject)
