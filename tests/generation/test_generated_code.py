@@ -38,7 +38,7 @@ SPEC = one_operation(
 TOOLS = {
     "place_order": write_tool(does=HOSTILE, not_for=HOSTILE, output=["total", "_rev"]),
     "list": read_tool(),
-    "models": read_tool(),
+    "Path": read_tool(),
 }
 
 

@@ -122,6 +122,12 @@ def test_listing_a_common_input_keeps_its_fixed_value(lowered):
     assert list(contract["input_schema"]["properties"]) == ["id"]
 
 
+def test_renaming_a_common_input_does_not_hand_it_to_the_model(refusal):
+    tool = write_tool(inputs={"id": None, "currency": {"name": "money"}})
+    defaults = {"inputs": {"currency": {"fixed": "brl"}}}
+    assert "never sees it" in refusal(ORDER, tool, defaults=defaults)
+
+
 def test_a_misspelt_common_input_is_an_error(refusal):
     defaults = {"inputs": {"custmer": {"fixed": "c1"}}}
     assert "Did you mean 'customer'?" in refusal(ORDER, write_tool(), defaults=defaults)

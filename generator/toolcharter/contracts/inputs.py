@@ -21,7 +21,7 @@ from toolcharter.runtime.contract import Input, Schema
 from toolcharter.schemas.inputs import input_schema
 from toolcharter.schemas.shape import Shape
 
-_SOURCES = {"fixed", "context", "name"}
+_PINS = {"fixed", "context"}
 
 
 @dataclass(frozen=True)
@@ -120,14 +120,20 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]
     for key, rule in (scope.tool.inputs or {}).items():
         merged = _over(rule, entries[key].rule) if key in entries else rule
         entries[key] = Written(key, merged, scope.place("inputs", key))
+        if rule.name and merged.model_fields_set & _PINS:
+            scope.error(
+                entries[key].place,
+                f"`defaults` sets '{key}', so the model never sees it under any name.",
+                "Remove `name`, or move that default to the tools that need it.",
+            )
     return entries
 
 
 def _over(own: InputRule, common: InputRule) -> InputRule:
     """Merely listing a common input does not hand its fixed value to the model."""
     overruled = own.model_fields_set
-    if overruled & _SOURCES:
-        overruled = overruled | _SOURCES
+    if overruled & _PINS:
+        overruled = overruled | _PINS
     inherited = common.model_fields_set - overruled
     return own.model_copy(update={key: getattr(common, key) for key in inherited})
 

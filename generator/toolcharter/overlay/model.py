@@ -15,8 +15,7 @@ from pydantic_core import PydanticCustomError
 from toolcharter.diagnostics import Place
 from toolcharter.overlay.constraints import Condition, Constraints
 from toolcharter.overlay.section import Section, fault, shown, together
-from toolcharter.overlay.settings import Auth as Auth  # noqa: PLC0414
-from toolcharter.overlay.settings import Settings as Settings  # noqa: PLC0414
+from toolcharter.overlay.settings import Settings
 from toolcharter.overlay.values import (
     Duration,
     Flag,
