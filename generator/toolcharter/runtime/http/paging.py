@@ -12,6 +12,7 @@ from .cutting import ListPath, outer_lists
 
 Lengths: TypeAlias = dict[ListPath, int]
 
+_LIST_NAMES = ("data", "items", "records", "results", "values")
 _LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
 _RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
 _PAGE_SIZE = re.compile(
@@ -76,9 +77,10 @@ def _from_rule(page: Page, rule: Paging) -> Any:
     if rule["kind"] == "cursor":
         source = tuple(rule.get("source", ()))
         resumes = all(source[: len(path)] == path for path in page.kept)
-        return _at(page, list(source)) if resumes else None
-    longest = max(page.lengths, key=page.lengths.__getitem__, default=None)
-    if longest is None or not page.lengths[longest] or page.kept.keys() - {longest}:
+        cursor = _at(page, list(source)) if resumes else None
+        return cursor if type(cursor) in (str, int, float) else None
+    listed = _paged_list(page, rule)
+    if listed is None or not page.lengths[listed] or page.kept.keys() - {listed}:
         return None
     by_page = rule["kind"] == "page"
     try:
@@ -87,7 +89,17 @@ def _from_rule(page: Page, rule: Paging) -> Any:
         current = rule.get("first", 1 if by_page else 0)
     if by_page:
         return None if page.kept else current + 1
-    return current + page.kept.get(longest, page.lengths[longest])
+    return current + page.kept.get(listed, page.lengths[listed])
+
+
+def _paged_list(page: Page, rule: Paging) -> ListPath | None:
+    """Of several lists, the shortest likely one: too small a step skips nothing."""
+    source = tuple(rule.get("source", ()))
+    if source and source in page.lengths:
+        return source
+    usual = [path for path in page.lengths if path and path[-1] in _LIST_NAMES]
+    filled = [path for path, length in page.lengths.items() if length]
+    return min(usual or filled, key=page.lengths.__getitem__, default=None)
 
 
 def _at(page: Page, source: list[str]) -> Any:
