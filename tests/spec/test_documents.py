@@ -143,6 +143,7 @@ def test_duplicate_keys_are_errors_only_when_strict(text, save, refusal):
             ":2: error: This is not valid YAML: the line is indented with a",
         ),
         ("a:\n\xa0\xa0b: 1", "no-break spaces"),
+        ("a:\xa01\nb: 2", "a no-break space"),
         ("a: b: c", "Quote text that holds `: `"),
         ('a: "b\nc: d\n', ":1: error: This is not valid YAML: a quote"),
         ("a: [b, c[].d]", "quote text that holds a bracket"),

@@ -92,14 +92,15 @@ class YamlReader:
             mark = mark if "escape" in problem else error.context_mark
         lines = self._content.split(b"\n", mark.line + 1) if mark else []
         index = min(mark.line, len(lines) - 1) if mark else -1
-        text = lines[index].decode("utf-8") if lines else ""
+        near = [line.decode("utf-8") for line in lines[max(index - 1, 0) : index + 1]]
+        text = near[-1] if near else ""
         indent = text[: len(text) - len(text.lstrip())]
         remedy = "Check the indentation and the quotes here and on the line above."
         if "\t" in indent:
             problem, remedy = "the line is indented with a tab", "Indent with spaces."
-        elif "\xa0" in indent:
-            problem = "the line is indented with no-break spaces"
-            remedy = "Indent with plain spaces."
+        elif re.search(r"(?m)(^ *|[:-])\xa0", "\n".join(near)):
+            problem = "there is a no-break space here or on the line above"
+            remedy = "Use plain spaces."
         elif "mapping values are not allowed" in problem:
             remedy = "Quote text that holds `: `, or correct the indentation."
         elif "escape" in problem or "hexadecimal" in problem:
