@@ -33,7 +33,7 @@ def approval_text(approval: str | contract.ApprovalUnless | None) -> str:
         for name, schema in approval["unless"].items()
         for text in _conditions(name, schema)
     ]
-    return f"unless {' and '.join(conditions)}" if conditions else "never"
+    return f"needed unless {' and '.join(conditions)}" if conditions else "never"
 
 
 def _conditions(name: str, schema: dict[str, Any]) -> list[str]:

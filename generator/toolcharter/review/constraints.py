@@ -7,7 +7,7 @@ from enum import Enum, auto
 from fractions import Fraction
 from typing import Any
 
-from toolcharter.review.findings import Record, canonical
+from toolcharter.review.findings import Record, canonical, differing_keys
 
 
 class Effect(Enum):
@@ -17,6 +17,7 @@ class Effect(Enum):
     REQUIRED = auto()
     OPTIONAL = auto()
     NULLABLE = auto()
+    NOT_NULL = auto()
     RETYPED = auto()
     VALUES_ADDED = auto()  # of an enum; they are in `after`
     VALUES_REMOVED = auto()  # they are in `before`
@@ -46,6 +47,7 @@ class Change:
 _NEVER_LOOSER = {
     Effect.REMOVED,
     Effect.REQUIRED,
+    Effect.NOT_NULL,
     Effect.VALUES_REMOVED,
     Effect.TIGHTER,
     Effect.REWORDED,
@@ -81,9 +83,9 @@ def types_of(schema: Record) -> list[str]:
 
 
 def wording_changes(old: Record, new: Record, path: str) -> Iterator[Change]:
-    for key in WORDING:
-        if canonical(old.get(key, ())) != canonical(new.get(key, ())):
-            yield Change(Effect.REWORDED, path, key, old.get(key), new.get(key))
+    before, after = ({key: s[key] for key in WORDING if key in s} for s in (old, new))
+    for key in differing_keys(before, after):
+        yield Change(Effect.REWORDED, path, key, old.get(key), new.get(key))
 
 
 def type_changes(old: Record, new: Record, path: str) -> Iterator[Change]:
@@ -94,7 +96,7 @@ def type_changes(old: Record, new: Record, path: str) -> Iterator[Change]:
     elif "null" in difference and "null" in after:
         yield Change(Effect.NULLABLE, path)
     elif difference:
-        yield Change(Effect.TIGHTER, path, "null", "allowed", "refused")
+        yield Change(Effect.NOT_NULL, path)
 
 
 def type_text(types: list[str]) -> str:

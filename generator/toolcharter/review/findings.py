@@ -12,6 +12,7 @@ Notes: TypeAlias = Iterator["Note"]
 Record: TypeAlias = Mapping[str, Any]
 
 EVERY_TOOL = "*"
+_CANONICAL = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 # In the order in which a reviewer should read them.
 RULES: dict[Kind, tuple[str, ...]] = {
     "permission": (
@@ -112,7 +113,7 @@ def spelled(value: object) -> str:
 
 def canonical(value: object) -> str:
     """Equal only for equal JSON; in Python, True equals 1."""
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+    return _CANONICAL.encode(value)
 
 
 def differing_keys(old: Record, new: Record) -> list[str]:

@@ -130,6 +130,8 @@ class _Comparison:
                 changes.append(Change(effect, path, "a condition", before, after))
             elif after == {"type": "null"}:
                 changes.append(Change(Effect.NULLABLE, path))
+            elif before == {"type": "null"}:
+                changes.append(Change(Effect.NOT_NULL, path))
             else:
                 effect = Effect.LOOSER if before is None else Effect.TIGHTER
                 changes.append(Change(effect, path, "an alternative", before, after))

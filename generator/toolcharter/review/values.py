@@ -22,6 +22,7 @@ _SENTENCES = {
     Effect.REQUIRED: "{} is now required.",
     Effect.OPTIONAL: "{} may now be absent.",
     Effect.NULLABLE: "{} may now be null.",
+    Effect.NOT_NULL: "{} can no longer be null.",
     Effect.EQUIVALENT: "{} is written differently and means the same.",
 }
 _INPUT_BREAKS = {
@@ -29,6 +30,7 @@ _INPUT_BREAKS = {
     Effect.REQUIRED: "input-required",
     Effect.RETYPED: "type-changed",
     Effect.VALUES_REMOVED: "enum-value-removed",
+    Effect.NOT_NULL: "input-tightened",
     Effect.TIGHTER: "input-tightened",
     Effect.UNSURE: "input-tightened",
 }
