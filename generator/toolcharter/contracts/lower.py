@@ -1,5 +1,6 @@
 """Lowers a whole overlay to the contracts of a package."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 
@@ -11,11 +12,11 @@ from toolcharter.contracts.tool import lower_tool, tool_slots
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.overlay.model import Overlay
 from toolcharter.runtime.contract import FORMAT, Contracts, ToolContract
-from toolcharter.runtime.http.request import check_base_url
-from toolcharter.runtime.results import ConfigurationError
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
+
+_ADDRESS = re.compile(r"(?i:https?)://[\w.:\[\]-]+(/[^?#{}]*)?")
 
 
 def lower(
@@ -28,12 +29,12 @@ def lower(
         if (operation := select_operation(name, overlay, spec, report, earlier))
     }
     credentials = lower_credentials(overlay, list(operations.values()), report)
-    base_url = _usable(overlay.settings.base_url) or _usual_server(operations.values())
+    base_url = overlay.settings.base_url or _usual_server(operations.values())
 
     tools: list[ToolContract] = []
     arguments: dict[str, None] = {}
     for name, operation in operations.items():
-        reader = ShapeReader(spec, spec.place(operation.entry))
+        reader = ShapeReader(spec, operation.entry)
         scope = ToolScope(name, overlay.tools[name], operation, overlay, reader, report)
         try:
             slots = tool_slots(scope, credentials)
@@ -55,15 +56,13 @@ def lower(
         "tools": tools,
     }
     if base_url:
-        contracts["base_url"] = base_url
+        contracts["base_url"] = base_url.strip().rstrip("/")
     return contracts
 
 
 def _usable(url: str | None) -> str | None:
-    try:
-        return check_base_url(url) if url else None
-    except ConfigurationError:
-        return None  # the host gives the address instead
+    """Without a whole address, the host gives one instead."""
+    return url.rstrip("/") if url and _ADDRESS.fullmatch(url) else None
 
 
 def _usual_server(operations: Collection[Operation]) -> str | None:

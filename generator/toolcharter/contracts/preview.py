@@ -22,7 +22,7 @@ class Argument:
 
 
 def argument_choices(spec: Spec, operation: Operation) -> dict[str, Argument]:
-    reader = ShapeReader(spec, spec.place(operation.entry))
+    reader = ShapeReader(spec, operation.entry)
     slots = read_slots(reader, operation)
     hide_optional_keys(slots)
     choices = {}
@@ -37,7 +37,7 @@ def argument_choices(spec: Spec, operation: Operation) -> dict[str, Argument]:
 
 def output_choices(spec: Spec, operation: Operation) -> list[str]:
     """The reply's fields; those that have fields of their own, one level further."""
-    reader = ShapeReader(spec, spec.place(operation.entry))
+    reader = ShapeReader(spec, operation.entry)
     holders = through_lists(reader, success_reply(reader, operation).shapes)
     paths = []
     for name in fields_of(holders):

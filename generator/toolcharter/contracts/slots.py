@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from toolcharter.contracts.media import Kind, essence, kind_of, preferred
 from toolcharter.contracts.naming import argument_names, can_be_sent
-from toolcharter.diagnostics import unusable
 from toolcharter.runtime.contract import Body, Input, Location
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape, without_null
@@ -198,8 +197,7 @@ def _form_objects(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
     """A form is made of named fields, so nothing but an object can become one."""
     objects = [replace(s, type="object") for s in shapes if s.type in ("object", None)]
     if not objects:
-        raise unusable(
-            reader.place,
+        raise reader.refusal(
             "The body is a form, but its schema is no object, so it has no fields.",
             "Choose another `media_type`, or correct the spec with `patches`.",
         )

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from toolcharter import runtime
-from toolcharter.emit.contract_tests import contract_tests
 from toolcharter.emit.environment import render
 from toolcharter.emit.formatting import formatted
 from toolcharter.emit.json_text import readable_json
@@ -42,6 +41,9 @@ def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
     }
     files = {f"{package}/{name}": text for name, text in written.items()}
     if settings.project:
+        # It builds requests, and the HTTP library is slow to import.
+        from toolcharter.emit.contract_tests import contract_tests
+
         extras = {name: _INTEGRATIONS[name][1] for name in chosen}
         files["pyproject.toml"] = render(
             "pyproject.toml.jinja", extras=extras, **values

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from toolcharter.diagnostics import Place, UnusableInput, unusable
+from toolcharter.diagnostics import UnusableInput, unusable
 from toolcharter.schemas.keywords import annotations, is_set, own_shapes
 from toolcharter.schemas.shape import Child, Known, Node, Shape, intersect
 from toolcharter.spec import Spec
-from toolcharter.spec.model import RawSchema
+from toolcharter.spec.model import OperationEntry, RawSchema
 
 MAX_ALTERNATIVES = 1000
 MAX_COMBINATION_DEPTH = 64
@@ -18,11 +18,11 @@ MAX_STEPS = 200_000
 
 
 class ShapeReader:
-    """Reads the schemas of one operation. `place` is where that operation stands."""
+    """Reads the schemas of one operation."""
 
-    def __init__(self, spec: Spec, place: Place) -> None:
+    def __init__(self, spec: Spec, entry: OperationEntry) -> None:
         self._spec = spec
-        self.place = place
+        self._entry = entry
         # By id(); an entry holds its schema, so that the id is not used again.
         self._cache: dict[tuple[int, bool], tuple[RawSchema, list[Shape]]] = {}
         self._open: list[int] = []
@@ -42,6 +42,9 @@ class ShapeReader:
         if declared:
             declared |= {name: () for name in shape.required if name not in declared}
         return {n: node for n, node in declared.items() if not self._is(without, node)}
+
+    def refusal(self, message: str, remedy: str) -> UnusableInput:
+        return unusable(self._spec.place(self._entry), message, remedy)
 
     def _is(self, flag: str, node: Node) -> bool:
         try:
@@ -182,8 +185,7 @@ class ShapeReader:
         return False
 
     def _too_complex(self, reason: str) -> UnusableInput:
-        return unusable(
-            self.place,
+        return self.refusal(
             f"A schema of this operation is too complex: its {reason}.",
             "Leave that value out of the tool, or simplify the schema with a patch.",
         )
