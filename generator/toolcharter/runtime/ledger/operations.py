@@ -84,9 +84,15 @@ _INSERT = (
     f"INSERT INTO toolcharter_operations ({_COLUMNS})"
     f" VALUES ({', '.join('?' * len(Operation._fields))})"
 )
-_RELATED = (
-    f"{_SELECT} (key IN (?, ?) OR exact_key = ?) AND state <> 'rejected' UNION ALL "
-    f"{_SELECT} expires IS NULL AND subject = ? AND (intent = ? OR digest = ?)"
+# Ids only: there are usually none, and sqlite3 charges for each column all the same.
+_RELATED = " UNION ALL ".join(
+    f"SELECT id FROM toolcharter_operations WHERE {test} AND state <> 'rejected'"
+    for test in (
+        "key = ?",
+        "key = ?",
+        "exact_key = ?",
+        "expires IS NULL AND subject = ? AND (intent = ? OR digest = ?)",
+    )
 )
 
 
@@ -144,20 +150,18 @@ def with_grant(record: TrailRecord, grant: Grant) -> TrailRecord:
 def succeed(tx: Transaction, write: Write, grant: Grant, result: str) -> None:
     """Record the API's yes, which outranks a lapsed lease and a person's guess."""
     keys, operation = write.keys, grant.operation
-    expires = tx.now + operation.lifetime
-    done = operation._replace(
-        state="succeeded", expires=expires, summary=None, result=result
-    )
-    rows = [done]
+    ids = [operation.id]
     if operation.key != keys.key:
         # A resend from another scope: a repeat there must be a replay too.
-        alias = "op_" + write.record["id"]
-        rows.append(done._replace(id=alias, key=keys.key, exact_key=keys.exact_key))
-    for row in rows:
+        ids.append(alias := "op_" + write.record["id"])
+        copy = operation._replace(id=alias, key=keys.key, exact_key=keys.exact_key)
+        tx.execute(_INSERT + " ON CONFLICT DO NOTHING", copy)
+    for operation_id in ids:
         tx.execute(
-            _INSERT + " ON CONFLICT (id) DO UPDATE SET state = excluded.state,"
-            " expires = excluded.expires, summary = NULL, result = excluded.result",
-            row,
+            "UPDATE toolcharter_operations"
+            " SET state = 'succeeded', expires = ?, summary = NULL, result = ?"
+            " WHERE id = ?",
+            (tx.now + operation.lifetime, result, operation_id),
         )
 
 
@@ -204,14 +208,16 @@ def _earlier(tx: Transaction, write: Write) -> Earlier | None:
     if repeatable and not keys.from_host:
         return None
     exact = keys.exact_key or keys.key
-    rows = tx.execute(
-        _RELATED, (keys.key, exact, exact, keys.subject, keys.intent, keys.digest)
-    )
+    hashes = keys.key, keys.exact_key, exact, keys.subject, keys.intent, keys.digest
+    ids = tx.execute(_RELATED, hashes).fetchall()
+    if not ids:
+        return None
     # Either may change in a new version of a tool. Both differ in an unrelated one.
     related = [
         row
-        for row in map(Operation._make, rows.fetchall())
-        if (row.package == keys.package or row.route == keys.route)
+        for (operation_id,) in dict.fromkeys(ids)
+        if (row := get(tx, operation_id))
+        and (row.package == keys.package or row.route == keys.route)
         and (row.expires is None or row.expires > tx.now)
     ]
     done = [row for row in related if row.state == "succeeded"]
