@@ -123,6 +123,7 @@ CASES = [
     ("rewritten", {ARG + "reason/enum": ["broken", "late"]}),
     ("rewritten", {"tools": [LOOK, REFUND]}),
     ("unknown-change", {W + "sudo": True}),
+    ("unknown-change", {W + "input_schema/required/0": 1}),
     ("unknown-change", {READ_ARG + "order/not": {"const": "o1"}}),
     ("unknown-change setting-changed", {W + "request/x": 1, W + "timeout": 5}),
 ]

@@ -177,7 +177,8 @@ class _Comparison:
 
 
 def _join(path: str, name: str) -> str:
-    return f"{path}.{name}" if path else name
+    # Unlike an f-string, this refuses a name that is not text.
+    return ".".join([path, name] if path else [name])
 
 
 def _is_union(schema: Record) -> bool:
