@@ -3,6 +3,7 @@ import base64
 import logging
 from urllib.parse import quote
 
+import httpx2
 import pytest
 
 from tests.support.api import Api, Reply
@@ -88,10 +89,11 @@ def test_an_argument_cannot_supply_a_credential(tools, api):
     ],
     ids=range(6),
 )
-def test_an_echoed_secret_is_redacted(tools, api, caplog, status, echo):
+def test_an_echoed_secret_is_redacted(package, api, caplog, status, echo):
     caplog.set_level(logging.DEBUG)
     api.queue(Reply({"message": f"Bad {echo}", echo: 1}, status, {"x-echo": echo}))
-    result = str(tools.call("read"))
+    with httpx2.Client() as client:  # one that logs each URL
+        result = str(package.Tools(base_url=api.url, http_client=client).call("read"))
     assert "Bad" in result
     assert "HTTP Request" in caplog.text
     for fragment in ("k3y/01", "k3y%2F", "abcdefghij", echo[-20:-8]):

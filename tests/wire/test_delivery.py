@@ -143,3 +143,10 @@ def test_a_forked_child_opens_its_own_connection(tools, api):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_proxy_in_the_environment_is_used(call, api, monkeypatch):
+    monkeypatch.setenv("http_proxy", api.url)
+    monkeypatch.setenv("no_proxy", "")
+    assert call(f"{api.url}/behind", "read")["ok"]
+    assert api.requests[0].target == f"{api.url}/behind/read/things"

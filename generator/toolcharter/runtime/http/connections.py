@@ -1,21 +1,18 @@
 """One request and its reply over httpx2, bounded in time and size."""
 
 import contextlib
-import functools
-import importlib
 import os
-import ssl
 import time
 import weakref
 from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import httpx2
 
 from ..results import ConfigurationError
+from .clients import new_async_client, new_client
 from .receiving import Reply
 
 if TYPE_CHECKING:
@@ -23,11 +20,6 @@ if TYPE_CHECKING:
 
 HttpClient: TypeAlias = httpx2.Client | httpx2.AsyncClient
 
-# Servers drop idle connections after as little as two seconds. A write that met such
-# a close would have an unknown outcome, so connections are given up well before.
-_LIMITS = httpx2.Limits(
-    max_connections=None, max_keepalive_connections=20, keepalive_expiry=1
-)
 _OWN_HEADERS = {
     "accept": ("Accept", "*/*"),
     "accept-encoding": ("Accept-Encoding", "gzip, deflate"),
@@ -66,7 +58,7 @@ class SyncConnections:
         if self._hosts:
             return self._hosts
         if (client := self._own.get(os.getpid())) is None:
-            client = self._own.setdefault(os.getpid(), httpx2.Client(**_settings()))
+            client = self._own.setdefault(os.getpid(), new_client())
             weakref.finalize(self, client.close).atexit = False
         return client
 
@@ -169,30 +161,9 @@ async def _async_client() -> AsyncGenerator[httpx2.AsyncClient, None]:
     import asyncio
 
     # Not `to_thread`: with this task's context, anyio would see a loop already running.
-    making = asyncio.get_running_loop().run_in_executor(None, _new_async_client)
+    making = asyncio.get_running_loop().run_in_executor(None, new_async_client)
     async with await making as client:
         yield client
-
-
-def _new_async_client() -> httpx2.AsyncClient:
-    # httpx2 would load anyio's backend during the first request, holding up the loop.
-    anyio = importlib.import_module("anyio")
-    anyio.run(anyio.sleep, 0)
-    return httpx2.AsyncClient(**_settings())
-
-
-def _settings() -> dict[str, Any]:
-    return {
-        "limits": _LIMITS,
-        "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=())),
-        "verify": _tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")),
-    }
-
-
-@functools.cache
-def _tls(*_trust_settings: str | None) -> ssl.SSLContext:
-    """Loading the trusted certificates is nearly all the cost of a new client."""
-    return httpx2.create_ssl_context()
 
 
 def _prepare(
@@ -210,13 +181,20 @@ def _prepare(
     left = _time_left(deadline)
     # Connecting gives up first, since its own error shows that nothing was sent.
     timeout = {"pool": left * 0.9, "connect": left * 0.9, "write": left, "read": left}
+    # Given a stream, httpx2 skips its slow work on the headers and leaves these to us.
+    address, content = httpx2.URL(url), message.content or b""
+    framing = {"host": ("Host", address.netloc.decode("ascii"))}
+    if content or message.method in ("POST", "PUT", "PATCH", "QUERY"):
+        framing["content-length"] = ("Content-Length", str(len(content)))
     request = httpx2.Request(
         message.method,
-        url,
-        headers=list((defaults | message.headers).values()),
-        content=message.content,
+        address,
+        headers=list((framing | defaults | message.headers).values()),
+        stream=httpx2.ByteStream(content),
         extensions={"timeout": timeout},
     )
+    if hosts:
+        request.read()  # its hooks and auth may look at the content
     return request, options
 
 

@@ -12,7 +12,7 @@ from .streams import Unparsed
 MAX_DEPTH = 100
 _TEXTUAL = re.compile(r"text/.*|.*[/+-](xml|yaml|javascript|csv|urlencoded)")
 # Text this plain, such as "OK", has no fields to give away.
-_PLAIN_WORDS = re.compile(r"\s*[\w .!'/+-]{0,200}\s*")
+_PLAIN_WORDS = re.compile(r"[\w .!'/+-]{0,200}")
 _strict_json = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False
 ).encode
@@ -65,7 +65,7 @@ def _trim(value: Any, keeps: list[Any], depth: int) -> Any:
     if isinstance(value, list):
         return [_trim(item, keeps, depth + 1) for item in value]
     if isinstance(value, Unparsed):
-        return value if _PLAIN_WORDS.fullmatch(value) else None
+        return value if _PLAIN_WORDS.fullmatch(value.strip()) else None
     if not isinstance(value, dict):
         return value
     kept = {}
