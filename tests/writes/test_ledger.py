@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.faults import fault_run
-from tests.support.api import HANG_UP, Reply
+from tests.support.api import HANG_UP
 from tests.writes.bank import Held, both_clients, code, postgres_only, sqlite_only
 
 # Forking keeps sixteen processes cheap. With "inherit", they share an open client.
@@ -69,7 +69,6 @@ def test_sixteen_processes_create_the_ledger_and_send_once(crowd, api, tools):
 
 
 def test_sixteen_forks_of_one_client_keep_a_limit_of_three(crowd, api, tools):
-    api.default = Reply(headers={"connection": "close"})
     codes = crowd("pay_three", list("abcdefghijklmnop"), inherit=True)
     assert codes == ["limit_exceeded"] * 13 + ["ok"] * 3
     assert len(api.requests) == 1 + 3
@@ -150,6 +149,17 @@ def test_a_locked_ledger_stops_writes(connect, ledger, runtime, monkeypatch):
         other.execute("BEGIN IMMEDIATE")
         assert code(tools.pay(order="o1")) == "ledger_unavailable"
         assert code(tools.find()) == "ok"
+
+
+@sqlite_only
+def test_a_full_ledger_stops_writes(tools, api, runtime):
+    ledger = runtime("client").session_of(tools).shared.ledger
+    ledger.transact(
+        lambda tx: tx.execute("PRAGMA max_page_count = 1").fetchall(), "read"
+    )
+    assert code(tools.pay(order="o" * 2000)) == "ledger_unavailable"
+    assert api.requests == []
+    assert code(tools.find()) == "ok"
 
 
 @sqlite_only
