@@ -12,7 +12,7 @@ PARTS = {
     "generate": against_peers.generating,
     "start": against_peers.starting,
     "call": against_peers.calling,
-    "size": against_peers.result_size,
+    "mistakes": against_peers.mistakes,
     "growth": growth.growing,
     "ledger": growth.full_ledger,
     "throughput": concurrency.throughput,

@@ -60,11 +60,27 @@ def calling(bench: Bench) -> Iterator[str]:
             yield table(f"A {work}", in_turn(runs, bench.rounds), "httpx2")
 
 
-def result_size(bench: Bench) -> Iterator[str]:
-    with loopback_api(bench.example_issue) as url:
-        trimmed = int(finish(bench.subject("result_size", url).start())[0])
-    raw = len(json.dumps(bench.example_issue, separators=(",", ":")).encode())
-    yield f"GitHub's example issue: {trimmed} of {raw} bytes ({trimmed / raw:.3f})."
+def mistakes(bench: Bench) -> Iterator[str]:
+    _python_client_generator(bench).whole_cost()
+    rows = [
+        "| | Wrong enum | Misspelt argument | One write twice | Definitions | Result |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
+    for name, subject, run in (
+        ("toolcharter", "ours", bench.subject),
+        ("FastMCP", "fast_mcp", bench.peer),
+        ("openapi-python-client", "python_client", bench.peer),
+    ):
+        paths: list[str] = []
+        with loopback_api(bench.example_issue, seen=paths) as url:
+            printed, _ = finish(run("mistakes", subject, url, _cut_spec(bench)).start())
+        cells = [
+            f"{sum(f'/{mistake}/' in path for path in paths)} sent"
+            for mistake in ("wrong-enum", "misspelt", "twice")
+        ]
+        cells += [f"{size:,} B" if size else "" for size in map(int, printed.split())]
+        rows.append(f"| {name} | {' | '.join(cells)} |")
+    yield "\n".join(rows)
 
 
 def _subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:

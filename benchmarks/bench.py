@@ -93,7 +93,7 @@ class Bench:
     def peer_programs(self) -> Path:
         if not _PEERS.exists():
             subprocess.run([sys.executable, "-m", "venv", _PEERS], check=True)
-        install = ["install", "--quiet", "-r", ROOT / "benchmarks" / "peers.txt"]
+        install = ["install", "--quiet", "-r", f"{ROOT}/benchmarks/peers.txt"]
         subprocess.run([_PEERS / "bin" / "pip", *install], check=True)
         return _PEERS / "bin"
 
@@ -103,7 +103,9 @@ def _overlay(api: str) -> Path:
 
 
 @contextmanager
-def loopback_api(reply: object, delay: float = 0) -> Iterator[str]:
+def loopback_api(
+    reply: object, delay: float = 0, seen: list[str] | None = None
+) -> Iterator[str]:
     """Answers every request with `reply`. Its own time is never counted."""
     content = json.dumps(reply).encode()
 
@@ -113,6 +115,8 @@ def loopback_api(reply: object, delay: float = 0) -> Iterator[str]:
 
         def do_GET(self) -> None:
             self.rfile.read(int(self.headers.get("content-length", 0)))
+            if seen is not None:
+                seen.append(self.path)
             time.sleep(delay)
             status = b"201 Created" if self.command == "POST" else b"200 OK"
             head = b"HTTP/1.1 %s\r\nContent-Type: application/json\r\n" % status
