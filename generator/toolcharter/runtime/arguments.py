@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from . import members
 from .contract import JsonObject, ToolContract
 from .http import sendable
+from .http.values import wire_values
 from .results import Failure, FieldFault, failure
 from .snapshot import Fault, Path, Unusable, parse, snapshot
 from .text import printable, shorten
 from .validation import MAX_FAULTS, SchemaChecker, satisfies
 
-__all__ = ["ArgumentChecker", "invalid_arguments", "satisfies"]
+__all__ = ["ArgumentChecker", "satisfies"]
 
 
 class ArgumentChecker:
@@ -25,14 +26,15 @@ class ArgumentChecker:
         try:
             arguments, found = _read(raw)
         except Unusable as error:
-            return {}, invalid_arguments([Fault((), f"The arguments {error}.")])
-        # The copy holds a stand-in at each of these places, which is not the caller's.
-        mended = {fault.path for fault in found}
-        found += [f for f in self._schema.faults(arguments) if f.path not in mended]
+            return {}, _refusal([Fault((), f"The arguments {error}.")])
+        if misfits := self._schema.faults(arguments):
+            # The copy holds a stand-in at these places, which is not the caller's.
+            mended = {fault.path for fault in found}
+            found += [fault for fault in misfits if fault.path not in mended]
         found += self._missing_group(arguments)
         found += members.clashes(self._nested, arguments)
         found += self._unsendable(arguments, {f.path[0] for f in found if f.path})
-        return arguments, invalid_arguments(found) if found else None
+        return arguments, _refusal(found) if found else None
 
     def _missing_group(self, arguments: JsonObject) -> Iterator[Fault]:
         groups = self._tool.get("requires_any")
@@ -46,7 +48,7 @@ class ArgumentChecker:
     def _unsendable(self, arguments: JsonObject, faulty: set[str | int]) -> list[Fault]:
         sound = {name: v for name, v in arguments.items() if name not in faulty}
         # The host's values have a check of their own, so any harmless one will do.
-        values = members.wire_values(self._tool, sound, defaultdict(lambda: "x"))
+        values = wire_values(self._tool, sound, defaultdict(lambda: "x"))
         return [
             Fault((source["argument"],), problem)
             for source, problem in sendable.problems(self._tool, values)
@@ -54,7 +56,7 @@ class ArgumentChecker:
         ]
 
 
-def invalid_arguments(found: list[Fault]) -> Failure:
+def _refusal(found: list[Fault]) -> Failure:
     fields: dict[tuple[Path, str], FieldFault] = {}
     for fault in found[:MAX_FAULTS]:
         field: FieldFault = {"field": _name(fault.path), "message": fault.message}

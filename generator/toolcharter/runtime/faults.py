@@ -3,14 +3,13 @@
 No message quotes the value. The model knows what it sent, and it may be sensitive.
 """
 
-from collections.abc import Container
 from typing import Any
 
 from .contract import Schema
 from .snapshot import Fault, Path
 from .text import compact_json, nearest, shorten
 
-_MAX_CHOICES = 100
+_MAX_CHOICES = 300  # room for every country or currency
 _TYPES = {
     "array": "an array",
     "boolean": "a boolean",
@@ -89,8 +88,13 @@ def missing(node: object, path: Path) -> Fault:
     return Fault(path, f"Is required: {expected}.", _allowed([node]))
 
 
-def unknown(names: list[str], given: Container[str], path: Path) -> Fault:
-    guess = nearest(str(path[-1]), [name for name in names if name not in given])
+def unknown(node: Schema, given: dict[str, Any], path: Path) -> Fault:
+    names, word = list(node.get("properties", ())), str(path[-1])
+    # `id` means the `order_id` that is missing, however much it looks like `ids`.
+    needed = (name for name in node.get("required", ()) if name not in given)
+    ending = [name for name in needed if name.casefold().endswith(f"_{word.lower()}")]
+    unused = [name for name in names if name not in given]
+    guess = ending[0] if len(ending) == 1 else nearest(word, unused)
     message = "Is not a known field." if path[:-1] else "Is not an argument."
     if guess:
         return Fault(path, f"{message} Did you mean {guess}?", None, guess)
@@ -98,11 +102,17 @@ def unknown(names: list[str], given: Container[str], path: Path) -> Fault:
     return Fault(path, f"{message} Known names: {known}.")
 
 
+def needless_null(fault: Fault) -> Fault:
+    return fault._replace(message=f"{fault.message} For no value, leave it out.")
+
+
 def mismatch(nodes: list[Schema], value: object, path: Path) -> Fault:
     """The value has none of the types, or is none of the choices, of these schemas."""
     message = f"Must be {_expected(nodes) or 'left out'}"
     listed = [choice for node in nodes for choice in choices(node) or ()]
-    if not any(type(choice) is type(value) for choice in listed):
+    if isinstance(value, float) and any(n.get("type") == "integer" for n in nodes):
+        message += ", with no fraction"
+    elif not any(type(choice) is type(value) for choice in listed):
         message += f", not {_TYPES[_PYTHON_TYPES.get(type(value), 'null')]}"
     words = [choice for choice in listed if isinstance(choice, str)]
     guess = nearest(value, words) if isinstance(value, str) else None

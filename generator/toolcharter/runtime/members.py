@@ -1,60 +1,16 @@
-"""The rules for where each value comes from: the model, the overlay or the host."""
+"""Enforces the overlay's rules for inputs: renamed, fixed, context and sensitive."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .contract import Input, JsonObject, Member, ToolContract
+from .contract import JsonObject, Member, ToolContract
 from .http import sendable
 from .http.styles import scalar_text
+from .http.values import always_sent, wire_values
 from .masking import MASK, all_members
 from .results import ConfigurationError
 from .snapshot import Fault, Path, Unusable, snapshot
 from .validation import SchemaChecker, satisfies
-
-_ABSENT: Any = object()
-
-
-def wire_values(
-    tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
-) -> list[tuple[Input, Any]]:
-    """Each input that this call sends, with its value under the API's own names."""
-    return [
-        (source, value)
-        for source in tool["request"]["inputs"]
-        if (value := _value(source, arguments, context)) is not _ABSENT
-    ]
-
-
-def _value(rule: Member, given: JsonObject, context: Mapping[str, Any]) -> Any:
-    if "fixed" in rule:
-        return rule["fixed"]
-    if "context" in rule:
-        return snapshot(context[rule["context"]])[0]
-    value = given.get(rule["argument"], _ABSENT) if "argument" in rule else _ABSENT
-    if "members" not in rule:
-        return value
-    if value is _ABSENT and _always_sent(rule):
-        value = {}
-    return _with_rules(rule["members"], value, context)
-
-
-def _with_rules(rules: list[Member], value: Any, context: Mapping[str, Any]) -> Any:
-    if isinstance(value, list):
-        return [_with_rules(rules, item, context) for item in value]
-    if not isinstance(value, dict):
-        return value
-    ruled = {rule.get("argument") for rule in rules}
-    sent = {name: member for name, member in value.items() if name not in ruled}
-    for rule in rules:
-        if (member := _value(rule, value, context)) is not _ABSENT:
-            sent[rule["name"]] = member
-    return sent
-
-
-def _always_sent(rule: Member) -> bool:
-    if "fixed" in rule or "context" in rule:
-        return True
-    return not rule.get("array") and any(map(_always_sent, rule.get("members", ())))
 
 
 def clashes(
@@ -79,7 +35,7 @@ def _clashes_in(parent: Member, value: Any, path: Path) -> Iterator[Fault]:
                 if sendable.overlaps(name, rule["name"]):
                     yield _clash(rule, (*path, name))
         yield from clashes(rules, value, path)
-    elif _always_sent(parent):
+    elif always_sent(parent):
         yield Fault(path, "Must be an object, since the tool adds members to it.")
 
 

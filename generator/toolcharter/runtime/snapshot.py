@@ -35,7 +35,7 @@ def parse(text: str | bytes) -> object:
     if len(text) > MAX_CHARACTERS:
         raise _too_large()
     try:
-        return json.loads(text, object_pairs_hook=_Pairs)
+        return json.loads(text, object_pairs_hook=_Pairs, parse_float=_number)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise Unusable(f"are not valid JSON: {error.msg} ({place})") from None
@@ -43,6 +43,12 @@ def parse(text: str | bytes) -> object:
         raise _too_deep() from None
     except ValueError:
         raise Unusable("are not valid JSON") from None
+
+
+def _number(text: str) -> int | float:
+    """A whole number keeps all its digits, even when it is written with ".0"."""
+    whole, _, fraction = text.partition(".")
+    return int(whole) if fraction and not fraction.strip("0") else float(text)
 
 
 def snapshot(value: object) -> tuple[Any, list[Fault]]:
@@ -90,7 +96,7 @@ class _Copier:
             if math.isfinite(value):
                 return float(value)
             problem = "Must be a finite number."
-        elif isinstance(value, Mapping | _Pairs):
+        elif isinstance(value, (dict, _Pairs, Mapping)):
             return self._object(value, path)
         elif isinstance(value, list | tuple):
             return [self.copy(item, (*path, i)) for i, item in enumerate(value)]

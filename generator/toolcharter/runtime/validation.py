@@ -126,10 +126,12 @@ class _Search:
                 if satisfies({"pattern": pattern}, name):
                     schemas.append(schema)
             if not schemas and others is False:
-                yield faults.unknown(list(properties), value, (*path, name))
+                yield faults.unknown(node, value, (*path, name))
                 continue
             for schema in schemas or [others]:
-                yield from self.faults(schema, member, (*path, name))
+                found = self.faults(schema, member, (*path, name))
+                optional_null = member is None and name not in node.get("required", ())
+                yield from map(faults.needless_null, found) if optional_null else found
 
     def _union(self, union: list[Any], value: Any, path: Path) -> list[Fault]:
         """The faults of the branch that the caller most likely meant."""

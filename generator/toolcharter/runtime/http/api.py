@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 from urllib.parse import unquote_plus
 
@@ -27,7 +27,7 @@ _SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
 _TELL_THE_USER = "The host's credential is not working. Tell the user."
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Attempt:
     result: Result[Any]  # `retryable` and `effect` are those of a read
     delivery: Delivery
@@ -145,7 +145,7 @@ def _signed(
             f"{'&' if '?' in url else '?'}{styles.escape(name)}={styles.escape(secret)}"
         )
     headers = message.headers | {name.lower(): (name, value) for name, value in added}
-    return replace(message, url=url, headers=headers)
+    return Message(message.method, url, headers, message.content)
 
 
 def _credential_clash(request: Request, authorization: Authorization) -> Failure | None:

@@ -6,13 +6,13 @@ import time
 import weakref
 from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import httpx2
 
 from ..results import ConfigurationError
-from .clients import new_async_client, new_client
+from .clients import AsyncSender, Sender, new_async_sender, new_sender
 from .receiving import Reply
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ _OWN_HEADERS = {
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(slots=True, repr=False)
 class Message:
     """A request as it leaves, credentials included."""
 
     method: str
     url: str
-    headers: dict[str, tuple[str, str]] = field(default_factory=dict)  # by lower case
+    headers: dict[str, tuple[str, str]]  # by lower case
     content: bytes | None = None
     # Whether the headers, parameters and auth of the host's own client belong on it.
     for_api: bool = True
@@ -52,13 +52,13 @@ def connections_for(http_client: HttpClient | None, *, is_async: bool) -> "Conne
 class SyncConnections:
     def __init__(self, hosts: httpx2.Client | None) -> None:
         self._hosts = hosts
-        self._own: dict[int, httpx2.Client] = {}  # by process: sockets are not shared
+        self._own: dict[int, Sender] = {}  # by process: sockets are not shared
 
-    async def open(self) -> httpx2.Client:
+    async def open(self) -> Sender:
         if self._hosts:
             return self._hosts
         if (client := self._own.get(os.getpid())) is None:
-            client = self._own.setdefault(os.getpid(), new_client())
+            client = self._own.setdefault(os.getpid(), new_sender())
             weakref.finalize(self, client.close).atexit = False
         return client
 
@@ -69,10 +69,15 @@ class SyncConnections:
             client = await self.open()
             request, options = _prepare(message, self._hosts, deadline)
             request.extensions["trace"] = _bound_new_connections
-            reply.may_have_left = not client.is_closed
-            response = client.send(request, **options)
+            reply.may_have_left = True
+            if isinstance(client, httpx2.Client):
+                response = client.send(request, **options)
+            else:
+                response = client.handle_request(request)
             reply.begin(response)
-            for chunk in response.iter_bytes():
+            # A host's hook or transport may have read the body already.
+            is_raw = not self._hosts and "content-encoding" not in reply.headers
+            for chunk in response.iter_raw() if is_raw else response.iter_bytes():
                 if not reply.add(chunk):
                     break
                 _time_left(deadline)
@@ -80,7 +85,7 @@ class SyncConnections:
             reply.fail(error)
         finally:
             _deadline.reset(previous)
-            if response is not None:
+            if response is not None and not response.is_closed:
                 with contextlib.suppress(Exception):
                     response.close()
 
@@ -95,7 +100,7 @@ class AsyncConnections:
         # A connection works only in the process and the event loop that opened it.
         self._own: dict[tuple[int, asyncio.AbstractEventLoop], _LoopClient] = {}
 
-    async def open(self) -> httpx2.AsyncClient:
+    async def open(self) -> AsyncSender:
         import asyncio
 
         if self._hosts:
@@ -116,8 +121,11 @@ class AsyncConnections:
             client = await self.open()
             request, options = _prepare(message, self._hosts, deadline)
             async with asyncio.timeout(deadline - time.monotonic()):
-                reply.may_have_left = not client.is_closed
-                response = await client.send(request, **options)
+                reply.may_have_left = True
+                if isinstance(client, httpx2.AsyncClient):
+                    response = await client.send(request, **options)
+                else:
+                    response = await client.handle_async_request(request)
                 reply.begin(response)
                 async with contextlib.aclosing(response.aiter_bytes()) as chunks:
                     async for chunk in chunks:
@@ -157,11 +165,11 @@ class _LoopClient:
         return ready.done() and (ready.cancelled() or ready.exception() is not None)
 
 
-async def _async_client() -> AsyncGenerator[httpx2.AsyncClient, None]:
+async def _async_client() -> AsyncGenerator[AsyncSender, None]:
     import asyncio
 
     # Not `to_thread`: with this task's context, anyio would see a loop already running.
-    making = asyncio.get_running_loop().run_in_executor(None, new_async_client)
+    making = asyncio.get_running_loop().run_in_executor(None, new_async_sender)
     async with await making as client:
         yield client
 
@@ -170,6 +178,8 @@ def _prepare(
     message: Message, hosts: HttpClient | None, deadline: float
 ) -> tuple[httpx2.Request, dict[str, Any]]:
     """Not `build_request`, which would add one user's cookies to another's call."""
+    if hosts and hosts.is_closed:
+        raise ConfigurationError("The host's http_client is closed.")
     url, defaults = message.url, _OWN_HEADERS
     options: dict[str, Any] = {"stream": True, "follow_redirects": False}
     if hosts and message.for_api:
@@ -208,7 +218,9 @@ def _bound_new_connections(event: str, details: dict[str, Any]) -> None:
     """httpx2 times each read alone, so a trickle of bytes could last for ever."""
     if event.endswith(("connect_tcp.complete", "start_tls.complete")):
         stream = details["return_value"]
-        stream.read = _bounded(stream.read)
+        # httpx2 promises this hook and the stream, but not that it can be altered.
+        with contextlib.suppress(AttributeError):
+            stream.read = _bounded(stream.read)
 
 
 def _bounded(read: Callable[[int, float | None], bytes]) -> Callable[..., bytes]:

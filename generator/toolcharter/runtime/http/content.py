@@ -7,10 +7,12 @@ from typing import Any
 
 from ..contract import Keep
 from . import media
-from .streams import Unparsed
+from .streams import Unparsed, parse_json
 
 MAX_DEPTH = 100
 _TEXTUAL = re.compile(r"text/.*|.*[/+-](xml|yaml|javascript|csv|urlencoded)")
+# Python's own codecs, some of which take quadratic time.
+_NO_CHARSET = re.compile("punycode|idna|escape", re.IGNORECASE)
 # Text this plain, such as "OK", has no fields to give away.
 _PLAIN_WORDS = re.compile(r"[\w .!'/+-]{0,200}")
 _strict_json = json.JSONEncoder(
@@ -32,14 +34,14 @@ def decode(content: bytes, media_type: str, *, expect_text: bool) -> Any:
         return None
     if labelled or (start in ("{", "[") and not expect_text):
         try:
-            return json.loads(text, strict=False)
+            return parse_json(text)
         except (ValueError, RecursionError):
             pass
     return Unparsed(text)
 
 
 def _text(content: bytes, media_type: str, is_json: bool) -> str | None:
-    if charset := media.charset(media_type):
+    if (charset := media.charset(media_type)) and not _NO_CHARSET.search(charset):
         try:
             return content.decode(charset).removeprefix("\ufeff")
         except (LookupError, ValueError):
@@ -64,9 +66,9 @@ def _trim(value: Any, keeps: list[Any], depth: int) -> Any:
         return None
     if isinstance(value, list):
         return [_trim(item, keeps, depth + 1) for item in value]
-    if isinstance(value, Unparsed):
-        return value if _PLAIN_WORDS.fullmatch(value.strip()) else None
     if not isinstance(value, dict):
+        if isinstance(value, Unparsed) and not _PLAIN_WORDS.fullmatch(value.strip()):
+            return None
         return value
     kept = {}
     if len(keeps) == 1 and "*" not in keeps[0]:  # the usual case, made quick
@@ -84,17 +86,17 @@ def _trim(value: Any, keeps: list[Any], depth: int) -> Any:
     return kept
 
 
-def json_ready(value: Any) -> tuple[Any, int]:
-    """The value as any JSON library will take it, and its size in bytes."""
+def json_ready(value: Any) -> tuple[Any, str]:
+    """The value as any JSON library will take it, and its JSON text."""
     try:
         text = _strict_json(value)
-        shallow = text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value)
-        if shallow:
-            return value, len(text.encode("utf-8"))
+        text.encode("utf-8")  # fails on a lone surrogate
+        if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
+            return value, text
     except (ValueError, RecursionError):
         pass
     mended = _mend(value, 0)
-    return mended, size_of(mended)
+    return mended, _strict_json(mended)
 
 
 def size_of(value: Any) -> int:

@@ -9,6 +9,8 @@ from .content import size_of
 
 ListPath: TypeAlias = tuple[str, ...]
 
+_CONTAINERS = (dict, list)
+
 
 def outer_lists(
     value: Any, path: ListPath = ()
@@ -18,7 +20,7 @@ def outer_lists(
         yield path, value
     elif isinstance(value, dict):
         for name, member in value.items():
-            if isinstance(member, dict | list):
+            if isinstance(member, _CONTAINERS):
                 yield from outer_lists(member, (*path, name))
 
 
@@ -32,8 +34,6 @@ def cut(data: Any, size: int, max_items: int, max_bytes: int) -> tuple[Any, bool
         for items in lists:
             del items[max_items:]
         size = size_of(data)
-    if size <= max_bytes:
-        return data, False
     weighed = sorted(
         ((size_of(items), i) for i, items in enumerate(lists)), reverse=True
     )

@@ -20,7 +20,7 @@ MAX_MESSAGE = 300
 _HINTS = {
     "unauthorized": "The API refused the credential or its permissions. Tell the user.",
     "not_found": "Check the identifiers in the arguments.",
-    "rejected": "Change the call as the message says; the same call will fail again.",
+    "rejected": "Correct the call if the message shows how. Otherwise tell the user.",
     "rate_limited": "Wait before calling again.",
     "timeout": "Try again later.",
     "unreachable": "Try again later.",
@@ -35,15 +35,17 @@ _CODES = {
     429: "rate_limited",
 }
 # Members of an error object, folded by `_by_folded_name`, most telling first.
+_MESSAGES = ("message", "errordescription", "errormessage", "errormsg", "errmsg", "msg")
 _SENTENCES = (
-    *("detail", "message", "errordescription", "errormessage", "msg", "description"),
-    *("reason", "title", "error", "errorsummary", "errorcode", "code"),
+    *("detail", *_MESSAGES, "description", "reason", "title", "error", "err"),
+    *("errors", "details", "errorsummary", "errorcode", "code"),
 )
 _DETAILS = (
     *("error", "errors", "detail", "details", "message", "messages", "errormessages"),
-    *("invalidparams", "violations", "fielderrors", "fault"),
+    *("invalidparams", "violations", "fielderrors", "validationerrors", "fields"),
+    "fault",
 )
-_PLACES = ("field", "param", "pointer", "loc", "path", "name")
+_PLACES = ("field", "param", "parameter", "pointer", "loc", "path", "source", "name")
 _UNSEEN = re.compile(
     r"<(script|style)\b.*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<[a-z/!?][^<>]*(>|\Z)",
     re.IGNORECASE | re.DOTALL,
@@ -157,11 +159,20 @@ def _sentences(value: Any, depth: int) -> Iterator[str]:
         ]
         for detail in details:
             yield from _sentences(detail, depth + 1)
-        if not sentence and not details:  # {"email": ["is taken"]}
-            for name, member in value.items():
-                if depth or isinstance(member, list):
-                    found = _sentences(member, depth + 1)
-                    yield from (f"{name}: {text}" for text in found)
+        if not sentence and not details:
+            yield from _unlabelled(value, depth)
+
+
+def _unlabelled(value: dict[str, Any], depth: int) -> Iterator[str]:
+    """Faults by field, as in {"email": ["is taken"]}, or a message in an envelope."""
+    # An API may answer a conflict with the record itself, lists and all.
+    is_record = not depth and any(isinstance(v, str) for v in value.values())
+    for name, member in value.items():
+        if depth or (isinstance(member, list) and not is_record):
+            yield from (f"{name}: {text}" for text in _sentences(member, depth + 1))
+        elif isinstance(member, dict) and not is_record:
+            texts = map(_by_folded_name(member).get, _MESSAGES)
+            yield from (t.strip() for t in texts if isinstance(t, str) and t.strip())
 
 
 def _by_folded_name(members: dict[str, Any]) -> dict[str, Any]:
@@ -170,6 +181,8 @@ def _by_folded_name(members: dict[str, Any]) -> dict[str, Any]:
 
 def _placed(members: dict[str, Any], sentence: str) -> str:
     for place in map(members.get, _PLACES):
+        if isinstance(place, dict):  # JSON:API's `source`
+            place = place.get("pointer") or place.get("parameter")
         if isinstance(place, list):
             place = ".".join(str(step) for step in place if isinstance(step, str | int))
         if isinstance(place, str) and place and place not in sentence.split():

@@ -1,5 +1,6 @@
 """What a media type says about the content that it labels."""
 
+import functools
 import re
 
 FORM = "application/x-www-form-urlencoded"
@@ -8,16 +9,21 @@ EVENTS = "text/event-stream"
 _LINES = re.compile(r".*[/+](x-)?(jsonl|ndjson|json-?lines|json-seq)|.*/stream\+json")
 _JSON = re.compile(r".*[/+](x-)?json|.*/x-amz-json-.*")
 _CHARSET = re.compile(r";\s*charset\s*=\s*\"?([^\s;\"]*)\"?", re.IGNORECASE)
+# Every call asks about the same few types.
+_remembered = functools.lru_cache(maxsize=64)
 
 
+@_remembered
 def essence(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
+@_remembered
 def is_json_lines(media_type: str) -> bool:
     return _LINES.fullmatch(essence(media_type)) is not None
 
 
+@_remembered
 def is_json(media_type: str) -> bool:
     return _JSON.fullmatch(essence(media_type)) is not None
 
@@ -26,6 +32,7 @@ def is_multipart(media_type: str) -> bool:
     return essence(media_type).startswith("multipart/")
 
 
+@_remembered
 def charset(media_type: str) -> str | None:
     match = _CHARSET.search(media_type)
     return match[1] if match else None
@@ -35,6 +42,7 @@ def as_utf8(media_type: str) -> str:
     return f"{_CHARSET.sub('', media_type)}; charset=utf-8"
 
 
+@_remembered
 def concrete(declared: str, default: str) -> str:
     """One type to send, where a spec may give a list or a range such as image/*."""
     options = (option.strip() for option in declared.split(","))

@@ -2,6 +2,7 @@
 
 import httpx2
 
+from ..results import ConfigurationError
 from . import media
 from .streams import Stream
 
@@ -15,6 +16,8 @@ _BEFORE_SENDING = (
     httpx2.ProxyError,
     httpx2.UnsupportedProtocol,
 )
+# Other messages can quote a proxy's password or a header of the host's.
+_FIT_TO_QUOTE = (httpx2.NetworkError, httpx2.RemoteProtocolError, ConfigurationError)
 
 
 class Reply:
@@ -45,14 +48,13 @@ class Reply:
     def begin(self, response: httpx2.Response) -> None:
         self.status = response.status_code
         for raw_name, raw_value in response.headers.raw:
-            name, value = (
-                raw_name.decode("latin-1").lower(),
-                raw_value.decode("latin-1"),
-            )
+            name = raw_name.decode("latin-1").lower()
+            value = raw_value.decode("latin-1")
             repeats = name == "link" and name in self.headers
             self.headers[name] = f"{self.headers[name]}, {value}" if repeats else value
-        events = media.essence(self.media_type) == media.EVENTS
-        if self.is_success and (events or media.is_json_lines(self.media_type)):
+        media_type = self.media_type
+        events = media.essence(media_type) == media.EVENTS
+        if (events or media.is_json_lines(media_type)) and self.is_success:
             self.stream = Stream(events=events)
 
     def add(self, chunk: bytes) -> bool:
@@ -70,13 +72,10 @@ class Reply:
 
     def fail(self, error: Exception) -> None:
         """Keeps no exception, since one holds the request and so the credentials."""
-        if isinstance(
-            error, httpx2.HTTPStatusError
-        ):  # from a hook on the host's client
+        if isinstance(error, httpx2.HTTPStatusError):  # from a hook of the host's
             self.begin(error.response)
         elif isinstance(error, _BEFORE_SENDING) and self.status is None:
             self.may_have_left = False
         self.timed_out = isinstance(error, httpx2.TimeoutException | TimeoutError)
-        # Other messages can quote a proxy's password or a header of the host's.
-        plain = isinstance(error, httpx2.NetworkError | httpx2.RemoteProtocolError)
+        plain = isinstance(error, _FIT_TO_QUOTE)
         self.trouble = (str(error) if plain else "") or type(error).__name__

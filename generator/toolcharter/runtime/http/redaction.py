@@ -38,10 +38,13 @@ class Redactor:
         ends = (end for form in self._forms for end in (_head(form), form[-_FRAGMENT:]))
         return {_serialize(end)[1:-1] for end in ends}
 
-    def redact(self, value: T) -> T:
-        """`value` itself if it holds no secret, and otherwise a copy without them."""
+    def redact(self, value: T, text: str | None = None) -> T:
+        """`value` itself if it holds no secret, and otherwise a copy without them.
+
+        A caller that already has the value's JSON `text` may pass it to save time.
+        """
         if self.secrets:
-            text = _serialize(value)
+            text = text or _serialize(value)
             for clue in self._clues:
                 if clue in text:
                     return cast(T, self._value(value))

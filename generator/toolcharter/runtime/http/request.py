@@ -10,10 +10,10 @@ from urllib.parse import quote
 import httpx2
 
 from ..contract import Body, Input, JsonObject, ToolContract
-from ..members import wire_values
 from ..results import ConfigurationError
 from . import bodies, styles
 from .sendable import PLACEHOLDER
+from .values import wire_values
 
 # These frame and route the message, so they are the HTTP client's alone to write.
 _FRAMING = frozenset({"connection", "content-length", "host", "transfer-encoding"})

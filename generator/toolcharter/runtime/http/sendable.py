@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 from urllib.parse import unquote, unquote_plus
 
 from ..contract import Input, ToolContract
+from ..snapshot import MAX_CHARACTERS
 from ..text import compact_json, shorten
-from . import bodies, media, styles
+from . import bodies, styles
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # httpx2 takes 65,536 characters, which must also hold the address and credentials.
@@ -21,7 +22,9 @@ _DOT_SEGMENT = re.compile(r"(?:\A|[/\\])\.\.?(?:\Z|[/\\;])")
 _HEADER_VALUE = re.compile(r"([!-~]([ -~\t]*[!-~])?)?")
 _COOKIE_NAME = re.compile(r"[!#-+\--:<>-~]+")
 _COOKIE_VALUE = re.compile(r"[!#-:<-\[\]-~]*")
+_PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _DOTS = 'Must not be or hold a "." or ".." path segment.'
+_SWOLLEN = f"Would be longer than {MAX_CHARACTERS:,} characters. Use shorter keys."
 
 
 def overlaps(key: str, name: str) -> bool:
@@ -29,19 +32,39 @@ def overlaps(key: str, name: str) -> bool:
 
     Some ignore case, some read "." and " " as "_", and many nest on brackets.
     """
-    first, second = _steps(key), _steps(name)
-    return all(a == b for a, b in zip(first, second, strict=False))
+    first, second = _folded(key), _folded(name)
+    return first.startswith(second) or second.startswith(first)
 
 
-def _steps(key: str) -> list[str]:
+def _first_overlap(keys: list[str], names: list[str]) -> str | None:
+    """In sorted order, whatever continues a name comes straight after it."""
+    entries = [(_folded(key), True, key) for key in keys]
+    entries += [(_folded(name), False, name) for name in names]
+    root = None
+    for entry in sorted(entries):
+        if root is None or not entry[0].startswith(root[0]):
+            root = entry
+        elif entry[1] != root[1]:
+            return entry[2] if entry[1] else root[2]
+    return None
+
+
+def _folded(key: str) -> str:
+    """`A[b.c]` is `a]b_c]`."""
     folded = key.strip().casefold().replace(".", "_").replace(" ", "_")
-    return re.findall(r"[^\[\]]+", folded) or [""]
+    return "]".join(re.findall(r"[^\[\]]+", folded)) + "]"
 
 
 def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
     """Each input whose value cannot be sent, with the reason."""
     path: dict[str, tuple[Input, str]] = {}
     in_url: list[tuple[int, Input]] = []
+    values = [pair for pair in values if not _is_harmless(*pair)]
+    if not values:
+        return
+    if swollen := [pair[0] for pair in values if _swells(tool, *pair)]:
+        yield from ((source, _SWOLLEN) for source in swollen)
+        return
     for source, value in values:
         location = source["location"]
         if location == "path":
@@ -68,6 +91,35 @@ def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
     if sum(length for length, _ in in_url) > MAX_URL_CHARACTERS:
         _, longest = max(in_url, key=lambda entry: entry[0])
         yield longest, f"Makes the URL longer than {MAX_URL_CHARACTERS:,} characters."
+
+
+def _is_harmless(source: Input, value: Any) -> bool:
+    """Most values are, and seeing so is far quicker than encoding them."""
+    if "binary" in source or source["location"] == "querystring":
+        return False
+    if isinstance(value, str):
+        return source["location"] == "body" or _PLAIN.fullmatch(value) is not None
+    return isinstance(value, int)
+
+
+def _swells(tool: ToolContract, source: Input, value: Any) -> bool:
+    """Outside JSON, a key is written again for every value below it."""
+    if source["location"] == "body" and not _has_form(tool):
+        return False
+    return _key_characters(value, 0) > MAX_CHARACTERS
+
+
+def _key_characters(value: Any, above: int) -> int:
+    if isinstance(value, dict):
+        return sum(_key_characters(v, above + len(k)) for k, v in value.items())
+    if isinstance(value, list):
+        return sum(_key_characters(item, above) for item in value)
+    return above
+
+
+def _has_form(tool: ToolContract) -> bool:
+    body = tool["request"].get("body")
+    return body is not None and bodies.has_fields(body["media_type"])
 
 
 def _in_path(value: Any) -> str | None:
@@ -141,12 +193,8 @@ def _in_keys(tool: ToolContract, source: Input, value: Any, sent: Values) -> str
     for other, other_value in sent:
         if other is not source and other["location"] == source["location"]:
             taken += _chosen_keys(tool, other, other_value)[0]
-    by_root: dict[str, list[str]] = {}
-    for name in taken:
-        by_root.setdefault(_steps(name)[0], []).append(name)
-    for key in named:
-        if any(overlaps(key, name) for name in by_root.get(_steps(key)[0], ())):
-            return f"The key {_quoted(key)} is taken by another part of the request."
+    if (clash := _first_overlap(named, taken)) is not None:
+        return f"The key {_quoted(clash)} is taken by another part of the request."
     return None
 
 
@@ -163,10 +211,8 @@ def _chosen_keys(
     whole = "name" not in source
     if whole and not isinstance(value, dict):
         return [], []
-    if location == "body":
-        body = tool["request"].get("body")
-        if not bodies.has_fields(body["media_type"] if body else media.BYTES):
-            return list(value) if whole else [], []
+    if location == "body" and not _has_form(tool):
+        return list(value) if whole else [], []
     named: list[str] = []
     nested: list[str] = []
     for field, member in bodies.fields_of(source, value):

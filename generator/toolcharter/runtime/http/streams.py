@@ -4,6 +4,8 @@ import codecs
 import json
 from typing import Any
 
+parse_json = json.JSONDecoder(strict=False).decode
+
 
 class Stream:
     def __init__(self, *, events: bool) -> None:
@@ -59,6 +61,6 @@ class Unparsed(str):
 
 def _value(text: str) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return parse_json(text)
     except (ValueError, RecursionError):
         return Unparsed(text)

@@ -58,13 +58,17 @@ def _shaped(
 ) -> tuple[Success[Any], paging.Lengths, paging.Lengths]:
     """The result, the lengths of its lists before cutting, and of those it cut."""
     output = tool["output"]
-    data, size = content.json_ready(content.trim(body, output["keep"]))
+    data, text = content.json_ready(content.trim(body, output["keep"]))
     data = str(data) if isinstance(data, Unparsed) else data
     # Before the cut, which could leave the start of a secret behind.
-    if (redacted := redactor.redact(data)) is not data:
-        data, size = redacted, content.size_of(redacted)
-    before = paging.list_lengths(data)
-    data, squeezed = cut(data, size, output["max_items"], output["max_bytes"])
+    redacted = redactor.redact(data, text)
+    size = len(text.encode("utf-8")) if redacted is data else content.size_of(redacted)
+    before = paging.list_lengths(redacted)
+    max_items, max_bytes = output["max_items"], output["max_bytes"]
+    if size <= max_bytes and max(before.values(), default=0) <= max_items:
+        return {"ok": True, "data": redacted}, before, {}
+
+    data, squeezed = cut(redacted, size, max_items, max_bytes)
     after = paging.list_lengths(data)
     kept = {
         path: after.get(path, 0) for path in before if after.get(path) != before[path]
