@@ -44,6 +44,7 @@ def decide(path, *uncommented):
         (["MONEY", "back"], ["refundOrder"]),
         (["money", "customer"], []),
         (["order_id", "--method", "get"], ["getOrder"]),
+        (["order_id", "--method", "get,post"], ["getOrder", "refundOrder"]),
         (["--tag", "orders"], ["listOrders", "getOrder"]),
     ],
 )
@@ -52,6 +53,12 @@ def test_list_filters(query, found):
     assert [line.split()[0] for line in lines] == found
     listed = json.loads(toolcharter("list", "spec.json", *query, "--json").stdout)
     assert [each["operation"] for each in listed] == found
+
+
+def test_a_misspelt_method_is_not_an_empty_list():
+    result = toolcharter("list", "spec.json", "--method", "pots")
+    assert result.exit_code == 2
+    assert "Did you mean 'POST'?" in result.stderr
 
 
 def test_list_suggests_a_tag():

@@ -107,6 +107,13 @@ def test_secrets_in_the_output(tmp_path, returns, is_flagged):
     assert found == ["secret-output"] * is_flagged
 
 
+def test_a_warning_names_a_path_as_the_overlay_would(tmp_path):
+    keys = {"type": "array", "items": obj(secret="string")}
+    spec = one_operation(returns=obj(id=obj(keys=keys)))
+    path = write_overlay(tmp_path, spec, {"look": read_tool(**GOOD)})
+    assert "id.keys[].secret." in toolcharter("generate", path).stderr
+
+
 def test_strict_fails_until_each_warning_is_accepted(tmp_path):
     spec = one_operation("POST /search", returns=obj(id="string"), deprecated=True)
     path = write_overlay(tmp_path, spec, {"search": read_tool(**GOOD)})

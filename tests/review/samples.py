@@ -134,9 +134,9 @@ CONTRACTS = {
 }
 
 
-def edited(edits):
-    """CONTRACTS with values set by path: {"tools/0/limit/calls": 9}."""
-    contracts = json.loads(json.dumps(CONTRACTS))
+def edited(edits, original=CONTRACTS):
+    """A copy with values set by path: {"tools/0/limit/calls": 9}."""
+    contracts = json.loads(json.dumps(original))
     for path, value in edits.items():
         parent = contracts
         *steps, last = path.split("/")

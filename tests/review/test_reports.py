@@ -10,7 +10,14 @@ from markdown_it import MarkdownIt
 
 from tests.review.samples import CONTRACTS, GONE, edited, project
 from tests.support import needs
-from tests.support.packages import ROOT, toolcharter
+from tests.support.packages import (
+    ROOT,
+    obj,
+    one_operation,
+    read_tool,
+    toolcharter,
+    write_overlay,
+)
 from toolcharter.emit.markdown import contracts_markdown
 
 MARKUP = "a|b `c` <img src=x> [d](e) ~~f~~ _g_ @team\n::error::h ```\n# i \x1b[2J 5%0A"
@@ -52,6 +59,7 @@ def test_json_lists_permissions_first_and_fail_on_sets_the_status(diff):
     assert diff(new, "--fail-on", "breaking,permission").exit_code == 1
     assert diff(new, "--fail-on", "breaking", "--fail-on", "prompt").exit_code == 0
     assert diff(new, "--fail-on", "permissions").exit_code == 2
+    assert "name one" in diff(new, "--spec", "newer.json").stderr
     assert json.loads(diff(CONTRACTS, "--format", "json").stdout) == []
 
 
@@ -132,6 +140,20 @@ def test_contracts_page_states_each_contract():
     ):
         assert fact in text
     assert CONTRACTS["tools"][0]["description"] in page
+
+
+def test_the_page_and_the_description_spell_paths_with_their_lists(tmp_path):
+    lines = {"type": "array", "items": obj(sku="string", total="integer")}
+    spec = one_operation(returns=obj(lines=lines))
+    tools = {
+        "plain": read_tool(output=["lines.sku"]),
+        "told": read_tool(output={"lines.sku": None, "lines.total": "In cents."}),
+    }
+    toolcharter("generate", write_overlay(tmp_path, spec, tools))
+    page = (tmp_path / "out/demo_tools/CONTRACTS.md").read_text(encoding="utf-8")
+    assert page.count("| `lines[].sku` |") == 2
+    assert "| `lines[].total` | In cents. |" in page
+    assert "Output: lines[].sku." in page
 
 
 def test_text_stays_text_in_the_contracts_page():

@@ -21,11 +21,12 @@ class _Version:
     contracts: Contracts | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Reader:
     spec: str | None
     out: Path | None
     allow_remote_refs: bool
+    has_built: bool = False
 
     def read(self, path: Path) -> _Version:
         """A contracts.json, a package folder, or an overlay built in memory."""
@@ -44,6 +45,7 @@ class _Reader:
     def _build(self, overlay: Path) -> _Version:
         from toolcharter.build import build_contracts
 
+        self.has_built = True
         with progress(f"Building {overlay}..."):
             built = build_contracts(
                 overlay,
@@ -108,6 +110,8 @@ def diff(
         pairs = [(old.contracts, new)]
     else:
         raise click.UsageError("Give OLD and NEW, or --against REV.")
+    if (spec or out) and not reader.has_built:  # else a new spec would pass unread
+        raise click.UsageError("--spec and --out apply to an overlay; name one.")
     files: dict[Finding, Path] = {}
     for before, after in pairs:
         for found in compare(before, after.contracts):

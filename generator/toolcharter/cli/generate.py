@@ -53,7 +53,7 @@ def _show_outcome(found: Survey) -> None:
 
 def _show_tools(contracts: Contracts) -> None:
     from toolcharter.contracts.size import estimated_tokens
-    from toolcharter.emit.wording import approval_word
+    from toolcharter.contracts.wording import approval_word
 
     tools = contracts["tools"]
     costs = [estimated_tokens(tool) for tool in tools]

@@ -124,8 +124,8 @@ def _arguments(tool: ToolContract) -> Iterator[_Finding]:
         if "argument" in each
     }
     for field in fields(tool["input_schema"]):
-        top, *rest = field.path
-        keys = ("inputs", ".".join([written.get(top, top), *rest]))
+        top = field.path[0]
+        keys = ("inputs", written.get(top, top) + field.text.removeprefix(top))
         if field.is_free_text() and words.is_date(field.name, field.description):
             yield _Finding(
                 "should-be-date",
@@ -157,7 +157,7 @@ def _is_unchecked(amount: Field, tool: ToolContract) -> bool:
         return False
     conditions = approval["unless"] if isinstance(approval, dict) else {}
     for name, condition in conditions.items():
-        start = tuple(name.replace("[]", "").split("."))
+        start = tuple(name.split("."))
         for field in fields(condition, start):
             if field.path == amount.path and not field.is_unbounded():
                 return False

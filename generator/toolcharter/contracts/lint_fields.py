@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from toolcharter.contracts.schema_paths import Names, forms
 from toolcharter.runtime.contract import Schema
 
 _CLOSED = {"enum", "const"}
@@ -13,12 +14,13 @@ _NO_REAL_BOUND = 2**31 - 1
 
 @dataclass(frozen=True)
 class Field:
-    path: tuple[str, ...]  # lists are passed through
+    path: Names  # lists are passed through
+    text: str  # as an overlay writes the path
     forms: list[Schema]  # its schema, with every branch and list item
-    siblings: tuple[str, ...] = ()
+    siblings: Names
 
     def __str__(self) -> str:
-        return ".".join(self.path)
+        return self.text
 
     @property
     def name(self) -> str:
@@ -57,32 +59,18 @@ class Field:
         )
 
 
-def fields(root: Schema, path: tuple[str, ...] = ()) -> Iterator[Field]:
+def fields(root: Schema, path: Names = ()) -> Iterator[Field]:
     """Shallowest first. A shared definition's members come up once."""
-    queue = [Field(path, _forms(root, root))]
+    queue: list[tuple[Names, str, Any, Names]] = [(path, ".".join(path), root, ())]
     opened: set[int] = set()
-    for field in queue:
-        if field.path:
-            yield field
-        for form in field.forms:
+    for names, text, schema, siblings in queue:
+        found = forms([schema], root)
+        if names:
+            yield Field(names, text, [form for form, _ in found], siblings)
+        for form, brackets in found:
             if id(form) not in opened:
                 opened.add(id(form))
                 members = form.get("properties", {})
-                names = tuple(members)
-                queue.extend(
-                    Field((*field.path, name), _forms(member, root), names)
-                    for name, member in members.items()
-                )
-
-
-def _forms(schema: Any, root: Schema) -> list[Schema]:
-    forms: dict[int, Schema] = {}
-    queue = [schema]
-    for form in queue:
-        if isinstance(form, dict) and id(form) not in forms:
-            forms[id(form)] = form
-            name = form.get("$ref", "").removeprefix("#/$defs/")
-            queue += [root.get("$defs", {}).get(name), form.get("items")]
-            for keyword in ("allOf", "anyOf", "oneOf"):
-                queue += form.get(keyword, ())
-    return list(forms.values())
+                start = f"{text}{brackets}." if text or brackets else ""
+                own = tuple(members)
+                queue += [((*names, n), start + n, members[n], own) for n in own]

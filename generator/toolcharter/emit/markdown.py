@@ -1,14 +1,22 @@
 """CONTRACTS.md: the contracts as a reviewer reads them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from toolcharter.contracts import wording
+from toolcharter.contracts.schema_paths import (
+    Names,
+    follow,
+    forms,
+    kept,
+    without_brackets,
+)
 from toolcharter.contracts.size import definition_bytes, estimated_tokens
-from toolcharter.emit import markup, wording
+from toolcharter.emit import markup
 from toolcharter.emit.environment import render
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markup import cell_code, prose
-from toolcharter.runtime.contract import Contracts, Member, Schema, ToolContract
+from toolcharter.runtime.contract import Contracts, Member, Output, Schema, ToolContract
 from toolcharter.runtime.text import compact_json, duration_text, shorten
 
 _STRUCTURE = {"type", "description", "properties", "required", "additionalProperties"}
@@ -45,36 +53,41 @@ def _input_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
     return [
         row
         for each in tool["request"]["inputs"]
-        for row in _member_rows([each], tool["input_schema"], each["location"], "")
+        for row in _member_rows([each], tool["input_schema"], each["location"])
     ]
 
 
 def _member_rows(
-    members: Iterable[Member], parent: Schema, location: str, prefix: str
+    members: Iterable[Member],
+    root: Schema,
+    location: str,
+    parent: Names = (),
+    prefix: str = "",
 ) -> Iterator[tuple[str, str, str, str]]:
+    holders = [form for form, _ in forms(follow(parent, root)[1], root)]
     for member in members:
         name = member.get("argument", member.get("name", "body"))
-        schema = parent.get("properties", {}).get(name, {})
+        _, schemas = follow((*parent, name), root)
         if "fixed" in member:
             setter, value = "**fixed**", cell_code(compact_json(member["fixed"]))
         elif "context" in member:
             setter, value = "**host**", f"context {cell_code(member['context'])}"
         else:
-            required = name in parent.get("required", ())
+            required = any(name in each.get("required", ()) for each in holders)
             setter = "model, required" if required else "model"
-            value = _value(schema)
+            value = " or ".join(dict.fromkeys(map(_value, schemas or [True])))
         if member.get("sensitive"):
             value += "; masked in the trail"
         sent = location
         if member.get("name", name) != name:
             sent += f", as {cell_code(member['name'])}"
-        if member.keys() & {"fixed", "context", "argument"} or schema:
+        if member.keys() & {"fixed", "context", "argument"} or schemas:
             yield cell_code(prefix + name), setter, value, sent
-        inner = schema.get("items") if isinstance(schema, dict) else None
         yield from _member_rows(
             member.get("members", ()),
-            inner or schema or {},
+            root,
             location,
+            (*parent, name),
             f"{prefix}{name}{'[].' if member.get('array') else '.'}",
         )
 
@@ -102,9 +115,11 @@ def _type(schema: Any) -> str:
     )
 
 
-def _output_rows(output: Mapping[str, Any]) -> list[tuple[str, str]]:
+def _output_rows(output: Output) -> list[tuple[str, str]]:
     """Each kept path, and its meaning if it has one."""
-    rows = {path: (path, "") for path in wording.kept_paths(output["keep"]) if path}
-    for path, meaning in output["meanings"].items():
-        rows[path.replace("[]", "").lstrip(".")] = (path, meaning)
+    paths = [follow(names, output["schema"])[0] for names in kept(output["keep"])]
+    rows = {without_brackets(path): (path, "") for path in paths if path}
+    for written, meaning in output["meanings"].items():
+        path, _ = rows.get(without_brackets(written), (written, ""))
+        rows[without_brackets(written)] = path, meaning
     return list(rows.values())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from http import HTTPMethod
 
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
 from toolcharter.runtime.contract import JsonObject
@@ -27,7 +28,11 @@ def search(
             raise unusable(
                 Place(spec.name), f"No operation has the tag '{tag}'.", remedy
             )
-    wanted_methods = {method.upper() for method in methods}
+    wanted_methods = {name.upper() for each in methods for name in each.split(",")}
+    all_methods = {*HTTPMethod, "QUERY", *(entry.method.upper() for entry in entries)}
+    if wrong := sorted(wanted_methods - all_methods):
+        remedy = suggest(wrong[0], sorted(all_methods))
+        raise unusable(Place("--method"), f"There is no method '{wrong[0]}'.", remedy)
     terms = " ".join(words).casefold().split()
     return [
         entry

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from toolcharter.emit.wording import (
+from toolcharter.contracts.wording import (
     approval_text,
     credential_text,
     limit_text,
@@ -24,10 +24,10 @@ from toolcharter.review.findings import (
     unknown_keys,
 )
 from toolcharter.review.outputs import error_notes, result_notes
-from toolcharter.review.requests import request_notes
+from toolcharter.review.requests import request_notes, still_sent
 from toolcharter.review.rewording import reworded
 from toolcharter.review.schema_changes import schema_changes
-from toolcharter.review.values import input_notes
+from toolcharter.review.values import input_notes, new_words
 from toolcharter.runtime.contract import Contracts, NotFor, ToolContract
 from toolcharter.runtime.text import duration_text
 
@@ -125,7 +125,9 @@ def _key_notes(key: str, old: Record, new: Record) -> Notes:
     elif key == "request":
         yield from request_notes(old, new, writes=writes)
     elif key == "input_schema":
-        yield from input_notes(schema_changes(before, after), writes=writes)
+        changes = schema_changes(before, after)
+        yield from input_notes(changes, writes=writes, still_sent=still_sent(old, new))
+        yield from new_words(before, after, changes)
     elif key == "requires_any":
         yield from _group_notes(before or [[]], after or [[]], writes)
     elif key == "timeout":

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from toolcharter.contracts.wording import counted
 from toolcharter.emit.markup import cell_code
-from toolcharter.emit.wording import counted
 from toolcharter.review.findings import EVERY_TOOL, Finding, Note
 from toolcharter.runtime.text import printable
 

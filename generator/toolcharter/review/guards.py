@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from toolcharter.emit.wording import approval_text, limit_text, reversible_text
+from toolcharter.contracts.wording import approval_text, limit_text, reversible_text
 from toolcharter.review.constraints import Effect
 from toolcharter.review.findings import (
     Notes,
@@ -18,6 +18,7 @@ from toolcharter.review.findings import (
 from toolcharter.review.schema_changes import schema_changes
 from toolcharter.review.values import described
 from toolcharter.runtime import contract
+from toolcharter.runtime.approval import demanding
 from toolcharter.runtime.text import duration_text
 
 _LEVELS = ["read", "prepare", "write"]
@@ -68,7 +69,12 @@ def _condition_notes(old: Record, new: Record) -> Notes:
             sentence = "Skipping approval now also needs {} to satisfy {}."
             yield note("approval-strengthened", sentence, name, canonical(new[name]))
         else:
-            for change in schema_changes(old[name], new[name], name):
+            # As enforced: `maxLength` beside `maximum` lets text through as well.
+            written = schema_changes(old[name], new[name], name)
+            enforced = schema_changes(demanding(old[name]), demanding(new[name]), name)
+            looser = [change for change in enforced if change.may_loosen]
+            is_told = any(change.may_loosen for change in written)
+            for change in written if is_told else [*written, *looser]:
                 rule = "approval-strengthened"
                 if change.may_loosen:
                     rule = "approval-weakened"
@@ -108,11 +114,13 @@ def idempotency_notes(old: Any, new: Any) -> Notes:
             if key == "window":
                 before, after = duration_text(old[key]), duration_text(new[key])
             elif key == "identity":
-                before, after = (
-                    ", ".join(n or ["all arguments"]) for n in (before, after)
-                )
+                before, after = _identity_text(before), _identity_text(after)
             rule = "idempotency-weakened" if weaker else "idempotency-strengthened"
             yield changed(rule, subject, before, after)
+
+
+def _identity_text(names: list[str] | None) -> str:
+    return "all arguments" if names is None else ", ".join(names) or "no argument"
 
 
 def _weakens(key: str, before: Any, after: Any) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from toolcharter.emit.wording import kept_paths
-from toolcharter.review.constraints import Effect
+from toolcharter.contracts.schema_paths import Names, follow, kept, without_brackets
+from toolcharter.review.constraints import Change, Effect
 from toolcharter.review.findings import (
     Notes,
     Record,
@@ -22,66 +22,78 @@ def result_notes(old: Record, new: Record) -> Notes:
     """Compare the `output` of two tools, but for its meanings."""
     yield from unknown_keys(old, new, contract.Output, "output.")
     changes = schema_changes(old["schema"], new["schema"])
-    # Where a value is kept whole, only the schema shows that a field came or went.
-    added, removed = (
-        [change.path for change in changes if change.effect is effect]
-        for effect in (Effect.ADDED, Effect.REMOVED)
-    )
-    if exposed := _merged(added, _only_in(new["keep"], old["keep"])):
+    if exposed := _only_shown_by(new, old, changes, Effect.ADDED):
         yield note("output-exposed", "The model now also sees {}.", exposed)
-    if hidden := _merged(removed, _only_in(old["keep"], new["keep"])):
+    if hidden := _only_shown_by(old, new, changes, Effect.REMOVED):
         yield note("output-removed", "The result no longer has {}.", hidden)
-    moved = {*added, *removed}
-    yield from output_notes(change for change in changes if change.path not in moved)
+    moved = {c.path for c in changes if c.effect in (Effect.ADDED, Effect.REMOVED)}
+    whole = [".".join(names) for names in kept(new["keep"])]
+    for change in changes:
+        if change.path not in moved:
+            is_whole = any(_within(change.path, path) for path in whole)
+            yield from output_notes(change, is_whole=is_whole)
     for key in differing_keys(old, new):
         if key in ("max_items", "max_bytes"):
             yield changed("setting-changed", key, old[key], new[key])
         elif key == "paging":
-            yield from _paging_notes(old.get(key, {}), new.get(key, {}), new["keep"])
+            yield from _paging_notes(old.get(key, {}), new.get(key, {}), new)
+
+
+def _only_shown_by(
+    output: Record, other: Record, changes: list[Change], effect: Effect
+) -> str:
+    """The fields that one output has and the other lacks."""
+    # Inside a value that is kept whole, only the schema shows them.
+    whole = [".".join(names) for names in kept(output["keep"])]
+    paths = [
+        change.path
+        for change in changes
+        if change.effect is effect
+        and without_brackets(change.path) not in whole
+        and any(_within(change.path, path) for path in whole)
+    ]
+    for names in _only_in(output["keep"], other["keep"]):
+        path, _ = follow(names, output["schema"])
+        paths.append("every other field" if names == ("*",) else path)
+    return ", ".join(dict.fromkeys(paths))
+
+
+def _within(path: str, whole: str) -> bool:
+    outer = without_brackets(whole)
+    return not outer or f"{without_brackets(path)}.".startswith(f"{outer}.")
 
 
 def _only_in(
-    keep: contract.Keep, other: contract.Keep, path: str = ""
-) -> Iterator[str]:
+    keep: contract.Keep, other: contract.Keep, names: Names = ()
+) -> Iterator[Names]:
     """The paths that `keep` lets through and `other` does not."""
     if other is True:
         return
     if keep is True:
-        yield f"{path}*"
+        yield (*names, "*")
         return
     for name, inner in keep.items():
         if (rival := other.get(name, other.get("*"))) is None:
-            yield from kept_paths(inner, f"{path}{name}")
+            yield from kept(inner, (*names, name))
         else:
-            yield from _only_in(inner, rival, f"{path}{name}.")
+            yield from _only_in(inner, rival, (*names, name))
     if "*" in keep:  # a member that loses its own rule falls under this one
         for name in sorted(other.keys() - keep.keys()):
-            yield from _only_in(keep["*"], other[name], f"{path}{name}.")
+            yield from _only_in(keep["*"], other[name], (*names, name))
 
 
-def _merged(by_schema: list[str], by_keep: Iterator[str]) -> str:
-    """Name each field once, as the schema spells it if it can."""
-    spelling = {path.replace("[]", "").lstrip("."): path for path in by_schema}
-    kept = list(by_keep)
-    paths = [spelling.get(path, path) for path in kept]
-    paths += [
-        spelled
-        for plain, spelled in spelling.items()
-        if not any(path.startswith(f"{plain}.") for path in kept)
-    ]
-    return ", ".join("every field" if p == "*" else p for p in dict.fromkeys(paths))
-
-
-def _paging_notes(old: Record, new: Record, keep: contract.Keep) -> Notes:
+def _paging_notes(old: Record, new: Record, output: Record) -> Notes:
     yield from unknown_keys(old, new, contract.Paging, "paging.")
     yield changed("setting-changed", "paging", old or None, new or None)
     if (source := new.get("source")) and source != old.get("source"):
         cursor: contract.Keep = True
         for name in reversed(source):
             cursor = {name: cursor}
-        if any(_only_in(cursor, keep)):
+        if any(_only_in(cursor, output["keep"])):
             sentence = "The model now also sees {}, as the next page's cursor."
-            yield note("output-exposed", sentence, ".".join(source))
+            yield note(
+                "output-exposed", sentence, follow(tuple(source), output["schema"])[0]
+            )
 
 
 def error_notes(old: Record, new: Record) -> Notes:

@@ -1,8 +1,10 @@
 """Changes to what is sent: where it goes, and who chooses each value."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from toolcharter.contracts.schema_paths import Names, follow, forms, without_brackets
 from toolcharter.review.findings import (
     Notes,
     Record,
@@ -13,7 +15,6 @@ from toolcharter.review.findings import (
     unknown,
     unknown_keys,
 )
-from toolcharter.review.schema_changes import resolved
 from toolcharter.review.values import context_notes
 from toolcharter.runtime import contract
 from toolcharter.runtime.validation import satisfies
@@ -25,6 +26,7 @@ _RULES = {
     "accept": "encoding-changed",
     "body": "encoding-changed",
 }
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _ENCODING = ("style", "explode", "media_type", "binary")
 
 
@@ -33,18 +35,53 @@ class _Slot:
     """One place on the wire, and the argument path that leads to it."""
 
     rule: Record
-    path: tuple[str, ...]
+    path: Names
 
 
 def request_notes(old: Record, new: Record, *, writes: bool) -> Notes:
     """Compare the requests of two tools."""
-    before, after = old["request"], new["request"]
+    if (renamed := _with_placeholders_of(old, new)) is not old:
+        yield changed("rewritten", "path", *(t["request"]["path"] for t in (old, new)))
+    before, after = renamed["request"], new["request"]
     yield from unknown_keys(before, after, contract.Request, "request.")
     for key in differing_keys(before, after):
-        if rule := _RULES.get(key):
+        rule = _RULES.get(key)
+        if rule and not (key == "body" and _is_idle(before.get(key), after.get(key))):
             yield changed(rule, key, before.get(key), after.get(key))
     if canonical(before["inputs"]) != canonical(after["inputs"]):
-        yield from _input_notes(old, new, writes)
+        yield from _input_notes(renamed, new, writes)
+
+
+def still_sent(old: Record, new: Record) -> set[str]:
+    """The old tool's arguments whose place the new one fills, by whatever means."""
+    before, after = (_slots(tool["request"]["inputs"]) for tool in (old, new))
+    return {
+        without_brackets(".".join(before.get(label, slot).path))
+        for label, slot in after.items()
+        if _held(slot) or "argument" in slot.rule
+    }
+
+
+def _with_placeholders_of(old: Record, new: Record) -> Record:
+    """`old`, made to say /orders/{order_id} for /orders/{id} if `new` does."""
+    request, path = old["request"], new["request"]["path"]
+    was, now = _PLACEHOLDER.split(request["path"]), _PLACEHOLDER.split(path)
+    names = dict(zip(was[1::2], now[1::2], strict=False))
+    is_same_route = was[::2] == now[::2] and [*map(names.get, was[1::2])] == now[1::2]
+    if was == now or not is_same_route:
+        return old
+    inputs = [
+        each | {"name": names[each["name"]]}
+        if each["location"] == "path" and each.get("name") in names
+        else each
+        for each in request["inputs"]
+    ]
+    return {**old, "request": request | {"path": path, "inputs": inputs}}
+
+
+def _is_idle(old: Record | None, new: Record | None) -> bool:
+    """An optional body comes and goes with its inputs, which have their own notes."""
+    return not (old and new) and not (old or new or {}).get("required")
 
 
 def _input_notes(old: Record, new: Record, writes: bool) -> Notes:
@@ -58,6 +95,9 @@ def _input_notes(old: Record, new: Record, writes: bool) -> Notes:
         yield from _masking_notes(label, was, now, new)
         if was and now:
             yield from _encoding_notes(label, was.rule, now.rule)
+            if _spreads(now, new) and not _spreads(was, old):
+                sentence = "The members of {} are now parameters of their own."
+                yield note("input-rerouted", sentence, label)
             if "context" in was.rule and "context" in now.rule:
                 schemas = was.rule.get("schema", {}), now.rule.get("schema", {})
                 yield from context_notes(*schemas, now.rule["context"], writes=writes)
@@ -66,7 +106,7 @@ def _input_notes(old: Record, new: Record, writes: bool) -> Notes:
 
 
 def _slots(
-    members: Iterable[Record], prefix: str = "", path: tuple[str, ...] = ()
+    members: Iterable[Record], prefix: str = "", path: Names = ()
 ) -> dict[str, _Slot]:
     """Every member at any depth, by a label such as `body address.city`."""
     slots: dict[str, _Slot] = {}
@@ -77,7 +117,8 @@ def _slots(
             label += " (again)"
         inner = (*path, member.get("argument", name))
         slots[label] = _Slot(member, inner)
-        for key, slot in _slots(member.get("members", []), label, inner).items():
+        parent = f"{label}[]" if member.get("array") else label
+        for key, slot in _slots(member.get("members", []), parent, inner).items():
             slots[f"{key} (nested)" if key in slots else key] = slot
     return slots
 
@@ -91,20 +132,21 @@ def _routing_notes(
         if any(_schema_at(tool, path) is None for tool in (old, new)):
             continue
         origin, target = _route(was, path), _route(now, path)
-        if origin != target:
+        if without_brackets(origin) != without_brackets(target):
+            argument, _ = follow(path, new["input_schema"])
             sentence = "{} was sent as {}, now as {}."
-            yield note("input-rerouted", sentence, ".".join(path), origin, target)
+            yield note("input-rerouted", sentence, argument, origin, target)
 
 
-def _routes(slots: dict[str, _Slot]) -> dict[tuple[str, ...], list[str]]:
-    routes: dict[tuple[str, ...], list[str]] = {}
+def _routes(slots: dict[str, _Slot]) -> dict[Names, list[str]]:
+    routes: dict[Names, list[str]] = {}
     for label, slot in slots.items():
         if "argument" in slot.rule:
             routes.setdefault(slot.path, []).append(label)
     return routes
 
 
-def _route(routes: dict[tuple[str, ...], list[str]], path: tuple[str, ...]) -> str:
+def _route(routes: dict[Names, list[str]], path: Names) -> str:
     if path in routes:
         return " and ".join(sorted(routes[path]))
     # A member without a rule passes under its own name.
@@ -148,26 +190,28 @@ def _held(slot: _Slot | None) -> str:
     return " and ".join(words)
 
 
-def _narrows(rule: Record, schema: Record | None) -> bool:
+def _narrows(rule: Record, schema: contract.Schema | None) -> bool:
     """Whether the model could already send what `rule` now holds."""
     if schema is None or "fixed" not in rule:
         return schema is not None
     try:
-        return satisfies(dict(schema), rule["fixed"])
+        return satisfies(schema, rule["fixed"])
     except ValueError:  # an invalid schema, or a reference that leads out of it
         return False
 
 
-def _schema_at(tool: Record, path: tuple[str, ...]) -> Record | None:
-    root = schema = tool["input_schema"]
-    try:
-        for name in path:
-            schema = resolved(schema.get("items", schema), root)
-            schema = resolved(schema["properties"][name], root)
-    except (KeyError, TypeError, AttributeError):
-        return None
-    found: Record = schema
-    return found
+def _schema_at(tool: Record, path: Names) -> contract.Schema | None:
+    root = tool["input_schema"]
+    _, schemas = follow(path, root)
+    return {"anyOf": schemas, "$defs": root.get("$defs", {})} if schemas else None
+
+
+def _spreads(slot: _Slot, tool: Record) -> bool:
+    """Whether the model's own keys become the names of parameters."""
+    schema = _schema_at(tool, slot.path) or {}
+    return (slot.rule.get("style"), slot.rule.get("explode")) == ("form", True) and any(
+        form.get("type") == "object" for form, _ in forms([schema], schema)
+    )
 
 
 def _masking_notes(
@@ -181,11 +225,12 @@ def _masking_notes(
 
 
 def _encoding_notes(label: str, old: Record, new: Record) -> Notes:
+    both_have_members = "members" in old and "members" in new
     for key in differing_keys(old, new):
         subject, before, after = f"{label} {key}", old.get(key), new.get(key)
         if key in _ENCODING or (key == "allow_reserved" and not after):
             yield changed("encoding-changed", subject, before, after)
-        elif key in ("allow_reserved", "array"):
+        elif key == "allow_reserved" or (key == "array" and both_have_members):
             # The first lets a value spill out of its place; the second decides
             # whether fixed and context members are sent.
             yield changed("input-rerouted", subject, before, after)

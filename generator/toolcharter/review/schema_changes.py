@@ -77,6 +77,8 @@ class _Comparison:
             new = _as_union(new)
         elif _is_union(new) and "anyOf" not in old:
             old = _as_union(old)
+        if "allOf" in old or "allOf" in new:
+            old, new = _as_conditions(old), _as_conditions(new)
         yield from constraints.wording_changes(old, new, path)
         retyped = list(constraints.type_changes(old, new, path))
         yield from retyped
@@ -192,6 +194,13 @@ def _is_union(schema: Record) -> bool:
 def _as_union(schema: Record) -> Record:
     words = {key: schema[key] for key in constraints.WORDING if key in schema}
     return words | {"anyOf": [{k: v for k, v in schema.items() if k not in words}]}
+
+
+def _as_conditions(schema: Record) -> Record:
+    """An overlay's pattern pushes the spec's into `allOf`, where it still holds."""
+    moved = [key for key in ("pattern", "multipleOf") if key in schema]
+    conditions = [*schema.get("allOf", []), *({key: schema[key]} for key in moved)]
+    return {k: v for k, v in schema.items() if k not in moved} | {"allOf": conditions}
 
 
 def _traits(schema: Record) -> set[str]:

@@ -1,7 +1,8 @@
 """Schema changes judged: what they mean for an input, and for an output."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from toolcharter.contracts.schema_paths import forms, without_brackets
 from toolcharter.review.constraints import Change, Effect, type_text
 from toolcharter.review.findings import (
     Note,
@@ -63,10 +64,17 @@ def described(rule: str, change: Change, subject: str) -> Note:
     )
 
 
-def input_notes(changes: list[Change], *, writes: bool) -> Notes:
+def input_notes(
+    changes: list[Change], *, writes: bool, still_sent: Collection[str] = ()
+) -> Notes:
+    """`still_sent` names arguments whose place on the wire is filled some other way."""
     gone = {change.path for change in changes if change.effect is Effect.REMOVED}
     for change in changes:
         if change.effect is Effect.OPTIONAL and change.path in gone:
+            # A refund without its amount is a full refund.
+            if writes and without_brackets(change.path) not in still_sent:
+                sentence = "{} was required, and is no longer sent."
+                yield note("write-input-loosened", sentence, change.path)
             continue
         subject = change.path or "input_schema"
         if change.effect is Effect.REWORDED:
@@ -78,7 +86,6 @@ def input_notes(changes: list[Change], *, writes: bool) -> Notes:
         elif change.effect is Effect.ADDED:
             rule = "write-input-added" if writes else "input-added"
             yield note(rule, "New argument {}.", subject)
-            yield from _new_wording(change)
         else:
             if rule := _INPUT_BREAKS.get(change.effect, ""):
                 yield described(rule, change, subject)
@@ -87,23 +94,32 @@ def input_notes(changes: list[Change], *, writes: bool) -> Notes:
                 yield described(rule, change, subject)
 
 
-def output_notes(changes: Iterable[Change]) -> Notes:
-    """For changes other than fields that come and go."""
-    for change in changes:
-        subject = f"output {change.path}".rstrip()
-        if change.effect is Effect.REWORDED:
-            yield from _wording("output-wording-changed", change, subject)
-        elif change.effect is Effect.UNKNOWN:
-            yield unknown(f"{subject} {change.keyword}", change.before, change.after)
-        elif change.keyword in ("an alternative", "a value") and change.may_loosen:
-            yield described("output-exposed", change, subject)
-        elif change.keyword == "an alternative":
-            yield described("type-changed", change, subject)
-        elif change.effect is Effect.REQUIRED:
-            yield note("output-shape-changed", "{} is now always present.", subject)
-        else:
-            rule = _OUTPUT_RULES.get(change.effect, "output-shape-changed")
-            yield described(rule, change, subject)
+def output_notes(change: Change, *, is_whole: bool) -> Notes:
+    """For a change other than a field that comes or goes."""
+    subject = f"output {change.path}".rstrip()
+    if change.effect is Effect.REWORDED:
+        yield from _wording("output-wording-changed", change, subject)
+    elif change.effect is Effect.UNKNOWN:
+        yield unknown(f"{subject} {change.keyword}", change.before, change.after)
+    elif change.effect is Effect.REQUIRED:
+        yield note("output-shape-changed", "{} is now always present.", subject)
+    else:
+        rule = _OUTPUT_RULES.get(change.effect, "output-shape-changed")
+        is_branch = change.keyword == "an alternative"
+        yield described("type-changed" if is_branch else rule, change, subject)
+        if is_whole and _brings_fields(change):
+            yield note("output-exposed", "{} may now hold fields of its own.", subject)
+
+
+def _brings_fields(change: Change) -> bool:
+    """As when an id becomes the whole record."""
+    if change.effect is Effect.RETYPED:
+        return bool({"object", "array"} & {*change.after} - {*change.before})
+    if change.keyword == "an alternative":
+        return any(
+            form.get("type") == "object" for form, _ in forms([change.after], {})
+        )
+    return change.keyword == "a value" and change.may_loosen
 
 
 def context_notes(old: Record, new: Record, name: str, *, writes: bool) -> Notes:
@@ -126,22 +142,31 @@ def _wording(rule: str, change: Change, subject: str) -> Notes:
         yield described(rule, change, subject)
 
 
-def _new_wording(change: Change) -> Notes:
-    """A new argument brings words of its own into the prompt."""
-    if text := " ".join(_descriptions(change.after)):
-        yield note(
-            "input-wording-changed", "{} comes with {}", change.path, f'"{text}"'
-        )
+def new_words(old: Record, new: Record, changes: list[Change]) -> Notes:
+    """Descriptions that came with a new argument, branch or definition."""
+    known = {text for _, text in _descriptions(old)}
+    known |= {str(c.after) for c in changes if c.effect is Effect.REWORDED}
+    for path, text in _descriptions(new):
+        if text not in known:
+            subject = path or "input_schema"
+            yield note(
+                "input-wording-changed", "{} comes with {}", subject, f'"{text}"'
+            )
 
 
-def _descriptions(schema: object) -> Iterator[str]:
-    if isinstance(schema, dict):
-        if isinstance(text := schema.get("description"), str):
-            yield text
-        schema = list(schema.values())
+def _descriptions(schema: object, path: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(schema, list):
-        for inner in schema:
-            yield from _descriptions(inner)
+        for branch in schema:
+            yield from _descriptions(branch, path)
+    elif isinstance(schema, dict):
+        for key, value in schema.items():
+            if key == "description" and isinstance(value, str):
+                yield path, value
+            elif key in ("properties", "$defs") and isinstance(value, dict):
+                for name, inner in value.items():
+                    yield from _descriptions(inner, f"{path}.{name}" if path else name)
+            else:
+                yield from _descriptions(value, f"{path}[]" if key == "items" else path)
 
 
 def _listed(values: Iterable[object]) -> str:

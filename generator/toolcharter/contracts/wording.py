@@ -1,7 +1,4 @@
-"""Contract terms in plain words, for tables, CONTRACTS.md and findings."""
-
-from collections.abc import Iterator
-from typing import Any
+"""Contract terms in plain words, for descriptions, CONTRACTS.md and findings."""
 
 from toolcharter.runtime import contract
 from toolcharter.runtime.text import compact_json, duration_text
@@ -11,8 +8,11 @@ _COMPARISONS = {
     "exclusiveMaximum": "<",
     "minimum": ">=",
     "exclusiveMinimum": ">",
-    "const": "=",
-    "enum": "in",
+    "const": "is",
+    "enum": "is in",
+    "pattern": "matches",
+    "maxLength": "has length <=",
+    "maxItems": "has length <=",
 }
 
 
@@ -28,19 +28,23 @@ def approval_word(tool: contract.ToolContract) -> str:
 def approval_text(approval: str | contract.ApprovalUnless | None) -> str:
     if not isinstance(approval, dict):
         return approval or "not asked"
-    conditions = [
-        text
-        for name, schema in approval["unless"].items()
-        for text in _conditions(name, schema)
-    ]
-    return f"needed unless {' and '.join(conditions)}" if conditions else "never"
+    return f"needed unless {conditions_text(approval)}"
 
 
-def _conditions(name: str, schema: dict[str, Any]) -> list[str]:
-    return [
-        f"{name} {_COMPARISONS.get(keyword, f'has {keyword}')} {compact_json(value)}"
+def conditions_text(approval: contract.ApprovalUnless) -> str:
+    return " and ".join(_condition(*each) for each in approval["unless"].items())
+
+
+def _condition(argument: str, schema: contract.Schema) -> str:
+    others = {key: value for key, value in schema.items() if key not in _COMPARISONS}
+    tests = [
+        f"{_COMPARISONS[keyword]} {compact_json(value)}"
         for keyword, value in schema.items()
-    ] or [f"{name} is given"]
+        if keyword in _COMPARISONS
+    ]
+    if others or not tests:
+        tests.append(f"fits {compact_json(others)}")
+    return " and ".join(f"{argument} {test}" for test in tests)
 
 
 def reversible_text(reversible: bool | contract.ReversibleBy | None) -> str:
@@ -65,12 +69,3 @@ def credential_text(credential: contract.Credential) -> str:
 
 def not_for_text(entry: contract.NotFor) -> str:
     return entry["text"] + (f" (use {entry['use']})" if "use" in entry else "")
-
-
-def kept_paths(keep: contract.Keep, path: str = "") -> Iterator[str]:
-    """The dotted path of each value that is kept whole."""
-    if keep is True or not keep:
-        yield path
-        return
-    for name, inner in keep.items():
-        yield from kept_paths(inner, f"{path}.{name}" if path else name)
