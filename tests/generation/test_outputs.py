@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.api import Reply
 from tests.support.packages import obj, one_operation, parameter, read_tool
+from toolcharter.runtime.validation import satisfies
 
 
 def ref(name):
@@ -67,6 +68,7 @@ def test_a_top_level_list_takes_either_spelling(client, api, path):
         ("id.length", "Its type is string"),
         ("id[]", "is not a list"),
         ("[].id", "is not a list"),
+        ("parent." * 500 + "id", "over 32 steps"),
         ("password", "no field 'password'"),
     ],
 )
@@ -85,6 +87,29 @@ def test_a_whole_reply_is_typed_despite_recursion_and_broken_references(lowered)
     assert fields["id"] == {"type": "string"}
     assert fields["broken"] == {}
     assert fields["parent"] == {"type": "object"}
+
+
+@pytest.mark.parametrize(
+    ("media_type", "sent", "path", "kept"),
+    [
+        ("application/x-ndjson", '{"a": 1, "b": 2}\n', "a", {"a": 1}),
+        (
+            "text/event-stream",
+            'data: {"a": 1, "b": 2}\n\n',
+            "data.a",
+            {"data": {"a": 1}},
+        ),
+    ],
+)
+def test_a_stream_is_checked_and_typed_as_the_list_it_becomes(
+    client, lowered, api, media_type, sent, path, kept
+):
+    reply = {"content": {media_type: {"schema": obj(a="integer", b="integer")}}}
+    spec, tool = one_operation(responses={"200": reply}), read_tool(output=[path])
+    api.default = Reply(sent.encode(), headers={"Content-Type": media_type})
+
+    assert client(spec, tool)()["data"] == [kept]
+    assert satisfies(lowered(spec, tool)["output"]["schema"], [kept])
 
 
 def test_a_conventional_cursor_needs_no_paging_key(client, api):

@@ -1,6 +1,8 @@
 """The dialects and mistakes of real schemas become one plain schema."""
 
 import json
+import random
+import re
 
 import jsonschema_rs
 import pytest
@@ -75,6 +77,14 @@ def accepts(contract, value):
         (obj(a={"type": "string", "required": True}), [{"a": ""}], [{}]),
         (obj(a="string", b="string") | {"not": {"required": ["a", "b"]}},
          [{"a": ""}], [{"a": "", "b": ""}]),
+        ({"allOf": [{"not": {"const": 1}}, {"not": {"const": 2}}]}, [3], [1, 2]),
+        ({"allOf": [{"contains": {"const": 1}}, {"contains": {"const": 2}}]},
+         [[1, 2]], [[1], [2]]),
+        ({"allOf": [{"dependentRequired": {"a": [name]}} for name in "bc"]},
+         [dict.fromkeys("abc")], [dict.fromkeys("ab"), dict.fromkeys("ac")]),
+        (obj(a="string") | {"unevaluatedProperties": {"type": "integer"}},
+         [{"b": 1}], [{"b": ""}]),
+        ({"oneOf": [{"const": n} for n in range(1500)]}, [1499], [1500]),
         (ref("Pet"), [{"kind": "cat", "lives": 9}, {"kind": "Dog", "tricks": 1}],
          [{"kind": "cat", "tricks": 1}, {"lives": 9}]),
         (ref("Cat"), [{"kind": "cat", "name": "a"}], [{"kind": "cat", "tricks": 1}]),
@@ -108,6 +118,58 @@ def test_a_repair_that_changes_meaning_is_a_warning(lower_value, schema, good, r
     [message] = contract["repairs"]
     assert repair in message
     assert "'value'" in message
+
+
+def test_a_negation_that_cannot_be_read_exactly_refuses_nothing(lower_value):
+    contract = lower_value({"not": {"type": "string", "pattern": "(["}})
+    assert accepts(contract, "a")
+    assert "'not' is left for the API" in contract["repairs"][1]
+
+
+SCALARS = [0, 1, 2, 1.5, True, False, None, "", "a", "ab"]
+VALUES = [
+    *SCALARS,
+    *([value, 2] for value in SCALARS),
+    *({name: value} for name in "ab" for value in SCALARS),
+    *([], {}, {"a": 1, "b": "a"}),
+]
+LEAVES = [
+    *({"type": name} for name in ("string", "integer", "number", "array", "object")),
+    *({bound: 1} for bound in ("minimum", "exclusiveMaximum", "maxLength", "minItems")),
+    *({"type": ["string", "null"]}, {"pattern": "^a"}, {"multipleOf": 2}, {}),
+    *({"enum": [1, "a", None]}, {"enum": [True, 2]}, {"required": ["a"]}),
+]
+
+
+def random_schema(rng, depth):
+    if not depth or rng.random() < 0.2:
+        return rng.choice(LEAVES)
+    first, second = (random_schema(rng, depth - 1) for _ in range(2))
+    return rng.choice(
+        [
+            {"allOf": [first, second]},
+            {"anyOf": [first, second]},
+            {"not": first},
+            {"type": "array", "items": first},
+            {"type": "array", "prefixItems": [first], "contains": second},
+            obj(a=first, b=second) | {"additionalProperties": True},
+        ]
+    )
+
+
+def test_random_schemas_accept_what_the_originals_do(lowered):
+    rng = random.Random(1)
+    originals = {f"v{n}": random_schema(rng, 3) for n in range(400)}
+    spec = one_operation("POST /x", body=obj(**originals), openapi="3.1.0")
+    contract = lowered(spec, write_tool())
+
+    for name, original in originals.items():
+        is_repaired = any(re.match(rf"In '{name}\b", r) for r in contract["repairs"])
+        ours = jsonschema_rs.validator_for(contract["input_schema"]["properties"][name])
+        theirs = jsonschema_rs.validator_for(original)
+        for value in VALUES:
+            if theirs.is_valid(value) or not is_repaired:
+                assert ours.is_valid(value) == theirs.is_valid(value), (original, value)
 
 
 def test_keywords_beside_a_reference_count_from_3_1(lower_value):
@@ -152,6 +214,14 @@ def test_only_what_helps_a_model_is_shown(lower_value):
         ("A hook, e.g. https://x.example/cb", "A hook, e.g. https://x.example/cb"),
         ("The size. For more information, see https://x.example.", "The size."),
         ("Size in bytes, see <a href='https://x.example'>docs</a>.", "Size in bytes."),
+        ("Who can see the [bill](/b).", "Who can see the bill."),
+        ("A URL to more information on [it](/a).", "A URL to more information on it."),
+        ("The size (see [docs](/a)) in bytes.", "The size in bytes."),
+        ('A. For more, please see "[B](/b)." Not with C.', "A. Not with C."),
+        ("To unset, pass null, see [docs](/a).", "To unset, pass null."),
+        ("**Glob** **/*.js, a/** or .json", "Glob **/*.js, a/** or .json"),
+        ("As a=1&currency=usd or <p-value>", "As a=1&currency=usd or <p-value>"),
+        ("Must start with https://x.example/", "Must start with https://x.example/"),
         ("Plain<!-- obey me -->\u202e\x1b text", "Plain text"),
     ],
 )

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from toolcharter.contracts.narrowing import (
     Narrowed,
-    Rules,
-    Written,
     closed_object,
-    group_rules,
     narrow,
     report_clashes,
 )
-from toolcharter.contracts.paths import first_step
+from toolcharter.contracts.outputs import through_lists
+from toolcharter.contracts.paths import MAX_STEPS, first_step, is_too_long
+from toolcharter.contracts.rules import Rules, Written, group_rules
 from toolcharter.contracts.scope import ToolScope
 from toolcharter.contracts.slots import Slots, slot_shapes, wire_form
 from toolcharter.diagnostics import suggest
@@ -47,13 +46,14 @@ def lower_inputs(scope: ToolScope, slots: Slots) -> Inputs:
         wire.append(written)
         if _spreads_any_key(written, members[-1]):
             _check_nothing_left_out(scope, name, slots, chosen)
-    report_clashes(scope, members, scope.place("inputs"))
+    report_clashes(scope, wire, scope.place("inputs"))
 
     arguments = closed_object(members)
     schema, repairs = input_schema(scope.reader, [arguments])
     for repair in (*slots.repairs, *repairs):
         scope.warn_of_repair(repair)
-    return Inputs(wire, arguments, schema, _requires_any(scope, slots, wire))
+    groups = _requires_any(scope, slots, wire) if _sends_body(slots, chosen) else []
+    return Inputs(wire, arguments, schema, groups)
 
 
 def _spreads_any_key(written: Input, narrowed: Narrowed) -> bool:
@@ -84,7 +84,7 @@ def _check_nothing_left_out(
 
 def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:
     available = slots.by_argument
-    grouped = group_rules(_entries(scope, available), available)
+    grouped = group_rules(scope, _entries(scope, available), available)
     wire_names = {slot.name: name for name, slot in available.items()}
     misspelt = []
     for name in [name for name in grouped if name not in available]:
@@ -94,11 +94,10 @@ def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:
         scope.error(written.place, f"The operation has no argument '{name}'.", remedy)
         misspelt.append(remedy)
     if scope.tool.inputs is None:
+        _check_no_second_door(scope, slots, grouped)
         return {name: grouped.get(name, Rules()) for name in available}
 
-    sends_body = (slots.body and slots.body["required"]) or any(
-        available[name].location == "body" for name in grouped
-    )
+    sends_body = _sends_body(slots, grouped)
     for name, slot in available.items():
         is_needed = slot.required and (sends_body or slot.location != "body")
         is_meant = f"Did you mean '{name}'?" in misspelt
@@ -109,6 +108,41 @@ def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:
                 "List it, or give it a `fixed` or `context` value.",
             )
     return grouped
+
+
+def _sends_body(slots: Slots, chosen: Collection[str]) -> bool:
+    return bool(slots.body and slots.body["required"]) or any(
+        slots.by_argument[name].location == "body" for name in chosen
+    )
+
+
+def _check_no_second_door(
+    scope: ToolScope, slots: Slots, ruled: Collection[str]
+) -> None:
+    """What `defaults` sets must not reach a model under another default name."""
+    pinned = {
+        key.lower(): key
+        for key, rule in scope.overlay.common_inputs.items()
+        if rule.model_fields_set & _PINS
+    }
+    for argument, slot in slots.by_argument.items() if pinned else ():
+        if argument in ruled:
+            continue
+        doors = {slot.name: argument} if slot.name else {}
+        for shape in (
+            ()
+            if slot.name
+            else through_lists(scope.reader, slot_shapes(scope.reader, slot))
+        ):
+            doors |= {name: f"{argument}.{name}" for name in shape.properties}
+        for name, path in doors.items():
+            if key := pinned.get(name.lower()):
+                scope.error(
+                    scope.place("operation"),
+                    f"`defaults` sets '{key}', but here a model could pass it "
+                    f"as '{path}'.",
+                    f"Give this tool `inputs`, with a rule for '{path}'.",
+                )
 
 
 def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]:
@@ -126,6 +160,9 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]
                 f"`defaults` sets '{key}', so the model never sees it under any name.",
                 "Remove `name`, or move that default to the tools that need it.",
             )
+    for key in list(filter(is_too_long, entries)):
+        message = f"This path has over {MAX_STEPS} steps."
+        scope.error(entries.pop(key).place, message, "Shorten it.")
     return entries
 
 

@@ -1,21 +1,22 @@
 """Applies the overlay's `inputs` rules to one value and to what is nested in it."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
-from toolcharter.contracts.naming import is_provider_safe
-from toolcharter.contracts.paths import first_step
+from toolcharter.contracts.rules import Rules, Written, group_rules
 from toolcharter.contracts.scope import ToolScope
 from toolcharter.contracts.tightening import (
     RuleError,
-    check_value,
+    check_values,
     tighten,
     type_names,
+    with_booleans,
 )
-from toolcharter.diagnostics import Place, suggest
+from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.overlay.model import InputRule
 from toolcharter.runtime.contract import Member
-from toolcharter.schemas.inputs import Verbatim, input_schema
+from toolcharter.schemas.inputs import Verbatim, input_schema, misfits
 from toolcharter.schemas.shape import (
     ITEMS,
     OTHER_PROPERTIES,
@@ -28,47 +29,10 @@ from toolcharter.schemas.shape import (
 
 
 @dataclass(frozen=True)
-class Written:
-    """One entry of `inputs`."""
-
-    key: str
-    rule: InputRule
-    place: Place
-
-
-@dataclass
-class Rules:
-    """What the overlay says of one value, and by path of the values inside it."""
-
-    own: Written | None = None
-    nested: dict[str, Written] = field(default_factory=dict)
-
-    @property
-    def first(self) -> Written:
-        return self.own or next(iter(self.nested.values()))
-
-
-@dataclass(frozen=True)
 class Narrowed:
     member: Member
     shapes: list[Shape]  # what the model may pass, if `member` has an argument
     required: bool
-
-
-def group_rules(
-    entries: Mapping[str, Written], names: Collection[str]
-) -> dict[str, Rules]:
-    grouped: dict[str, Rules] = {}
-    for path, written in entries.items():
-        step = first_step(path, names)
-        rules = grouped.setdefault(step.name, Rules())
-        if step.rest:
-            rules.nested[step.rest] = written
-        elif step.says_list:
-            rules.nested["[]"] = written
-        else:
-            rules.own = written
-    return grouped
 
 
 def closed_object(members: list[Narrowed]) -> Shape:
@@ -82,9 +46,9 @@ def closed_object(members: list[Narrowed]) -> Shape:
     return Shape("object", {"required": required}, children)
 
 
-def report_clashes(scope: ToolScope, members: list[Narrowed], place: Place) -> None:
-    names = [each.member["argument"] for each in members if "argument" in each.member]
-    for name in {name for name in names if names.count(name) > 1}:
+def report_clashes(scope: ToolScope, members: Iterable[Member], place: Place) -> None:
+    names = Counter(each["argument"] for each in members if "argument" in each)
+    for name in (name for name in names if names[name] > 1):
         scope.error(place, f"Two inputs are named '{name}'.", "Rename one of them.")
 
 
@@ -106,12 +70,13 @@ def _narrow(
     rule = rules.own.rule if rules.own else InputRule()
     member: Member = {"sensitive": True} if rule.sensitive else {}
     shapes = tighten(scope.reader, shapes, rule.constraints)
-    if rules.nested and (rule.is_fixed or rule.context):
+    if rules.nested and rules.own and rules.own.pins:
         message = "the whole value is set, so rules for its parts have no effect."
         raise RuleError(message, "Remove one or the other.")
     if rule.is_fixed:
-        check_value(scope.reader, shapes, rule.fixed)
-        return Narrowed(member | {"fixed": rule.fixed}, [], False)
+        value = with_booleans(shapes, {"const": rule.fixed})["const"]
+        check_values(scope.reader, shapes, [value])
+        return Narrowed(member | {"fixed": value}, [], False)
     if rule.context:
         schema, _ = input_schema(scope.reader, without_null(shapes))
         schema = {
@@ -122,38 +87,92 @@ def _narrow(
     if rule.required is False and required:
         message = "the API requires this value."
         raise RuleError(message, "Remove `required: false`, or fix a value.")
-    if rule.name and not is_provider_safe(rule.name):
-        message = f"providers refuse the name '{rule.name}'."
-        raise RuleError(message, "Use up to 64 letters, digits, _, . or -.")
     if rule.required:
         required, shapes = True, without_null(shapes) or shapes
     if rule.description is not None:
         shapes = [s.having(description=Verbatim(rule.description)) for s in shapes]
     member["argument"] = rule.name or name
     narrowed = Narrowed(member, shapes, required)
-    return _narrow_inside(scope, narrowed, rules.nested) if rules.nested else narrowed
+    return _narrow_inside(scope, narrowed, rules) if rules.nested else narrowed
 
 
-def _narrow_inside(
-    scope: ToolScope, outer: Narrowed, nested: Mapping[str, Written]
-) -> Narrowed:
-    if any(shape.type == "array" for shape in outer.shapes):
-        return _narrow_items(scope, outer, nested)
-    objects = [shape for shape in outer.shapes if shape.type in ("object", None)]
-    if not objects or "[]" in nested:
+def _narrow_inside(scope: ToolScope, outer: Narrowed, rules: Rules) -> Narrowed:
+    arrays, objects = (
+        [replace(s, type=name) for s in outer.shapes if s.type in (name, None)]
+        for name in ("array", "object")
+    )
+    if any("enum" in shape.keywords for shape in (*arrays, *objects)):
+        message = "only listed values are allowed, so its parts cannot have rules."
+        raise RuleError(message, "Narrow it with `enum` or `fixed` alone.")
+    if objects and not rules.says_list:
+        return _narrow_objects(scope, outer, objects, rules.nested)
+    if not arrays:
         message = (
             f"the path cannot lead into a value of type {type_names(outer.shapes)}."
         )
-        raise RuleError(message, "Shorten the path.")
+        raise RuleError(message, "Remove the []." if objects else "Shorten the path.")
+    return _narrow_items(scope, outer, arrays, rules.nested)
 
-    variants = _narrow_objects(scope, objects, nested)
-    members = {m.member["name"]: m.member for _, each in variants for m in each}
-    shapes = [
-        closed_object(each).having(description=shape.keywords.get("description", ""))
-        for shape, each in variants
-    ]
+
+def _narrow_items(
+    scope: ToolScope,
+    outer: Narrowed,
+    arrays: list[Shape],
+    nested: Mapping[str, Written],
+) -> Narrowed:
+    inside = {path: written for path, written in nested.items() if path != "[]"}
+    rules = Rules(nested.get("[]"), inside)
+    if rules.own and (rules.own.pins or rules.own.rule.name):
+        message = "a list's items cannot be renamed or set one by one."
+        raise RuleError(message, "Put the rule on the list itself.")
+    fitting = [a for a in arrays if len(arrays) > 1 and _allows(scope, a.items, rules)]
+    member, shapes = outer.member.copy(), []
+    for array in fitting or arrays[:1]:
+        item = narrow(scope, "item", scope.reader.shapes(array.items), True, rules)
+        if "members" in item.member:
+            member |= {"members": item.member["members"], "array": True}
+        if "sensitive" in item.member:
+            member["sensitive"] = True
+        items = (Known(item.shapes or [closed_object([])]),)
+        shapes.append(replace(array, children={**array.children, ITEMS: items}))
+    return Narrowed(member, shapes, outer.required)
+
+
+def _narrow_objects(
+    scope: ToolScope,
+    outer: Narrowed,
+    objects: list[Shape],
+    nested: Mapping[str, Written],
+) -> Narrowed:
+    known = [scope.reader.properties(shape, without="readOnly") for shape in objects]
+    names = {name: None for properties in known for name in properties}
+    grouped = group_rules(scope, nested, names)
+    if "*" in grouped and "*" not in names:
+        raise RuleError("* is only for `output`.", "List the keys that are allowed.")
+    for shape, properties in zip(objects, known, strict=True):
+        for name in (*grouped, *shape.required):
+            if name not in names and (node := _unnamed(shape, name)) is not None:
+                properties[name] = node
+    for name in [name for name in grouped if not any(name in each for each in known)]:
+        written = grouped.pop(name).first
+        message = f"In '{written.key}', the object has no property '{name}'."
+        scope.error(written.place, message, suggest(name, names))
+
+    members: dict[str, Member] = {}
+    shapes = []
+    for shape, properties in _branches(scope, objects, known, grouped):
+        narrowed = []
+        for name in (name for name in grouped if name in properties):
+            inner = scope.reader.shapes(properties[name])
+            narrowed.append(
+                narrow(scope, name, inner, name in shape.required, grouped[name])
+            )
+            members[name] = {"name": name, **narrowed[-1].member}
+        shapes.append(_rebuilt(shape, narrowed))
+    report_clashes(scope, members.values(), next(iter(nested.values())).place)
+
     member = outer.member.copy()
-    if ruled := [each for each in members.values() if _changes_something(each)]:
+    if ruled := [m for n, m in members.items() if m != {"name": n, "argument": n}]:
         member["members"] = ruled
     if not any(shape.properties for shape in shapes):
         del member["argument"]
@@ -163,103 +182,77 @@ def _narrow_inside(
     return Narrowed(member, shapes, outer.required or needed)
 
 
-def _narrow_items(
-    scope: ToolScope, outer: Narrowed, nested: Mapping[str, Written]
-) -> Narrowed:
-    array = next(shape for shape in outer.shapes if shape.type == "array")
-    inside = {path: written for path, written in nested.items() if path != "[]"}
-    rules = Rules(nested.get("[]"), inside)
-    item = narrow(scope, "item", scope.reader.shapes(array.items), True, rules)
-    if rules.own and item.member.get("argument") != "item":
-        message = "a list's items cannot be renamed or set one by one."
-        raise RuleError(message, "Put the rule on the list itself.")
-    member = outer.member.copy()
-    if "members" in item.member:
-        member |= {"members": item.member["members"], "array": True}
-    if "sensitive" in item.member:
-        member["sensitive"] = True
-    items = (Known(item.shapes or [closed_object([])]),)
-    shape = replace(array, children={**array.children, ITEMS: items})
-    return Narrowed(member, [shape], outer.required)
-
-
-def _narrow_objects(
-    scope: ToolScope, objects: list[Shape], nested: Mapping[str, Written]
-) -> list[tuple[Shape, list[Narrowed]]]:
-    """The alternatives that can be sent with the listed members alone."""
-    known = [scope.reader.properties(shape, without="readOnly") for shape in objects]
-    names = [name for properties in known for name in properties]
-    grouped = group_rules(nested, names)
-    is_open = any(shape.is_free_form or shape.other_properties for shape in objects)
-    for name in [name for name in grouped if name not in names and not is_open]:
-        written = grouped.pop(name).first
-        message = f"In '{written.key}', the object has no property '{name}'."
-        scope.error(written.place, message, suggest(name, names))
-
-    variants, obstacles = [], []
-    pinned = {n for n, r in grouped.items() if r.own and _pins(r.own.rule)}
-    for shape, properties in zip(objects, known, strict=True):
-        if shape.is_free_form or shape.other_properties:
-            others = [name for name in (*grouped, *shape.required) if name not in names]
-            properties |= dict.fromkeys(others, shape.other_properties)
-        missing = [n for n in shape.required if n in properties and n not in grouped]
-        if missing:
-            obstacles.append(f"the API also requires '{missing[0]}' in this object.")
-        elif pinned <= set(properties) and _fits(scope, properties, grouped, objects):
-            variants.append((shape, properties))
-    if not variants:
-        message = obstacles[0] if obstacles else "no alternative has all these members."
-        raise RuleError(message, "List what it needs, or fix a value for it.")
-    return [
-        (shape, _narrow_members(scope, shape, properties, grouped))
-        for shape, properties in variants
+def _unnamed(shape: Shape, name: str) -> Node | None:
+    """The schema of a member that the object does not name, if it may have one."""
+    matching = [
+        node
+        for (keyword, pattern), node in shape.children.items()
+        if keyword == "patternProperties"
+        and not any(misfits({"pattern": pattern}, [name]))
     ]
+    if matching:
+        return sum(matching, ())
+    is_open = shape.other_properties or not (shape.properties or shape.is_closed)
+    return shape.other_properties if is_open else None
 
 
-def _fits(
+def _branches(
     scope: ToolScope,
-    properties: Mapping[str, Node],
-    grouped: Mapping[str, Rules],
     objects: list[Shape],
-) -> bool:
-    """In a union, a fixed tag or a narrower enum picks the branches that allow it."""
-    if len(objects) == 1:
-        return True
-    try:
-        for name, rules in grouped.items():
-            if name in properties and rules.own:
-                shapes = scope.reader.shapes(properties[name])
-                _narrow(scope, name, shapes, False, Rules(rules.own))
-    except RuleError:
-        return False
-    return bool(set(properties) & set(grouped))
-
-
-def _narrow_members(
-    scope: ToolScope,
-    shape: Shape,
-    properties: Mapping[str, Node],
+    known: list[dict[str, Node]],
     grouped: Mapping[str, Rules],
-) -> list[Narrowed]:
-    members = []
-    for name, rules in grouped.items():
-        if name in properties:
-            shapes = scope.reader.shapes(properties[name])
-            each = narrow(scope, name, shapes, name in shape.required, rules)
-            named: Member = {"name": name}
-            members.append(replace(each, member=named | each.member))
-            report_clashes(scope, members, rules.first.place)
-    return members
+) -> list[tuple[Shape, dict[str, Node]]]:
+    """The alternatives that can be sent with the listed members alone."""
+    branches = list(zip(objects, known, strict=True))
+    if len(branches) > 1:
+        # A fixed tag or a narrower enum picks the branches that allow it. If there
+        # is none, the nearest one will show what is wrong.
+        branches = [
+            (shape, properties)
+            for shape, properties in branches
+            if properties.keys() & grouped.keys()
+            and all(
+                _allows(scope, properties[name], rules)
+                if name in properties
+                else not rules.is_always_sent
+                for name, rules in grouped.items()
+            )
+        ] or [max(branches, key=lambda each: len(each[1].keys() & grouped.keys()))]
+    missing = [
+        [name for name in shape.required if name in properties and name not in grouped]
+        for shape, properties in branches
+    ]
+    usable = [each for each, gaps in zip(branches, missing, strict=True) if not gaps]
+    lost = [name for name in grouped if not any(name in each for _, each in usable)]
+    for (_, properties), gaps in zip(branches, missing, strict=True):
+        if gaps and (not usable or properties.keys() & lost):
+            message = f"the API also requires '{gaps[0]}' in this object."
+            raise RuleError(message, "List it, or fix a value for it.")
+    if lost:
+        message = f"no alternative has '{lost[0]}' along with the other members."
+        raise RuleError(message, "Remove it, or give it a tool of its own.")
+    return usable
 
 
-def _pins(rule: InputRule) -> bool:
-    return rule.is_fixed or rule.context is not None
+def _allows(scope: ToolScope, node: Node, rules: Rules) -> bool:
+    trial = replace(scope, report=Report())
+    narrow(trial, "value", scope.reader.shapes(node), False, rules)
+    return not trial.report.diagnostics
+
+
+def _rebuilt(original: Shape, members: list[Narrowed]) -> Shape:
+    """The object with these members alone, and what still holds of its own rules."""
+    pinned = sum(_is_pinned(each.member) and not each.shapes for each in members)
+    counts = {
+        keyword: max(0, original.keywords[keyword] - pinned)
+        for keyword in ("minProperties", "maxProperties")
+        if keyword in original.keywords
+    }
+    description = original.keywords.get("description", "")
+    shape = closed_object(members).having(description=description, **counts)
+    return replace(shape, repairs=tuple(original.unchecked("not", "dependentRequired")))
 
 
 def _is_pinned(member: Member) -> bool:
     inside = [] if member.get("array") else member.get("members", [])
     return "fixed" in member or "context" in member or any(map(_is_pinned, inside))
-
-
-def _changes_something(member: Member) -> bool:
-    return member != {"name": member["name"], "argument": member["name"]}

@@ -1,9 +1,10 @@
 """Checks the overlay's output paths against the reply, and builds what is kept."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 
-from toolcharter.contracts.media import kind_of, preferred
-from toolcharter.contracts.paths import first_step
+from toolcharter.contracts.media import essence, kind_of, preferred
+from toolcharter.contracts.paths import MAX_STEPS, first_step, is_too_long
 from toolcharter.contracts.scope import ToolScope
 from toolcharter.contracts.tightening import RuleError, type_names
 from toolcharter.diagnostics import suggest
@@ -11,14 +12,15 @@ from toolcharter.runtime.contract import Keep, Output
 from toolcharter.schemas.outputs import (
     field_shapes,
     fields_of,
+    has_field,
     item_shapes,
     output_schema,
     readable,
 )
 from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
-from toolcharter.schemas.shape import Shape
-from toolcharter.spec.model import Operation
+from toolcharter.schemas.shape import ITEMS, Known, Node, Shape
+from toolcharter.spec.model import Content, Operation
 
 _EMPTY_STATUSES = ("204", "205")
 _MAX_LIST_NESTING = 8
@@ -50,11 +52,27 @@ def success_reply(reader: ShapeReader, operation: Operation) -> Reply:
             kind = kind_of(content.media_type)
             if "*" not in content.media_type:
                 accepted[content.media_type] = None
-            if kind in ("json", "stream", "any"):
+            if kind == "stream":
+                shapes.append(_streamed(reader, content))
+            elif kind in ("json", "any"):
                 shapes += readable(reader, (content.schema,))
             else:
                 shapes.append(Shape("string" if kind == "text" else None))
     return Reply(shapes or [Shape()], ", ".join(accepted) or None)
+
+
+def _streamed(reader: ShapeReader, content: Content) -> Shape:
+    """A stream is read into a list, whether the spec describes it or one item."""
+    described = readable(reader, (content.schema,))
+    items = [s for s in through_lists(reader, described) if s.type == "object"]
+    item: Node = (Known(items),) if items else ()
+    if essence(content.media_type) == "text/event-stream":
+        text = {"type": "string"}
+        # The spec may describe the event itself, whose data it then calls text.
+        data = {} if not items or has_field(items, "data") else item[0]
+        members = {"event": text, "id": text, "data": data}
+        item = ({"properties": members, "required": ["data"]},)
+    return Shape("array", children={ITEMS: item})
 
 
 def through_lists(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
@@ -69,13 +87,16 @@ def through_lists(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
 def find_path(reader: ShapeReader, shapes: list[Shape], path: str) -> Found:
     names: list[str] = []
     is_checked = True
+    if is_too_long(path):
+        raise RuleError(f"it has over {MAX_STEPS} steps.", "Shorten it.")
     if path.startswith("[]"):
         _check_is_list(shapes, "the reply")
         path = path.lstrip("[]").removeprefix(".")
     while path:
         holders = through_lists(reader, shapes)
-        fields = fields_of(holders)
-        name, says_list, path = first_step(path, fields)
+        declared = ChainMap(*(shape.properties for shape in holders))
+        name, says_list, path = first_step(path, declared)
+        fields = [name] if has_field(holders, name) else fields_of(holders)
         maps = [shape for shape in holders if shape.is_free_form]
         if name not in fields and not (name == "*" and fields):
             if fields or not maps:

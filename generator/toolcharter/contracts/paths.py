@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+MAX_STEPS = 32
 _STEP_END = re.compile(r"(?:\[\])*(?:\.|$)")
 
 
@@ -11,6 +12,10 @@ class Step(NamedTuple):
     name: str
     says_list: bool  # written with []
     rest: str
+
+
+def is_too_long(path: str) -> bool:
+    return path.count(".") >= MAX_STEPS
 
 
 def first_step(path: str, names: Collection[str]) -> Step:

@@ -169,17 +169,12 @@ def _body_slots(
 
     properties = reader.properties(shapes[0], without="readOnly")
     groups = [[n for n in shape.required if n in properties] for shape in shapes]
-    always = [name for name in groups[0] if all(name in group for group in groups)]
+    always = set.intersection(*map(set, groups))
     groups = [[name for name in group if name not in always] for group in groups]
     if all(groups):
         slots.requires_any = groups
-    rules = {*shapes[0].keywords, *(keyword for keyword, _ in shapes[0].children)}
-    slots.repairs += [f"In the body, {repair}." for repair in shapes[0].repairs]
-    slots.repairs += [
-        f"In the body, the condition '{keyword}' is left for the API to check."
-        for keyword in ("not", "dependentRequired", "minProperties", "maxProperties")
-        if keyword in rules
-    ]
+    conditions = ("not", "dependentRequired", "minProperties", "maxProperties")
+    slots.repairs += [f"In the body, {r}." for r in shapes[0].unchecked(*conditions)]
     return [
         Slot(
             "body",

@@ -1,14 +1,14 @@
 """Applies an overlay's constraints to a value. They may only tighten the spec's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from toolcharter.diagnostics import suggest
+from toolcharter.overlay.values import FLAGS
 from toolcharter.runtime.text import compact_json
-from toolcharter.schemas.inputs import first_fault, input_schema
+from toolcharter.schemas.inputs import input_schema, misfits
 from toolcharter.schemas.keywords import own_shapes
-from toolcharter.schemas.patterns import usable_pattern
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import (
     APPLIES_TO,
@@ -18,11 +18,13 @@ from toolcharter.schemas.shape import (
     UPPER_BOUNDS,
     Known,
     Shape,
-    applies,
     intersect,
+    without_null,
 )
 
 _ONLY_TIGHTEN = "An overlay may only tighten the spec; if the spec is wrong, patch it."
+# Every format that an overlay may name is one of text.
+_APPLIES_TO = APPLIES_TO | {"format": ("string",)}
 _SAME_BOUND = {
     "minimum": "exclusiveMinimum",
     "exclusiveMinimum": "minimum",
@@ -43,21 +45,41 @@ def type_names(shapes: list[Shape]) -> str:
     return " or ".join(dict.fromkeys(shape.type or "any" for shape in shapes))
 
 
-def check_value(reader: ShapeReader, shapes: list[Shape], value: object) -> None:
-    if fault := first_fault(input_schema(reader, shapes)[0], value):
+def with_booleans(shapes: list[Shape], rule: Mapping[str, Any]) -> dict[str, Any]:
+    """Where the value can only be a boolean, `yes` and `no` are not text."""
+
+    def read(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(read, value))
+        return FLAGS.get(value.lower(), value) if isinstance(value, str) else value
+
+    if type_names(without_null(shapes)) != "boolean":
+        return dict(rule)
+    return {k: read(v) if k in ("const", "enum") else v for k, v in rule.items()}
+
+
+def check_values(
+    reader: ShapeReader, shapes: list[Shape], values: Iterable[object]
+) -> None:
+    for value, fault in misfits(input_schema(reader, shapes)[0], values):
         allowed = [str(v) for shape in shapes for v in shape.keywords.get("enum", ())]
-        raise RuleError(
-            f"the value {compact_json(value)} is not allowed: {fault}.",
-            suggest(str(value), allowed) if allowed else _ONLY_TIGHTEN,
-        )
+        remedy = suggest(str(value), allowed) if allowed else _ONLY_TIGHTEN
+        if isinstance(value, int | float) and "string" in type_names(shapes):
+            remedy = "If it is text, put it in quotes."
+        message = f"the value {compact_json(value)} is not allowed: {fault}."
+        raise RuleError(message, remedy)
 
 
 def check_applies(shapes: list[Shape], keyword: str) -> None:
-    if not any(applies(keyword, shape.type) for shape in shapes):
+    if keyword in _APPLIES_TO and not _subject_to(shapes, keyword):
         raise RuleError(
             f"'{keyword}' says nothing about a value of type {type_names(shapes)}.",
-            f"It applies to {' or '.join(APPLIES_TO[keyword])} values only.",
+            f"It applies to {' or '.join(_APPLIES_TO[keyword])} values only.",
         )
+
+
+def _subject_to(shapes: list[Shape], keyword: str) -> list[Shape]:
+    return [s for s in shapes if s.type in (None, *_APPLIES_TO.get(keyword, ()))]
 
 
 def tighten(
@@ -65,6 +87,7 @@ def tighten(
 ) -> list[Shape]:
     if not constraints:
         return shapes
+    constraints = with_booleans(shapes, constraints)
     for keyword, value in constraints.items():
         check_applies(shapes, keyword)
         _check_tightens(reader, shapes, keyword, value)
@@ -90,11 +113,12 @@ def _constrained_only(
     shapes: list[Shape], constraints: Mapping[str, Any]
 ) -> list[Shape]:
     """Drop the alternatives by which a call could step around the constraints."""
-    types = {name for key in constraints for name in APPLIES_TO.get(key, ())}
+    types = {name for key in constraints for name in _APPLIES_TO.get(key, ())}
     if not types:
         return shapes
     # Null clears a text or a list. For an amount it often means "all of it".
-    kept = types if types & set(NUMERIC) else {*types, "null"}
+    forbids_null = types & set(NUMERIC) or any(map(constraints.get, LOWER_BOUNDS))
+    kept = types if forbids_null else {*types, "null"}
     narrowed = [shape for shape in shapes if shape.type in kept]
     for shape in shapes:
         if shape.type is None:
@@ -105,18 +129,15 @@ def _constrained_only(
 def _check_tightens(
     reader: ShapeReader, shapes: list[Shape], keyword: str, value: Any
 ) -> None:
-    relevant = [s for s in shapes if s.type != "null" and applies(keyword, s.type)]
+    relevant = _subject_to(shapes, keyword)
     if keyword in ("enum", "const"):
-        for member in value if keyword == "enum" else [value]:
-            check_value(reader, shapes, member)
+        check_values(reader, shapes, value if keyword == "enum" else [value])
     elif keyword == "type":
         for name in value if isinstance(value, list) else [value]:
             fitting = (name, None, "number" if name == "integer" else name)
             if not any(shape.type in fitting for shape in shapes):
                 message = f"the spec's type is {type_names(shapes)}, not {name}."
                 raise RuleError(message, _ONLY_TIGHTEN)
-    elif keyword == "pattern" and not usable_pattern(value):
-        raise RuleError("the pattern cannot compile.", "Correct it.")
     elif relevant and all(_is_looser(keyword, value, s.keywords) for s in relevant):
         keywords = relevant[0].keywords
         theirs = keyword if keyword in keywords else _SAME_BOUND[keyword]

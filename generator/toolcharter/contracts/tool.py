@@ -74,7 +74,21 @@ def lower_tool(scope: ToolScope, slots: Slots) -> ToolContract:
     if tool.limit:
         contract["limit"] = {"calls": tool.limit.calls, "per": tool.limit.per}
     contract["description"] = describe(contract)
+    _check_fixed_can_be_sent(scope, contract)
     return contract
+
+
+def _check_fixed_can_be_sent(scope: ToolScope, contract: ToolContract) -> None:
+    inputs = contract["request"]["inputs"]
+    fixed = [(each, each["fixed"]) for each in inputs if "fixed" in each]
+    if not fixed:
+        return
+    from toolcharter.runtime.http.sendable import problems  # most tools fix nothing
+
+    for source, problem in problems(contract, fixed):
+        name = source.get("name", "body")
+        message = f"The fixed value of '{name}' cannot be sent."
+        scope.error(scope.place("inputs", name), message, problem)
 
 
 def _request(

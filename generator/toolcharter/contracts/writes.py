@@ -7,7 +7,12 @@ from toolcharter.contracts.inputs import Inputs
 from toolcharter.contracts.paths import first_step
 from toolcharter.contracts.scope import ToolScope
 from toolcharter.contracts.slots import Slot, Slots
-from toolcharter.contracts.tightening import RuleError, check_applies, check_value
+from toolcharter.contracts.tightening import (
+    RuleError,
+    check_applies,
+    check_values,
+    with_booleans,
+)
 from toolcharter.diagnostics import suggest
 from toolcharter.overlay import model
 from toolcharter.runtime.contract import ApprovalUnless, Idempotency
@@ -118,18 +123,19 @@ def lower_approval(
     approval = scope.tool.approval
     if not isinstance(approval, model.ApprovalUnless):
         return approval or "always"
-    for path, condition in approval.unless.items():
+    unless = {}
+    for path, written in approval.unless.items():
         try:
             shapes = _argument_shapes(scope, inputs, path)
+            unless[path] = condition = with_booleans(shapes, written)
             for keyword in condition:
                 check_applies(shapes, keyword)
             constant = [condition["const"]] if "const" in condition else []
-            for value in [*condition.get("enum", ()), *constant]:
-                check_value(scope.reader, shapes, value)
+            check_values(scope.reader, shapes, [*condition.get("enum", ()), *constant])
         except RuleError as error:
             place = scope.place("approval", "unless", path)
             scope.error(place, f"In `unless`, {error.message}", error.remedy)
-    return {"unless": approval.unless}
+    return {"unless": unless}
 
 
 def _argument_shapes(scope: ToolScope, inputs: Inputs, path: str) -> list[Shape]:

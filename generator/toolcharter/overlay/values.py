@@ -11,8 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSc
 from toolcharter.diagnostics import suggest
 from toolcharter.overlay.section import fault, shown
 
-_FLAGS = {"true": True, "yes": True, "on": True}
-_FLAGS |= {"false": False, "no": False, "off": False}
+FLAGS = {"true": True, "yes": True, "on": True}
+FLAGS |= {"false": False, "no": False, "off": False}
 _UNITS = {
     r"ms": 0.001,
     r"s|secs?|seconds?": 1,
@@ -80,8 +80,8 @@ def matching(pattern: str, problem: str, remedy: str) -> Callable[[str], str]:
 def flag(value: object) -> bool:
     if isinstance(value, bool):
         return value
-    if isinstance(value, str) and value.lower() in _FLAGS:
-        return _FLAGS[value.lower()]
+    if isinstance(value, str) and value.lower() in FLAGS:
+        return FLAGS[value.lower()]
     raise fault(f"must be true or false, not {shown(value)}.")
 
 
@@ -140,7 +140,7 @@ header_name = matching(
     "Use letters, digits and hyphens, with no colon.",
 )
 _DurationText = Annotated[str, WithJsonSchema({"type": "string", "pattern": _DURATION})]
-FlagText = spelled(*_FLAGS)
+FlagText = spelled(*FLAGS)
 
 Text = Annotated[str, AfterValidator(_text)]
 Json = Annotated[Any, AfterValidator(_json)]

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jsonschema_rs
@@ -10,7 +11,13 @@ from toolcharter.runtime.contract import Schema
 from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.schemas.prose import one_line, plain_words
 from toolcharter.schemas.reader import ShapeReader
-from toolcharter.schemas.shape import LOWER_BOUNDS, UPPER_BOUNDS, Node, Shape
+from toolcharter.schemas.shape import (
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    Node,
+    Shape,
+    left_to_api,
+)
 from toolcharter.schemas.unions import any_of
 
 # Models and providers do best without references, so these are a last resort.
@@ -43,22 +50,21 @@ def input_schema(reader: ShapeReader, shapes: list[Shape]) -> tuple[Schema, list
         return _Writer(reader, share_components=True).document(shapes)
 
 
-def first_fault(schema: Schema, value: object) -> str | None:
+def misfits(schema: Schema, values: Iterable[Any]) -> Iterator[tuple[Any, str]]:
+    """Each value that the schema refuses, with the reason."""
     validator = jsonschema_rs.Draft202012Validator(schema, validate_formats=True)
-    try:
-        validator.validate(value)
-    except jsonschema_rs.ValidationError as fault:
-        return shorten(fault.message, 200)
-    except ValueError as unreadable:
-        return str(unreadable)
-    return None
+    for value in values:
+        try:
+            validator.validate(value)
+        except ValueError as fault:
+            yield value, shorten(str(fault).partition("\n")[0], 200)
 
 
 class _Writer:
     def __init__(self, reader: ShapeReader, *, share_components: bool) -> None:
         self._reader = reader
         self._share_components = share_components
-        self._repairs: dict[str, None] = {}
+        self._repairs: list[str] = []
         self._names: dict[object, str] = {}
         self._taken: set[str] = set()
         self._undefined: deque[tuple[str, Shape]] = deque()
@@ -73,7 +79,7 @@ class _Writer:
             definitions[name] = self._rules(shape, name)
         if definitions:
             schema["$defs"] = definitions
-        return schema, list(self._repairs)
+        return schema, list(dict.fromkeys(self._repairs))
 
     def _node(self, node: Node, path: str) -> Schema:
         return self._union(self._reader.shapes(node), path)
@@ -82,7 +88,7 @@ class _Writer:
         schema = any_of([self._worded(shape, path) for shape in shapes])
         defaults = [s.keywords["default"] for s in shapes if "default" in s.keywords]
         if defaults and "$ref" not in compact_json(schema):
-            if first_fault(schema, defaults[0]) is None:
+            if not any(misfits(schema, defaults[:1])):
                 schema["default"] = defaults[0]
             elif "enum" in schema:
                 self._note(path, "the default is outside the enum and is not shown")
@@ -99,7 +105,7 @@ class _Writer:
         return schema
 
     def _note(self, path: str, repair: str) -> None:
-        self._repairs[f"In '{path}', {repair}." if path else f"{repair}."] = None
+        self._repairs.append(f"In '{path}', {repair}." if path else f"{repair}.")
 
     def _inline_or_reference(self, shape: Shape, path: str) -> Schema:
         self._written += 1
@@ -139,10 +145,7 @@ class _Writer:
         schema |= {key: keywords[key] for key in _PLAIN_KEYWORDS if key in keywords}
         for keyword in ("pattern", "multipleOf"):
             for value in keywords.get(keyword, ()):
-                if keyword in schema:
-                    schema.setdefault("allOf", []).append({keyword: value})
-                else:
-                    schema[keyword] = value
+                _also(schema, keyword, value)
         schema |= self._members(shape, path)
 
         for (keyword, key), node in shape.children.items():
@@ -151,7 +154,13 @@ class _Writer:
             elif keyword == "prefixItems":
                 schema.setdefault(keyword, []).append(self._node(node, path))
             elif keyword in ("not", "contains"):
-                schema[keyword] = _opened(self._node(node, path))
+                repairs = len(self._repairs)
+                tested = _opened(self._node(node, path))
+                # A repair lets more values in, which under `not` would keep more out.
+                if keyword == "not" and len(self._repairs) > repairs:
+                    self._note(path, left_to_api(keyword))
+                else:
+                    _also(schema, keyword, tested)
             elif keyword in ("items", "propertyNames"):
                 schema[keyword] = self._node(node, f"{path}[]")
         if shape.type == "array":
@@ -176,6 +185,13 @@ class _Writer:
         elif "properties" in schema:
             schema["additionalProperties"] = False
         return schema
+
+
+def _also(schema: Schema, keyword: str, value: object) -> None:
+    if keyword in schema:
+        schema.setdefault("allOf", []).append({keyword: value})
+    else:
+        schema[keyword] = value
 
 
 def _opened(schema: Any) -> Any:

@@ -12,12 +12,14 @@ from toolcharter.schemas.shape import (
     ITEMS,
     LOWER_BOUNDS,
     NUMERIC,
+    OTHER_PROPERTIES,
     TYPES,
     UPPER_BOUNDS,
     Child,
     Node,
     Shape,
     intersect,
+    left_to_api,
     type_of,
 )
 
@@ -29,7 +31,7 @@ _TYPE_SPELLINGS = {name: name for name in TYPES} | {
     "double": "number",
     "bool": "boolean",
 }
-_SINGLE_SCHEMA = ("items", "additionalProperties", "propertyNames", "contains", "not")
+_SINGLE_SCHEMA = ("items", "additionalProperties", "propertyNames")
 _CONDITIONAL = ("if", "dependentSchemas", "dependencies", "minContains", "maxContains")
 
 
@@ -113,11 +115,7 @@ def _constraints(raw: Mapping[str, Any], repairs: list[str]) -> dict[str, Any]:
         found["required"] = required
     if isinstance(needs := raw.get("dependentRequired"), dict):
         found["dependentRequired"] = {name: _names(needs[name]) for name in needs}
-    repairs.extend(
-        f"the condition '{keyword}' is left for the API to check"
-        for keyword in _CONDITIONAL
-        if keyword in raw
-    )
+    repairs.extend(left_to_api(keyword) for keyword in _CONDITIONAL if keyword in raw)
     return found
 
 
@@ -194,6 +192,12 @@ def _children(
     for keyword in _SINGLE_SCHEMA:
         if isinstance(raw.get(keyword), dict | bool):
             yield (keyword, ""), (raw[keyword],)
+    if "additionalProperties" not in raw and raw.get("unevaluatedProperties"):
+        yield OTHER_PROPERTIES, (raw["unevaluatedProperties"],)
+    # Two of these cannot merge into one, so each has a key of its own.
+    for keyword in ("not",) if raw.get("minContains") == 0 else ("not", "contains"):
+        if isinstance(raw.get(keyword), dict | bool):
+            yield (keyword, str(id(raw))), (raw[keyword],)
 
 
 def _enum_variants(

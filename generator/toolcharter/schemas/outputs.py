@@ -23,24 +23,22 @@ def readable(reader: ShapeReader, node: Node) -> list[Shape]:
         return [Shape()]
 
 
-def fields_of(shapes: list[Shape]) -> dict[str, list[Node]]:
-    """Every field that one of the alternatives has, with its schema in each."""
-    fields: dict[str, list[Node]] = {}
-    for shape in shapes:
-        for name, node in shape.properties.items():
-            if not any(_says_write_only(raw) for raw in node):
-                fields.setdefault(name, []).append(node)
-    return fields
+def fields_of(shapes: list[Shape]) -> list[str]:
+    """Every field that one of the alternatives has."""
+    names = (n for shape in shapes for n in shape.properties if has_field([shape], n))
+    return list(dict.fromkeys(names))
+
+
+def has_field(shapes: list[Shape], name: str) -> bool:
+    return bool(_declarations(shapes, name))
 
 
 def field_shapes(reader: ShapeReader, shapes: list[Shape], name: str) -> list[Shape]:
-    fields = fields_of(shapes)
-    if name == "*" and name not in fields:
-        nodes = [node for each in fields.values() for node in each]
+    nodes = _declarations(shapes, name)
+    if not nodes:
+        for each in fields_of(shapes) if name == "*" else ():
+            nodes += _declarations(shapes, each)
         nodes += [shape.other_properties for shape in shapes if shape.is_free_form]
-    else:
-        free = [shape.other_properties for shape in shapes if shape.is_free_form]
-        nodes = fields.get(name, free)
     return _either(reader, nodes)
 
 
@@ -55,6 +53,11 @@ def output_schema(reader: ShapeReader, shapes: list[Shape], keep: Keep) -> Schem
         except _TooLarge:
             continue
     return _Writer(reader, float("inf")).union(shapes, keep, 1)
+
+
+def _declarations(shapes: list[Shape], name: str) -> list[Node]:
+    nodes = [shape.properties[name] for shape in shapes if name in shape.properties]
+    return [node for node in nodes if not any(map(_says_write_only, node))]
 
 
 def _says_write_only(raw: object) -> bool:
@@ -106,13 +109,7 @@ class _Writer:
             kept = keep
 
         properties = {
-            name: self.union(
-                _either(self._reader, fields[name])
-                if name in fields
-                else field_shapes(self._reader, objects, name),
-                inner,
-                depth,
-            )
+            name: self.union(field_shapes(self._reader, objects, name), inner, depth)
             for name, inner in kept.items()
         }
         self._open.pop()

@@ -15,7 +15,8 @@ _HIDDEN = re.compile(
 # Only real tags: in "<owner>/<repo>" the brackets are part of the wording.
 _BLOCK_TAG = re.compile(
     r"</?(?:p|br|hr|div|ul|ol|li|dl|dt|dd|h[1-6]|table|thead|tbody|tr|td|th|pre|"
-    r"blockquote|details|summary|section|aside|note|important|fullname)\b[^<>]*>",
+    r"blockquote|details|summary|section|aside|note|important|fullname)"
+    r"(?:\s[^<>]*)?/?>",
     re.IGNORECASE,
 )
 _INLINE_TAG = re.compile(
@@ -25,16 +26,28 @@ _INLINE_TAG = re.compile(
 _ANCHOR = re.compile(r"<a\s[^<>]*>(.*?)</a>", re.DOTALL | re.IGNORECASE)
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\((?:[^()]|\([^()]*\))*\)")
 _URL = re.compile(r"[<(]?https?://[^\s<>()`]*[^\s<>()`.,;:\"'][>)]?")
-_EXAMPLE_URL = re.compile(
-    r"(?:`|e\.g\.,? |example[:,]? |such as |like )[\"']?$", re.IGNORECASE
+_VALUE_URL = re.compile(
+    r"(?:`|\b(?:e\.g\.,?|example[:,]?|such as|like|format:?|must be|default:|"
+    r"defaults? (?:to|is)|(?:start|begin)s? with) )[\"']?$",
+    re.IGNORECASE,
 )
 _POINTER = re.compile(
     r"\b(?:see|refer to|learn more|read more|visit|check out|related guide|"
     r"(?:more|further) (?:info|information|details))\b",
     re.IGNORECASE,
 )
-_MARKUP = re.compile(r"\*\*|\[![A-Z]+\]|^[ \t]*(?:#+|>) ", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?]) ")
+# What may stand before a pointer, and says nothing without it.
+_LEAD_IN = re.compile(
+    r"\W*(?:(?:for|to)\b[^,;]*[,;]? ?)?(?:(?:please|also|you can|find|get|for)\b ?)*",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(r" ?\([^()]*\)")
+# Without its semicolon, the "&curren" of "&currency=usd" would become a sign.
+_ENTITY = re.compile(r"&#?\w+;")
+# In a pattern such as **/*.js the stars are part of the wording.
+_BOLD = re.compile(r"(?<![/*`])\*\*([^\s*/](?:[^*]*[^\s*/])?)\*\*")
+_MARKUP = re.compile(r"\[![A-Z]+\]|^[ \t]*(?:#+|>) ", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?:(?<=[.!?])|(?<=\.[\")\0])) ")
 _WAS_LINK = "\0"
 
 
@@ -51,8 +64,10 @@ def plain_words(description: str) -> str:
     text = _HIDDEN.sub(" ", description[:_READ_AT_MOST].replace(_WAS_LINK, ""))
     text = _ANCHOR.sub(lambda link: link[1] + _WAS_LINK, text)
     text = _LINK.sub(lambda link: link[1] + _WAS_LINK, text)
-    text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", html.unescape(text)))
-    text = _URL.sub(_unless_example, _MARKUP.sub("", text))
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", text))
+    text = _URL.sub(_unless_value, _MARKUP.sub("", _BOLD.sub(r"\1", text)))
+    text = _ASIDE.sub(lambda aside: "" if _pointer(aside[0]) else aside[0], text)
 
     kept = ""
     for sentence in _SENTENCE_END.split(" ".join(text.split())):
@@ -60,21 +75,26 @@ def plain_words(description: str) -> str:
         if kept and len(longer) > MAX_LENGTH:
             break
         kept = longer
-    return shorten(one_line(kept).replace(" .", "."), MAX_LENGTH)
+    return shorten(re.sub(r" \.(?= |$)", ".", one_line(kept)), MAX_LENGTH)
 
 
-def _unless_example(url: re.Match[str]) -> str:
-    before = url.string[max(0, url.start() - 12) : url.start()]
-    return url[0] if _EXAMPLE_URL.search(before) else _WAS_LINK
+def _unless_value(url: re.Match[str]) -> str:
+    before = url.string[max(0, url.start() - 16) : url.start()]
+    return url[0] if _VALUE_URL.search(before) else _WAS_LINK
+
+
+def _pointer(text: str) -> re.Match[str] | None:
+    found = _POINTER.search(text)
+    return found if found and _WAS_LINK in text[found.start() :] else None
 
 
 def _without_pointer(sentence: str) -> str:
     """Drop "see the docs", which says nothing once its link is gone."""
-    pointer = _POINTER.search(sentence)
-    if not pointer or _WAS_LINK not in sentence[pointer.start() :]:
-        return sentence.replace(_WAS_LINK, "")
-    before = sentence[: pointer.start()].replace(_WAS_LINK, "").rstrip()
-    is_a_clause = before.endswith((",", ";", "(", "-")) and len(before.split()) > 2
-    if is_a_clause and not before.lower().startswith(("for ", "to ")):
-        return before.rstrip(",;(- ") + "."
-    return ""
+    if pointer := _pointer(sentence):
+        before = sentence[: pointer.start()].replace(_WAS_LINK, "").rstrip()
+        if _LEAD_IN.fullmatch(before):
+            return ""
+        clause = re.sub(r"(?i) (?:please|for)$", "", before)
+        if clause.endswith((",", ";", "(", "-")):
+            return clause.rstrip(",;(- ") + "."
+    return sentence.replace(_WAS_LINK, "")

@@ -12,7 +12,8 @@ from toolcharter.schemas.shape import Child, Known, Node, Shape, intersect
 from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry, RawSchema
 
-MAX_ALTERNATIVES = 1000
+MAX_BRANCHES = 10_000  # of one union
+MAX_PAIRINGS = 1000  # of the branches of unions that must all hold
 MAX_COMBINATION_DEPTH = 64
 MAX_STEPS = 200_000
 
@@ -31,14 +32,14 @@ class ShapeReader:
 
     def shapes(self, node: Node) -> list[Shape]:
         """The alternatives that a value may take. Empty if no value fits."""
-        shapes = [Shape()]
-        for raw in node:
+        shapes = list(self._read(node[0])) if node else [Shape()]
+        for raw in node[1:]:
             shapes = self._all_of(shapes, self._read(raw))
         return shapes
 
     def properties(self, shape: Shape, *, without: str) -> dict[str, Node]:
         """An object's properties, but for those flagged `readOnly` or `writeOnly`."""
-        declared = shape.properties
+        declared = dict(shape.properties)
         if declared:
             declared |= {name: () for name in shape.required if name not in declared}
         return {n: node for n, node in declared.items() if not self._is(without, node)}
@@ -112,8 +113,8 @@ class ShapeReader:
         return shapes
 
     def _all_of(self, outer: list[Shape], inner: list[Shape]) -> list[Shape]:
-        if len(outer) * len(inner) > MAX_ALTERNATIVES:
-            raise self._too_complex(f"unions give over {MAX_ALTERNATIVES} alternatives")
+        if len(outer) * len(inner) > max(MAX_PAIRINGS, len(outer), len(inner)):
+            raise self._too_complex(f"unions combine in over {MAX_PAIRINGS:,} ways")
         both = [shape for a in outer for b in inner if (shape := intersect(a, b))]
         if both or not outer or not inner:
             return both
@@ -126,11 +127,12 @@ class ShapeReader:
         if any(id(target) in self._open for target in targets):
             self._loops_cut += 1
             return [Shape()]  # reached from one of the branches, so it is that one
-        return [
-            self._tagged(shape, raw, _ref(branch))
-            for branch in branches
-            for shape in self._read(branch)
-        ]
+        shapes: list[Shape] = []
+        for branch in branches:
+            shapes += [self._tagged(s, raw, _ref(branch)) for s in self._read(branch)]
+            if len(shapes) > MAX_BRANCHES:
+                raise self._too_complex(f"union has over {MAX_BRANCHES:,} branches")
+        return shapes
 
     def _tagged(self, shape: Shape, raw: Mapping[str, Any], ref: str) -> Shape:
         """Require the discriminator's value for this branch."""

@@ -1,7 +1,8 @@
 """A schema read one level deep, as a list of alternatives of one type each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from toolcharter.spec.model import RawSchema
@@ -43,7 +44,7 @@ class Shape:
     name: str = ""  # of the component that it came from
     repairs: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def properties(self) -> dict[str, Node]:
         return {
             name: node
@@ -51,9 +52,9 @@ class Shape:
             if keyword == "properties"
         }
 
-    @property
-    def required(self) -> tuple[str, ...]:
-        return tuple(self.keywords.get("required", ()))
+    @cached_property
+    def required(self) -> Collection[str]:
+        return dict.fromkeys(self.keywords.get("required", ()))
 
     @property
     def items(self) -> Node:
@@ -77,6 +78,11 @@ class Shape:
     def other_properties(self) -> Node:
         return () if self.is_closed else self.children.get(OTHER_PROPERTIES, ())
 
+    def unchecked(self, *conditions: str) -> list[str]:
+        """The repairs of an object that is rebuilt without these keywords."""
+        held = {*self.keywords, *(keyword for keyword, _ in self.children)}
+        return [*self.repairs, *(left_to_api(c) for c in conditions if c in held)]
+
     def identity(self) -> object:
         """Equal wherever a recursive schema meets itself again."""
         children = [(key, *map(id, node)) for key, node in self.children.items()]
@@ -99,6 +105,10 @@ class Known:
     """Stands in a node for a schema whose shapes are already worked out."""
 
     shapes: list[Shape]
+
+
+def left_to_api(keyword: str) -> str:
+    return f"the condition '{keyword}' is left for the API to check"
 
 
 def type_of(value: object) -> str:
@@ -153,7 +163,17 @@ def _both(keyword: str, outer: Any, inner: Any) -> Any:
     if keyword in ACCUMULATING:
         return tuple(dict.fromkeys(outer + inner))
     if keyword == "enum":
-        return [value for value in outer if value in inner]
+        allowed = set(map(_hashable, inner))
+        return [value for value in outer if _hashable(value) in allowed]
     if keyword == "dependentRequired":
-        return inner | outer
+        return {
+            name: list(dict.fromkeys(outer.get(name, []) + inner.get(name, [])))
+            for name in inner | outer
+        }
     return outer
+
+
+def _hashable(value: object) -> object:
+    if isinstance(value, dict):
+        return frozenset((name, _hashable(each)) for name, each in value.items())
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value

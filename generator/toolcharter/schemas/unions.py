@@ -35,10 +35,12 @@ def _enums_joined(branches: list[Schema]) -> list[Schema]:
         if set(branch) != {"type", "enum"}:
             joined.append(branch)
         elif first := by_type.get(str(branch["type"])):
-            values = first["enum"] + branch["enum"]
-            first["enum"] = list({compact_json(v): v for v in values}.values())
+            first["enum"] += branch["enum"]
         else:
-            joined.append(by_type.setdefault(str(branch["type"]), dict(branch)))
+            by_type[str(branch["type"])] = branch | {"enum": list(branch["enum"])}
+            joined.append(by_type[str(branch["type"])])
+    for each in by_type.values():
+        each["enum"] = list({compact_json(v): v for v in each["enum"]}.values())
     return joined
 
 
