@@ -150,6 +150,12 @@ def test_equal_contracts_yield_nothing():
     assert findings(CONTRACTS, edited({})) == []
 
 
+def test_a_condition_that_is_no_schema_is_not_trusted():
+    broken = {UNLESS + "amount/contains": {"properties": 1}}
+    [found] = findings(edited(broken), edited(broken | {UNLESS + "amount/maximum": 5}))
+    assert found.note.rule == "approval-weakened"
+
+
 def test_a_long_prompt_change_shows_only_what_changed():
     filler = " ".join(f"word{number}" for number in range(200))
     old, new = (

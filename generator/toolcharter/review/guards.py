@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from toolcharter.contracts.wording import approval_text, limit_text, reversible_text
-from toolcharter.review.constraints import Effect
+from toolcharter.review.constraints import Change, Effect
 from toolcharter.review.findings import (
     Notes,
     Record,
@@ -69,18 +69,24 @@ def _condition_notes(old: Record, new: Record) -> Notes:
             sentence = "Skipping approval now also needs {} to satisfy {}."
             yield note("approval-strengthened", sentence, name, canonical(new[name]))
         else:
-            # As enforced: `maxLength` beside `maximum` lets text through as well.
-            written = schema_changes(old[name], new[name], name)
-            enforced = schema_changes(demanding(old[name]), demanding(new[name]), name)
-            looser = [change for change in enforced if change.may_loosen]
-            is_told = any(change.may_loosen for change in written)
-            for change in written if is_told else [*written, *looser]:
+            for change in _condition_changes(old[name], new[name], name):
                 rule = "approval-strengthened"
                 if change.may_loosen:
                     rule = "approval-weakened"
                 elif change.effect in (Effect.EQUIVALENT, Effect.REWORDED):
                     rule = "rewritten"
                 yield described(rule, change, f"approval.unless {change.path}")
+
+
+def _condition_changes(old: Record, new: Record, name: str) -> list[Change]:
+    changes = schema_changes(old, new, name)
+    if any(change.may_loosen for change in changes):
+        return changes
+    try:  # as enforced, `maxLength` beside `maximum` lets text through as well
+        enforced = schema_changes(demanding(old), demanding(new), name)
+    except (TypeError, AttributeError):  # not a valid schema
+        return [Change(Effect.UNKNOWN, name, "schema", old, new)]
+    return changes + [change for change in enforced if change.may_loosen]
 
 
 def limit_notes(old: Any, new: Any) -> Notes:
