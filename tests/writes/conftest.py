@@ -38,7 +38,7 @@ class Ledger:
     def age(self, seconds):
         updates = (
             f"UPDATE toolcharter_{table} SET "
-            + ", ".join(f"{name} = {name} - {seconds}" for name in columns)
+            + ", ".join(f"{name} = {name} - ({seconds})" for name in columns)
             for table, columns in _TIMES.items()
         )
         with self.connect() as connection:

@@ -30,7 +30,7 @@ def approval_id(result):
 def test_only_true_approves(tools, api):
     answers = (False, None, 1, "yes", [True])
     refusers = [lambda _, answer=answer: answer for answer in answers]
-    for approver in (*refusers, async_no, lambda _: 1 / 0):
+    for approver in (*refusers, async_no, lambda _: 1 / 0, lambda _: next(iter(()))):
         result = tools.view(approver=approver).pay_approved(order="o1")
         assert code(result) == "approval_denied"
     assert api.requests == []

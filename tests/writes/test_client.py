@@ -32,6 +32,7 @@ def pauses(runtime, monkeypatch):
         ("ledger", "mysql://127.0.0.1/x", "SQLite file or"),
         ("ledger", "postgresql://u:hunter2%zz@127.0.0.1/x", "malformed"),
         ("ledger", "postgresql://u:a@hunter2@127.0.0.1/x", "malformed"),
+        ("ledger", "~no-such-user/ledger", "absolute path"),
         ("principal", "", "non-empty string"),
         ("scope", 7, "non-empty string"),
         ("approver", True, "must be a function"),
@@ -117,6 +118,12 @@ def test_only_what_is_harmless_is_retried(tools, api, pauses, tool, status, requ
     api.queue(Reply(status=status))
     tools.call(tool, {"order": "o1"})
     assert len(api.requests) == requests
+
+
+def test_a_prepare_that_arrived_is_not_repeated(tools, api, pauses):
+    api.queue(Reply(b"not gzip", headers={"content-encoding": "gzip"}))
+    tools.quote(order="o1")
+    assert len(api.requests) == 1
 
 
 def test_the_loop_runs_while_the_ledger_and_the_approver_block(bank, settings, ledger):

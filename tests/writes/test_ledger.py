@@ -221,6 +221,13 @@ def test_only_the_owner_can_read_the_files(connect, tmp_path, given):
     assert [stat.S_IMODE(f.stat().st_mode) for f in folder.iterdir()] == [0o600] * 3
 
 
+@sqlite_only
+def test_a_ledger_behind_a_link_is_private_too(connect, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    assert code(connect(ledger=tmp_path / "link").pay(order="o1")) == "ok"
+    assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o600
+
+
 def test_pruning_keeps_the_unresolved(tools, connect, ledger, api):
     api.queue(HANG_UP)
     for order in "abc":

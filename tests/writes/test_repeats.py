@@ -1,5 +1,8 @@
 """Which calls are the same operation, and what a repeat gets."""
 
+import itertools
+import time
+
 import pytest
 
 from tests.support.api import HANG_UP, Reply
@@ -92,6 +95,29 @@ def test_a_refused_write_is_sent_again_under_a_new_key(tools, api, status):
 
 
 @sqlite_only
+def test_another_ledger_sends_the_same_key_in_the_same_period(
+    connect, api, tmp_path, versions, monkeypatch
+):
+    ledgers = (tmp_path / f"{n}.sqlite3" for n in itertools.count())
+
+    def key_at(hour, tool="pay", **settings):
+        monkeypatch.setattr(time, "time", lambda: 20_000 * 86400 + hour * 3600)
+        connect(ledger=next(ledgers), **settings).call(tool, {"order": "o1"})
+        return wire_keys(api)[-1]
+
+    first = key_at(1)
+    assert key_at(23) == first
+    others = [
+        key_at(25),
+        key_at(1, principal="bia"),
+        key_at(1, package=versions["unrelated"]),
+        key_at(1, "set_state"),
+        key_at(1, "set_state"),
+    ]
+    assert len({first, *others}) == 6
+
+
+@sqlite_only
 def test_the_key_can_be_a_short_field(tools, api):
     tools.pay_by_field(order="o1")
     assert len(api.requests[0].json["key"]) == 20
@@ -133,6 +159,8 @@ def versions(tmp_path_factory):
         "moved": version(operation="refund"),
         "renamed": version(package="other_tools"),
         "unrelated": version(package="other_tools", operation="refund"),
+        "honoured": version(idempotency={"honoured": True}),
+        "other header": version(idempotency={"honoured": True, "header": "X-Once"}),
         "context": version(inputs={"order": None, "customer": {"context": "who"}}),
     }
 
@@ -149,6 +177,15 @@ def test_regenerating_forgets_nothing(tools, connect, versions, api, reply):
     expected = "outcome_unknown" if reply is HANG_UP else "replayed"
     assert [code(repeat) for repeat in repeats] == [expected] * 3
     assert len(api.requests) == 1
+
+
+def test_a_key_is_resent_only_where_it_was_first_sent(connect, versions, api):
+    api.queue(HANG_UP)
+    before, after = connect(versions["honoured"]), connect(versions["other header"])
+    before.pay(order="o1")
+    assert code(after.pay(order="o1")) == "outcome_unknown"
+    assert len(api.requests) == 1
+    assert code(before.pay(order="o1")) == "ok"
 
 
 def test_dropping_an_identity_forgets_nothing(tools, connect, versions):

@@ -99,7 +99,7 @@ def test_secrets_are_stored_nowhere(connect, api, ledger, caplog, status):
     tools = connect(on_record=records.append)
     arguments = {"order": f"for {TOKEN}", "amount": 5, "note": CARD}
     tools.call("pay_privately", {"order": "o1", "ntoe": CARD})
-    tools.call("pay_privatly", arguments)
+    tools.call("pay_privatly", arguments | {TOKEN: 1})
     waiting = tools.call("pay_privately", arguments)["error"]["approval_id"]
     request = tools.operator.approve(waiting)
     first, again = (tools.call("pay_privately", arguments) for _ in "12")

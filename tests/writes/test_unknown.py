@@ -71,6 +71,40 @@ def test_a_person_resolves_it(tools, api, happened, then):
         tools.operator.resolve(operation, happened=not happened)
 
 
+@pytest.mark.parametrize(("happened", "then"), [(True, "replayed"), (False, "ok")])
+def test_a_scope_that_was_held_up_shares_the_finding(tools, api, happened, then):
+    api.queue(HANG_UP)
+    operation = tools.pay(order="o1")["error"]["operation_id"]
+    next_turn = tools.view(scope="next turn")
+    assert code(next_turn.pay(order="o1")) == "outcome_unknown"
+    second = ("pay", {"order": "o1"})
+    assert code(tools.call(*second, idempotency_key="2")) == "outcome_unknown"
+    tools.operator.resolve(operation, happened=happened)
+    assert code(next_turn.pay(order="o1")) == then
+    assert code(tools.call(*second, idempotency_key="2")) == "ok"
+    assert code(tools.view(scope="new work").pay(order="o1")) == "ok"
+
+
+def test_every_scope_that_resent_a_write_replays_it(tools, connect, api, ledger):
+    api.queue(HANG_UP, HANG_UP)
+    turns = [tools.view(scope=scope) for scope in "abc"]
+    codes = [code(turn.pay_honoured(order="o1")) for turn in turns * 2]
+    assert codes == ["upstream_error"] * 2 + ["ok"] + ["replayed"] * 3
+    assert len(set(wire_keys(api))) == 1
+    ledger.age(86401)
+    connect().pay(order="prunes")
+    assert ledger.count("aliases") == 0
+
+
+def test_resolving_does_not_shorten_the_retention(connect, api, ledger):
+    api.queue(HANG_UP)
+    failed = connect(retention=365 * 86400).pay(order="o1")
+    operator = connect().operator
+    operator.resolve(failed["error"]["operation_id"], happened=True)
+    ledger.age(100 * 86400)
+    assert operator.trace()[0]["resolved"]["happened"]
+
+
 def test_a_success_after_the_lease_ran_out_still_counts(tools, api, ledger):
     api.queue(held := Held())
     with held.during(lambda: tools.pay(order="o1")) as first:

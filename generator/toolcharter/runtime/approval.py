@@ -63,22 +63,22 @@ def _holds(arguments: JsonObject, path: str, condition: Schema) -> bool:
     if (keys := steps(arguments, path)) is None:
         return False
     value: Any = reduce(getitem, keys, arguments)
-    return satisfies({"allOf": [condition, _demanding(condition)]}, value)
+    return satisfies({"allOf": [condition, demanding(condition)]}, value)
 
 
-def _demanding(schema: Any) -> Any:
+def demanding(schema: Any) -> Any:
     """In JSON Schema, null passes `maximum` and {} passes `properties`. Not here."""
     if isinstance(schema, list):
-        return [_demanding(branch) for branch in schema]
+        return [demanding(branch) for branch in schema]
     if not isinstance(schema, dict):
         return schema
-    demanding = dict(schema)
+    strict = dict(schema)
     if types := sorted({_TYPE_OF[key] for key in schema if key in _TYPE_OF}):
-        demanding.setdefault("type", types)
+        strict.setdefault("type", types)
     for key in _SUBSCHEMAS.intersection(schema):
-        demanding[key] = _demanding(schema[key])
+        strict[key] = demanding(schema[key])
     if properties := schema.get("properties"):
-        demanding["properties"] = {k: _demanding(v) for k, v in properties.items()}
+        strict["properties"] = {k: demanding(v) for k, v in properties.items()}
         needed = {name for name, rule in properties.items() if rule is not False}
-        demanding["required"] = sorted(needed.union(schema.get("required", ())))
-    return demanding
+        strict["required"] = sorted(needed.union(schema.get("required", ())))
+    return strict

@@ -11,7 +11,7 @@ from typing import Any
 from . import commands_display as display
 from .charter import Charter
 from .client import RETENTION, AsyncClient, SyncClient, open_ledger
-from .commands_parser import build_parser
+from .commands_parser import parse
 from .ledger.database import LedgerError
 from .operator import Operator, OperatorError
 from .results import ConfigurationError
@@ -27,10 +27,7 @@ def main(
 ) -> int:
     """0: done. 1: the call failed or the id is not open. 2: unusable input."""
     charter = tools._charter
-    parser = build_parser(charter.contracts["package"])
-    options, rest = parser.parse_known_args(argv)
-    if rest and options.command != "mcp":
-        parser.error(f"unrecognized arguments: {printable(' '.join(rest))}")
+    options, rest = parse(charter.contracts["package"], argv)
     try:
         if options.command == "mcp":
             return _mcp(async_tools, options, rest)
@@ -101,7 +98,7 @@ def _operate(charter: Charter, options: argparse.Namespace) -> int:
     try:
         match options.command:
             case "approvals":
-                display.approvals(operator.approvals(), options.json)
+                display.approvals(operator.approvals(), options.json, ledger.name)
             case "approve":
                 display.decision(
                     "Approved", operator.approve(options.id, by=options.by)
@@ -109,17 +106,17 @@ def _operate(charter: Charter, options: argparse.Namespace) -> int:
             case "deny":
                 display.decision("Denied", operator.deny(options.id, by=options.by))
             case "resolve":
-                _resolve(operator, options)
+                _resolve(operator, options, ledger.name)
             case _:
-                _trace(operator, options)
+                _trace(operator, options, ledger.name)
     finally:
         ledger.close()
     return 0
 
 
-def _resolve(operator: Operator, options: argparse.Namespace) -> None:
+def _resolve(operator: Operator, options: argparse.Namespace, ledger: str) -> None:
     if options.id is None and options.happened is None:
-        display.unresolved(operator.unresolved(), options.json)
+        display.unresolved(operator.unresolved(), options.json, ledger)
     elif options.id is None or options.happened is None:
         raise ConfigurationError(
             "Look at the API, then run `resolve ID --happened` or `resolve ID "
@@ -131,7 +128,7 @@ def _resolve(operator: Operator, options: argparse.Namespace) -> None:
         print(f"Resolved {printable(options.id)}. The same call {repeat}.")
 
 
-def _trace(operator: Operator, options: argparse.Namespace) -> None:
+def _trace(operator: Operator, options: argparse.Namespace, ledger: str) -> None:
     limit = options.limit
     if limit is None and not options.json:
         limit = 100
@@ -144,7 +141,7 @@ def _trace(operator: Operator, options: argparse.Namespace) -> None:
         since=options.since,
         limit=limit,
     )
-    display.trail(records, options.json)
+    display.trail(records, options.json, ledger)
     if options.limit is None and len(records) == limit:
         print(f"These are the newest {limit}. --limit shows more.", file=sys.stderr)
 

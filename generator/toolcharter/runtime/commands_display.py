@@ -34,7 +34,7 @@ def tools(contracts: Iterable[ToolContract]) -> None:
     _table(("TOOL", "LEVEL", "APPROVAL", "DOES"), rows)
 
 
-def approvals(requests: Sequence[ApprovalRequest], as_json: bool) -> None:
+def approvals(requests: Sequence[ApprovalRequest], as_json: bool, ledger: str) -> None:
     if as_json:
         return _json_lines(requests)
     for request in requests:
@@ -60,7 +60,7 @@ def approvals(requests: Sequence[ApprovalRequest], as_json: bool) -> None:
             if text:
                 print(f"  {name:<10}  {printable(text)}")
         print()
-    return _say_if_none(requests, "No call is waiting for approval.")
+    return _say_if_none(requests, "No call is waiting for approval", ledger)
 
 
 def decision(verb: str, request: ApprovalRequest) -> None:
@@ -68,7 +68,7 @@ def decision(verb: str, request: ApprovalRequest) -> None:
     print(printable(f"{verb} {request['id']}: {shorten(call, 200)}"))
 
 
-def unresolved(records: Sequence[TrailRecord], as_json: bool) -> None:
+def unresolved(records: Sequence[TrailRecord], as_json: bool, ledger: str) -> None:
     if as_json:
         return _json_lines(records)
     rows = [
@@ -82,10 +82,10 @@ def unresolved(records: Sequence[TrailRecord], as_json: bool) -> None:
         for record in records
     ]
     _table(("OPERATION", "TIME", "PRINCIPAL", "TOOL", "ARGUMENTS"), rows)
-    return _say_if_none(records, "No write has an unknown outcome.")
+    return _say_if_none(records, "No write has an unknown outcome", ledger)
 
 
-def trail(records: Sequence[TrailRecord], as_json: bool) -> None:
+def trail(records: Sequence[TrailRecord], as_json: bool, ledger: str) -> None:
     if as_json:
         return _json_lines(records)
     rows = [
@@ -105,7 +105,7 @@ def trail(records: Sequence[TrailRecord], as_json: bool) -> None:
     ]
     titles = "TIME PRINCIPAL SCOPE TOOL OUTCOME ATTEMPTS MS APPROVED_BY ARGUMENTS"
     _table(titles.split(), rows)
-    return _say_if_none(records, "No call is on record.")
+    return _say_if_none(records, "No call is on record", ledger)
 
 
 def _outcome(record: TrailRecord) -> str:
@@ -120,9 +120,9 @@ def _json_lines(values: Iterable[object]) -> None:
         json_value(value)
 
 
-def _say_if_none(values: Sequence[object], message: str) -> None:
-    if not values:
-        print(message)
+def _say_if_none(values: Sequence[object], message: str, ledger: str) -> None:
+    if not values:  # often because the agent uses another ledger
+        print(printable(f"{message} in the ledger at {ledger}."))
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

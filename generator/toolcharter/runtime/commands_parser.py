@@ -2,12 +2,28 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+
+from .text import printable
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def build_parser(package: str) -> argparse.ArgumentParser:
+def parse(
+    package: str, argv: Sequence[str] | None
+) -> tuple[argparse.Namespace, list[str]]:
+    """The options, and the arguments that are left for the MCP server."""
+    options, rest = _parser(package).parse_known_args(argv)
+    # Before Python 3.12, argparse misses an optional positional that follows a flag.
+    if options.command == "call" and options.arguments is None and rest:
+        options.arguments = None if rest[0].startswith("--") else rest.pop(0)
+    if rest and options.command != "mcp":
+        options.refuse(f"unrecognized arguments: {printable(' '.join(rest))}")
+    return options, rest
+
+
+def _parser(package: str) -> argparse.ArgumentParser:
     variable = package.upper()
     # Suppressed defaults let these flags stand before or after the command.
     ledger = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
@@ -35,7 +51,7 @@ def build_parser(package: str) -> argparse.ArgumentParser:
     def command(
         name: str, summary: str, *parents: argparse.ArgumentParser
     ) -> argparse.ArgumentParser:
-        return commands.add_parser(
+        added = commands.add_parser(
             name,
             help=summary,
             description=summary,
@@ -43,6 +59,8 @@ def build_parser(package: str) -> argparse.ArgumentParser:
             allow_abbrev=False,
             add_help=name != "mcp",  # the server has its own
         )
+        added.set_defaults(refuse=added.error)  # which shows this command's usage
+        return added
 
     listing = command("list", "Show the tools.")
     listing.add_argument("--json", action="store_true", help="their MCP definitions")

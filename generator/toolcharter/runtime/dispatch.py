@@ -28,17 +28,17 @@ async def dispatch(
     if isinstance(name, str) and name in session.checked().tools:
         call = Call(session, session.shared.charter.tools[name], raw)
         run = partial(_run, call, idempotency_key)
-        return await _recorded(session, call.recording, run)
-    shown = shorten(session.credentials.redact(str(name)), 100)
+        return await recorded(session, call.recording, run)
+    shown = _shown(session, name)
     recording = Recording(session, shown)
     if isinstance(raw, Mapping):  # no contract says which values are sensitive
-        names = [shorten(str(key), 100) for key in list(raw)[:100]]
+        names = [_shown(session, key) for key in list(raw)[:100]]
         recording.record["arguments"] = dict.fromkeys(names, MASK)
 
     async def refuse() -> Result[Any]:
         return outcomes.unknown_tool(shown, session.tools)
 
-    return await _recorded(session, recording, refuse)
+    return await recorded(session, recording, refuse)
 
 
 async def open_approval(
@@ -56,6 +56,10 @@ async def open_approval(
         return None  # the call itself will say so
 
 
+def _shown(session: Session, name: object) -> str:
+    return shorten(session.credentials.redact(str(name)), 100)
+
+
 async def _run(call: Call, idempotency_key: str | None) -> Result[Any]:
     authorization = await call.admit()
     if isinstance(authorization, dict):
@@ -69,7 +73,7 @@ async def _run(call: Call, idempotency_key: str | None) -> Result[Any]:
         return outcomes.ledger_unavailable(error)
 
 
-async def _recorded(
+async def recorded(
     session: Session, recording: Recording, run: Callable[[], Awaitable[Result[Any]]]
 ) -> Result[Any]:
     shared, result, can_await = session.shared, None, True

@@ -67,7 +67,7 @@ class AsyncEffects:
         if inspect.iscoroutinefunction(callback):
             value = callback(*args)
         else:
-            value = await _in_thread(_CALLBACK_THREADS, callback, *args)
+            value = await _in_thread(_CALLBACK_THREADS, _call, callback, args)
         return await value if inspect.isawaitable(value) else value
 
 
@@ -90,6 +90,13 @@ def in_event_loop() -> bool:
     except RuntimeError:
         return False
     return True
+
+
+def _call(callback: Callable[..., Any], args: tuple[object, ...]) -> Any:
+    try:
+        return callback(*args)
+    except StopIteration as error:  # a future cannot hold it, and would never end
+        raise RuntimeError("The callback raised StopIteration.") from error
 
 
 async def _in_thread(pool_size: int, fn: Callable[[*Args], T], *args: *Args) -> T:

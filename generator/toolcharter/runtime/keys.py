@@ -6,11 +6,12 @@ ledger, so treat that as a change of the ledger's schema.
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from .contract import Input, JsonObject, Member, ToolContract
+from .contract import Idempotency, Input, JsonObject, Member, ToolContract
 from .masking import all_members
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
@@ -83,6 +84,23 @@ def keys_of(
             exact_key = _hash(f"{subject}\n{everything}{place}")
     from_host = host_key is not None
     return Keys(subject, package, route, everything, intent, key, exact_key, from_host)
+
+
+def wire_key_of(keys: Keys, rules: Idempotency, period: int, generation: int) -> str:
+    """The key that the API sees.
+
+    It is derived, so that an API that honours it also stops a repeat from another
+    ledger. `period` and `generation` keep the API from replaying an operation whose
+    window has passed, or a refusal.
+    """
+    if rules["repeatable"] and not keys.from_host:
+        text = os.urandom(16).hex()
+    else:
+        window = float(rules["window"])
+        text = _hash(f"{keys.key}\n{keys.route}\n{window}\n{period}\n{generation}")
+    if rules.get("format") == "uuid":  # of version 4, which some APIs insist on
+        text = f"{text[:8]}-{text[8:12]}-4{text[13:16]}-a{text[17:20]}-{text[20:]}"
+    return text[: rules.get("max_length")]
 
 
 def steps(value: object, path: str) -> list[str] | None:

@@ -59,7 +59,7 @@ class Operator:
         def find(tx: Transaction) -> operations.Operation:
             operation = operations.get(tx, operation_id)
             if operation is None:
-                raise OperatorError(f"There is no operation {operation_id}.")
+                raise OperatorError(self._missing(f"operation {operation_id}"))
             if operation.state in ("succeeded", "rejected"):
                 raise OperatorError(f"{operation_id} is settled: {operation.state}.")
             if operation.is_running(tx.now):
@@ -113,7 +113,7 @@ class Operator:
         def find(tx: Transaction) -> approvals.Approval:
             approval = approvals.get(tx, approval_id)
             if approval is None:
-                raise OperatorError(f"There is no approval {approval_id}.")
+                raise OperatorError(self._missing(f"approval {approval_id}"))
             if approval.state == "used":
                 raise OperatorError(f"{approval_id} has been used.")
             if approval.expires <= tx.now:
@@ -132,6 +132,9 @@ class Operator:
             return approval.request
 
         return self._transact(work, "durable", self._transact(find, "read").subject)
+
+    def _missing(self, what: str) -> str:
+        return f"There is no {what} in the ledger at {self._ledger.name}."
 
     def _transact(
         self, work: Callable[[Transaction], T], mode: Mode, lock: str | None = None

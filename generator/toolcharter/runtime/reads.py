@@ -47,4 +47,4 @@ def _may_retry(tool: ToolContract, attempt: Attempt) -> bool:
         return False
     # A prepare that may have arrived may have left a draft or a hold behind.
     harmless = tool["level"] == "read" or tool["request"]["method"] in _SAFE_METHODS
-    return harmless or attempt.delivery != "unknown"
+    return harmless or attempt.delivery in ("not_sent", "refused")

@@ -21,7 +21,10 @@ def database_at(location: str | os.PathLike[str] | None, package: str) -> Databa
             "cannot be in memory, where a crash would forget what was sent."
         )
     # Absolute, so that a later change of folder does not start another ledger.
-    return SqliteDatabase(Path(text).expanduser().absolute())
+    try:
+        return SqliteDatabase(Path(text).expanduser().absolute())
+    except (RuntimeError, OSError) as error:  # no such home, or no current folder
+        raise ConfigurationError(f"Give ledger as an absolute path. {error}") from None
 
 
 def _state_folder() -> Path:

@@ -4,13 +4,12 @@ Every function that changes a row runs under the lock of its subject.
 """
 
 import json
-import os
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..approval import Consent
 from ..contract import Idempotency, Limit
-from ..keys import Keys
+from ..keys import Keys, wire_key_of
 from ..trail import TrailRecord
 from . import approvals, limits
 from .approvals import Approval, Petition
@@ -31,6 +30,7 @@ class Operation(NamedTuple):
     state: State
     record_id: str  # of the call that last claimed it
     wire_key: str
+    key_place: str  # the header or field that carried it
     started: float
     lease_until: float
     resend_until: float
@@ -84,14 +84,15 @@ _INSERT = (
     f"INSERT INTO toolcharter_operations ({_COLUMNS})"
     f" VALUES ({', '.join('?' * len(Operation._fields))})"
 )
-# Ids only: there are usually none, and sqlite3 charges for each column all the same.
+# Few columns: there are usually no rows, and sqlite3 charges for each all the same.
 _RELATED = " UNION ALL ".join(
-    f"SELECT id FROM toolcharter_operations WHERE {test} AND state <> 'rejected'"
+    f"SELECT id, state FROM toolcharter_operations WHERE {test}"
     for test in (
         "key = ?",
         "key = ?",
         "exact_key = ?",
         "expires IS NULL AND subject = ? AND (intent = ? OR digest = ?)",
+        "id IN (SELECT operation_id FROM toolcharter_aliases WHERE key = ?)",
     )
 )
 
@@ -99,7 +100,8 @@ _RELATED = " UNION ALL ".join(
 def consider(tx: Transaction, write: Write) -> Grant | Obstacle:
     """What a claim would get. It changes nothing, but may open an approval."""
     keys, consent = write.keys, write.approval
-    if earlier := _earlier(tx, write):
+    states = _related(tx, write)
+    if states and (earlier := _earlier(tx, write, states)):
         if earlier.reason == "unknown" and _may_resend(tx, write, earlier.operation):
             first = json.loads(earlier.operation.summary or "{}")
             consent = Consent(first.get("approved_by"), first.get("approval_id"))
@@ -114,7 +116,7 @@ def consider(tx: Transaction, write: Write) -> Grant | Obstacle:
         if approval.state != "approved":
             return approval
         consent = Consent(approval.decided_by, approval.id)
-    return Grant(_new_operation(tx, write), consent)
+    return Grant(_new_operation(tx, write, is_first=not states), consent)
 
 
 def claim(tx: Transaction, write: Write, grant: Grant) -> TrailRecord:
@@ -128,6 +130,7 @@ def claim(tx: Transaction, write: Write, grant: Grant) -> TrailRecord:
             " SET state = 'in_flight', record_id = ?, lease_until = ? WHERE id = ?",
             (record["id"], tx.now + write.lease, grant.operation.id),
         )
+        add_alias(tx, write.keys, grant.operation)
         return record
     tx.execute(_INSERT, grant.operation._replace(summary=json.dumps(record)))
     if write.limit:
@@ -135,6 +138,15 @@ def claim(tx: Transaction, write: Write, grant: Grant) -> TrailRecord:
     if grant.consent.approval_id:
         approvals.use(tx, grant.consent.approval_id)
     return record
+
+
+def add_alias(tx: Transaction, keys: Keys, operation: Operation) -> None:
+    """If the operation turns out to have happened, these keys replay it too."""
+    for key in {keys.key, keys.exact_key} - {operation.key, None}:
+        tx.execute(
+            "INSERT INTO toolcharter_aliases VALUES (?, ?) ON CONFLICT DO NOTHING",
+            (key, operation.id),
+        )
 
 
 def with_grant(record: TrailRecord, grant: Grant) -> TrailRecord:
@@ -147,22 +159,14 @@ def with_grant(record: TrailRecord, grant: Grant) -> TrailRecord:
     return record
 
 
-def succeed(tx: Transaction, write: Write, grant: Grant, result: str) -> None:
+def succeed(tx: Transaction, operation: Operation, result: str) -> None:
     """Record the API's yes, which outranks a lapsed lease and a person's guess."""
-    keys, operation = write.keys, grant.operation
-    ids = [operation.id]
-    if operation.key != keys.key:
-        # A resend from another scope: a repeat there must be a replay too.
-        ids.append(alias := "op_" + write.record["id"])
-        copy = operation._replace(id=alias, key=keys.key, exact_key=keys.exact_key)
-        tx.execute(_INSERT + " ON CONFLICT DO NOTHING", copy)
-    for operation_id in ids:
-        tx.execute(
-            "UPDATE toolcharter_operations"
-            " SET state = 'succeeded', expires = ?, summary = NULL, result = ?"
-            " WHERE id = ?",
-            (tx.now + operation.lifetime, result, operation_id),
-        )
+    tx.execute(
+        "UPDATE toolcharter_operations"
+        " SET state = 'succeeded', expires = ?, summary = NULL, result = ?"
+        " WHERE id = ?",
+        (tx.now + operation.lifetime, result, operation.id),
+    )
 
 
 def fail(tx: Transaction, write: Write, grant: Grant, may_have_effect: bool) -> None:
@@ -203,20 +207,24 @@ def unresolved(tx: Transaction, package: str) -> list[Operation]:
     return [operation for operation in found if not operation.is_running(tx.now)]
 
 
-def _earlier(tx: Transaction, write: Write) -> Earlier | None:
-    keys, repeatable = write.keys, write.rules["repeatable"]
-    if repeatable and not keys.from_host:
-        return None
+def _related(tx: Transaction, write: Write) -> dict[str, State]:
+    """The state of each operation that may be this call's, by id."""
+    keys = write.keys
+    if write.rules["repeatable"] and not keys.from_host:
+        return {}
     exact = keys.exact_key or keys.key
     hashes = keys.key, keys.exact_key, exact, keys.subject, keys.intent, keys.digest
-    ids = tx.execute(_RELATED, hashes).fetchall()
-    if not ids:
-        return None
-    # Either may change in a new version of a tool. Both differ in an unrelated one.
+    return dict(tx.execute(_RELATED, (*hashes, keys.key)).fetchall())
+
+
+def _earlier(tx: Transaction, write: Write, states: dict[str, State]) -> Earlier | None:
+    keys, repeatable = write.keys, write.rules["repeatable"]
     related = [
         row
-        for (operation_id,) in dict.fromkeys(ids)
-        if (row := get(tx, operation_id))
+        for operation_id, state in states.items()
+        if state != "rejected"
+        and (row := get(tx, operation_id))
+        # Either may change in a new version of a tool. Both differ in an unrelated one.
         and (row.package == keys.package or row.route == keys.route)
         and (row.expires is None or row.expires > tx.now)
     ]
@@ -238,12 +246,34 @@ def _may_resend(tx: Transaction, write: Write, operation: Operation) -> bool:
     return (
         write.rules["honoured"]
         and (operation.digest, operation.route) == (write.keys.digest, write.keys.route)
+        and operation.key_place == _key_place(write.rules)
         and tx.now < operation.resend_until
         and tx.now < operation.started + write.rules["window"]
     )
 
 
-def _new_operation(tx: Transaction, write: Write) -> Operation:
+def _key_place(rules: Idempotency) -> str:
+    return f"{rules['location']} {rules['name']}"
+
+
+def _wire_key(tx: Transaction, write: Write, is_first: bool) -> str:
+    """The first key of this period that no earlier operation has used up."""
+    used = set()
+    if not is_first:
+        sql = "SELECT wire_key FROM toolcharter_operations WHERE key = ?"
+        used = {key for (key,) in tx.execute(sql, (write.keys.key,)).fetchall()}
+    # A period lasts one window. So no row is pruned in the period in which it began,
+    # and the next operation after a success begins in a later one.
+    period = int(tx.now // write.rules["window"])
+    for generation in range(len(used) + 1):
+        if (
+            key := wire_key_of(write.keys, write.rules, period, generation)
+        ) not in used:
+            break
+    return key
+
+
+def _new_operation(tx: Transaction, write: Write, *, is_first: bool) -> Operation:
     keys, rules = write.keys, write.rules
     window_end = tx.now + rules["window"]
     return Operation(
@@ -257,8 +287,8 @@ def _new_operation(tx: Transaction, write: Write) -> Operation:
         route=keys.route,
         state="in_flight",
         record_id=write.record["id"],
-        # Random, so that the API replays neither a refusal nor an expired operation.
-        wire_key=os.urandom(16).hex()[: rules.get("max_length")],
+        wire_key=_wire_key(tx, write, is_first),
+        key_place=_key_place(rules),
         started=tx.now,
         lease_until=tx.now + write.lease,
         resend_until=window_end if rules["honoured"] else 0.0,

@@ -14,7 +14,9 @@ def save(tx: Transaction, record: TrailRecord, retention: float) -> None:
         "INSERT INTO toolcharter_trail VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE"
         " SET outcome = excluded.outcome, record = excluded.record,"
-        " expires = excluded.expires",
+        # `resolve` does not know the host's retention, and must not shorten it.
+        " expires = CASE WHEN excluded.expires > toolcharter_trail.expires"
+        " THEN excluded.expires ELSE toolcharter_trail.expires END",
         (
             record["id"],
             record["package"],

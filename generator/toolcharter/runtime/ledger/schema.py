@@ -21,6 +21,7 @@ _TABLES = (
         state TEXT NOT NULL,
         record_id TEXT NOT NULL,
         wire_key TEXT NOT NULL,
+        key_place TEXT NOT NULL,
         started DOUBLE PRECISION NOT NULL,
         lease_until DOUBLE PRECISION NOT NULL,
         resend_until DOUBLE PRECISION NOT NULL,
@@ -28,6 +29,12 @@ _TABLES = (
         expires DOUBLE PRECISION,
         summary TEXT,
         result TEXT
+    )""",
+    # The keys of calls from other scopes that were taken for an unknown operation.
+    """aliases (
+        key TEXT NOT NULL,
+        operation_id TEXT NOT NULL,
+        PRIMARY KEY (key, operation_id)
     )""",
     # The calls that a limit counts, numbered without gaps for each quota.
     """uses (
@@ -101,3 +108,7 @@ def prune(tx: Transaction, at_most: int) -> None:
             " ORDER BY expires LIMIT ?)",
             (tx.now, tx.now, at_most),
         )
+    tx.execute(
+        "DELETE FROM toolcharter_aliases WHERE NOT EXISTS"
+        " (SELECT 1 FROM toolcharter_operations WHERE id = operation_id)"
+    )

@@ -19,7 +19,7 @@ class SqliteDatabase(Database):
         self._path = path
 
     def connect(self) -> Connection:
-        _create_private(self._path)
+        _create_private(self._path.resolve())
         connection = _Connection(self._path)
         try:
             connection.prepare()

@@ -13,7 +13,7 @@ from . import approvals, limits, operations, records, schema
 from .approvals import Approval
 from .backlog import Backlog
 from .database import Database, LedgerError, Mode, Transaction
-from .operations import Grant, Obstacle, Write
+from .operations import Earlier, Grant, Obstacle, Write
 
 T = TypeVar("T")
 
@@ -33,6 +33,7 @@ class Ending:
 
 class Ledger:
     def __init__(self, database: Database, retention: float) -> None:
+        self.name = database.name
         self._database = database
         self._retention = retention
         self._unpruned = _PRUNE_EVERY  # a short-lived process prunes too
@@ -71,6 +72,12 @@ class Ledger:
             verdict = operations.consider(tx, write)
             if isinstance(verdict, Grant):
                 self.save(tx, operations.claim(tx, write, verdict))
+            elif (
+                isinstance(verdict, Earlier)
+                and verdict.reason == "unknown"
+                and not write.keys.from_host  # whose new key says that it is no retry
+            ):
+                operations.add_alias(tx, write.keys, verdict.operation)
             return verdict
 
         self.backlog.run_jobs()  # an unsaved outcome may be the one that we need
@@ -117,7 +124,7 @@ class Ledger:
                 if ending.result is None:
                     operations.fail(tx, write, grant, ending.may_have_effect)
                 else:
-                    operations.succeed(tx, write, grant, ending.result)
+                    operations.succeed(tx, grant.operation, ending.result)
             self.save(tx, record)
 
         # Not flushed: losing this leaves the write unknown, which is safe.
