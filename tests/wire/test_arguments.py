@@ -23,6 +23,7 @@ ORDER = obj(
     where={"anyOf": [obj(["street"], street="string"), obj(["box"], box="integer")]},
     tree=NODE,
     extra=FREE,
+    country={"type": "string", "enum": [f"c{i}" for i in range(250)]},
 )
 LOCKED = {"meta": None, "meta.tenant": {"context": "tenant"}, "meta.note": None}
 JSON = st.recursive(
@@ -41,6 +42,7 @@ def package(tmp_path_factory):
     either["anyOf"] = [{"required": ["email"]}, {"required": ["phone"]}]
     tools = {
         "order": tool("POST /", body=ORDER),
+        "refund": tool("POST /", body=obj(["pay_id"], pay_id="string", ids="string")),
         "contact": tool("POST /", body=either),
         "pin": tool(
             "POST /",
@@ -66,6 +68,7 @@ def package(tmp_path_factory):
             overlay=read_tool(inputs={"filter": None, "tenant": {"context": "tenant"}}),
             parameters=[parameter("filter", schema=FREE), parameter("tenant")],
         ),
+        "pair": tool(parameters=[parameter(name, schema=FREE) for name in "ab"]),
         "form": tool(
             "POST /",
             read_tool(inputs=LOCKED | {"tags": None}),
@@ -114,6 +117,27 @@ def test_one_refusal_lists_every_fault_with_its_remedy(tools, api):
 )
 def test_faults_are_placed_where_the_caller_erred(tools, arguments, fields):
     assert set(faults(tools.call("order", {"amount": 1} | arguments))) == fields
+
+
+def test_a_refusal_says_what_to_do_instead(tools):
+    found = faults(tools.call("order", {"amount": 1.5, "due": None, "country": "zz"}))
+    assert found["amount"]["message"] == "Must be an integer, with no fraction."
+    assert found["due"]["message"].endswith("For no value, leave it out.")
+    assert len(found["country"]["allowed"]) == 250
+    assert "leave it out" not in str(tools.call("order", {"amount": None}))
+    assert faults(tools.call("refund", {"id": "p"}))["id"]["did_you_mean"] == "pay_id"
+
+
+def test_a_whole_number_in_json_text_keeps_its_digits(tools, api):
+    assert tools.call("order", '{"amount": 9007199254740993.0}')["ok"]
+    assert api.requests[0].body == b'{"amount":9007199254740993}'
+
+
+def test_two_free_objects_cannot_name_one_parameter(tools):
+    assert tools.call("pair", {"a": {"x[1]": 1, "x[2]": 1}, "b": {"x[12]": 1}})["ok"]
+    found = faults(tools.call("pair", {"a": {"x[1]": 1, "w": 1}, "b": {"X": 1}}))
+    assert '"x[1]"' in found["a"]["message"]
+    assert '"X"' in found["b"]["message"]
 
 
 def test_an_unknown_tag_lists_those_of_all_branches(tools):
@@ -187,9 +211,11 @@ def test_a_path_value_cannot_change_the_route(tools, api, change):
         ("search", {"filter": {"tenant": "t2"}}),
         ("search", {"filter": {"Tenant[]": "t2"}}),
         ("form", {"tags": {"a][b": "1"}}),
+        ("form", {"tags": {"k" * 100_000: [1] * 100_000}}),
+        ("search", {"filter": {"k" * 100_000: [1] * 100_000}}),
         ("upload", {"body": "/etc/app.conf"}),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_values_that_would_break_the_request(tools, api, name, arguments):
     assert set(faults(tools.call(name, arguments))) == set(arguments)

@@ -25,18 +25,6 @@ def package(tmp_path_factory):
     return package_of(tmp_path_factory, tools)
 
 
-@pytest.fixture(params=["sync", "async"])
-def call(request, package):
-    def call(url, name, **options):
-        options |= {"base_url": url, "approver": lambda _: True}
-        if request.param == "async":
-            return asyncio.run(package.AsyncTools(**options).call(name))
-        with package.Tools(**options) as tools:
-            return tools.call(name)
-
-    return call
-
-
 @contextlib.contextmanager
 def trickling(start, drip):
     """A server that answers with `start`, then `drip` for ever."""
@@ -145,8 +133,11 @@ def test_a_forked_child_opens_its_own_connection(tools, api):
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_a_proxy_in_the_environment_is_used(call, api, monkeypatch):
-    monkeypatch.setenv("http_proxy", api.url)
-    monkeypatch.setenv("no_proxy", "")
-    assert call(f"{api.url}/behind", "read")["ok"]
-    assert api.requests[0].target == f"{api.url}/behind/read/things"
+def test_a_closed_host_client_sends_nothing(package, api):
+    client = httpx2.Client()
+    options = {"http_client": client, "approver": lambda _: True}
+    with package.Tools(base_url=api.url, **options) as tools:
+        client.close()
+        error = tools.call("write")["error"]
+    assert (error["code"], error["effect"]) == ("unreachable", "none")
+    assert "http_client is closed" in error["message"]

@@ -72,6 +72,7 @@ def page_of(count, more=True):
         (b"caf\xe9", "text/plain; charset=latin-1", "café"),
         (b'\xef\xbb\xbf{"a":1}', "text/html", {"a": 1}),
         (b'[NaN,"\\ud800",9007199254740993]', None, [None, "\ufffd", 2**53 + 1]),
+        (b"caf-dma", "text/plain; charset=punycode", "caf-dma"),
         (b"{oops", "application/json", "{oops"),
         (
             b"\0\xff",
@@ -188,6 +189,13 @@ def test_a_link_header_in_the_models_names(ask):
         ({"errors": {"email": ["is taken"]}}, "email: is taken"),
         (b"<html><style>p{}</style><p>No &amp;\n never</p>", "No & never"),
         (b"x" * 999, "x" * 299 + "…"),
+        ({"errors": [{"detail": "Short", "source": {"pointer": "/a"}}]}, "/a: Short"),
+        ({"message": "Invalid", "fields": {"a": "too short"}}, "Invalid; a: too short"),
+        ({"errors": "Not Found"}, "Not Found"),
+        ({"error_msg": "No id"}, "No id"),
+        ({"meta": {"message": "No id", "ssn": "2"}}, "No id"),
+        ({"email": ["is taken"], "status": 422}, "email: is taken"),
+        ({"id": "u1", "phones": ["555"]}, "The API answered 422."),
         ({"ssn": "2"}, "The API answered 422."),
     ],
 )

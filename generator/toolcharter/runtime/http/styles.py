@@ -37,7 +37,7 @@ def scalar_text(value: Any) -> str:
         return value
     if value is None:
         return ""
-    if isinstance(value, bool | dict | list):
+    if isinstance(value, (bool, dict, list)):
         return compact_json(value)
     if isinstance(value, float):  # without an exponent, which few servers read
         return f"{Decimal(repr(value)):f}".removesuffix(".0")
@@ -81,7 +81,9 @@ def path_text(source: Input, value: Any) -> str:
         return "".join(
             f";{name}={text}" if text else f";{name}" for name, text in named
         )
-    return ",".join(_parts(value, explode, encode))
+    if isinstance(value, (dict, list)):
+        return ",".join(_parts(value, explode, encode))
+    return encode(scalar_text(value))
 
 
 def header_text(source: Input, value: Any) -> str:
