@@ -168,9 +168,9 @@ class LangGraph(Run):
     name = "langgraph"
     scripted = staticmethod(langchain_model)
 
-    def __init__(self, *arguments, others=(), blocking=False, **options):
+    def __init__(self, *arguments, others=(), blocking=False, nested=False, **options):
         super().__init__(*arguments, **options)
-        self.others, self.blocking = list(others), blocking
+        self.others, self.blocking, self.nested = list(others), blocking, nested
         self.checkpointer = InMemorySaver()
 
     async def start(self):
@@ -179,7 +179,7 @@ class LangGraph(Run):
     async def resume(self, saved, yes):
         await self.go(Command(resume={pause.id: yes for pause in saved}))
 
-    async def go(self, request):
+    async def go(self, request, **settings):
         tools = [*self.others, *itertools.chain(*self.natives("langchain", "as_tools"))]
         definitions = [convert_to_openai_tool(tool)["function"] for tool in tools]
         self.shown = {each["name"]: each["parameters"] for each in definitions}
@@ -189,8 +189,11 @@ class LangGraph(Run):
         graph.add_node("tools", ToolNode(tools, handle_tool_errors=True))
         graph.add_edge(START, "model").add_edge("tools", "model")
         graph.add_conditional_edges("model", tools_condition)
+        if self.nested:
+            graph = StateGraph(MessagesState).add_node("inner", graph.compile())
+            graph.add_edge(START, "inner")
         agent = graph.compile(self.checkpointer)
-        config = {"configurable": {"thread_id": self.conversation}}
+        config = {"configurable": {"thread_id": self.conversation, **settings}}
         if self.blocking:
             state = agent.invoke(request, config)
         else:

@@ -1,6 +1,8 @@
 """What can go wrong in one framework alone."""
 
+import sys
 import threading
+import uuid
 
 import pydantic_ai
 import pytest
@@ -13,6 +15,12 @@ from tests.support.api import Reply
 
 pytestmark = pytest.mark.anyio
 invoke_and_ainvoke = pytest.mark.parametrize("blocking", [True, False])
+
+
+@tool
+def ask() -> str:
+    """Ask the user."""
+    return f"They said {interrupt({'tool': 'ask'})}."
 
 
 def cancelled(shop):
@@ -37,10 +45,14 @@ async def test_always_reject_does_not_deny_for_other_runs(tools, shop):
     assert cancelled(shop) == ["ord_1004"]
 
 
-async def test_text_that_is_not_json_comes_back_as_data(tools):
-    run = OpenAIAgents(tools, [[("get_order", '{"order_id": '), ("list_orders", "")]])
+@pytest.mark.parametrize("framework", [OpenAIAgents, PydanticAI])
+async def test_text_that_is_not_a_json_object_comes_back_as_data(framework, tools):
+    twice = '{"order_id": "ord_1001", "order_id": "ord_1003"}'
+    texts = ['{"order_id": ', "{", "[1]", twice, '{"order_id": "ord_1001"}']
+    script = [[("get_order", text)] for text in texts] + [[("list_orders", "")]]
+    run = framework(tools, script)
     await run.start()
-    assert [run.outcome(0), run.outcome(1)] == ["invalid_arguments", "ok"]
+    assert list(map(run.outcome, range(6))) == [*["invalid_arguments"] * 4, "ok", "ok"]
 
 
 async def test_pydantic_ai_shows_the_request_and_takes_no_edited_yes(tools, shop):
@@ -78,23 +90,105 @@ async def test_a_restarted_node_repeats_no_write(blocking, notes, api):
     assert sorted(request.json["title"] for request in api.requests) == ["a", "a", "b"]
 
 
-async def test_only_true_under_the_interrupts_id_approves(tools, shop):
+async def test_only_true_approves(tools, shop):
     run = LangGraph(tools, [[CANCEL]])
     await run.start()
     (pause,) = run.saved
-    for answer in (True, {pause.id: "no"}, {pause.id: 1}, {pause.id: {"ok": True}}):
-        await run.go(Command(resume=answer))
-        assert (run.saved, shop.effects) == ([pause], [])
+    for answer in ("no", 1, {"ok": True}):
+        for resume in (answer, {pause.id: answer}):
+            await run.go(Command(resume=resume))
+            assert (run.saved, shop.effects) == ([pause], [])
     await run.answer(True)
     assert len(shop.effects) == 1
 
 
-async def test_answers_do_not_cross_with_another_tools_interrupt(tools, shop):
-    @tool
-    def ask() -> str:
-        """Ask the user."""
-        return f"They said {interrupt({'tool': 'ask'})}."
+@invoke_and_ainvoke
+async def test_a_bare_answer_settles_the_one_interrupt(blocking, either_tools, shop):
+    third = "cancel_order", {"order_id": "ord_1003", "reason": "duplicate"}
+    script = [[CANCEL], [third], [CANCEL_OTHER]]
+    run = LangGraph(either_tools, script, uuid.uuid4(), blocking=blocking)
+    await run.start()
+    for answer in (True, True, False):
+        await run.go(None)  # no answer, whatever the step before was given
+        await run.go(Command(resume=answer))
+    assert [run.outcome(n) for n in range(3)] == ["ok", "ok", "approval_denied"]
+    assert cancelled(shop) == ["ord_1001", "ord_1003"]
 
+
+@invoke_and_ainvoke
+@pytest.mark.parametrize("first", [True, False])
+async def test_a_bare_answer_lands_on_the_call_that_was_shown(
+    blocking, first, tools, shop
+):
+    run = LangGraph(tools, [[CANCEL, CANCEL_OTHER]], blocking=blocking)
+    await run.start()
+    shown = {}
+    for answer in (first, not first):
+        (pause,) = run.saved
+        shown[answer] = pause.value["arguments"]["order_id"]
+        await run.go(Command(resume=answer))
+    assert (run.paused, cancelled(shop)) == ([], [shown[True]])
+
+
+@pytest.mark.parametrize("then", [None, Command(resume=True)])
+@pytest.mark.parametrize("nested", [True, False])
+async def test_a_bare_yes_that_may_be_left_over_approves_nothing(
+    then, nested, tools, shop, caplog
+):
+    both = [CANCEL, CANCEL_OTHER]
+    run = LangGraph(tools, [both, both], blocking=True, nested=nested)
+    await run.start()
+    await run.go(Command(resume=True))
+    await run.go(then)
+    assert cancelled(shop) == ["ord_1001"]
+    assert "{interrupt.id: answer}" in caplog.text
+    await run.answer(True)  # the model has called again
+    assert run.outcome(1) == "approval_required"
+    assert cancelled(shop) == ["ord_1001", "ord_1004"]
+
+
+async def test_a_bare_yes_does_not_come_back_after_time_travel(tools, shop):
+    run = LangGraph(tools, [[CANCEL, CANCEL_OTHER]], blocking=True)
+
+    async def replay_the_last_checkpoint():
+        saved = run.checkpointer.get({"configurable": {"thread_id": "talk"}})
+        await run.go(None, checkpoint_id=saved["id"])
+
+    await run.start()
+    await replay_the_last_checkpoint()
+    await run.go(Command(resume=True))
+    await replay_the_last_checkpoint()
+    await run.go(None)
+    assert cancelled(shop) == ["ord_1001"]
+
+
+async def test_a_bare_yes_to_another_tool_approves_nothing(tools, shop):
+    run = LangGraph(tools, [[("ask", {}), CANCEL]], others=[ask], blocking=True)
+    await run.start()
+    assert run.paused == ["ask"]
+    await run.go(Command(resume=True))
+    assert (run.paused, shop.effects) == (["cancel_order"], [])
+    await run.go(None)
+    assert (run.outcome(1), shop.effects) == ("approval_required", [])
+
+
+@pytest.mark.parametrize("key", ["_ANSWERS_BY_ID", "_SCRATCHPAD", "_CHECKPOINTER"])
+async def test_without_a_private_key_the_call_pauses_again(
+    key, package, tools, shop, monkeypatch
+):
+    pauses = f"{package.__name__}._runtime.integrations.langchain_pauses"
+    run = LangGraph(tools, [[CANCEL]])
+    await run.start()
+    monkeypatch.setattr(sys.modules[pauses], key, "renamed")
+    by_id = key == "_ANSWERS_BY_ID"
+    await (run.answer(True) if by_id else run.go(Command(resume=True)))
+    assert (run.paused, shop.effects) == (["cancel_order"], [])
+    tools.operator.approve(run.saved[0].value["id"])
+    await run.go(None)
+    assert cancelled(shop) == ["ord_1001"]
+
+
+async def test_answers_do_not_cross_with_another_tools_interrupt(tools, shop):
     run = LangGraph(tools, [[("ask", {}), CANCEL]], others=[ask], blocking=True)
     await run.start()
     assert run.paused == ["ask"]

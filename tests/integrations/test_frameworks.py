@@ -41,6 +41,23 @@ async def test_a_bad_call_a_yes_a_repeat_and_a_no_have_one_effect(
 
 
 @every_framework
+async def test_a_no_is_in_the_trail_once(framework, package, shop):
+    heard = []
+    with package.Tools(
+        base_url=shop.url, auth=shop.token, scope="ticket-7", on_record=heard.append
+    ) as tools:
+        run = framework(tools, [[CANCEL], [("list_orders", {})]])
+        await run.start()
+        (request,) = tools.operator.approvals()
+        await run.answer(False)
+        (record,) = tools.operator.trace(outcome="approval_denied", scope="ticket-7")
+    assert (record["tool"], record["arguments"]) == CANCEL
+    assert record["denied_by"] == framework.name
+    assert record["approval_id"] == request["id"]
+    assert record in heard
+
+
+@every_framework
 async def test_calls_that_need_no_approval_do_not_pause(framework, tools, shop):
     missing = "get_order", {"order_id": "ord_9"}
     run = framework(tools, [[SMALL_CHARGE], *[[missing]] * 4])

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+from operator import itemgetter
 
 import anyio
 import httpx2
@@ -81,7 +82,7 @@ async def test_a_write_that_the_client_gave_up_on_is_replayed(
     assert len(api.requests) == 1
 
 
-def test_standard_output_holds_only_protocol(shop_environment):
+def test_piped_requests_are_answered_and_output_holds_only_protocol(shop_environment):
     hello = {
         "protocolVersion": "2025-11-25",
         "capabilities": {},
@@ -91,21 +92,20 @@ def test_standard_output_holds_only_protocol(shop_environment):
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/list"},
+        {"id": 3, "method": "tools/call", "params": {"name": "list_orders"}},
     ]
     flags = ["--only", "get_order,cancel_order", "--only=list_orders", "--reads-only"]
-    with subprocess.Popen(
+    output = subprocess.check_output(
         [sys.executable, "-m", "shop_tools", "mcp", *flags],
         env=shop_environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
+        input="".join(json.dumps({"jsonrpc": "2.0", **m}) + "\n" for m in messages),
         encoding="utf-8",
-    ) as server:
-        for message in messages:
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
-        server.stdin.flush()
-        _, listing = (json.loads(server.stdout.readline()) for _ in range(2))
-        assert server.communicate()[0] == ""
-    assert server.returncode == 0
+        timeout=60,
+    )
+    _, listing, reply = sorted(
+        map(json.loads, output.splitlines()), key=itemgetter("id")
+    )
+    assert reply["result"]["structuredContent"]["ok"]
     names = [tool["name"] for tool in listing["result"]["tools"]]
     assert names == ["get_order", "list_orders"]
 

@@ -86,17 +86,21 @@ def without_nulls(tool: ToolContract, arguments: Any, provider: Provider) -> Any
     """Undo strict mode's use of null for an argument that the model leaves out."""
     if not _strict_dialect(provider).null_means_absent:
         return arguments
-    # Faulty arguments pass unchanged, and the call tells the model what is wrong.
+    if (value := sound_object(arguments)) is None:
+        return arguments  # the call tells the model what is wrong
+    schema = tool["input_schema"]
+    return schemas.drop_optional_nulls(value, [schema], schema)
+
+
+def sound_object(arguments: Any) -> JsonObject | None:
+    """A mapping or JSON text as a plain object, unless it is faulty in any way."""
     try:
         value, faults = snapshot(
             parse(arguments) if isinstance(arguments, str) else arguments
         )
     except Unusable:
-        return arguments
-    if faults or not isinstance(value, dict):
-        return arguments
-    schema = tool["input_schema"]
-    return schemas.drop_optional_nulls(value, [schema], schema)
+        return None
+    return value if isinstance(value, dict) and not faults else None
 
 
 def result_message(

@@ -13,9 +13,12 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from .. import providers
 from ..approval import ApprovalRequest
+from ..call import Recording, abridged
 from ..client import AsyncClient, SyncClient, pending_approval, session_of
 from ..contract import Schema, ToolContract
+from ..dispatch import recorded
 from ..operator import OperatorError
+from ..outcomes import approval_denied
 from ..results import ConfigurationError, Result
 
 Client: TypeAlias = SyncClient | AsyncClient
@@ -91,12 +94,14 @@ class Bridge:
         """What a person must approve first. `shown_for` names the call that pauses."""
         return await pending_approval(self.tools, name, arguments, shown_for=shown_for)
 
-    async def decide(self, approval_id: str, approved: bool) -> None:
+    async def decide(self, approval_id: str, approved: bool) -> bool:
+        """False for an answer that is void: the call then says how it stands."""
         operator = self.tools.operator
         decide = operator.approve if approved else operator.deny
-        # An answer that comes late or twice is void. The call then says how it stands.
         with suppress(OperatorError, OSError):
             await asyncio.to_thread(decide, approval_id, by=self.framework)
+            return True
+        return False
 
     async def approve_if_shown(self, name: str, arguments: Any, call_id: str) -> None:
         """Take a yes that names only a framework's call.
@@ -117,7 +122,22 @@ class Bridge:
                     was_denied(request["tool"], call_id)
                     for call_id in request.get("shown_for", ())
                 ):
-                    await self.decide(request["id"], False)
+                    await self._deny(request)
+
+    async def _deny(self, request: ApprovalRequest) -> None:
+        """The framework never runs a denied call, so its record is made here."""
+        if not await self.decide(request["id"], False):
+            return
+        session = session_of(self.tools)
+        recording = Recording(replace(session, scope=request["scope"]), request["tool"])
+        record = recording.record
+        record["level"], record["denied_by"] = request["level"], self.framework
+        record["arguments"] = abridged(request["arguments"])
+
+        async def refuse() -> Result[Any]:
+            return approval_denied(request["id"])
+
+        await recorded(session, recording, refuse)
 
 
 def awaits_approval(result: Result[Any]) -> bool:

@@ -1,48 +1,37 @@
-"""The tools in LangChain and LangGraph.
-
-LangGraph's `interrupt()` hands out answers by position, and the calls of one node run
-in any order, so a yes could land on another call. These tools raise an interrupt whose
-id names the approval, and read only the answer that is given under that id.
-"""
+"""The tools in LangChain and LangGraph."""
 
 import asyncio
 import json
 from typing import Any
 
-from ..approval import ApprovalRequest
 from ..contract import JsonObject
 from ..effects import SyncEffects, run_sync
 from ..keys import digest
 from ..providers import result_text
 from .bridge import Bridge, Client, Offer, awaits_approval, offers, requires
+from .langchain_pauses import Pause
 
 with requires("langchain-core", "langgraph"):
     from langchain_core.runnables import ensure_config
     from langchain_core.tools import BaseTool, ToolException
     from langgraph.errors import GraphInterrupt
-    from langgraph.types import Interrupt
+    from pydantic import PrivateAttr
 
 __all__ = ["as_tools"]
-
-# Where LangGraph puts the answers of `Command(resume={id: answer})`.
-_ANSWERS = "__pregel_resume_map"
-_APPROVAL_PREFIX = "ap_"
-# An interrupt's id must be 32 hexadecimal digits: the approval's 26, then the call's.
-_CALL_DIGITS = 6
 
 
 def as_tools(tools: Client, *, prefix: str = "") -> list[BaseTool]:
     """For `bind_tools` and `ToolNode`. A write that needs approval pauses the graph.
 
-    Answer with `Command(resume={interrupt.id: True})`, or with False.
+    Answer True or False, as `Command(resume=...)` or under the interrupt's id.
     """
     bridge = Bridge(tools, "langgraph")
     return [_Tool.of(bridge, offer) for offer in offers(tools, prefix)]
 
 
 class _Tool(BaseTool):
-    _bridge: Bridge
-    _offer: Offer
+    _bridge: Bridge = PrivateAttr()
+    _offer: Offer = PrivateAttr()
 
     @classmethod
     def of(cls, bridge: Bridge, offer: Offer) -> BaseTool:
@@ -90,26 +79,20 @@ async def _call(bridge: Bridge, offer: Offer, arguments: JsonObject) -> str:
     if contract["level"] != "write" or not (node_run := _node_run()):
         result = await bridge.call(name, arguments)
     else:
-        given = json.dumps(arguments, sort_keys=True, default=repr)
-        tag = digest([node_run, offer.name, given])
-        await _record_answers(bridge, settings.get(_ANSWERS) or {}, tag)
+        pause = Pause(settings)
+        answers = await pause.answers()
+        for approval_id, answer in (answers or {}).items():
+            await bridge.decide(approval_id, answer)
         # A restart repeats finished calls, and these are sent each time without a key.
-        key = tag if contract["idempotency"]["repeatable"] else None
+        key = None
+        if contract["idempotency"]["repeatable"]:
+            given = json.dumps(arguments, sort_keys=True, default=repr)
+            key = digest([node_run, offer.name, given])
         result = await bridge.call(name, arguments, key)
-        if awaits_approval(result) and (asked := await bridge.pending(name, arguments)):
-            raise _interrupt(asked, tag)
+        # After an answer that may be stale, the same again would be no better.
+        may_ask = awaits_approval(result) and answers is not None
+        if may_ask and (request := await bridge.pending(name, arguments)):
+            raise await pause.interrupt(request)
     if not result["ok"]:
         raise ToolException(result_text(result))
     return result_text(result)
-
-
-def _interrupt(request: ApprovalRequest, tag: str) -> GraphInterrupt:
-    interrupt_id = request["id"].removeprefix(_APPROVAL_PREFIX) + tag[:_CALL_DIGITS]
-    answer = {"type": "boolean"}
-    return GraphInterrupt([Interrupt(request, interrupt_id, response_schema=answer)])
-
-
-async def _record_answers(bridge: Bridge, answers: dict[str, Any], tag: str) -> None:
-    for interrupt_id, answer in answers.items():
-        if isinstance(answer, bool) and interrupt_id.endswith(tag[:_CALL_DIGITS]):
-            await bridge.decide(_APPROVAL_PREFIX + interrupt_id[:-_CALL_DIGITS], answer)

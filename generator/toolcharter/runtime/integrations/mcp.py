@@ -14,11 +14,11 @@ from ..results import ConfigurationError
 from .bridge import requires
 from .mcp_http import http_app, url_host
 from .mcp_server import create_server
+from .mcp_stdio import serve_stdio
 
 with requires("mcp"):
     import uvicorn
     from mcp.server import Server
-    from mcp.server.stdio import stdio_server
 
 __all__ = ["create_server"]
 
@@ -95,9 +95,7 @@ async def _serve(tools: AsyncClient, options: argparse.Namespace) -> None:
         if options.http:
             await _serve_http(server, session_of(tools).package, options)
         else:
-            # This also sends any stray output to standard error.
-            async with stdio_server() as (reader, writer):
-                await server.run(reader, writer, server.create_initialization_options())
+            await serve_stdio(server)
 
 
 async def _serve_http(

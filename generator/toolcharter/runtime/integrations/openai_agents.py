@@ -41,9 +41,8 @@ def _function_tool(bridge: Bridge, offer: Offer) -> FunctionTool:
         def is_rejected(call_id: str) -> bool:
             return context.is_tool_approved(offer.name, call_id) is False
 
-        # A run with no decision need not read the ledger, and `always_reject` answers
-        # for every id, even those of other runs.
-        if getattr(context, "_approvals", True) and not is_rejected("no such call"):
+        # `always_reject` answers for every id, even those of other runs.
+        if not is_rejected("no such call"):
             await bridge.deny_where(lambda tool, id_: tool == name and is_rejected(id_))
         return True
 

@@ -3,23 +3,31 @@
 from typing import Any
 
 from ..client import session_of
-from ..providers import result_text
+from ..providers import result_text, sound_object
 from .bridge import Bridge, Client, awaits_approval, offers, requires
 
 with requires("pydantic-ai-slim"):
     from pydantic_ai import ApprovalRequired, RunContext, ToolDefinition, ToolFailed
     from pydantic_ai.messages import ToolReturnPart
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
-    from pydantic_core import SchemaValidator, core_schema
 
 __all__ = ["as_toolset"]
-
-_UNCHECKED = SchemaValidator(core_schema.any_schema())  # the call path checks
 
 
 def as_toolset(tools: Client, *, prefix: str = "") -> AbstractToolset[Any]:
     """For `Agent(toolsets=[...])`, with `DeferredToolRequests` as an output type."""
     return _Toolset(tools, prefix)
+
+
+class _Unchecked:
+    """Leaves every fault to the call path, even text that is not JSON."""
+
+    def validate_json(self, input: str | bytes | bytearray, **_: Any) -> Any:
+        value = sound_object(input)
+        return input if value is None else value
+
+    def validate_python(self, input: Any, **_: Any) -> Any:
+        return input
 
 
 class _Toolset(AbstractToolset[Any]):
@@ -44,7 +52,7 @@ class _Toolset(AbstractToolset[Any]):
                     strict=False,
                 ),
                 max_retries=ctx.max_retries,
-                args_validator=_UNCHECKED,
+                args_validator=_Unchecked(),
             )
             for name, offer in self._offers.items()
         }
