@@ -86,13 +86,13 @@ _INSERT = (
 )
 # Few columns: there are usually no rows, and sqlite3 charges for each all the same.
 _RELATED = " UNION ALL ".join(
-    f"SELECT id, state FROM toolcharter_operations WHERE {test}"
+    f"SELECT id, state FROM toolcharter_operations {test}"
     for test in (
-        "key = ?",
-        "key = ?",
-        "exact_key = ?",
-        "expires IS NULL AND subject = ? AND (intent = ? OR digest = ?)",
-        "id IN (SELECT operation_id FROM toolcharter_aliases WHERE key = ?)",
+        "WHERE key = ?",
+        "WHERE key = ?",
+        "WHERE exact_key = ?",
+        "WHERE expires IS NULL AND subject = ? AND (intent = ? OR digest = ?)",
+        "JOIN toolcharter_aliases AS alias ON id = operation_id WHERE alias.key = ?",
     )
 )
 
