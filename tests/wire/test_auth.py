@@ -7,7 +7,7 @@ import httpx2
 import pytest
 
 from tests.support.api import Api, Reply
-from tests.support.packages import parameter, write_tool
+from tests.support.packages import one_operation, parameter, read_tool, write_tool
 from tests.wire.building import faults, package_of, tool
 
 KEY = "k3y/0123456789+abcdefghijklmnopq"
@@ -98,6 +98,18 @@ def test_an_echoed_secret_is_redacted(package, api, caplog, status, echo):
     assert "HTTP Request" in caplog.text
     for fragment in ("k3y/01", "k3y%2F", "abcdefghij", echo[-20:-8]):
         assert fragment not in result + caplog.text
+
+
+def test_a_sensitive_value_in_the_url_stays_out_of_the_log(generate, api, caplog):
+    caplog.set_level(logging.INFO)
+    spec = one_operation(parameters=[parameter("pin")])
+    tool = read_tool(inputs={"pin": {"sensitive": True}})
+    with httpx2.Client() as client:
+        tools = generate(spec, {"t": tool}).Tools(base_url=api.url, http_client=client)
+        assert tools.t(pin="x91")["ok"]
+    assert api.requests[0].query == [("pin", "x91")]
+    assert "HTTP Request" in caplog.text
+    assert "x91" not in caplog.text
 
 
 def test_credentials_follow_a_redirect_only_within_the_origin(tools, api):

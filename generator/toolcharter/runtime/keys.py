@@ -4,6 +4,7 @@ These hashes are stored. Changing how one is made forgets every operation in eve
 ledger, so treat that as a change of the ledger's schema.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -11,7 +12,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from .contract import Idempotency, Input, JsonObject, Member, ToolContract
+from .contract import Idempotency, JsonObject, Member, ToolContract
 from .masking import all_members
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
@@ -150,24 +151,25 @@ def _by_wire_name(
     """The values of a call under names that survive a rename in the overlay."""
     given: JsonObject = {}
     from_host: JsonObject = {}
+    path = tool["request"]["path"]
     for member in tool["request"]["inputs"]:
-        name = _wire_name(member, tool["request"]["path"])
+        name = _wire_name(member["location"], member.get("name", ""), path)
         if (argument := member.get("argument")) is not None and argument in arguments:
             given[name] = _renamed(arguments[argument], member.get("members", ()))
         elif "context" in member:
             given[name] = context.get(member["context"])
-        for inner in all_members(member.get("members", ())):
+        for inner in all_members(member["members"]) if "members" in member else ():
             if "context" in inner:
                 place = f"{name} {inner.get('name')}"
                 from_host.setdefault(place, []).append(context.get(inner["context"]))
     return [given, from_host]
 
 
-def _wire_name(member: Input, path: str) -> str:
-    name = member.get("name", "")
-    if member["location"] == "path":  # a spec may rename these at no cost
+@functools.cache
+def _wire_name(location: str, name: str, path: str) -> str:
+    if location == "path":  # a spec may rename these at no cost
         name = str(path.partition(f"{{{name}}}")[0].count("{"))
-    return f"{member['location']} {name}"
+    return f"{location} {name}"
 
 
 def _renamed(value: Any, members: Iterable[Member]) -> Any:

@@ -4,9 +4,11 @@ import difflib
 import json
 from collections.abc import Iterable
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
 
 def compact_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def shorten(text: str, limit: int) -> str:

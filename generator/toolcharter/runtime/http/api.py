@@ -8,6 +8,7 @@ from urllib.parse import unquote_plus
 
 from ..contract import JsonObject, ToolContract
 from ..effects import Effects
+from ..masking import all_members
 from ..results import ConfigurationError, Failure, Result, failure
 from ..text import shorten
 from . import media, redirects, styles
@@ -16,7 +17,7 @@ from .connections import HttpClient, Message, connections_for
 from .errors import no_reply, read_failure
 from .oauth import Tokens
 from .receiving import Reply
-from .redaction import guard_logs, log_redactor
+from .redaction import Redactor, guard_logs, log_redactor
 from .request import Request
 from .sendable import overlaps
 from .successes import read_success
@@ -112,7 +113,7 @@ class Api:
         """The reply to `message`, then those to the redirects that were followed."""
         replies: list[Reply] = []
         is_write = tool["level"] == "write"
-        previous = log_redactor.set(authorization.redactor)
+        previous = log_redactor.set(_for_logs(tool, message, authorization))
         try:
             while True:
                 replies.append(reply := Reply(tool["output"]["max_items"]))
@@ -126,6 +127,20 @@ class Api:
                 message = onward
         finally:
             log_redactor.reset(previous)
+
+
+def _for_logs(
+    tool: ToolContract, message: Message, authorization: Authorization
+) -> Redactor:
+    """A host's own client logs each URL, which may hold a sensitive value."""
+    in_url = (
+        each
+        for each in tool["request"]["inputs"]
+        if each["location"] in ("path", "query", "querystring")
+    )
+    if not any(member.get("sensitive") for member in all_members(in_url)):
+        return authorization.redactor
+    return Redactor([*authorization.redactor.secrets, message.url])
 
 
 def _signed(
