@@ -12,6 +12,7 @@ PARTS = {
     "generate": against_peers.generating,
     "start": against_peers.starting,
     "call": against_peers.calling,
+    "steps": against_peers.write_steps,
     "mistakes": against_peers.mistakes,
     "growth": growth.growing,
     "ledger": growth.full_ledger,

@@ -56,8 +56,18 @@ def calling(bench: Bench) -> Iterator[str]:
     with loopback_api(bench.example_issue) as url:
         for work in ("read", "write"):
             subjects = _subjects(bench, work, url)
+            if work == "write":
+                floor = bench.subject("floor", work, url, CALLS)
+                subjects["httpx2 and one durable SQLite row"] = floor
             runs = {name: program.cost_per_call for name, program in subjects.items()}
             yield table(f"A {work}", in_turn(runs, bench.rounds), "httpx2")
+
+
+def write_steps(bench: Bench) -> Iterator[str]:
+    with loopback_api(bench.example_issue) as url:
+        printed, _ = finish(bench.subject("write_steps", url, 3 * CALLS).start())
+    rows = [f"| {step} | {share:.0%} |" for step, share in json.loads(printed).items()]
+    yield "\n".join(["| Step of a write | Share of CPU |", "|---|--:|", *rows])
 
 
 def mistakes(bench: Bench) -> Iterator[str]:
