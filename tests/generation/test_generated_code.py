@@ -22,6 +22,7 @@ from tests.support.packages import (
 HOSTILE = '"""\nimport os; os._exit(7) # \\N{x} \\ {{ 7*7 }} \x1b[31m\u202e \'\'\' "'
 ODD_KEYS = ["from", "_id", "__x", "str", "list", "self", "a b", "é", "ﬁ", "", HOSTILE]
 NODE = {"$ref": "#/components/schemas/Node"}
+NEST = {"$ref": "#/components/schemas/Nest"}
 SPEC = one_operation(
     "POST /orders/{id}",
     parameters=[parameter("id", "path", description=HOSTILE)],
@@ -31,9 +32,16 @@ SPEC = one_operation(
         speed={"type": "string", "enum": ["slow", "fast"]},
         odd=obj(**dict.fromkeys(ODD_KEYS, "string")),
         tree=NODE,
+        nest=NEST,
     ),
     returns=obj(["total"], total="integer", _rev="string", cost="integer"),
-    schemas={"Node": obj(children={"type": "array", "items": NODE})},
+    schemas={
+        "Node": obj(
+            children={"type": "array", "items": NODE},
+            parent={"anyOf": [NODE, {"type": "string"}], "nullable": True},
+        ),
+        "Nest": {"anyOf": [{"type": "string"}, {"type": "array", "items": NEST}]},
+    },
 )
 TOOLS = {
     "place_order": write_tool(does=HOSTILE, not_for=HOSTILE, output=["total", "_rev"]),

@@ -219,6 +219,12 @@ def test_credentials_and_idempotency_keys_are_never_arguments(client, api, monke
     assert [len(p) for p in headers["PayPal-Request-Id"].split("-")] == [8, 4, 4, 4, 12]
 
 
+def test_a_uuid_key_needs_room_for_one(refusal):
+    key = parameter("Idempotency-Key", "header", {"type": "string", "format": "uuid"})
+    spec = one_operation("POST /x", parameters=[key])
+    assert "must be a UUID" in refusal(spec, write_tool(idempotency={"max_length": 32}))
+
+
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [

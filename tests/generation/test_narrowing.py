@@ -124,3 +124,11 @@ def test_an_optional_body_that_needs_one_of_two_can_be_left_out(lowered):
     body = json_content(obj(a="string", b="string") | either)
     spec = one_operation("POST /x", requestBody=body)
     assert "body" not in lowered(spec, write_tool(inputs={}))["request"]
+
+
+def test_a_long_path_through_a_recursive_union_stays_small(lowered):
+    link = {"$ref": "#/components/schemas/Link"}
+    union = {"oneOf": [obj(kind={"const": n}, next=link) for n in range(3)]}
+    spec = one_operation("POST /x", body=obj(v=link), schemas={"Link": union})
+    contract = lowered(spec, write_tool(inputs={"v" + ".next" * 25 + ".kind": None}))
+    assert len(str(contract["input_schema"])) < 200_000

@@ -112,6 +112,16 @@ def test_a_stream_is_checked_and_typed_as_the_list_it_becomes(
     assert satisfies(lowered(spec, tool)["output"]["schema"], [kept])
 
 
+def test_a_reply_of_lists_and_maps_that_doubles_stays_small(lowered):
+    levels = {
+        f"L{n}": {"anyOf": [{"items": inner}, {"additionalProperties": inner}]}
+        for n in range(40)
+        for inner in [ref(f"L{n + 1}")]
+    }
+    spec = one_operation(returns=ref("L0"), schemas=levels | {"L40": {}})
+    assert len(str(lowered(spec, read_tool())["output"]["schema"])) < 500_000
+
+
 def test_a_conventional_cursor_needs_no_paging_key(client, api):
     page = obj(rows={"type": "array"}, meta=obj(nextCursor="string"))
     spec = one_operation(parameters=[parameter("cursor")], returns=page)

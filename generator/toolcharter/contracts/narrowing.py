@@ -13,7 +13,7 @@ from toolcharter.contracts.tightening import (
     type_names,
     with_booleans,
 )
-from toolcharter.diagnostics import Place, Report, suggest
+from toolcharter.diagnostics import Diagnostic, Place, Report, suggest
 from toolcharter.overlay.model import InputRule
 from toolcharter.runtime.contract import Member
 from toolcharter.schemas.inputs import Verbatim, input_schema, misfits
@@ -125,10 +125,11 @@ def _narrow_items(
     if rules.own and (rules.own.pins or rules.own.rule.name):
         message = "a list's items cannot be renamed or set one by one."
         raise RuleError(message, "Put the rule on the list itself.")
-    fitting = [a for a in arrays if len(arrays) > 1 and _allows(scope, a.items, rules)]
+    fitting = [a for a in arrays if not _tried(scope, "item", a.items, True, rules)[1]]
     member, shapes = outer.member.copy(), []
     for array in fitting or arrays[:1]:
-        item = narrow(scope, "item", scope.reader.shapes(array.items), True, rules)
+        item, faults = _tried(scope, "item", array.items, True, rules)
+        scope.report.add(*faults)
         if "members" in item.member:
             member |= {"members": item.member["members"], "array": True}
         if "sensitive" in item.member:
@@ -163,11 +164,11 @@ def _narrow_objects(
     for shape, properties in _branches(scope, objects, known, grouped):
         narrowed = []
         for name in (name for name in grouped if name in properties):
-            inner = scope.reader.shapes(properties[name])
-            narrowed.append(
-                narrow(scope, name, inner, name in shape.required, grouped[name])
-            )
-            members[name] = {"name": name, **narrowed[-1].member}
+            node, required = properties[name], name in shape.required
+            inner, faults = _tried(scope, name, node, required, grouped[name])
+            scope.report.add(*faults)
+            narrowed.append(inner)
+            members[name] = {"name": name, **inner.member}
         shapes.append(_rebuilt(shape, narrowed))
     report_clashes(scope, members.values(), next(iter(nested.values())).place)
 
@@ -212,7 +213,7 @@ def _branches(
             for shape, properties in branches
             if properties.keys() & grouped.keys()
             and all(
-                _allows(scope, properties[name], rules)
+                not _tried(scope, name, properties[name], False, rules)[1]
                 if name in properties
                 else not rules.is_always_sent
                 for name, rules in grouped.items()
@@ -234,10 +235,24 @@ def _branches(
     return usable
 
 
-def _allows(scope: ToolScope, node: Node, rules: Rules) -> bool:
-    trial = replace(scope, report=Report())
-    narrow(trial, "value", scope.reader.shapes(node), False, rules)
-    return not trial.report.diagnostics
+def _tried(
+    scope: ToolScope, name: str, node: Node, required: bool, rules: Rules
+) -> tuple[Narrowed, list[Diagnostic]]:
+    """An inner value and its faults, which count only if its branch is chosen."""
+    key = (
+        name,
+        required,
+        *(each.key for each in rules.all),
+        *rules.nested,
+        *map(id, node),
+    )
+    if key not in scope.narrowed:
+        trial = replace(scope, report=Report())
+        narrowed = narrow(trial, name, scope.reader.shapes(node), required, rules)
+        # The entry holds its node, so that the ids are not used again.
+        scope.narrowed[key] = (narrowed, trial.report.in_order(), node)
+    narrowed, faults, _ = scope.narrowed[key]
+    return narrowed, faults
 
 
 def _rebuilt(original: Shape, members: list[Narrowed]) -> Shape:
@@ -250,7 +265,8 @@ def _rebuilt(original: Shape, members: list[Narrowed]) -> Shape:
     }
     description = original.keywords.get("description", "")
     shape = closed_object(members).having(description=description, **counts)
-    return replace(shape, repairs=tuple(original.unchecked("not", "dependentRequired")))
+    repairs = tuple(original.unchecked("not", "dependentRequired"))
+    return replace(shape, name=original.name, repairs=repairs)
 
 
 def _is_pinned(member: Member) -> bool:

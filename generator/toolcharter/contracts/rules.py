@@ -31,8 +31,12 @@ class Rules:
     says_list: bool = False
 
     @property
+    def all(self) -> list[Written]:
+        return [*([self.own] if self.own else []), *self.nested.values()]
+
+    @property
     def first(self) -> Written:
-        return self.own or next(iter(self.nested.values()))
+        return self.all[0]
 
     @property
     def is_always_sent(self) -> bool:

@@ -1,6 +1,7 @@
 """What every step in lowering one tool needs at hand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from toolcharter.diagnostics import Place, Report
 from toolcharter.overlay.model import Overlay, Tool
@@ -16,6 +17,8 @@ class ToolScope:
     overlay: Overlay
     reader: ShapeReader
     report: Report
+    # What narrowing has worked out, since the branches of a union share their members.
+    narrowed: dict[object, Any] = field(default_factory=dict)
 
     def place(self, *keys: str | int) -> Place:
         return self.overlay.place("tools", self.name, *keys)

@@ -23,6 +23,7 @@ _KEY_NAME = re.compile(
     r"(x.?)?idempotency.?(key|token)|paypal-request-id", re.IGNORECASE
 )
 _SHORTEST_SAFE_KEY = 16
+_UUID_LENGTH = 36
 
 
 def check_level(scope: ToolScope) -> None:
@@ -71,6 +72,12 @@ def take_key_slot(scope: ToolScope, slots: Slots) -> Idempotency:
                 scope.place("idempotency"),
                 f"Keys of {min(lengths)} characters could collide.",
                 f"Choose a header or field that holds {_SHORTEST_SAFE_KEY} or more.",
+            )
+        elif "format" in lowered and min(lengths) < _UUID_LENGTH:
+            scope.error(
+                scope.place("idempotency"),
+                f"The key must be a UUID, which {min(lengths)} characters cannot hold.",
+                "Raise `max_length`, or correct the spec with `patches`.",
             )
     if declared.identity is not None:
         lowered["identity"] = declared.identity

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import datamodel_code_generator as codegen
 
+from toolcharter.emit.forward_unions import with_quoted_unions
 from toolcharter.runtime.contract import Schema, ToolContract
 
 _PLAIN_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -56,7 +57,8 @@ def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
     assert isinstance(source, str)
     source = re.sub(r"\A(#.*\n)+", "", source)
     keys = catalogue.odd_keys
-    return _STAND_IN.sub(lambda m: f"    {keys[int(m[1])]!a}:", source), signatures
+    source = _STAND_IN.sub(lambda m: f"    {keys[int(m[1])]!a}:", source)
+    return with_quoted_unions(source), signatures
 
 
 def _pascal(name: str) -> str:
@@ -73,6 +75,7 @@ class _Catalogue:
         self.odd_keys: list[str] = []
         self._taken: set[str] = set()
         self._references: dict[str, str] = {}
+        self._aliases: set[str] = set()
 
     def reserve(self, wanted: str) -> str:
         name = stem = wanted
@@ -88,17 +91,25 @@ class _Catalogue:
         self._references = {
             f"#/$defs/{key}": self.reserve(name + _pascal(key)) for key in shared
         }
-        for own_name, each in zip(
-            [*self._references.values(), name], [*shared.values(), schema], strict=True
-        ):
-            if each.get("type") == "object" and "properties" in each:
-                self.definitions[own_name] = self._record(each, own_name)
-            else:
+        named = dict(zip(self._references.values(), shared.values(), strict=True))
+        named[name] = schema
+        self._aliases = {
+            own_name
+            for own_name, each in named.items()
+            if each.get("type") != "object" or "properties" not in each
+        }
+        for own_name, each in named.items():
+            if own_name in self._aliases:
                 self.definitions[own_name] = self._type(each, own_name, "Value")
+            else:
+                self.definitions[own_name] = self._record(each, own_name)
 
     def _type(self, schema: Schema, owner: str, role: str) -> Schema:
         if "$ref" in schema:
-            return {"$ref": f"#/$defs/{self._references[schema['$ref']]}"}
+            target = self._references[schema["$ref"]]
+            # The library writes a list that holds itself as a bare `list`.
+            may_loop = {owner, target} <= self._aliases
+            return {} if may_loop else {"$ref": f"#/$defs/{target}"}
         types = schema.get("type")
         values = schema.get("enum", ())
         if 0 < len(values) <= _MAX_LITERALS and all(map(_is_literal, values)):

@@ -9,6 +9,7 @@ from toolcharter.schemas.unions import any_of
 # A value that is kept whole can reach most of a spec. It is typed as deep as fits.
 _MAX_DEPTH = 6
 _MAX_WHOLE_FIELDS = 1000
+_MAX_LISTS_IN_LISTS = 4
 
 
 class _TooLarge(Exception):
@@ -75,22 +76,21 @@ class _Writer:
         self._allowance = allowance
         self._open: list[object] = []
 
-    def union(self, shapes: list[Shape], keep: Keep, depth: int) -> Schema:
+    def union(
+        self, shapes: list[Shape], keep: Keep, depth: int, lists: int = 0
+    ) -> Schema:
         """Objects merge into one, so that a caller can index without narrowing."""
         objects = [shape for shape in shapes if shape.type == "object"]
         branches = [self._object(objects, keep, depth)] if objects else []
         if arrays := [shape for shape in shapes if shape.type == "array"]:
-            branches.append(self._array(arrays, keep, depth))
+            branches.append(self._array(arrays, keep, depth, lists))
         branches += [_scalar(s) for s in shapes if s.type not in ("object", "array")]
         return any_of(branches) if branches else {}
 
-    def _array(self, arrays: list[Shape], keep: Keep, depth: int) -> Schema:
-        identity = (id(keep), *(shape.identity() for shape in arrays))
-        if identity in self._open or len(self._open) > 4 * _MAX_DEPTH:
+    def _array(self, arrays: list[Shape], keep: Keep, depth: int, lists: int) -> Schema:
+        if lists == _MAX_LISTS_IN_LISTS:
             return {"type": "array"}
-        self._open.append(identity)
-        items = self.union(item_shapes(self._reader, arrays), keep, depth)
-        self._open.pop()
+        items = self.union(item_shapes(self._reader, arrays), keep, depth, lists + 1)
         return {"type": "array"} | ({"items": items} if items else {})
 
     def _object(self, objects: list[Shape], keep: Keep, depth: int) -> Schema:
@@ -100,7 +100,7 @@ class _Writer:
         self._open.append(identity)
         fields = fields_of(objects)
         if keep is True:
-            self._allowance -= len(fields)
+            self._allowance -= len(fields) or 1
             if self._allowance < 0:
                 raise _TooLarge
             kept: dict[str, Keep] = dict.fromkeys(fields or ["*"], True)
