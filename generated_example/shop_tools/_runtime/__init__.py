@@ -1,0 +1,1 @@
+"""What enforces the contracts. Copied unchanged into each package as `_runtime`."""

@@ -1,0 +1,50 @@
+"""What a media type says about the content that it labels."""
+
+import functools
+import re
+
+FORM = "application/x-www-form-urlencoded"
+BYTES = "application/octet-stream"
+EVENTS = "text/event-stream"
+_LINES = re.compile(r".*[/+](x-)?(jsonl|ndjson|json-?lines|json-seq)|.*/stream\+json")
+_JSON = re.compile(r".*[/+](x-)?json|.*/x-amz-json-.*")
+_CHARSET = re.compile(r";\s*charset\s*=\s*\"?([^\s;\"]*)\"?", re.IGNORECASE)
+# Every call asks about the same few types.
+_remembered = functools.lru_cache(maxsize=64)
+
+
+@_remembered
+def essence(media_type: str) -> str:
+    return media_type.partition(";")[0].strip().lower()
+
+
+@_remembered
+def is_json_lines(media_type: str) -> bool:
+    return _LINES.fullmatch(essence(media_type)) is not None
+
+
+@_remembered
+def is_json(media_type: str) -> bool:
+    return _JSON.fullmatch(essence(media_type)) is not None
+
+
+def is_multipart(media_type: str) -> bool:
+    return essence(media_type).startswith("multipart/")
+
+
+@_remembered
+def charset(media_type: str) -> str | None:
+    match = _CHARSET.search(media_type)
+    return match[1] if match else None
+
+
+def as_utf8(media_type: str) -> str:
+    return f"{_CHARSET.sub('', media_type)}; charset=utf-8"
+
+
+@_remembered
+def concrete(declared: str, default: str) -> str:
+    """One type to send, where a spec may give a list or a range such as image/*."""
+    options = (option.strip() for option in declared.split(","))
+    usable = (o for o in options if o and "*" not in o and o.isprintable())
+    return next(usable, default)

@@ -1,0 +1,66 @@
+"""JSON Lines and server-sent events, split into items as they arrive."""
+
+import codecs
+import json
+from typing import Any
+
+parse_json = json.JSONDecoder(strict=False).decode
+
+
+class Stream:
+    def __init__(self, *, events: bool) -> None:
+        self.items: list[Any] = []
+        self._events = events
+        self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
+        self._unfinished: list[str] = []
+        self._after_return = False
+        self._fields: dict[str, str] = {}
+        self._data: list[str] = []
+
+    def feed(self, chunk: bytes) -> None:
+        text = self._decode(chunk)
+        if self._events and text:
+            # An event's lines may end in CR, LF or both, split between two chunks.
+            ends_in_return = text.endswith("\r")
+            text = text.removeprefix("\n" if self._after_return else "")
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            self._after_return = ends_in_return
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0] = "".join(self._unfinished) + lines[0]
+            self._unfinished.clear()
+        self._unfinished.append(rest)
+        for line in lines:
+            self._read_line(line)
+
+    def finish(self) -> None:
+        """The stream ended in good order, so a last item without an ending counts."""
+        self.feed(b"\n\n\n")
+
+    def _read_line(self, line: str) -> None:
+        if not self._events:
+            if text := line.strip():  # which also strips json-seq's separator
+                self.items.append(_value(text))
+        elif line:
+            name, _, value = line.partition(":")
+            if name == "data":
+                self._data.append(value.removeprefix(" "))
+            elif name in ("event", "id"):
+                self._fields[name] = value.removeprefix(" ")
+        else:
+            if self._data:
+                self.items.append(
+                    self._fields | {"data": _value("\n".join(self._data))}
+                )
+            self._fields, self._data = {}, []
+
+
+class Unparsed(str):
+    """Text that is not JSON, so that its fields cannot be told apart."""
+
+
+def _value(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except (ValueError, RecursionError):
+        return Unparsed(text)

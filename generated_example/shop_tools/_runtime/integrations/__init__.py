@@ -1,0 +1,1 @@
+"""Adapters for agent hosts. A package holds only those that its overlay lists."""

@@ -1,0 +1,133 @@
+"""A private copy of a caller's value that holds only what JSON can carry."""
+
+import json
+import math
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, NamedTuple, TypeAlias
+
+MAX_CHARACTERS = 16_000_000
+MAX_VALUES = 200_000
+MAX_DEPTH = 64
+_LARGEST_EXACT_FLOAT = 2**53
+_MAX_INTEGER_BITS = 1024
+
+Path: TypeAlias = tuple[str | int, ...]
+
+
+class Fault(NamedTuple):
+    path: Path
+    message: str
+    allowed: list[Any] | None = None
+    did_you_mean: str | None = None
+
+
+class Unusable(ValueError):
+    """No part of the value can be used. The message continues "The arguments …"."""
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object from JSON text, with any repeated key still there to be found."""
+
+
+def parse(text: str | bytes) -> object:
+    """JSON text, ready for `snapshot`."""
+    if len(text) > MAX_CHARACTERS:
+        raise _too_large()
+    try:
+        return json.loads(text, object_pairs_hook=_Pairs, parse_float=_number)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Unusable(f"are not valid JSON: {error.msg} ({place})") from None
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError:
+        raise Unusable("are not valid JSON") from None
+
+
+def _number(text: str) -> int | float:
+    """A whole number keeps all its digits, even when it is written with ".0"."""
+    whole, _, fraction = text.partition(".")
+    return int(whole) if fraction and not fraction.strip("0") else float(text)
+
+
+def snapshot(value: object) -> tuple[Any, list[Fault]]:
+    """The copy, with null or mended text in the place of each fault."""
+    copier = _Copier()
+    return copier.copy(value, ()), copier.faults
+
+
+def _too_large() -> Unusable:
+    return Unusable(
+        f"are too large: the limits are {MAX_CHARACTERS:,} characters "
+        f"and {MAX_VALUES:,} values"
+    )
+
+
+def _too_deep() -> Unusable:
+    return Unusable(f"are nested more than {MAX_DEPTH} levels deep")
+
+
+class _Copier:
+    def __init__(self) -> None:
+        self.faults: list[Fault] = []
+        self._characters = 0
+        self._values = 0
+
+    def copy(self, value: object, path: Path) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise _too_large()
+        if len(path) > MAX_DEPTH:
+            raise _too_deep()
+        if isinstance(value, str):
+            return self._text(value, path)
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, int):
+            if value.bit_length() <= _MAX_INTEGER_BITS:
+                return int(value)
+            problem = "Is too large a number."
+        elif isinstance(value, float):
+            # 5.0 is the JSON number 5. One spelling suits the APIs that refuse "5.0"
+            # for an integer, and keeps a repeated write recognisable.
+            if value.is_integer() and abs(value) <= _LARGEST_EXACT_FLOAT:
+                return int(value)
+            if math.isfinite(value):
+                return float(value)
+            problem = "Must be a finite number."
+        elif isinstance(value, (dict, _Pairs, Mapping)):
+            return self._object(value, path)
+        elif isinstance(value, list | tuple):
+            return [self.copy(item, (*path, i)) for i, item in enumerate(value)]
+        elif isinstance(value, Enum):
+            return self.copy(value.value, path)
+        else:
+            problem = f"Must be a JSON value, not a Python {type(value).__name__}."
+        self.faults.append(Fault(path, problem))
+        return None
+
+    def _object(self, value: Mapping[Any, Any] | _Pairs, path: Path) -> dict[str, Any]:
+        copy: dict[str, Any] = {}
+        for key, member in value if isinstance(value, _Pairs) else value.items():
+            if not isinstance(key, str):
+                self.faults.append(Fault(path, "Every key must be a string."))
+                continue
+            name = self._text(key, path)
+            if name in copy:
+                self.faults.append(Fault((*path, name), "Is given more than once."))
+            copy[name] = self.copy(member, (*path, name))
+        return copy
+
+    def _text(self, text: str, path: Path) -> str:
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise _too_large()
+        if not text.isascii():
+            try:
+                text.encode("utf-8")
+            except UnicodeEncodeError:
+                problem = "Holds a lone surrogate, which is not valid Unicode."
+                self.faults.append(Fault(path, problem))
+                return text.encode("utf-8", "replace").decode("utf-8")
+        return str.__str__(text)  # the plain text of a subclass, such as an enum's
