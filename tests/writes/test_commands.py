@@ -99,7 +99,7 @@ def test_list_needs_nothing(run):
 )
 def test_exit_status(run, argv, status, said):
     found, output = run(*argv)
-    assert (found, said in output) == (status, True), output
+    assert (found, said in " ".join(output.split())) == (status, True), output
 
 
 @sqlite_only
