@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import HANG_UP, Reply
+from tests.support.packages import write_tool
 from tests.writes.bank import TOOLS, bank_package, both_clients, code, sqlite_only
 from toolcharter.runtime.approval import needs_approval
 
@@ -244,3 +245,20 @@ def test_nobody_is_asked_about_a_call_over_the_limit(tools, ledger):
 
 def test_a_read_can_have_a_limit(tools):
     assert [code(tools.find_rarely()) for _ in "123"] == ["ok", "ok", "limit_exceeded"]
+
+
+@sqlite_only
+@pytest.mark.parametrize("place", [{}, {"header": "Accept"}, {"field": "key"}])
+def test_asking_changes_nothing_on_the_wire(settings, tmp_path, api, place):
+    tool = write_tool(idempotency=place | {"window": "3650d"})
+    for approval, name in (
+        ("always", "asked"),
+        ({"unless": {"amount": {"const": 1}}}, "exempt"),
+    ):
+        (folder := tmp_path / name).mkdir()
+        package = bank_package(folder, {"pay": tool | {"approval": approval}})
+        own = {"ledger": folder / "ledger", "approver": lambda _: True}
+        with package.Tools(**settings | own) as tools:
+            assert code(tools.pay(order="o1", amount=1)) == "ok"
+    asked, exempt = api.requests
+    assert (dict(asked.headers), asked.json) == (dict(exempt.headers), exempt.json)

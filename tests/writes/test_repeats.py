@@ -227,3 +227,9 @@ def test_stored_keys_do_not_change_between_releases(bank, runtime):
     )
     hashes = " ".join(text[:8] for text in made[:7])
     assert hashes == "142e23c7 bank 15419302 c72f2ab2 bf848fdf 3c3e9e4a 9169c847"
+
+
+@pytest.mark.parametrize("whole", [-0.0, 1.0, 1e15, 1e16, -1.5e300])
+def test_a_whole_float_hashes_as_its_integer(runtime, whole):
+    digest = runtime("keys").digest
+    assert digest({"a": [whole]}) == digest({"a": [int(whole)]})

@@ -16,6 +16,7 @@ from tests.support.api import Reply
 from tests.support.packages import write_tool
 from tests.writes.bank import TOKEN, bank_package, both_clients, code, sqlite_only
 from toolcharter.runtime.masking import seal, unseal
+from toolcharter.runtime.trail import time_text
 
 CARD = 'card "4242" é 4242'
 
@@ -165,3 +166,9 @@ def test_a_sealed_result_is_restored_exactly(secrets, data):
     sealed = seal(result, secrets, "salt")
     assert unseal(sealed, {"values": secrets}, "salt") == result
     assert not any(json.dumps(secret) in sealed for secret in secrets)
+
+
+@given(st.datetimes(datetime(1970, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC)))
+def test_times_are_iso_to_the_millisecond(moment):
+    expected = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    assert time_text(moment.timestamp()) == expected
