@@ -180,6 +180,24 @@ def test_an_empty_list_cannot_stand_for_a_required_parameter(client):
     assert [call(ids=ids)["ok"] for ids in ([1], [])] == [True, False]
 
 
+def test_an_empty_object_cannot_stand_for_a_required_form_field(client):
+    form = {
+        "schema": obj(["features"], features=obj(cancel="boolean")),
+        "encoding": {"features": {"style": "deepObject"}},
+    }
+    body = {"content": {"application/x-www-form-urlencoded": form}}
+    call = client(one_operation("POST /x", requestBody=body), write_tool())
+    assert [call(features=f)["ok"] for f in ({"cancel": True}, {})] == [True, False]
+
+
+def test_a_branch_may_require_a_property_that_is_not_described(client):
+    either = {"oneOf": [{"required": ["email"]}, {"required": ["phone"]}]}
+    call = client(
+        one_operation("POST /x", body=obj(email="string") | either), write_tool()
+    )
+    assert [call(**given)["ok"] for given in ({"phone": "1"}, {})] == [True, False]
+
+
 def test_an_optional_body_can_be_left_out_whole(client, api):
     body = json_content(obj(["reason"], reason="string"))
     spec = one_operation("POST /x", parameters=[parameter("id")], requestBody=body)

@@ -90,14 +90,15 @@ def slot_shapes(reader: ShapeReader, slot: Slot) -> list[Shape]:
         shapes = without_null(shapes) or shapes  # only JSON can spell null
     if slot.body_kind in ("multipart", "bytes"):
         shapes = [_as_base64(reader, shape) for shape in shapes]
-    if slot.required and slot.location in ("query", "cookie"):
+    is_styled_field = slot.body_kind == "form" and slot.encoding.style is not None
+    if slot.required and (slot.location in ("query", "cookie") or is_styled_field):
         shapes = [_not_empty(shape, slot.encoding) for shape in shapes]
     # The flag is for the properties of a body, but parameters share their schemas.
     return [shape.without("readOnly") for shape in shapes]
 
 
 def _not_empty(shape: Shape, encoding: Encoding) -> Shape:
-    """An empty list or object would leave a required parameter out of the request."""
+    """An empty list or object would leave a required value out of the request."""
     bound = {"array": "minItems", "object": "minProperties"}.get(shape.type or "")
     if not bound or bound in shape.keywords or shape.required or encoding.media_type:
         return shape
@@ -167,7 +168,9 @@ def _body_slots(
             shapes = _form_objects(reader, shapes)
         return [Slot("body", None, (wording, Known(shapes)), required, body_kind=kind)]
 
-    properties = reader.properties(shapes[0], without="readOnly")
+    properties: dict[str, Node] = {}
+    for shape in shapes:  # a branch may require a property that none describes
+        properties |= reader.properties(shape, without="readOnly")
     groups = [[n for n in shape.required if n in properties] for shape in shapes]
     always = set.intersection(*map(set, groups))
     groups = [[name for name in group if name not in always] for group in groups]
