@@ -77,6 +77,7 @@ class Call:
         self.context = {
             name: snapshot(session.context[name])[0] for name in tool.context_names
         }
+        self._unkeyed: Request | None = None
 
     async def admit(self) -> Authorization | Failure:
         """Check the arguments, fetch the credentials, and note what was asked."""
@@ -100,8 +101,16 @@ class Call:
         return subject_of(self.base_url, self.tool.name, principal, credential)
 
     def request(self, wire_key: str | None = None) -> Request:
+        """The one that was built for approval is reused where the key allows."""
         tool, context = self.tool.contract, self.context
-        return build_request(tool, self.arguments, context, self.base_url, wire_key)
+        if wire_key and self._unkeyed:
+            keyed = self._unkeyed.with_key(tool["idempotency"], wire_key)
+            if keyed is not None:
+                return keyed
+        request = build_request(tool, self.arguments, context, self.base_url, wire_key)
+        if wire_key is None:
+            self._unkeyed = request
+        return request
 
     async def send(
         self, request: Request, authorization: Authorization, timeout: float

@@ -37,9 +37,13 @@ class Keys(NamedTuple):
 
 def digest(value: object) -> str:
     """A hash of JSON that ignores key order and the difference of 1 and 1.0."""
-    return _hash(_encode(_whole_numbers(value)))
+    text = _encode(value)
+    if ".0" in text or "e+" in text:  # a whole float is written with one of these
+        text = _encode(_whole_numbers(value))
+    return _hash(text)
 
 
+@functools.lru_cache(maxsize=1024)
 def subject_of(base_url: str, tool: str, principal: str | None, credential: str) -> str:
     owner = f"credential {credential}" if principal is None else f"named {principal}"
     return _hash(f"{base_url.rstrip('/')}\n{tool}\n{owner}")
@@ -74,7 +78,8 @@ def keys_of(
 ) -> Keys:
     intent = everything = digest(_by_wire_name(tool, arguments, context))
     if (identity := tool["idempotency"].get("identity")) is not None:
-        intent = digest(_by_wire_name(tool, _only(arguments, identity), context))
+        paths = [path.replace("[]", "") for path in identity]
+        intent = digest(_by_wire_name(tool, _only(arguments, paths), context))
     exact_key = None
     if host_key is not None:
         key = _hash(f"{subject}\nhost\n{host_key}")
@@ -134,13 +139,13 @@ def _only(value: Any, paths: list[str]) -> Any:
         return [_only(item, paths) for item in value]
     if not isinstance(value, dict):
         return value
-    paths = [path.replace("[]", "") for path in paths]
     kept = {}
     for key, inner in value.items():
-        deeper = [path[len(key) + 1 :] for path in paths if path.startswith(f"{key}.")]
         if key in paths:
             kept[key] = inner
-        elif deeper and (part := _only(inner, deeper)) != {}:
+            continue
+        deeper = [path[len(key) + 1 :] for path in paths if path.startswith(f"{key}.")]
+        if deeper and (part := _only(inner, deeper)) != {}:
             kept[key] = part
     return kept
 

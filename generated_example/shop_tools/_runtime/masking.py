@@ -4,7 +4,7 @@ import copy
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .contract import Member, ToolContract
@@ -17,7 +17,8 @@ _SEAL = re.compile("«[0-9a-f]{8}»")
 def all_members(members: Iterable[Member]) -> Iterator[Member]:
     for member in members:
         yield member
-        yield from all_members(member.get("members", ()))
+        if "members" in member:
+            yield from all_members(member["members"])
 
 
 def masked_contract(tool: ToolContract) -> ToolContract:
@@ -37,12 +38,12 @@ def masked_contract(tool: ToolContract) -> ToolContract:
     return masked
 
 
-def seal(result: object, secrets: Iterable[str], salt: str) -> str:
+def seal(result: object, secrets: Sequence[str], salt: str) -> str:
     """JSON text with a token for each secret that the API echoed."""
     text = json.dumps(result)
-    tokens = {hidden: token for token, hidden in _tokens(secrets, salt).items()}
-    if not tokens:
+    if not any(secrets):
         return text
+    tokens = {hidden: token for token, hidden in _tokens(secrets, salt).items()}
     longest_first = sorted(tokens, key=len, reverse=True)
     pattern = "|".join(
         re.escape(s) if len(s) >= _DISTINCTIVE else rf"(?<!\w){re.escape(s)}(?!\w)"

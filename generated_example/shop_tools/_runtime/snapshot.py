@@ -57,6 +57,13 @@ def snapshot(value: object) -> tuple[Any, list[Fault]]:
     return copier.copy(value, ()), copier.faults
 
 
+def plain_copy(value: Any) -> Any:
+    """A copy of a value that is known to be JSON."""
+    if isinstance(value, dict):
+        return {name: plain_copy(member) for name, member in value.items()}
+    return [plain_copy(item) for item in value] if isinstance(value, list) else value
+
+
 def _too_large() -> Unusable:
     return Unusable(
         f"are too large: the limits are {MAX_CHARACTERS:,} characters "

@@ -1,5 +1,6 @@
 """The record that every call leaves."""
 
+import functools
 import os
 import time
 from collections.abc import Callable
@@ -57,9 +58,14 @@ def first_id_at(seconds: float) -> str:
 
 
 def time_text(seconds: float) -> str:
-    moment = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
-    return moment.replace("+00:00", "Z")
+    whole, microseconds = divmod(round(seconds * 1e6), 1_000_000)
+    return f"{_second_text(whole)}.{microseconds // 1000:03}Z"
+
+
+@functools.lru_cache(maxsize=1)
+def _second_text(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().removesuffix("+00:00")
 
 
 def milliseconds_since(start: float) -> float:
-    return round((time.monotonic() - start) * 1000, 1)
+    return round((time.monotonic() - start) * 10_000) / 10

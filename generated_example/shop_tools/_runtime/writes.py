@@ -17,13 +17,13 @@ from .keys import digest, keys_of
 from .ledger.approvals import Approval, Petition
 from .ledger.database import LedgerError
 from .ledger.limits import OverLimit
-from .ledger.operations import Earlier, Grant, Obstacle, Write, with_grant
+from .ledger.operations import Earlier, Grant, Verdict, Write, with_grant
 from .ledger.store import Ending
 from .masking import all_members, masked_contract, seal, unseal
 from .members import sensitive_values
 from .results import Result
 from .session import Question
-from .snapshot import snapshot
+from .snapshot import plain_copy
 from .trail import new_id
 
 _LEASE_MARGIN = 2.0  # after the timeout, for a live worker to save its outcome
@@ -101,7 +101,7 @@ class WriteCall:
     async def _claim(self) -> Grant | Result[Any]:
         return self._answer(await self._verdict())
 
-    async def _verdict(self) -> Grant | Obstacle:
+    async def _verdict(self) -> Verdict:
         pauses = _pauses()
         while True:
             verdict = await self._effects.offload(self._ledger.claim, self._write)
@@ -142,7 +142,7 @@ class WriteCall:
             log.warning("The approver raised %s, which refuses.", type(error).__name__)
             return False
 
-    def _answer(self, verdict: Grant | Obstacle) -> Grant | Result[Any]:
+    def _answer(self, verdict: Verdict) -> Grant | Result[Any]:
         match verdict:
             case Grant():
                 return verdict
@@ -217,7 +217,10 @@ class WriteCall:
         tool, arguments = call.tool.contract, call.arguments
         if masked and call.tool.has_sensitive:
             tool, arguments = masked_contract(tool), call.masked_arguments()
-        request = build_request(tool, arguments, call.context, call.base_url).describe()
+            built = build_request(tool, arguments, call.context, call.base_url)
+        else:
+            built = call.request()
+        request = built.describe()
         if masked:
             arguments, request = self._authorization.redact([arguments, request])
         return {
@@ -230,7 +233,7 @@ class WriteCall:
             "reversible": copy.copy(tool["reversible"]),
             "principal": session.principal,
             "scope": session.scope,
-            "arguments": snapshot(arguments)[0],
+            "arguments": plain_copy(arguments),
             "request": request,
             "shown_for": [],
         }

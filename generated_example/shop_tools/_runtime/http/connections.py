@@ -7,7 +7,7 @@ import weakref
 from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import httpx2
 
@@ -77,7 +77,8 @@ class SyncConnections:
             reply.begin(response)
             # A host's hook or transport may have read the body already.
             is_raw = not self._hosts and "content-encoding" not in reply.headers
-            for chunk in response.iter_raw() if is_raw else response.iter_bytes():
+            raw = cast(httpx2.SyncByteStream, response.stream)
+            for chunk in raw if is_raw else response.iter_bytes():
                 if not reply.add(chunk):
                     break
                 _time_left(deadline)

@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 import httpx2
 
-from ..contract import Body, Input, JsonObject, ToolContract
+from ..contract import Body, Idempotency, Input, JsonObject, ToolContract
 from ..results import ConfigurationError
+from ..snapshot import plain_copy
 from . import bodies, styles
 from .sendable import PLACEHOLDER
 from .values import wire_values
@@ -33,8 +34,16 @@ class Request:
             "method": self.method,
             "url": self.url,
             "headers": dict(self.headers),
-            "body": _copy(self.body),
+            "body": plain_copy(self.body),
         }
+
+    def with_key(self, rule: Idempotency, wire_key: str) -> "Request | None":
+        """None unless the key only adds a header, so that the rest can stay."""
+        folded, taken = rule["name"].lower(), [n.lower() for n, _ in self.headers]
+        if rule["location"] != "header" or folded in taken or folded in _FRAMING:
+            return None
+        headers = (*self.headers, (rule["name"], wire_key))
+        return Request(self.method, self.url, headers, self.content, self.body)
 
 
 def check_base_url(url: str) -> str:
@@ -149,9 +158,3 @@ def _encode(declared: Body, fields: bodies.Fields, body: Any) -> tuple[str, byte
 
 def _is_whole_file(source: Input) -> bool:
     return "name" not in source and source.get("binary", False)
-
-
-def _copy(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _copy(member) for name, member in value.items()}
-    return [_copy(item) for item in value] if isinstance(value, list) else value

@@ -68,11 +68,12 @@ class Database(ABC):
         self, work: Callable[[Transaction], T], mode: Mode, lock: str | None = None
     ) -> T:
         """Commit `work`. After a LedgerError the commit may still have happened."""
-        pool = self._pool
+        permits, slots = self._permits, self._slots
         try:
-            connection = pool.get(timeout=LOCK_WAIT)
+            permits.get(timeout=LOCK_WAIT)
         except queue.Empty:
             raise LedgerError(f"The ledger at {self.name} is busy.") from None
+        connection = slots.pop()
         try:
             transaction = None
             if connection is not None:
@@ -95,29 +96,34 @@ class Database(ABC):
                 raise LedgerError(message) from error
             raise
         finally:
-            pool.put(connection)
+            slots.append(connection)
+            permits.put(None)
 
     def close(self) -> None:
         """Close the connections. Later work opens new ones."""
         self._release(self._seize())
 
     def _empty_pool(self) -> None:
-        self._pool: queue.LifoQueue[Connection | None] = queue.LifoQueue()
+        # A permit is the right to take a slot. A LifoQueue does this, far more slowly.
+        self._permits: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._slots: list[Connection | None] = []
         self._release(self._size)
         # For clients that nobody closes.
-        weakref.finalize(self, _close_all, self._pool.queue).atexit = False
+        weakref.finalize(self, _close_all, self._slots).atexit = False
 
     def _seize(self) -> int:
         seized = 0
         with suppress(queue.Empty):
             while seized < self._size:
-                _close(self._pool.get(timeout=2 * LOCK_WAIT))
+                self._permits.get(timeout=2 * LOCK_WAIT)
+                _close(self._slots.pop())
                 seized += 1
         return seized
 
     def _release(self, slots: int) -> None:
         for _ in range(slots):
-            self._pool.put(None)
+            self._slots.append(None)
+            self._permits.put(None)
 
 
 def _close_all(connections: list[Connection | None]) -> None:

@@ -76,7 +76,7 @@ class Write:
     abandoned: bool = False
 
 
-Obstacle: TypeAlias = Earlier | limits.OverLimit | Approval | Literal["ask"]
+Verdict: TypeAlias = Grant | Earlier | limits.OverLimit | Approval | Literal["ask"]
 
 _COLUMNS = ", ".join(Operation._fields)
 _SELECT = f"SELECT {_COLUMNS} FROM toolcharter_operations WHERE "
@@ -97,7 +97,7 @@ _RELATED = " UNION ALL ".join(
 )
 
 
-def consider(tx: Transaction, write: Write) -> Grant | Obstacle:
+def consider(tx: Transaction, write: Write) -> Verdict:
     """What a claim would get. It changes nothing, but may open an approval."""
     keys, consent = write.keys, write.approval
     states = _related(tx, write)

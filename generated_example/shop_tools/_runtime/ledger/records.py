@@ -31,6 +31,13 @@ def save(tx: Transaction, record: TrailRecord, retention: float) -> None:
     )
 
 
+def update(tx: Transaction, record: TrailRecord) -> bool:
+    """Whether the record was there. Its expiry stays, which spares the index."""
+    sql = "UPDATE toolcharter_trail SET outcome = ?, record = ? WHERE id = ?"
+    values = record["outcome"], json.dumps(record), record["id"]
+    return tx.execute(sql, values).rowcount > 0
+
+
 def get(tx: Transaction, record_id: str) -> TrailRecord | None:
     sql = "SELECT record FROM toolcharter_trail WHERE id = ?"
     row = tx.execute(sql, (record_id,)).fetchone()

@@ -3,11 +3,10 @@
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .database import LOCK_WAIT, Connection, Cursor, Database, Mode
+from .database import LOCK_WAIT, Connection, Database, Mode
 from .schema import create_tables
 
 _HAS_TABLES = "SELECT 1 FROM sqlite_master WHERE name = 'toolcharter_schema'"
@@ -34,6 +33,7 @@ class _Connection:
         self._sqlite = sqlite3.connect(
             path, timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False
         )
+        self.execute = self._sqlite.execute
         self._mode: Mode | None = None
 
     def prepare(self) -> None:
@@ -44,9 +44,6 @@ class _Connection:
             if not self.execute(_HAS_TABLES).fetchall():
                 create_tables(self, "WITHOUT ROWID")
             self.commit()
-
-    def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor:
-        return self._sqlite.execute(sql, values)
 
     def begin(self, mode: Mode, lock: str | None) -> float:
         if mode == "read":

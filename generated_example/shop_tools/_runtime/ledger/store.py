@@ -13,7 +13,7 @@ from . import approvals, limits, operations, records, schema
 from .approvals import Approval
 from .backlog import Backlog
 from .database import Database, LedgerError, Mode, Transaction
-from .operations import Earlier, Grant, Obstacle, Write
+from .operations import Earlier, Grant, Verdict, Write
 
 T = TypeVar("T")
 
@@ -63,10 +63,10 @@ class Ledger:
 
         return self.transact(work, "durable", write.keys.subject)
 
-    def claim(self, write: Write) -> Grant | Obstacle:
+    def claim(self, write: Write) -> Verdict:
         """Check the past, the limit and the approval, and claim, all at once."""
 
-        def work(tx: Transaction) -> Grant | Obstacle:
+        def work(tx: Transaction) -> Verdict:
             if write.abandoned:
                 raise LedgerError("The call was cancelled.")
             verdict = operations.consider(tx, write)
@@ -125,7 +125,8 @@ class Ledger:
                     operations.fail(tx, write, grant, ending.may_have_effect)
                 else:
                     operations.succeed(tx, grant.operation, ending.result)
-            self.save(tx, record)
+            if not records.update(tx, record):
+                self.save(tx, record)
 
         # Not flushed: losing this leaves the write unknown, which is safe.
         self.transact(work, "write", write.keys.subject)
