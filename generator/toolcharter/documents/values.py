@@ -1,5 +1,6 @@
 """What JSON and YAML documents may hold, and the limits on both."""
 
+import gc
 import math
 from typing import TypeAlias
 
@@ -26,15 +27,10 @@ def decimal(text: str) -> float | str:
 
 
 def nests_too_deep(value: object) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
+    level = [value]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if type(child) is dict or type(child) is list
-        ]
-    return bool(level)
+        level = gc.get_referents(*level)  # the members of each list and map, at C speed
+    return any(isinstance(each, dict | list) for each in level)
 
 
 def too_deep(place: Place) -> UnusableInput:
