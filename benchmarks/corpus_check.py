@@ -141,14 +141,9 @@ class Validator:
                     if is_text
                     else {},
                 )
-                errors = list(checker.iter_errors(request))
+                return [_explain(error) for error in checker.iter_errors(request)]
         except Exception as error:
             raise CannotCheck(f"it raises {type(error).__name__}") from error
-        # A KeyError is no verdict: it has no reader for that style and type.
-        verdicts = [e for e in errors if not isinstance(e.__cause__, KeyError)]
-        if errors and not verdicts:
-            raise CannotCheck("it cannot read one of the operation's styles")
-        return list(map(_explain, verdicts))
 
     def _with_servers(self, entry: OperationEntry, servers: list[str]) -> SchemaPath:
         """The spec, with this operation at `servers` and open to all."""
