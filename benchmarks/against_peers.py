@@ -60,7 +60,7 @@ def calling(bench: Bench) -> Iterator[str]:
                 floor = bench.subject("floor", work, url, CALLS)
                 subjects["httpx2 and one durable SQLite row"] = floor
             runs = {name: program.cost_per_call for name, program in subjects.items()}
-            yield table(f"A {work}", in_turn(runs, bench.rounds), "httpx2")
+            yield table(f"A {work}", in_turn(runs, bench.call_rounds), "httpx2")
 
 
 def write_steps(bench: Bench) -> Iterator[str]:

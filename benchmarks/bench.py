@@ -30,6 +30,11 @@ class Bench:
     scratch: Path
     rounds: int
 
+    @property
+    def call_rounds(self) -> int:
+        """The time of a call varies more between processes than that of a build."""
+        return 4 * self.rounds
+
     def spec(self, api: str) -> Path:
         plain = self.specs / f"{api}.json"
         if plain.exists():

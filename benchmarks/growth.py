@@ -26,9 +26,9 @@ def growing(bench: Bench) -> Iterator[str]:
 
     runs = {
         f"{count} tools": partial(generate, _many_tools(bench, count), github)
-        for count in (20, 200)
+        for count in (10, 100)
     }
-    yield table("generate", in_turn(runs, bench.rounds), "20 tools")
+    yield table("generate", in_turn(runs, bench.rounds), "10 tools")
 
     def labelled(count: int) -> object:
         return bench.example_issue | {"labels": bench.example_issue["labels"] * count}
@@ -56,7 +56,7 @@ def full_ledger(bench: Bench) -> Iterator[str]:
             "Empty": partial(write, None),
             "A million records": partial(write, full),
         }
-        yield table("A write on a ledger", in_turn(runs, bench.rounds), "Empty")
+        yield table("A write on a ledger", in_turn(runs, bench.call_rounds), "Empty")
 
 
 def _tenfold(bench: Bench, spec: Path) -> Path:

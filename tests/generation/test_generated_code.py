@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import typing
 
 import pytest
 
@@ -132,6 +133,15 @@ def test_text_stays_text_and_keys_keep_their_spelling(out, api):
     assert api.requests[0].json == {"state": HOSTILE, "odd": odd}
     assert "{{ 7*7 }}" in package.Tools.place_order.__doc__
     assert list(package.models.PlaceOrderInputOdd.__annotations__) == ODD_KEYS
+
+
+def test_a_large_record_that_recurs_has_one_type(generate):
+    user = obj(**dict.fromkeys("abcdefgh", "string"))
+    reply = obj(author=user, editor=user, tag=obj(id="string"), shop=obj(id="string"))
+    models = generate(one_operation(returns=reply), {"t": read_tool()}).models
+    types = typing.get_type_hints(models.TOutput)
+    assert types["author"] is types["editor"]
+    assert types["tag"] is not types["shop"]
 
 
 def test_the_runtime_is_copied_unchanged_with_only_what_was_asked_for(out):

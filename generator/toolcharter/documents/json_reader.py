@@ -43,10 +43,7 @@ def _escaped(run: re.Match[bytes]) -> bytes:
 class JsonReader:
     def __init__(self, text: str, name: str, *, strict_keys: bool) -> None:
         # UTF-8 cannot hold half a surrogate pair, so nothing could be written of it.
-        if "\\ud" in text or "\\uD" in text:
-            text = _SURROGATE.sub(
-                lambda found: "\\ufffd" if found[1] else found[0], text
-            )
+        text = _SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
         self._text = text
         self._name = name
         self._start = self._skip_separators(0)

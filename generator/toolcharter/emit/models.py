@@ -9,11 +9,13 @@ import datamodel_code_generator as codegen
 
 from toolcharter.emit.forward_unions import with_quoted_unions
 from toolcharter.runtime.contract import Schema, ToolContract
+from toolcharter.runtime.text import compact_json
 
 _PLAIN_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _STAND_IN = re.compile(r"^    'key-(\d+)':", re.MULTILINE)
 _MAX_NAME_LENGTH = 60
 _MAX_LITERALS = 500
+_ALIKE_BY_DESIGN = 8  # equal objects with fewer fields may be equal by chance
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
         catalogue.define(signature.output, signature.tool["output"]["schema"])
 
     with warnings.catch_warnings(action="ignore"):
-        source = codegen.generate(
-            {"$defs": catalogue.definitions},
+        # Not validated: building the validator costs as much as the work itself.
+        config = codegen.GenerateConfig.model_construct(
             input_file_type=codegen.InputFileType.JsonSchema,
             output_model_type=codegen.DataModelType.TypingTypedDict,
             target_python_version=codegen.PythonVersion.PY_311,
@@ -54,6 +56,7 @@ def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
             use_closed_typed_dict=False,
             use_type_alias=True,
         )
+        source = codegen.generate({"$defs": catalogue.definitions}, config=config)
     assert isinstance(source, str)
     source = re.sub(r"\A(#.*\n)+", "", source)
     keys = catalogue.odd_keys
@@ -75,6 +78,7 @@ class _Catalogue:
         self.odd_keys: list[str] = []
         self._taken: set[str] = set()
         self._references: dict[str, str] = {}
+        self._records: dict[str, str] = {}
         self._aliases: set[str] = set()
 
     def reserve(self, wanted: str) -> str:
@@ -87,6 +91,7 @@ class _Catalogue:
         return name
 
     def define(self, name: str, schema: Schema) -> None:
+        self._records = {}  # not across tools, so that one tool never renames another's
         shared = schema.get("$defs", {})
         self._references = {
             f"#/$defs/{key}": self.reserve(name + _pascal(key)) for key in shared
@@ -133,8 +138,12 @@ class _Catalogue:
         if "patternProperties" in schema:
             return {"type": "object"}
         if "properties" in schema:
-            name = self.reserve((owner + (role or "Field"))[:_MAX_NAME_LENGTH])
-            self.definitions[name] = self._record(schema, name)
+            content = compact_json(schema)
+            if not (name := self._records.get(content)):
+                name = self.reserve((owner + (role or "Field"))[:_MAX_NAME_LENGTH])
+                self.definitions[name] = self._record(schema, name)
+                if len(schema["properties"]) >= _ALIKE_BY_DESIGN:
+                    self._records[content] = name
             return {"$ref": f"#/$defs/{name}"}
         values = self._type(others, owner, f"{role}Value") if others else {}
         return {"type": "object"} | ({"additionalProperties": values} if values else {})
