@@ -79,6 +79,7 @@ def mistakes(bench: Bench) -> Iterator[str]:
     for name, subject, run in (
         ("toolcharter", "ours", bench.subject),
         ("FastMCP", "fast_mcp", bench.peer),
+        ("FastMCP, `strict_input_validation`", "strict_fast_mcp", bench.peer),
         ("openapi-python-client", "python_client", bench.peer),
     ):
         paths: list[str] = []

@@ -30,14 +30,16 @@ def ours() -> tuple[object, object]:
         return tools.definitions("anthropic"), tools.get_issue(**ISSUE)
 
 
-async def fast_mcp() -> tuple[object, object]:
+async def fast_mcp(*, strict: bool) -> tuple[object, object]:
     import httpx2
     from fastmcp import Client, FastMCP
 
     document = json.loads(Path(spec).read_bytes())
     http = httpx2.AsyncClient(base_url=url)
     # The benchmark's server gives every operation the same reply.
-    server = FastMCP.from_openapi(document, client=http, validate_output=False)
+    server = FastMCP.from_openapi(
+        document, client=http, validate_output=False, strict_input_validation=strict
+    )
     async with Client(server) as client:
         for job, arguments in MISTAKES:
             name = "issueslist_for_repo" if job == "list" else "issuescreate"
@@ -72,8 +74,8 @@ def python_client() -> tuple[object, object]:
     return None, json.loads(reply.content)
 
 
-if subject == "fast_mcp":
-    shown = asyncio.run(fast_mcp())
+if subject in ("fast_mcp", "strict_fast_mcp"):
+    shown = asyncio.run(fast_mcp(strict=subject == "strict_fast_mcp"))
 else:
     shown = {"ours": ours, "python_client": python_client}[subject]()
 texts = [json.dumps(each, separators=(",", ":")) if each else "" for each in shown]
