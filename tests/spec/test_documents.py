@@ -135,7 +135,7 @@ def test_duplicate_keys_are_errors_only_when_strict(text, save, refusal):
             ":2: error: The file holds git",
         ),
         ("a: 1\nb: café".encode("latin-1"), ":2: error: The text is not UTF-8"),
-        (gzip.compress(b"{}"), "gzip"),
+        (gzip.compress(b"{}", mtime=0), "gzip"),
         ("a: 1".encode("utf-16")[:-1], "UTF-16"),
         ("a: 1\n---\nb: 2", ":3: error: The file holds several YAML documents"),
         (
