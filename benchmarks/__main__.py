@@ -12,6 +12,7 @@ PARTS = {
     "generate": against_peers.generating,
     "start": against_peers.starting,
     "call": against_peers.calling,
+    "async": against_peers.awaiting,
     "steps": against_peers.write_steps,
     "mistakes": against_peers.mistakes,
     "growth": growth.growing,

@@ -42,25 +42,36 @@ def generating(bench: Bench) -> Iterator[str]:
 
 def starting(bench: Bench) -> Iterator[str]:
     _python_client_generator(bench).whole_cost()
-    runs = {
-        name: program.whole_cost
-        for name, program in _subjects(bench, "ready", _NOWHERE).items()
-    }
-    cut = _fast_mcp(bench, "github", "ready", spec=_cut_spec(bench))
-    runs["FastMCP, from the cut spec"] = cut.whole_cost
-    yield table("A new process to tools ready", in_turn(runs, bench.rounds), "FastMCP")
+    with loopback_api(bench.example_issue) as url:
+        subjects = _sync_subjects(bench, "first", url) | {
+            "FastMCP": _fast_mcp(bench, "github", "first", url),
+            "FastMCP, from the cut spec": _cut_fast_mcp(bench, "first", url),
+        }
+        runs = {name: program.whole_cost for name, program in subjects.items()}
+        costs = in_turn(runs, bench.rounds)
+    yield table("A new process to its first result", costs, "FastMCP")
 
 
 def calling(bench: Bench) -> Iterator[str]:
     _python_client_generator(bench).whole_cost()
     with loopback_api(bench.example_issue) as url:
+        yield _per_call(bench, "A read", _sync_subjects(bench, "read", url))
+        floor = bench.subject("floor", "write", url, CALLS)
+        subjects = _sync_subjects(bench, "write", url)
+        subjects["httpx2 and one durable SQLite row"] = floor
+        yield _per_call(bench, "A write", subjects)
+
+
+def awaiting(bench: Bench) -> Iterator[str]:
+    """FastMCP is async only, and async costs more, so it is compared apart."""
+    with loopback_api(bench.example_issue) as url:
         for work in ("read", "write"):
-            subjects = _subjects(bench, work, url)
-            if work == "write":
-                floor = bench.subject("floor", work, url, CALLS)
-                subjects["httpx2 and one durable SQLite row"] = floor
-            runs = {name: program.cost_per_call for name, program in subjects.items()}
-            yield table(f"A {work}", in_turn(runs, bench.call_rounds), "httpx2")
+            subjects = {
+                "httpx2": bench.subject("bare_async", work, url, CALLS),
+                "toolcharter": bench.subject("ours_async", work, url, CALLS),
+                "FastMCP": _cut_fast_mcp(bench, work, url),
+            }
+            yield _per_call(bench, f"An async {work}", subjects)
 
 
 def write_steps(bench: Bench) -> Iterator[str]:
@@ -85,6 +96,8 @@ def mistakes(bench: Bench) -> Iterator[str]:
         paths: list[str] = []
         with loopback_api(bench.example_issue, seen=paths) as url:
             printed, _ = finish(run("mistakes", subject, url, _cut_spec(bench)).start())
+        if not any("/valid/" in path for path in paths):
+            raise SystemExit(f"{name} did not send a valid call.")
         cells = [
             f"{sum(f'/{mistake}/' in path for path in paths)} sent"
             for mistake in ("wrong-enum", "misspelt", "twice")
@@ -94,15 +107,21 @@ def mistakes(bench: Bench) -> Iterator[str]:
     yield "\n".join(rows)
 
 
-def _subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:
-    # FastMCP's calls are measured without the cost of loading the whole spec.
-    spec = None if work == "ready" else _cut_spec(bench)
+def _per_call(bench: Bench, title: str, subjects: dict[str, Program]) -> str:
+    runs = {name: program.cost_per_call for name, program in subjects.items()}
+    return table(title, in_turn(runs, bench.call_rounds), "httpx2")
+
+
+def _sync_subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:
     return {
         "httpx2": bench.subject("bare", work, url, CALLS),
         "toolcharter": bench.subject("ours", work, url, CALLS),
-        "FastMCP": _fast_mcp(bench, "github", work, url, spec),
         "openapi-python-client": bench.peer("python_client", work, url, CALLS),
     }
+
+
+def _cut_fast_mcp(bench: Bench, work: str, url: str) -> Program:
+    return _fast_mcp(bench, "github", work, url, _cut_spec(bench))
 
 
 def _fast_mcp(

@@ -1,6 +1,7 @@
 """FastMCP's `from_openapi`, called in process with no MCP transport.
 
 After the usual arguments it takes the spec and the ids of the operations to keep.
+The work `ready` stops before any call.
 """
 
 import asyncio
@@ -13,9 +14,9 @@ import httpx2
 from fastmcp import FastMCP
 from fastmcp.server.providers.openapi import MCPType
 
-from benchmarks.subjects.timing import ISSUE, WARM_UP, new_issue, seconds_per_call
+from benchmarks.subjects.timing import ISSUE, REPOSITORY, new_issue, run_async
 
-work, url, calls, spec, *operations = sys.argv[1:]
+work, url, _calls, spec, *operations = sys.argv[1:]
 
 
 def only_chosen(route: Any, _: object) -> Any:
@@ -27,21 +28,12 @@ async def main() -> None:
     document = json.loads(Path(spec).read_bytes())
     server = FastMCP.from_openapi(document, client=client, route_map_fn=only_chosen)
     assert len(await server.list_tools()) == len(operations)
-    if work == "ready":
-        return
-
-    async def call() -> None:
-        if work == "read":
-            await server.call_tool("issuesget", ISSUE)
-        else:
-            repository = {"owner": ISSUE["owner"], "repo": ISSUE["repo"]}
-            await server.call_tool("issuescreate", repository | new_issue())
-
-    for _ in range(WARM_UP):
-        await call()
-    with seconds_per_call(int(calls)):
-        for _ in range(int(calls)):
-            await call()
+    if work != "ready":
+        await run_async(
+            lambda: server.call_tool("issuesget", ISSUE),
+            lambda: server.call_tool("issuescreate", REPOSITORY | new_issue()),
+            client.aclose,
+        )
 
 
 asyncio.run(main())

@@ -10,7 +10,7 @@ import sys
 
 import httpx2
 
-from benchmarks.subjects.timing import new_issue, run
+from benchmarks.subjects.timing import ISSUES_PATH, new_issue, run
 
 client = httpx2.Client(base_url=sys.argv[2], headers={"Authorization": "Bearer bench"})
 ledger = sqlite3.connect(os.environ["GITHUB_TOOLS_LEDGER"], isolation_level=None)
@@ -22,7 +22,7 @@ def write() -> None:
     key = os.urandom(16).hex()
     ledger.execute("PRAGMA synchronous = FULL")
     ledger.execute("INSERT INTO writes VALUES (?, NULL)", (key,))
-    reply = client.post("/repos/octo/hello/issues", json=new_issue()).raise_for_status()
+    reply = client.post(ISSUES_PATH, json=new_issue()).raise_for_status()
     result = json.dumps({"number": reply.json()["number"]})
     ledger.execute("PRAGMA synchronous = NORMAL")
     ledger.execute("UPDATE writes SET result = ? WHERE key = ?", (result, key))

@@ -15,6 +15,8 @@ from benchmarks.subjects.timing import ISSUE
 
 subject, url, spec = sys.argv[1:]
 MISTAKES: list[tuple[str, dict[str, Any]]] = [
+    # The control: a subject that refused everything would look careful.
+    ("list", {"owner": "o", "repo": "valid", "state": "open"}),
     ("list", {"owner": "o", "repo": "wrong-enum", "state": "opened"}),
     ("create", {"owner": "o", "repo": "misspelt", "title": "Bug", "bdy": "Text"}),
     *[("create", {"owner": "o", "repo": "twice", "title": "Bug"})] * 2,
@@ -58,13 +60,16 @@ async def fast_mcp(*, strict: bool) -> tuple[object, object]:
 def python_client() -> tuple[object, object]:
     from github_client import Client
     from github_client.api.issues import issuescreate, issuesget, issueslist_for_repo
-    from github_client.models import IssuescreateBody
+    from github_client.models import IssuescreateBody, IssueslistForRepoState
 
     client = Client(url)
     for job, arguments in MISTAKES:
-        with suppress(TypeError, AttributeError):  # it refuses by raising these
+        with suppress(TypeError, ValueError):  # it refuses by raising these
             if job == "list":
-                issueslist_for_repo.sync_detailed(client=client, **arguments)
+                typed = arguments | {
+                    "state": IssueslistForRepoState(arguments["state"])
+                }
+                issueslist_for_repo.sync_detailed(client=client, **typed)
             else:
                 fields = dict(arguments)
                 where = fields.pop("owner"), fields.pop("repo")

@@ -4,13 +4,12 @@ import sys
 
 from github_tools import Tools
 
-from benchmarks.subjects.timing import ISSUE, new_issue, run
+from benchmarks.subjects.timing import ISSUE, REPOSITORY, new_issue, run
 
 tools = Tools(base_url=sys.argv[2], approver=lambda _: True)
 tools.definitions("anthropic")
-repository = {"owner": ISSUE["owner"], "repo": ISSUE["repo"]}
 run(
     lambda: tools.get_issue(**ISSUE)["data"],
-    lambda: tools.create_issue(**repository, **new_issue())["data"],
+    lambda: tools.create_issue(**REPOSITORY, **new_issue())["data"],
     tools.close,
 )
