@@ -15,6 +15,8 @@ subprocess.run(sys.argv[1:], check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
+# Containers often turn this off, and only what pip installed would then be warm.
+_CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 _RSS_PER_MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 
 
@@ -31,7 +33,7 @@ class Program:
     def start(self) -> "subprocess.Popen[str]":
         return subprocess.Popen(
             [sys.executable, "-S", "-c", _GO_BETWEEN, *map(str, self.command)],
-            env=os.environ | dict(self.environment),
+            env=os.environ | _CACHE_BYTECODE | dict(self.environment),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
