@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import click
@@ -89,7 +90,7 @@ def main(
     run = partial(try_spec, seed=seed, count=None if every_operation else 5)
     quiet = not sys.stderr.isatty()
     with (
-        ProcessPoolExecutor(jobs) as pool,
+        ProcessPoolExecutor(jobs, get_context("spawn")) as pool,
         click.progressbar(
             pool.map(run, files), len(files), file=sys.stderr, hidden=quiet
         ) as results,
