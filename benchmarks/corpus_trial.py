@@ -20,7 +20,7 @@ from unittest import mock
 from benchmarks.corpus_check import CannotCheck, Recorder, Validator
 from toolcharter.build import Build, build
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.emit.made_up import secrets, valid_call
+from toolcharter.emit.sample_calls import secrets, valid_call
 from toolcharter.runtime.contract import ToolContract
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample
 from toolcharter.spec import load_spec

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from toolcharter.contracts.lint import lint, without_accepted
-from toolcharter.contracts.lower import lower
 from toolcharter.diagnostics import Diagnostic, Report
+from toolcharter.lint.tools import lint, without_accepted
+from toolcharter.lower.package import lower
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts

@@ -148,6 +148,9 @@ def test_the_runtime_is_copied_unchanged_with_only_what_was_asked_for(out):
     copied = contents(out / "demo_tools" / "_runtime")
     source = contents(ROOT / "generator" / "toolcharter" / "runtime")
     assert copied.items() <= source.items()
-    left_out = {path.stem for path in source.keys() - copied.keys()}
+    left_out = {
+        p.parent.name if p.stem == "__init__" else p.stem
+        for p in source.keys() - copied.keys()
+    }
     assert {"mcp", "postgres", "langchain"} <= left_out
     assert not any(b"import toolcharter" in text for text in copied.values())

@@ -12,7 +12,7 @@ from tests.support.packages import (
     read_tool,
     write_tool,
 )
-from toolcharter.contracts.naming import argument_names, is_provider_safe
+from toolcharter.lower.naming import argument_names, is_provider_safe
 
 LINE = obj(["sku"], sku="string", price="integer", note="string")
 ORDER = one_operation(

@@ -11,7 +11,8 @@ from tests.support.packages import obj, one_operation, parameter, read_tool
 from tests.support.packages import write_overlay as write
 from toolcharter.build import build
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.documents import read_document, values
+from toolcharter.documents import limits as values
+from toolcharter.documents import read_document
 from toolcharter.spec import load_spec
 
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -136,10 +136,10 @@ def tools(connect):
 
 @pytest.fixture
 def runtime(bank):
-    """runtime("writes") is that module of the package's own copy."""
+    """runtime("writes.write") is that module of the package's own copy."""
     return lambda name: sys.modules[f"{bank.__name__}._runtime.{name}"]
 
 
 @pytest.fixture
 def impatient(runtime, monkeypatch):
-    monkeypatch.setattr(runtime("writes"), "_PATIENCE", 0.05)
+    monkeypatch.setattr(runtime("writes.write"), "_PATIENCE", 0.05)

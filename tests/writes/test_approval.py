@@ -9,7 +9,7 @@ import pytest
 from tests.support.api import HANG_UP, Reply
 from tests.support.packages import write_tool
 from tests.writes.bank import TOOLS, bank_package, both_clients, code, sqlite_only
-from toolcharter.runtime.approval import needs_approval
+from toolcharter.runtime.guards.approval import needs_approval
 
 
 async def async_yes(request):
@@ -168,7 +168,7 @@ def test_a_denial_stands_for_a_while(tools, ledger):
 
 def test_adapters_can_open_an_approval_without_calling(tools, runtime, api):
     def pending(name, shown_for=None, **arguments):
-        find = runtime("client").pending_approval
+        find = runtime("clients").pending_approval
         return asyncio.run(find(tools, name, arguments, shown_for=shown_for))
 
     opened = [pending("pay_approved", call, order="o1") for call in ("a", "b", "a")][-1]

@@ -153,7 +153,7 @@ def test_a_locked_ledger_stops_writes(connect, ledger, runtime, monkeypatch):
 
 @sqlite_only
 def test_a_full_ledger_stops_writes(tools, api, runtime):
-    ledger = runtime("client").session_of(tools).shared.ledger
+    ledger = runtime("clients").session_of(tools).shared.ledger
     ledger.transact(
         lambda tx: tx.execute("PRAGMA max_page_count = 1").fetchall(), "read"
     )
@@ -192,7 +192,7 @@ def test_postgres_can_be_down_at_first_and_crash_later(connect, postgres, caplog
 @postgres_only
 def test_postgres_keeps_the_time(tools, runtime, monkeypatch):
     tools.pay(order="o1")
-    clock = runtime("trail").time
+    clock = runtime("trail.record").time
     monkeypatch.setattr(clock, "time", lambda real=clock.time: real() + 7 * 86400)
     assert code(tools.pay(order="o1")) == "replayed"
 

@@ -214,7 +214,7 @@ def test_one_customer_never_gets_the_result_of_another(connect, versions, api):
 
 
 def test_stored_keys_do_not_change_between_releases(bank, runtime):
-    keys, tool = runtime("keys"), bank.Tools._charter.tools["pay_once"]
+    keys, tool = runtime("writes.identity"), bank.Tools._charter.tools["pay_once"]
     made = keys.keys_of(
         tool.contract,
         {"order": "o1", "amount": 1.0},
@@ -231,5 +231,5 @@ def test_stored_keys_do_not_change_between_releases(bank, runtime):
 
 @pytest.mark.parametrize("whole", [-0.0, 1.0, 1e15, 1e16, -1.5e300])
 def test_a_whole_float_hashes_as_its_integer(runtime, whole):
-    digest = runtime("keys").digest
+    digest = runtime("writes.identity").digest
     assert digest({"a": [whole]}) == digest({"a": [int(whole)]})

@@ -44,7 +44,7 @@ def list_operations(
 
     Every one of the WORDS must be in an operation's id, method, path, summary or tags.
     """
-    from toolcharter.review import catalogue
+    from toolcharter.authoring import catalogue
 
     spec = _load(source, allow_remote_refs)
     found = catalogue.search(spec, words, tags, methods)
@@ -85,8 +85,8 @@ def init(
     An OPERATION is an operationId, or a method and path such as "GET /orders". The
     decisions that are yours are marked TODO, and generation fails until you make them.
     """
+    from toolcharter.authoring import catalogue, starter
     from toolcharter.overlay.names import package_name_problem, usable_package_name
-    from toolcharter.review import catalogue, starter
 
     if package is not None and (problem := package_name_problem(package)):
         advice = f"It {problem}. Try '{usable_package_name(package)}'."

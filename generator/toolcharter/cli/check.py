@@ -61,7 +61,8 @@ def _show_files(found: Survey) -> None:
 
 
 def _show_contract_changes(built: "Build", found: Survey) -> None:
-    from toolcharter.review import diff, formats, stored
+    from toolcharter.diff import compare as diff
+    from toolcharter.diff import formats, stored
 
     name = f"{built.package}/{stored.FILE_NAME}"
     old = None

@@ -9,9 +9,9 @@ import click
 from toolcharter.cli.building import shown, source_options
 from toolcharter.cli.terminal import progress
 from toolcharter.diagnostics import Place, unusable
-from toolcharter.review import formats, stored
-from toolcharter.review.findings import RULES, Finding
-from toolcharter.review.revision import Revision
+from toolcharter.diff import formats, stored
+from toolcharter.diff.findings import RULES, Finding
+from toolcharter.diff.revision import Revision
 from toolcharter.runtime.contract import Contracts
 
 
@@ -98,7 +98,7 @@ def diff(
     Each path is a contracts.json, a package folder or an overlay. With --against and
     no path, every generated package in the repository is compared.
     """
-    from toolcharter.review.diff import compare, in_order
+    from toolcharter.diff.compare import compare, in_order
 
     reader = _Reader(spec, out, allow_remote_refs)
     if against is not None:

@@ -52,8 +52,8 @@ def _show_outcome(found: Survey) -> None:
 
 
 def _show_tools(contracts: Contracts) -> None:
-    from toolcharter.contracts.size import estimated_tokens
-    from toolcharter.contracts.wording import approval_word
+    from toolcharter.wording.size import estimated_tokens
+    from toolcharter.wording.terms import approval_word
 
     tools = contracts["tools"]
     costs = [estimated_tokens(tool) for tool in tools]

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from toolcharter.diagnostics import Place, UnusableInput
-from toolcharter.documents import causes, sources
+from toolcharter.documents import mistaken_files as causes
+from toolcharter.documents import sources
 from toolcharter.documents.json_reader import JsonReader, ascii_json
-from toolcharter.documents.values import Key, Keys
+from toolcharter.documents.limits import Key, Keys
 
 _JSON_START = re.compile(rb'\s*(\[\s*)*\{\s*["}/]|\s*\[\s*["\[\]]|\s*/[/*]')
 

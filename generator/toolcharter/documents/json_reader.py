@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.documents import values
-from toolcharter.documents.values import Key, Keys
+from toolcharter.documents import limits as values
+from toolcharter.documents.limits import Key, Keys
 
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
 _CHUNK_BYTES = 4096

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from toolcharter.diagnostics import Place, UnusableInput, suggest, unusable
-from toolcharter.documents.values import MAX_BYTES
+from toolcharter.documents.limits import MAX_BYTES
 
 _CHUNK_BYTES = 2**20
 _MAX_REDIRECTS = 10

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.documents.values import MAX_DEPTH, Keys
+from toolcharter.documents.limits import MAX_DEPTH, Keys
 from toolcharter.documents.yaml_tree import YamlTree
 
 _OPERATION_DEPTH = 3  # paths, a path, a method: the lines that every run may need

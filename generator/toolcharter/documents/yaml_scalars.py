@@ -2,7 +2,7 @@
 
 import re
 
-from toolcharter.documents import values
+from toolcharter.documents import limits as values
 
 _WORDS: dict[str, object] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),

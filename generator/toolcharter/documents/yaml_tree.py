@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import yaml
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.documents import values, yaml_scalars
-from toolcharter.documents.values import Key, Keys
+from toolcharter.documents import limits as values
+from toolcharter.documents import yaml_scalars
+from toolcharter.documents.limits import Key, Keys
 
 _NO_KEY: Any = object()  # a mapping waits for its next key
 _ITEM: Any = object()  # the open collection is a list

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcharter.emit.environment import render
-from toolcharter.emit.made_up import (
+from toolcharter.emit.sample_calls import (
     UNLISTED,
     Exemption,
     fat_reply,
@@ -18,7 +18,7 @@ from toolcharter.emit.made_up import (
     valid_call,
 )
 from toolcharter.runtime.contract import Contracts, JsonObject, ToolContract
-from toolcharter.runtime.http.request import build_request
+from toolcharter.runtime.http.request.building import build_request
 from toolcharter.schemas.counterexamples import counterexamples
 from toolcharter.schemas.samples import NoSample
 

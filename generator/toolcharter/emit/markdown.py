@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from toolcharter.contracts import wording
-from toolcharter.contracts.schema_paths import (
+from toolcharter.emit import markup
+from toolcharter.emit.environment import render
+from toolcharter.emit.json_text import readable_json
+from toolcharter.emit.markup import cell_code, prose
+from toolcharter.runtime.contract import Contracts, Member, Output, Schema, ToolContract
+from toolcharter.runtime.contract.schema_paths import (
     Names,
     follow,
     forms,
     kept,
     without_brackets,
 )
-from toolcharter.contracts.size import definition_bytes, estimated_tokens
-from toolcharter.emit import markup
-from toolcharter.emit.environment import render
-from toolcharter.emit.json_text import readable_json
-from toolcharter.emit.markup import cell_code, prose
-from toolcharter.runtime.contract import Contracts, Member, Output, Schema, ToolContract
 from toolcharter.runtime.text import compact_json, duration_text, shorten
+from toolcharter.wording import terms as wording
+from toolcharter.wording.size import definition_bytes, estimated_tokens
 
 _STRUCTURE = {"type", "description", "properties", "required", "additionalProperties"}
 _LONGEST_RULE = 120  # the full schema follows the table

@@ -60,7 +60,7 @@ def _runtime_files(chosen: Collection[str]) -> Iterator[tuple[str, str]]:
         module + ending
         for name, (module, _) in _INTEGRATIONS.items()
         if name not in chosen
-        for ending in (".py", "_")
+        for ending in (".py", "/")
     )
     root = Path(runtime.__file__).parent
     for path in root.rglob("*.py"):
@@ -76,7 +76,9 @@ def _adapter_files(chosen: Collection[str], copied: dict[str, str]) -> dict[str,
         f"{module}.py": render(
             "integration.py.jinja",
             module=module.replace("/", "."),
-            names=_exported(copied[f"{module}.py"]),
+            names=_exported(
+                copied.get(f"{module}.py") or copied[f"{module}/__init__.py"]
+            ),
         )
         for module in modules
         if module.startswith("integrations/")

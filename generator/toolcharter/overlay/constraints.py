@@ -12,8 +12,8 @@ from pydantic import AfterValidator, ConfigDict, Field, PlainValidator
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
+from toolcharter.overlay.scalars import Flag, Json, Number, any_case, spelled, word
 from toolcharter.overlay.section import Section, fault
-from toolcharter.overlay.values import Flag, Json, Number, any_case, spelled, word
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 Format = Literal[

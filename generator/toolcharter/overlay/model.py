@@ -14,9 +14,7 @@ from pydantic_core import PydanticCustomError
 
 from toolcharter.diagnostics import Place
 from toolcharter.overlay.constraints import Condition, Constraints
-from toolcharter.overlay.section import Section, fault, shown, together
-from toolcharter.overlay.settings import Settings
-from toolcharter.overlay.values import (
+from toolcharter.overlay.scalars import (
     Duration,
     Flag,
     FlagText,
@@ -32,6 +30,8 @@ from toolcharter.overlay.values import (
     spelled,
     word,
 )
+from toolcharter.overlay.section import Section, fault, shown, together
+from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Level
 
 PagingKind = Literal["cursor", "page", "offset"]

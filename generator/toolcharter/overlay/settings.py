@@ -7,8 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
 from toolcharter.overlay.names import package_name_problem, usable_package_name
-from toolcharter.overlay.section import Section, fault, shown
-from toolcharter.overlay.values import (
+from toolcharter.overlay.scalars import (
     Flag,
     Text,
     any_case,
@@ -17,6 +16,7 @@ from toolcharter.overlay.values import (
     one_or_more,
     short_for,
 )
+from toolcharter.overlay.section import Section, fault, shown
 from toolcharter.runtime.results import ConfigurationError
 
 VERSION = 1
@@ -95,7 +95,9 @@ def _package(name: str) -> str:
 
 
 def _address(url: str) -> str:
-    from toolcharter.runtime.http.request import check_base_url  # slow to import
+    from toolcharter.runtime.http.request.building import (
+        check_base_url,  # slow to import
+    )
 
     try:
         check_base_url(url)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from toolcharter.runtime.arguments import satisfies
 from toolcharter.runtime.contract import Schema
+from toolcharter.runtime.guards.arguments import satisfies
 from toolcharter.schemas.pattern_samples import matching_text
 
 PLAIN_WORDS = ("alpha", "bravo", "delta", "echo", "kilo", "lima", "oscar", "tango")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
-from toolcharter.documents import Document, Key, Keys, values
+from toolcharter.documents import Document, Key, Keys
+from toolcharter.documents import limits as values
 from toolcharter.spec.actions import Action, read_actions
 from toolcharter.spec.nodes import File, kind_of
 

@@ -7,10 +7,10 @@ import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from ..approval import Consent
 from ..contract import Idempotency, Limit
-from ..keys import Keys, wire_key_of
-from ..trail import TrailRecord
+from ..guards.approval import Consent
+from ..trail.record import TrailRecord
+from ..writes.identity import Keys, wire_key_of
 from . import approvals, limits
 from .approvals import Approval, Petition
 from .database import Transaction

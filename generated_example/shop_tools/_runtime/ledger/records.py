@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from ..text import printable
-from ..trail import TrailRecord, first_id_at
+from ..trail.record import TrailRecord, first_id_at
 from .database import Transaction
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from ..approval import ApprovalRequest
 from ..contract import Limit
-from ..trail import TrailRecord
+from ..guards.approval import ApprovalRequest
+from ..trail.record import TrailRecord
 from . import approvals, limits, operations, records, schema
 from .approvals import Approval
 from .backlog import Backlog

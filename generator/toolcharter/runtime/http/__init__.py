@@ -1,0 +1,1 @@
+"""One HTTP step: a request out, and what came back."""

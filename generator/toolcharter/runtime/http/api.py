@@ -1,37 +1,38 @@
-"""One attempt at a call: credentials on, sent once, and what became of it."""
+"""The one HTTP step of a tool, a lookup or a confirmation: sign, send once, judge."""
 
 import contextlib
 import time
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 from urllib.parse import unquote_plus
 
-from ..contract import JsonObject, ToolContract
+from ..contract import ToolContract, media
+from ..contract.members import all_members
 from ..effects import Effects
-from ..masking import all_members
-from ..results import ConfigurationError, Failure, Result, failure
+from ..results import ConfigurationError, Failure, failure
 from ..text import shorten
-from . import media, redirects, styles
-from .auth import Authorization, Credentials, header_for
-from .connections import HttpClient, Message, connections_for
-from .errors import no_reply, read_failure
-from .oauth import Tokens
-from .receiving import Reply
+from . import redirects
+from .auth.credentials import Authorization, Credentials, header_for
+from .auth.oauth import Tokens
 from .redaction import Redactor, guard_logs, log_redactor
-from .request import Request
-from .sendable import overlaps
-from .successes import read_success
+from .reply.errors import no_reply, read_failure
+from .reply.receiving import Reply
+from .request import styles
+from .request.building import Request
+from .request.sendable import overlaps
+from .transport.connections import HttpClient, Message, connections_for
 
 Delivery: TypeAlias = Literal["not_sent", "refused", "succeeded", "unknown"]
 
-_SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
 _TELL_THE_USER = "The host's credential is not working. Tell the user."
 
 
 @dataclass(slots=True)
-class Attempt:
-    result: Result[Any]  # `retryable` and `effect` are those of a read
-    delivery: Delivery
+class Exchange:
+    """What became of one request. A 2xx is still raw: `successes` reads it."""
+
+    delivery: Delivery  # not_sent and refused mean that it certainly had no effect
+    answer: Reply | Failure  # a failure's `retryable` and `effect` are a read's
     status: int | None = None
     retry_after: float | None = None
 
@@ -57,50 +58,46 @@ class Api:
             message = f"The host's auth callable raised {type(error).__name__}."
             return failure("unauthorized", message, _TELL_THE_USER)
         if client := authorization.client:
-            deadline = await self._deadline(timeout)
+            await self.warm_up()
+            deadline = time.monotonic() + timeout
             token = await self._tokens.get(authorization, client, deadline)
             if not isinstance(token, str):
                 return token
         return authorization
 
-    async def attempt(
+    async def exchange(
         self,
         tool: ToolContract,
-        arguments: JsonObject,
         request: Request,
         authorization: Authorization,
-        timeout: float,
-    ) -> Attempt:
+        deadline: float,
+    ) -> Exchange:
+        """Nothing leaves after `deadline`, which is on the monotonic clock."""
         if clash := _credential_clash(request, authorization):
-            return Attempt(clash, "not_sent")
-        deadline = await self._deadline(timeout)
+            return Exchange("not_sent", clash)
         headers = {name.lower(): (name, value) for name, value in request.headers}
         message = Message(request.method, request.url, headers, request.content)
         token = None
         if client := authorization.client:  # the wait for approval may have been long
             current = await self._tokens.get(authorization, client, deadline)
             if not isinstance(current, str):
-                return Attempt(current, "not_sent")
+                return Exchange("not_sent", current)
             token = current
         replies = await self._send(tool, message, authorization, token, deadline)
         if client and replies[0].status == 401:
             new = await self._tokens.get(authorization, client, deadline, token)
             if isinstance(new, str):
                 replies = await self._send(tool, message, authorization, new, deadline)
-        reading = (tool, arguments, request, authorization, replies)
-        if replies[-1].size > _SLOW_TO_READ:
-            return await self._effects.offload(_outcome, *reading)
-        return _outcome(*reading)
+        return _outcome(tool, authorization, replies)
 
     async def close(self) -> None:
         """A client that the host brought stays open. A later call connects anew."""
         await self._connections.close()
 
-    async def _deadline(self, timeout: float) -> float:
-        # Making the first client is not the API's time. If it fails, sending says why.
+    async def warm_up(self) -> None:
+        """Making the first client is not the API's time. Sending says if it fails."""
         with contextlib.suppress(Exception):
             await self._connections.open()
-        return time.monotonic() + timeout
 
     async def _send(
         self,
@@ -183,12 +180,8 @@ def _credential_clash(request: Request, authorization: Authorization) -> Failure
 
 
 def _outcome(
-    tool: ToolContract,
-    arguments: JsonObject,
-    request: Request,
-    authorization: Authorization,
-    replies: list[Reply],
-) -> Attempt:
+    tool: ToolContract, authorization: Authorization, replies: list[Reply]
+) -> Exchange:
     reply, redactor = replies[-1], authorization.redactor
     if tool["level"] == "write" and len(replies) > 1:
         # A 303 leads to the outcome of a write, but also to a sign-in or error page.
@@ -197,10 +190,9 @@ def _outcome(
     status = reply.status
     if status is None:
         left = replies[0].may_have_left
-        return Attempt(no_reply(reply, redactor), "unknown" if left else "not_sent")
+        return Exchange("unknown" if left else "not_sent", no_reply(reply, redactor))
     if reply.is_success:
-        result = read_success(tool, arguments, request.url, reply, redactor)
-        return Attempt(result, "succeeded", status)
+        return Exchange("succeeded", reply, status)
     if location := status < 400 and reply.headers.get("location"):
         address = shorten(redactor.redact(location).partition("?")[0], 200)
         message = f"The API redirected the call to {address}, which was not followed."
@@ -208,7 +200,7 @@ def _outcome(
         moved = failure("upstream_error", message, hint)
         moved["error"]["status"] = status
         # Even a 307 can come after the work is done, so it proves nothing.
-        return Attempt(moved, "unknown", status)
+        return Exchange("unknown", moved, status)
     failed = read_failure(tool["errors"], status, reply, redactor)
     delivery: Delivery = "refused" if 400 <= status < 500 else "unknown"
-    return Attempt(failed, delivery, status, failed["error"].get("retry_after"))
+    return Exchange(delivery, failed, status, failed["error"].get("retry_after"))

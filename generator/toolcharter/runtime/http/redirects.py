@@ -5,9 +5,9 @@ from urllib.parse import unquote_plus
 
 import httpx2
 
-from .auth import Authorization
-from .connections import Message
-from .receiving import Reply
+from .auth.credentials import Authorization
+from .reply.receiving import Reply
+from .transport.connections import Message
 
 MAX_REDIRECTS = 5
 _SAFE = ("GET", "HEAD")

@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from .. import providers
-from ..approval import ApprovalRequest
-from ..call import Recording, abridged
-from ..client import AsyncClient, SyncClient, pending_approval, session_of
+from ..calling.call import Recording, abridged
+from ..calling.dispatch import recorded
+from ..calling.outcomes import approval_denied
+from ..clients import AsyncClient, SyncClient, pending_approval, session_of
 from ..contract import Schema, ToolContract
-from ..dispatch import recorded
-from ..operator import OperatorError
-from ..outcomes import approval_denied
+from ..guards.approval import ApprovalRequest
+from ..operator.operator import OperatorError
 from ..results import ConfigurationError, Result
 
 Client: TypeAlias = SyncClient | AsyncClient

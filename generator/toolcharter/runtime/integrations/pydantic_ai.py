@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..client import session_of
+from ..clients import session_of
 from ..providers import result_text, sound_object
 from .bridge import Bridge, Client, awaits_approval, offers, requires
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..approval import ApprovalRequest
+from ..guards.approval import ApprovalRequest
 from .database import Transaction
 
 TIME_TO_ANSWER = 24 * 3600.0

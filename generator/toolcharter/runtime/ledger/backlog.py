@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ..trail import TrailRecord
+from ..trail.record import TrailRecord
 from .database import LedgerError
 
 Job: TypeAlias = Callable[[], None]

@@ -1,0 +1,1 @@
+"""The judgements that a call must pass before it is sent."""

@@ -1,0 +1,1 @@
+"""From what the API answered to what the model reads."""

@@ -1,0 +1,247 @@
+"""Values that fit their schema, yet would change or break the request around them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+from urllib.parse import unquote, unquote_plus
+
+from ...contract import Input, ToolContract
+from ...snapshot import MAX_CHARACTERS
+from ...text import compact_json, shorten
+from . import bodies, styles
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+# httpx2 takes 65,536 characters, which must also hold the address and credentials.
+MAX_URL_CHARACTERS = 60_000
+
+Values: TypeAlias = list[tuple[Input, Any]]
+Problem: TypeAlias = tuple[Input, str]
+
+# Some servers decode a path before routing, read \ as /, or ignore what follows a ;.
+_DOT_SEGMENT = re.compile(r"(?:\A|[/\\])\.\.?(?:\Z|[/\\;])")
+_HEADER_VALUE = re.compile(r"([!-~]([ -~\t]*[!-~])?)?")
+_COOKIE_NAME = re.compile(r"[!#-+\--:<>-~]+")
+_COOKIE_VALUE = re.compile(r"[!#-:<-\[\]-~]*")
+_PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_DOTS = 'Must not be or hold a "." or ".." path segment.'
+_SWOLLEN = f"Would be longer than {MAX_CHARACTERS:,} characters. Use shorter keys."
+
+
+def overlaps(key: str, name: str) -> bool:
+    """Whether a server could read `key` as `name`, or as a part of it.
+
+    Some ignore case, some read "." and " " as "_", and many nest on brackets.
+    """
+    first, second = _folded(key), _folded(name)
+    return first.startswith(second) or second.startswith(first)
+
+
+def _first_overlap(keys: list[str], names: list[str]) -> str | None:
+    """In sorted order, whatever continues a name comes straight after it."""
+    entries = [(_folded(key), True, key) for key in keys]
+    entries += [(_folded(name), False, name) for name in names]
+    root = None
+    for entry in sorted(entries):
+        if root is None or not entry[0].startswith(root[0]):
+            root = entry
+        elif entry[1] != root[1]:
+            return entry[2] if entry[1] else root[2]
+    return None
+
+
+def _folded(key: str) -> str:
+    """`A[b.c]` is `a]b_c]`."""
+    folded = key.strip().casefold().replace(".", "_").replace(" ", "_")
+    return "]".join(re.findall(r"[^\[\]]+", folded)) + "]"
+
+
+def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
+    """Each input whose value cannot be sent, with the reason."""
+    path: dict[str, tuple[Input, str]] = {}
+    in_url: list[tuple[int, Input]] = []
+    values = [pair for pair in values if not _is_harmless(*pair)]
+    if not values:
+        return
+    if swollen := [pair[0] for pair in values if _swells(tool, *pair)]:
+        yield from ((source, _SWOLLEN) for source in swollen)
+        return
+    for source, value in values:
+        location = source["location"]
+        if location == "path":
+            text = styles.path_text(source, value)
+            in_url.append((len(text), source))
+            if not (problem := _in_path(value)):
+                path[source["name"]] = (source, text)
+        elif location == "header":
+            problem = _in_header(source, value)
+        elif location == "cookie":
+            problem = _in_cookie(source, value)
+        elif location == "body":
+            problem = _in_file(value) if source.get("binary") else None
+        else:
+            in_url.append((_query_length(source, value), source))
+            problem = None
+        if not problem and (
+            location == "querystring" or isinstance(value, dict | list)
+        ):
+            problem = _in_keys(tool, source, value, values)
+        if problem:
+            yield source, problem
+    yield from _joined_segments(tool["request"]["path"], path)
+    if sum(length for length, _ in in_url) > MAX_URL_CHARACTERS:
+        _, longest = max(in_url, key=lambda entry: entry[0])
+        yield longest, f"Makes the URL longer than {MAX_URL_CHARACTERS:,} characters."
+
+
+def _is_harmless(source: Input, value: Any) -> bool:
+    """Most values are, and seeing so is far quicker than encoding them."""
+    if "binary" in source or source["location"] == "querystring":
+        return False
+    if isinstance(value, str):
+        return source["location"] == "body" or _PLAIN.fullmatch(value) is not None
+    return isinstance(value, int)
+
+
+def _swells(tool: ToolContract, source: Input, value: Any) -> bool:
+    """Outside JSON, a key is written again for every value below it."""
+    if source["location"] == "body" and not _has_form(tool):
+        return False
+    return _key_characters(value, 0) > MAX_CHARACTERS
+
+
+def _key_characters(value: Any, above: int) -> int:
+    if isinstance(value, dict):
+        return sum(_key_characters(v, above + len(k)) for k, v in value.items())
+    if isinstance(value, list):
+        return sum(_key_characters(item, above) for item in value)
+    return above
+
+
+def _has_form(tool: ToolContract) -> bool:
+    body = tool["request"].get("body")
+    return body is not None and bodies.has_fields(body["media_type"])
+
+
+def _in_path(value: Any) -> str | None:
+    if isinstance(value, dict):
+        value = [text for pair in value.items() for text in pair]
+    if value is None or value in ("", []):
+        return "Must not be empty, since it is part of the path."
+    if isinstance(value, list):
+        return next(filter(None, map(_in_path, value)), None)
+    return _DOTS if isinstance(value, str) and _DOT_SEGMENT.search(value) else None
+
+
+def _joined_segments(
+    template: str, path: dict[str, tuple[Input, str]]
+) -> Iterator[Problem]:
+    """A dot segment that only appears once styles and neighbours are applied."""
+    if "." not in template and not any("." in t or "%" in t for _, t in path.values()):
+        return
+    for segment in template.split("/"):
+        pieces = PLACEHOLDER.split(segment)
+        names = pieces[1::2]
+        pieces[1::2] = [path[name][1] if name in path else "x" for name in names]
+        if _DOT_SEGMENT.search(unquote("".join(pieces))):
+            yield from ((path[name][0], _DOTS) for name in names if name in path)
+
+
+def _query_length(source: Input, value: Any) -> int:
+    if source["location"] == "querystring":
+        return len(styles.query_string(source, value))
+    return sum(len(name) + len(text) + 2 for name, text in styles.pairs(source, value))
+
+
+def _in_header(source: Input, value: Any) -> str | None:
+    if _HEADER_VALUE.fullmatch(styles.header_text(source, value)):
+        return None
+    return (
+        "Is sent as a header, so it must be printable ASCII on one line, "
+        "with no space at either end."
+    )
+
+
+def _in_cookie(source: Input, value: Any) -> str | None:
+    for name, text in styles.pairs(source, value):
+        if not (_COOKIE_NAME.fullmatch(name) and _COOKIE_VALUE.fullmatch(text)):
+            return (
+                "Is sent as a cookie, so it must be printable ASCII with no space, "
+                "double quote, semicolon or backslash."
+            )
+    return None
+
+
+def _in_file(value: Any) -> str | None:
+    for item in value if isinstance(value, list) else [value]:
+        try:
+            if isinstance(item, str):
+                bodies.decode_base64(item)
+        except ValueError:
+            return "Must be the content itself in base64, not a path or a URL."
+    return None
+
+
+def _in_keys(tool: ToolContract, source: Input, value: Any, sent: Values) -> str | None:
+    """Keys of the model's choosing must not stand in for anything else."""
+    named, nested = _chosen_keys(tool, source, value)
+    for key in nested:
+        if not key or "[" in key or "]" in key:
+            return f"The key {_quoted(key)} must not be empty or hold a bracket."
+    if not named:
+        return None
+    taken = list(_other_names(tool, source))
+    for other, other_value in sent:
+        if other is not source and other["location"] == source["location"]:
+            taken += _chosen_keys(tool, other, other_value)[0]
+    if (clash := _first_overlap(named, taken)) is not None:
+        return f"The key {_quoted(clash)} is taken by another part of the request."
+    return None
+
+
+def _chosen_keys(
+    tool: ToolContract, source: Input, value: Any
+) -> tuple[list[str], list[str]]:
+    """The names that a value puts on the wire, and the keys it puts in brackets."""
+    location = source["location"]
+    if location == "querystring":
+        query = styles.query_string(source, value).split("&")
+        return [unquote_plus(pair.partition("=")[0]) for pair in query if pair], []
+    if location in ("path", "header") or not isinstance(value, dict | list):
+        return [], []
+    whole = "name" not in source
+    if whole and not isinstance(value, dict):
+        return [], []
+    if location == "body" and not _has_form(tool):
+        return list(value) if whole else [], []
+    named: list[str] = []
+    nested: list[str] = []
+    for field, member in bodies.fields_of(source, value):
+        keys = (key for key, _ in styles.pairs(field, member, encoded=False))
+        named += (key for key in keys if key != source.get("name"))
+        if field.get("style") == "deepObject":
+            nested += _keys_within(member)
+    return named, nested
+
+
+def _keys_within(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    for member in value if isinstance(value, list) else ():
+        yield from _keys_within(member)
+
+
+def _other_names(tool: ToolContract, source: Input) -> Iterator[str]:
+    location = source["location"].removesuffix("string")
+    for other in tool["request"]["inputs"]:
+        # Many servers pool the query and the body, so locked values count in both.
+        pooled = "argument" not in other and other["location"] in ("query", "body")
+        rival = other["location"] == location or (pooled and location != "cookie")
+        if rival and other is not source and "name" in other:
+            yield other["name"]
+    if (rule := tool.get("idempotency")) and rule["location"] == location:
+        yield rule["name"]
+
+
+def _quoted(key: str) -> str:
+    return compact_json(shorten(key, 80))

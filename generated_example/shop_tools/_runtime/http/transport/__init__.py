@@ -1,0 +1,1 @@
+"""Connections, bounded in time."""

@@ -1,0 +1,1 @@
+"""What people do. Never give this to a model."""

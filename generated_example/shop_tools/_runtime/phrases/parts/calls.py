@@ -1,0 +1,4 @@
+"""Phrases of calls."""
+
+EN: dict[str, str] = {}
+PT: dict[str, str] = {}

@@ -1,0 +1,4 @@
+"""Phrases of transport."""
+
+EN: dict[str, str] = {}
+PT: dict[str, str] = {}

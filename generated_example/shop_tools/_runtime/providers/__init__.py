@@ -1,0 +1,188 @@
+"""Tool definitions, calls and results in the shape that each model provider uses."""
+
+import json
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+from ..contract import JsonObject, Schema, ToolContract
+from ..results import ConfigurationError, Result
+from ..snapshot import Unusable, parse, snapshot
+from ..text import compact_json
+from . import schemas
+from . import strict as providers_strict
+
+Provider: TypeAlias = Literal[
+    "anthropic", "openai", "openai-responses", "gemini", "mcp"
+]
+
+_MAX_TOOLS = {"openai": 128, "openai-responses": 128, "gemini": 512}
+_STRICT_DIALECTS = {
+    "anthropic": providers_strict.ANTHROPIC,
+    "openai": providers_strict.OPENAI,
+    "openai-responses": providers_strict.OPENAI,
+}
+# It leaves `data` open: MCP clients raise on a result that does not fit, and by then
+# the write has happened.
+_ANY_RESULT = {
+    "type": "object",
+    "properties": {"ok": {"type": "boolean"}, "error": {"type": "object"}},
+    "required": ["ok"],
+}
+
+
+class ToolCall(NamedTuple):
+    name: str
+    arguments: Any  # as the model gave them: a mapping, JSON text or None
+    id: str | None
+
+
+def definitions(
+    tools: Sequence[ToolContract], provider: Provider, *, strict: bool = False
+) -> list[JsonObject]:
+    """The caller's own copy of what to tell `provider` about the tools."""
+    _check_provider(provider)
+    if len(tools) > _MAX_TOOLS.get(provider, len(tools)):
+        raise ConfigurationError(
+            f"{provider} takes at most {_MAX_TOOLS[provider]} tools, not {len(tools)}. "
+            "Choose some with view(only=[...])."
+        )
+    if strict:
+        inputs = providers_strict.input_schemas(tools, _strict_dialect(provider))
+    else:
+        inputs = [tool["input_schema"] for tool in tools]
+    return [
+        _definition(provider, tool, deepcopy(schema), strict)
+        for tool, schema in zip(tools, inputs, strict=True)
+    ]
+
+
+def read_call(provider: Provider, tool_call: object) -> ToolCall:
+    """Read one tool call, given as the provider SDK's object or as a plain dict."""
+    _check_provider(provider)
+    if provider == "anthropic":
+        call, arguments, call_id = tool_call, "input", _field(tool_call, "id")
+    elif provider == "openai":
+        call = _field(tool_call, "function")
+        arguments, call_id = "arguments", _field(tool_call, "id")
+    elif provider == "gemini":
+        call = _field(tool_call, "function_call", "functionCall") or tool_call
+        arguments, call_id = "args", _field(call, "id")
+    else:
+        call, arguments, call_id = tool_call, "arguments", _field(tool_call, "call_id")
+    name = _field(call, "name")
+    lacks_id = call_id is None and provider not in ("gemini", "mcp")
+    if not isinstance(name, str) or lacks_id:
+        raise ConfigurationError(
+            f"This {type(tool_call).__name__} is not a tool call of {provider}. Pass "
+            "one call from the model's reply, not the whole reply or its text."
+        )
+    given = _field(call, arguments)
+    # Models send empty text for a tool that takes no arguments.
+    return ToolCall(name, None if given == "" else given, call_id)
+
+
+def without_nulls(tool: ToolContract, arguments: Any, provider: Provider) -> Any:
+    """Undo strict mode's use of null for an argument that the model leaves out."""
+    if not _strict_dialect(provider).null_means_absent:
+        return arguments
+    if (value := sound_object(arguments)) is None:
+        return arguments  # the call tells the model what is wrong
+    schema = tool["input_schema"]
+    return schemas.drop_optional_nulls(value, [schema], schema)
+
+
+def sound_object(arguments: Any) -> JsonObject | None:
+    """A mapping or JSON text as a plain object, unless it is faulty in any way."""
+    try:
+        value, faults = snapshot(
+            parse(arguments) if isinstance(arguments, str) else arguments
+        )
+    except Unusable:
+        return None
+    return value if isinstance(value, dict) and not faults else None
+
+
+def result_message(
+    provider: Provider, call: ToolCall, result: Result[Any]
+) -> JsonObject:
+    text = result_text(result)
+    if provider == "openai":
+        return {"role": "tool", "tool_call_id": call.id, "content": text}
+    if provider == "openai-responses":
+        return {"type": "function_call_output", "call_id": call.id, "output": text}
+    if provider == "anthropic":
+        block = {"type": "tool_result", "tool_use_id": call.id, "content": text}
+        return block if result["ok"] else {**block, "is_error": True}
+    structured = json.loads(text)
+    if provider == "gemini":
+        response = {"name": call.name, "response": structured}
+        return {"function_response": response | ({"id": call.id} if call.id else {})}
+    return {
+        "content": [{"type": "text", "text": text}],
+        "structuredContent": structured,
+        "isError": not result["ok"],
+    }
+
+
+def result_text(result: Result[Any]) -> str:
+    # Half a surrogate pair is valid JSON, but no SDK can send it.
+    return compact_json(result).encode("utf-8", "replace").decode("utf-8")
+
+
+def _check_provider(provider: str) -> None:
+    if provider not in get_args(Provider):
+        known = ", ".join(get_args(Provider))
+        raise ConfigurationError(f"Unknown provider {provider!r}. Use one of: {known}.")
+
+
+def _strict_dialect(provider: Provider) -> providers_strict.Dialect:
+    if provider not in _STRICT_DIALECTS:
+        raise ConfigurationError(
+            f"Definitions for {provider} have no strict form. Leave out strict=True."
+        )
+    return _STRICT_DIALECTS[provider]
+
+
+def _definition(
+    provider: Provider, tool: ToolContract, schema: Schema, strict: bool
+) -> JsonObject:
+    named: JsonObject = {"name": tool["name"], "description": tool["description"]}
+    flag = {"strict": True} if strict else {}
+    if provider == "anthropic":
+        return named | {"input_schema": schema} | flag
+    if provider == "gemini":
+        return named | {"parameters_json_schema": schemas.for_gemini(schema)}
+    if provider == "mcp":
+        return named | {
+            "inputSchema": schema,
+            "outputSchema": deepcopy(_ANY_RESULT),
+            "annotations": _annotations(tool),
+        }
+    function = named | {"parameters": schemas.for_openai(schema)}
+    if provider == "openai":
+        return {"type": "function", "function": function | flag}
+    # Responses tries strict mode unless it is told not to.
+    return {"type": "function", **function, "strict": strict}
+
+
+def _annotations(tool: ToolContract) -> dict[str, bool]:
+    if tool["level"] == "read":
+        return {"readOnlyHint": True}
+    is_write = tool["level"] == "write"
+    return {
+        "readOnlyHint": False,
+        "destructiveHint": is_write and not tool["reversible"],
+        "idempotentHint": is_write and not tool["idempotency"]["repeatable"],
+    }
+
+
+def _field(source: object, *names: str) -> Any:
+    for name in names:
+        if isinstance(source, Mapping):
+            value = source.get(name)
+        else:
+            value = getattr(source, name, None)
+        if value is not None:
+            return value
+    return None

@@ -1,0 +1,1 @@
+"""Help with starting an overlay: `list` and `init`."""

@@ -1,1 +1,0 @@
-"""Lowers an overlay and its spec to contracts, and judges them."""

@@ -1,0 +1,60 @@
+"""Files as they were at a git revision."""
+
+import os
+import subprocess
+from pathlib import Path, PurePosixPath
+
+from toolcharter.diagnostics import Place, unusable
+from toolcharter.diff.stored import FILE_NAME
+
+
+class Revision:
+    def __init__(self, name: str, near: Path) -> None:
+        """The revision `name` of the repository that holds `near`."""
+        self.name = name
+        near = Path(os.path.realpath(near))
+        self._root = next(path for path in (near, *near.parents) if path.is_dir())
+        top = self._git(
+            ["rev-parse", "--show-toplevel"],
+            "Use --against inside a git checkout, or compare two files.",
+        )
+        self._root = Path(os.path.realpath(os.fsdecode(top.removesuffix(b"\n"))))
+        commit = self._git(
+            ["rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"],
+            "Check the name, or fetch it: CI often clones one commit only "
+            "(actions/checkout needs `fetch-depth: 0`).",
+        )
+        self._commit = commit.decode("ascii").strip()
+
+    def read(self, path: Path) -> bytes | None:
+        """None if the file did not exist then."""
+        inside = Path(os.path.realpath(path)).relative_to(self._root).as_posix()
+        if not self._git(["ls-tree", self._commit, "--", inside]):
+            return None
+        return self._git(["cat-file", "blob", f"{self._commit}:{inside}"])
+
+    def contract_files(self) -> list[Path]:
+        """The contracts of every generated package, then or in the working tree."""
+        then = self._git(["ls-tree", "-rz", "--name-only", self._commit])
+        now = self._git(["ls-files", "-z", "-c", "-o", "--exclude-standard"])
+        names = {os.fsdecode(name) for name in (then + now).split(b"\0")}
+        packages = {n.rpartition("_runtime/")[0] for n in names if "_runtime/" in n}
+        return [
+            self._root / PurePosixPath(file)
+            for file in sorted({package + FILE_NAME for package in packages} & names)
+        ]
+
+    def _git(self, arguments: list[str], remedy: str = "Check the checkout.") -> bytes:
+        place = Place(f"--against {self.name}")
+        command = ["git", "--literal-pathspecs", "-C", str(self._root), *arguments]
+        try:
+            done = subprocess.run(command, capture_output=True, check=False)
+        except OSError as error:
+            message = f"Cannot run git: {error.strerror}."
+            raise unusable(
+                place, message, "Install git, or compare two files."
+            ) from None
+        if done.returncode:
+            said = done.stderr.decode("utf-8", "replace").strip().partition("\n")[0]
+            raise unusable(place, f"git says: {said.rstrip('.')}.", remedy)
+        return done.stdout

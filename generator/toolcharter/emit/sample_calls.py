@@ -1,0 +1,161 @@
+"""Made-up calls and replies for a tool. The same contract always gets the same ones."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from toolcharter.runtime.contract import (
+    Credential,
+    JsonObject,
+    Keep,
+    Schema,
+    ToolContract,
+)
+from toolcharter.runtime.guards.arguments import ArgumentChecker, satisfies
+from toolcharter.runtime.text import compact_json
+from toolcharter.runtime.trail.masking import all_members
+from toolcharter.schemas.counterexamples import near_misses
+from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
+
+UNLISTED = "not in the contract"
+_ATTEMPTS = 10
+
+
+def valid_call(
+    tool: ToolContract,
+    rng: random.Random,
+    *,
+    optional: bool = False,
+    words: Sequence[str] = PLAIN_WORDS,
+) -> JsonObject:
+    """Arguments that pass the schema and the package's own checks, or NoSample."""
+    checker = ArgumentChecker(tool)
+    schema = tool["input_schema"]
+    if groups := tool.get("requires_any"):
+        schema = schema | {"anyOf": [{"required": group} for group in groups]}
+    reason = ""
+    for attempt in range(_ATTEMPTS):
+        # The checks may want more members (an empty object is no path) or fewer.
+        generous = optional if attempt < _ATTEMPTS // 2 else not optional
+        drawn = sample(schema, rng, optional=generous, words=words)
+        arguments, refusal = checker.check(drawn)
+        if refusal is None:
+            return arguments
+        reason = refusal["error"]["message"].rstrip(".")
+    raise NoSample(f"every made-up call was refused ({reason})")
+
+
+def secrets(credentials: Iterable[Credential]) -> dict[str, str]:
+    """A value for each credential's environment variable."""
+    pair, single = "made-up-user:made-up-secret", "made-up-secret"
+    return {
+        each["env"]: pair if each["type"] in ("basic", "oauth2") else single
+        for each in credentials
+    }
+
+
+def host_context(tools: Iterable[ToolContract]) -> JsonObject:
+    """A value for each `context` input that suits every tool, or NoSample."""
+    schemas: dict[str, list[Schema]] = {}
+    definitions: Schema = {}
+    for tool in tools:
+        for member in all_members(tool["request"]["inputs"]):
+            if "context" in member:
+                schema = member.get("schema", {})
+                schemas.setdefault(member["context"], []).append(schema)
+                definitions |= schema.get("$defs", {})
+    whole = {
+        "type": "object",
+        "properties": {name: {"allOf": each} for name, each in schemas.items()},
+        "required": list(schemas),
+        "$defs": definitions,
+    }
+    return dict(sample(whole, random.Random(0), optional=False))
+
+
+def fat_reply(tool: ToolContract) -> Any:
+    """The listed fields, and an UNLISTED value wherever one must be dropped."""
+    output = tool["output"]
+    rng = random.Random(tool["name"])
+    try:
+        drawn = sample(output["schema"], rng, optional=output["keep"] is not True)
+    except NoSample:
+        drawn = {}
+    if drawn is None or len(compact_json(drawn)) > min(output["max_bytes"] / 2, 2000):
+        drawn = {}  # too long to read, or to come back uncut
+    return _with_unlisted(drawn, output["keep"], output["max_items"])
+
+
+def _with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
+    if isinstance(value, list):
+        return [_with_unlisted(item, keep, max_items) for item in value[:max_items]]
+    if not isinstance(value, dict):
+        return value
+    rules = {"*": keep} if keep is True else keep
+    listed = {
+        name: _with_unlisted(member, rule, max_items)
+        for name, member in value.items()
+        if (rule := rules.get(name, rules.get("*"))) is not None
+    }
+    return listed if rules.keys() & {"*", "extra"} else listed | {"extra": UNLISTED}
+
+
+class Exemption:
+    """Finds calls on either side of a tool's `approval.unless`."""
+
+    def __init__(
+        self, tool: ToolContract, conditions: dict[str, Schema], call: JsonObject
+    ) -> None:
+        self._tool = tool
+        self._conditions = conditions
+        self._call = call
+
+    def met(self) -> JsonObject | None:
+        """Changes that make the call exempt, at the very bounds if it can be."""
+        at_bounds = {
+            name: {"const": rule["maximum"]} | rule if "maximum" in rule else rule
+            for name, rule in self._conditions.items()
+        }
+        choices = [self._all_of(at_bounds), self._all_of(self._conditions)]
+        return self._changes(choices, lambda call: True)
+
+    def missed(self, name: str) -> JsonObject | None:
+        """Changes after which `name` fails its condition and the others hold."""
+        rule = self._conditions[name]
+        misses = [{"const": value} for value in near_misses(rule)] + [{"not": rule}]
+        choices = [self._all_of(self._conditions | {name: miss}) for miss in misses]
+        others = {key: each for key, each in self._conditions.items() if key != name}
+        choices.append(self._all_of(others))  # an absent argument fails too
+        holds = self._all_of({name: rule})
+        return self._changes(choices, lambda call: not satisfies(holds, call))
+
+    def _changes(
+        self, choices: list[Schema], is_wanted: Callable[[JsonObject], bool]
+    ) -> JsonObject | None:
+        schema = self._tool["input_schema"]
+        checker = ArgumentChecker(self._tool)
+        for choice in choices:
+            narrowed = schema | {"allOf": [*schema.get("allOf", []), choice]}
+            try:
+                drawn = sample(narrowed, random.Random(0), optional=False)
+            except NoSample:
+                continue
+            named = {self._path(name)[0] for name in self._conditions} & drawn.keys()
+            changes = {name: drawn[name] for name in drawn if name in named}
+            call = self._call | changes
+            if checker.check(call)[1] is None and is_wanted(call):
+                return changes
+        return None
+
+    def _all_of(self, conditions: dict[str, Schema]) -> Schema:
+        parts: list[Schema] = [{}]
+        for name, schema in conditions.items():
+            for key in reversed(self._path(name)):
+                members = {"properties": {key: schema}, "required": [key]}
+                schema = {"type": "object"} | members
+            parts.append(schema)
+        return {"allOf": parts}
+
+    def _path(self, name: str) -> list[str]:
+        is_argument = name in self._tool["input_schema"].get("properties", {})
+        return [name] if is_argument else name.split(".")

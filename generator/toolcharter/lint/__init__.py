@@ -1,0 +1,1 @@
+"""Warnings about contracts that work, but that their author may come to regret."""

@@ -1,0 +1,76 @@
+"""The named values in a schema, at any depth, for lint to look at."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from toolcharter.runtime.contract import Schema
+from toolcharter.runtime.contract.schema_paths import Names, forms
+
+_CLOSED = {"enum", "const"}
+# Specs give the top of int32 as a maximum when they mean none.
+_NO_REAL_BOUND = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Field:
+    path: Names  # lists are passed through
+    text: str  # as an overlay writes the path
+    forms: list[Schema]  # its schema, with every branch and list item
+    siblings: Names
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+    @property
+    def description(self) -> str:
+        return " ".join(form.get("description", "") for form in self.forms)
+
+    def _types(self) -> set[str]:
+        types = (form.get("type", []) for form in self.forms)
+        return {name for t in types for name in ([t] if isinstance(t, str) else t)}
+
+    def _has(self, keywords: set[str]) -> bool:
+        return any(not keywords.isdisjoint(form) for form in self.forms)
+
+    def may_be(self, *types: str) -> bool:
+        return not self._types() or not self._types().isdisjoint(types)
+
+    def is_free_text(self) -> bool:
+        return "string" in self._types() and not self._has(
+            _CLOSED | {"format", "pattern"}
+        )
+
+    def is_unbounded(self) -> bool:
+        if self._has(_CLOSED):
+            return False
+        if self._types().isdisjoint({"integer", "number"}) and self._has(
+            {"pattern", "maxLength"}
+        ):
+            return False
+        return self.may_be("integer", "number", "string") and not any(
+            form.get(keyword, _NO_REAL_BOUND) < _NO_REAL_BOUND
+            for form in self.forms
+            for keyword in ("maximum", "exclusiveMaximum")
+        )
+
+
+def fields(root: Schema, path: Names = ()) -> Iterator[Field]:
+    """Shallowest first. A shared definition's members come up once."""
+    queue: list[tuple[Names, str, Any, Names]] = [(path, ".".join(path), root, ())]
+    opened: set[int] = set()
+    for names, text, schema, siblings in queue:
+        found = forms([schema], root)
+        if names:
+            yield Field(names, text, [form for form, _ in found], siblings)
+        for form, brackets in found:
+            if id(form) not in opened:
+                opened.add(id(form))
+                members = form.get("properties", {})
+                start = f"{text}{brackets}." if text or brackets else ""
+                own = tuple(members)
+                queue += [((*names, n), start + n, members[n], own) for n in own]

@@ -1,0 +1,1 @@
+"""Lowers each tool of an overlay, with its operation, to a contract."""

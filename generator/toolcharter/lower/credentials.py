@@ -1,0 +1,89 @@
+"""How a package signs in: as the overlay says, with gaps filled from the spec."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from toolcharter.diagnostics import Report
+from toolcharter.lower.naming import can_be_sent
+from toolcharter.overlay.model import Overlay
+from toolcharter.overlay.settings import Auth
+from toolcharter.runtime.contract import Credential
+from toolcharter.spec.model import Operation, SecurityScheme
+
+_PREFERRED = ("bearer", "header", "oauth2", "basic", "query", "cookie")
+_NAMED = ("header", "query", "cookie")
+
+
+def lower_credentials(
+    overlay: Overlay, operations: Sequence[Operation], report: Report
+) -> list[Credential]:
+    declared = overlay.settings.auth
+    if declared is None:
+        declared = _from_spec(operations)
+    schemes = [s for each in operations for group in each.security for s in group]
+    credentials = []
+    for index, auth in enumerate(declared):
+        if auth.type == "none":
+            continue
+        known = next((s for s in schemes if s.type == auth.type), None)
+        known = known or SecurityScheme(auth.type)
+        name = auth.name or known.name
+        if name and not can_be_sent(auth.type, name):
+            name = None
+        suffix = "token" if len(declared) == 1 else name or auth.type
+        env = re.sub(r"[^A-Za-z0-9]+", "_", f"{overlay.settings.package}_{suffix}")
+        credential: Credential = {"type": auth.type, "env": auth.env or env.upper()}
+        missing = None
+        if auth.type in _NAMED:
+            credential["name"] = name or ""
+            missing = None if name else "name"
+        elif auth.type == "oauth2":
+            credential["token_url"] = auth.token_url or known.token_url or ""
+            credential["scopes"] = _scopes(auth, schemes)
+            missing = None if credential["token_url"] else "token_url"
+        if missing:
+            report.error(
+                overlay.place("auth", index),
+                f"The spec gives no `{missing}` for this {auth.type} credential.",
+                f"Add `{missing}:` to `auth`.",
+            )
+        if auth.prefix:
+            # YAML drops the space from `prefix: token `, and a scheme needs one.
+            credential["prefix"] = auth.prefix + " " * auth.prefix[-1].isalnum()
+        if auth.optional:
+            credential["optional"] = True
+        credentials.append(credential)
+    return credentials
+
+
+def _scopes(auth: Auth, schemes: Sequence[SecurityScheme]) -> list[str]:
+    if auth.scopes is not None:
+        return auth.scopes
+    return sorted({scope for s in schemes if s.type == "oauth2" for scope in s.scopes})
+
+
+def _from_spec(operations: Sequence[Operation]) -> list[Auth]:
+    """The alternative that most operations take. A guess, so it is never required."""
+    counts = Counter(
+        kinds
+        for operation in operations
+        for kinds in {
+            tuple((scheme.type, scheme.name) for scheme in group): None
+            for group in operation.security
+            if group and all(can_be_sent(s.type, s.name or "") for s in group)
+        }
+    )
+    if counts:
+        best = min(counts, key=lambda k: (-counts[k], _PREFERRED.index(k[0][0])))
+        return [
+            Auth.model_construct(type=kind, name=name, optional=True)
+            for kind, name in best
+        ]
+    if any(
+        parameter.location == "header" and parameter.name.lower() == "authorization"
+        for operation in operations
+        for parameter in operation.parameters
+    ):
+        return [Auth(type="header", name="Authorization", optional=True)]
+    return []

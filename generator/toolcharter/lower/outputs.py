@@ -1,0 +1,156 @@
+"""Checks the overlay's output paths against the reply, and builds what is kept."""
+
+from collections import ChainMap
+from dataclasses import dataclass
+
+from toolcharter.diagnostics import suggest
+from toolcharter.lower.media import essence, kind_of, preferred
+from toolcharter.lower.scope import ToolScope
+from toolcharter.lower.tightening import RuleError, type_names
+from toolcharter.runtime.contract import Keep, Output
+from toolcharter.runtime.contract.paths import MAX_STEPS, first_step, is_too_long
+from toolcharter.schemas.outputs import (
+    field_shapes,
+    fields_of,
+    has_field,
+    item_shapes,
+    output_schema,
+    readable,
+)
+from toolcharter.schemas.prose import one_line
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.schemas.shape import ITEMS, Known, Node, Shape
+from toolcharter.spec.model import Content, Operation
+
+_EMPTY_STATUSES = ("204", "205")
+_MAX_LIST_NESTING = 8
+
+
+@dataclass(frozen=True)
+class Reply:
+    shapes: list[Shape]
+    accept: str | None
+
+
+@dataclass(frozen=True)
+class Found:
+    names: list[str]
+    shapes: list[Shape]
+    is_checked: bool  # false where the spec does not describe that part of the reply
+
+
+def success_reply(reader: ShapeReader, operation: Operation) -> Reply:
+    responses = [each for each in operation.responses if each.status.startswith("2")]
+    responses = responses or [r for r in operation.responses if r.status == "default"]
+    shapes: list[Shape] = []
+    accepted: dict[str, None] = {}
+    for response in responses:
+        if response.status in _EMPTY_STATUSES:
+            shapes.append(Shape("null"))
+        elif response.contents:
+            content = preferred(response.contents)
+            kind = kind_of(content.media_type)
+            if "*" not in content.media_type:
+                accepted[content.media_type] = None
+            if kind == "stream":
+                shapes.append(_streamed(reader, content))
+            elif kind in ("json", "any"):
+                shapes += readable(reader, (content.schema,))
+            else:
+                shapes.append(Shape("string" if kind == "text" else None))
+    return Reply(shapes or [Shape()], ", ".join(accepted) or None)
+
+
+def _streamed(reader: ShapeReader, content: Content) -> Shape:
+    """A stream is read into a list, whether the spec describes it or one item."""
+    described = readable(reader, (content.schema,))
+    items = [s for s in through_lists(reader, described) if s.type == "object"]
+    item: Node = (Known(items),) if items else ()
+    if essence(content.media_type) == "text/event-stream":
+        text = {"type": "string"}
+        # The spec may describe the event itself, whose data it then calls text.
+        data = {} if not items or has_field(items, "data") else item[0]
+        members = {"event": text, "id": text, "data": data}
+        item = ({"properties": members, "required": ["data"]},)
+    return Shape("array", children={ITEMS: item})
+
+
+def through_lists(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
+    """The alternatives, with each list standing for its items."""
+    flat: list[Shape] = []
+    for _ in range(_MAX_LIST_NESTING):
+        flat += [shape for shape in shapes if shape.type != "array"]
+        shapes = item_shapes(reader, shapes)
+    return flat
+
+
+def find_path(reader: ShapeReader, shapes: list[Shape], path: str) -> Found:
+    names: list[str] = []
+    is_checked = True
+    if is_too_long(path):
+        raise RuleError(f"it has over {MAX_STEPS} steps.", "Shorten it.")
+    if path.startswith("[]"):
+        _check_is_list(shapes, "the reply")
+        path = path.lstrip("[]").removeprefix(".")
+    while path:
+        holders = through_lists(reader, shapes)
+        declared = ChainMap(*(shape.properties for shape in holders))
+        name, says_list, path = first_step(path, declared)
+        fields = [name] if has_field(holders, name) else fields_of(holders)
+        maps = [shape for shape in holders if shape.is_free_form]
+        if name not in fields and not (name == "*" and fields):
+            if fields or not maps:
+                where = f"'{'.'.join(names)}'" if names else "the reply"
+                otherwise = "" if fields else f"Its type is {type_names(holders)}."
+                remedy = suggest(name, fields, otherwise)
+                raise RuleError(f"{where} has no field '{name}'.", remedy)
+            is_checked &= any(shape.other_properties for shape in maps)
+        shapes = field_shapes(reader, holders, name)
+        names.append(name)
+        if says_list:
+            _check_is_list(shapes, f"'{name}'")
+    return Found(names, shapes, is_checked)
+
+
+def _check_is_list(shapes: list[Shape], what: str) -> None:
+    if not any(shape.type in ("array", None) for shape in shapes):
+        raise RuleError(f"{what} is not a list.", "Remove the [].")
+
+
+def lower_output(scope: ToolScope, reply: Reply) -> Output:
+    tool = scope.tool
+    keep: Keep = True if tool.output == "all" else {}
+    paths = {} if tool.output == "all" else tool.output
+    for path in paths:
+        place = scope.place("output", path)
+        try:
+            found = find_path(scope.reader, reply.shapes, path)
+        except RuleError as error:
+            message = (
+                f"The output path '{path}' is not in the response: {error.message}"
+            )
+            scope.error(place, message, error.remedy)
+            continue
+        keep = _keeping(keep, found.names)
+        if not found.is_checked:
+            scope.report.warn(
+                "untyped-output",
+                place,
+                f"The spec does not describe this part of the reply, so '{path}' "
+                "cannot be checked.",
+                "Make sure of its spelling, or describe the reply with `patches`.",
+                tool=scope.name,
+            )
+    return {
+        "keep": keep,
+        "meanings": {path: one_line(text) for path, text in paths.items() if text},
+        "schema": output_schema(scope.reader, reply.shapes, keep),
+        "max_items": tool.max_items,
+        "max_bytes": tool.max_bytes,
+    }
+
+
+def _keeping(keep: Keep, names: list[str]) -> Keep:
+    if keep is True or not names:
+        return True
+    return keep | {names[0]: _keeping(keep.get(names[0], {}), names[1:])}

@@ -1,0 +1,1 @@
+"""From a call's values to the exact request."""

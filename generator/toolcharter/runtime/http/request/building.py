@@ -1,0 +1,160 @@
+"""The exact request that a call makes, before credentials are added."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+
+from ...contract import Body, Idempotency, Input, JsonObject, ToolContract
+from ...results import ConfigurationError
+from ...snapshot import plain_copy
+from . import bodies, styles
+from .sendable import PLACEHOLDER
+from .wire_values import wire_values
+
+# These frame and route the message, so they are the HTTP client's alone to write.
+_FRAMING = frozenset({"connection", "content-length", "host", "transfer-encoding"})
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    method: str
+    url: str
+    headers: tuple[tuple[str, str], ...]
+    content: bytes | None
+    body: Any  # the content as JSON values
+
+    def describe(self) -> JsonObject:
+        """The request for a person to read, in a copy that is theirs to change."""
+        return {
+            "method": self.method,
+            "url": self.url,
+            "headers": dict(self.headers),
+            "body": plain_copy(self.body),
+        }
+
+    def with_key(self, rule: Idempotency, wire_key: str) -> "Request | None":
+        """None unless the key only adds a header, so that the rest can stay."""
+        folded, taken = rule["name"].lower(), [n.lower() for n, _ in self.headers]
+        if rule["location"] != "header" or folded in taken or folded in _FRAMING:
+            return None
+        headers = (*self.headers, (rule["name"], wire_key))
+        return Request(self.method, self.url, headers, self.content, self.body)
+
+
+def check_base_url(url: str) -> str:
+    """The address in one spelling, since it is part of what identifies a write."""
+    example = "such as https://api.example.com/v1"
+    try:
+        parsed = httpx2.URL(url.strip() if isinstance(url, str) else url)
+    except (httpx2.InvalidURL, TypeError, UnicodeError):
+        raise ConfigurationError(f"base_url must be a URL, {example}.") from None
+    # The messages leave the URL out: a faulty one may hold a secret.
+    if parsed.scheme not in ("http", "https") or not parsed.raw_host:
+        problem = f"must start with http:// or https:// and a host, {example}"
+    elif parsed.userinfo:
+        problem = "must not hold a user or password; pass them as auth="
+    elif "?" in str(parsed) or "#" in str(parsed):
+        problem = "must not have a query or a fragment"
+    elif "{" in str(url):
+        problem = "still holds a {variable}; put its value in"
+    elif (
+        re.search(rb"[%\\\"`|]", parsed.raw_host) or not 0 <= (parsed.port or 0) < 2**16
+    ):
+        problem = f"must have a valid host and port, {example}"
+    else:
+        return str(parsed).rstrip("/")
+    raise ConfigurationError(f"base_url {problem}.")
+
+
+def build_request(
+    tool: ToolContract,
+    arguments: JsonObject,
+    context: Mapping[str, Any],
+    base_url: str,
+    wire_key: str | None = None,
+) -> Request:
+    """`arguments` and `context` must have passed their checks."""
+    contract = tool["request"]
+    values = wire_values(tool, arguments, context)
+    if wire_key is not None and (rule := tool.get("idempotency")):
+        values.append(({"name": rule["name"], "location": rule["location"]}, wire_key))
+
+    path: dict[str, str] = {}
+    query: list[str] = []
+    cookies: list[str] = []
+    fields: bodies.Fields = []
+    headers: dict[str, tuple[str, str]] = {}
+    if "accept" in contract:
+        headers["accept"] = ("Accept", contract["accept"])
+    for source, value in values:
+        location = source["location"]
+        if location == "path":
+            path[source["name"]] = styles.path_text(source, value)
+        elif location == "body":
+            fields.append((source, value))
+        elif value is None and "media_type" not in source:
+            continue  # as RFC 6570 has it: a style has no spelling for null
+        elif location == "query":
+            query.append(styles.join(styles.pairs(source, value)))
+        elif location == "querystring":
+            query.append(styles.query_string(source, value))
+        elif location == "cookie":
+            cookies += ("=".join(pair) for pair in styles.pairs(source, value))
+        elif (folded := source["name"].lower()) == "cookie":
+            cookies.append(styles.header_text(source, value))
+        elif folded not in _FRAMING:
+            headers[folded] = (source["name"], styles.header_text(source, value))
+    if cookies:
+        headers["cookie"] = ("Cookie", "; ".join(cookies))
+
+    content = body = None
+    if (declared := contract.get("body")) and (fields or declared["required"]):
+        body = _body_value(fields)
+        media_type, content = _encode(declared, fields, body)
+        if "content-type" not in headers or bodies.has_fields(media_type):
+            headers["content-type"] = ("Content-Type", media_type)
+    url = base_url + _target(contract["path"], path, query)
+    return Request(contract["method"], url, tuple(headers.values()), content, body)
+
+
+def _target(template: str, path: dict[str, str], query: list[str]) -> str:
+    pieces = list(_template_pieces(template))
+    pieces[1::2] = [path[name] for name in pieces[1::2]]
+    target = "".join(pieces)
+    if joined := "&".join(filter(None, query)):
+        target += ("&" if "?" in target else "?") + joined
+    return target
+
+
+@functools.lru_cache(maxsize=1024)
+def _template_pieces(template: str) -> tuple[str, ...]:
+    """Literal text and parameter names, in turn."""
+    pieces = PLACEHOLDER.split(template if template[:1] == "/" else f"/{template}")
+    pieces[::2] = [quote(text, safe="%/:@!$&'()*+,;=?[]") for text in pieces[::2]]
+    return tuple(pieces)
+
+
+def _body_value(fields: bodies.Fields) -> Any:
+    named = {source["name"]: value for source, value in fields if "name" in source}
+    for source, value in fields:
+        if "name" not in source:
+            return value | named if isinstance(value, dict) else value
+    return named
+
+
+def _encode(declared: Body, fields: bodies.Fields, body: Any) -> tuple[str, bytes]:
+    media_type = declared["media_type"]
+    if isinstance(body, dict) and bodies.has_fields(media_type):
+        spread = [field for pair in fields for field in bodies.fields_of(*pair)]
+        return bodies.encode_fields(media_type, spread)
+    binary = any(_is_whole_file(source) for source, _ in fields)
+    return bodies.encode_whole(media_type, body, binary=binary)
+
+
+def _is_whole_file(source: Input) -> bool:
+    return "name" not in source and source.get("binary", False)

@@ -1,0 +1,165 @@
+"""OpenAPI's parameter styles: one value as text in a path, query, header or cookie."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any, TypeAlias
+from urllib.parse import quote
+
+from ...contract import Input, media
+from ...text import compact_json
+
+Pairs: TypeAlias = list[tuple[str, str]]
+Escape: TypeAlias = Callable[[str], str]
+
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+_STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
+# Even allowReserved leaves out what would end the value or change its meaning.
+_RESERVED_IN_QUERY = "%:/?@!$'()*,;"
+_RESERVED_IN_PATH = "%:@!$&'()*+,;="
+# Many servers never decode cookies, so escape no more than a decoding one needs.
+_SAFE_IN_COOKIE = "!#$'()*/:<=>?@[]^`{|}"
+
+
+def escape(text: str) -> str:
+    return text if text.isascii() and text.isalnum() else quote(text, safe="")
+
+
+def verbatim(text: str) -> str:
+    return text
+
+
+def scalar_text(value: Any) -> str:
+    """A container nested deeper than its style can express is written as JSON."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, (bool, dict, list)):
+        return compact_json(value)
+    if isinstance(value, float):  # without an exponent, which few servers read
+        return f"{Decimal(repr(value)):f}".removesuffix(".0")
+    return str(value)
+
+
+def content_text(media_type: str, value: Any) -> str:
+    """A value that is described by a media type rather than by a style."""
+    if media.is_json_lines(media_type) and not isinstance(value, str):
+        start = "\x1e" if "json-seq" in media_type else ""
+        items = value if isinstance(value, list) else [value]
+        return "".join(f"{start}{compact_json(item)}\n" for item in items)
+    if media.is_json(media_type):
+        return compact_json(value)
+    if media.essence(media_type) == media.FORM and isinstance(value, dict):
+        return join([p for k, v in value.items() for p in pairs(free_field(k, v), v)])
+    return scalar_text(value)
+
+
+def free_field(name: str, value: Any) -> Input:
+    """How to send a form field that the contract does not describe."""
+    items = value if isinstance(value, list) else [value]
+    nested = any(isinstance(item, dict | list) for item in items)
+    style = "deepObject" if nested else "form"
+    return {"name": name, "location": "body", "style": style, "explode": True}
+
+
+def join(encoded: Pairs) -> str:
+    return "&".join(f"{name}={text}" for name, text in encoded)
+
+
+def path_text(source: Input, value: Any) -> str:
+    encode = _escaper(source, _RESERVED_IN_PATH)
+    if "media_type" in source:
+        return encode(content_text(source["media_type"], value))
+    style, explode = source.get("style"), source.get("explode", False)
+    if style == "label":
+        return "." + ("." if explode else ",").join(_parts(value, explode, encode))
+    if style == "matrix":
+        named = _form(source["name"], value, explode, ",", escape, encode)
+        return "".join(
+            f";{name}={text}" if text else f";{name}" for name, text in named
+        )
+    if isinstance(value, (dict, list)):
+        return ",".join(_parts(value, explode, encode))
+    return encode(scalar_text(value))
+
+
+def header_text(source: Input, value: Any) -> str:
+    if "media_type" in source:
+        if media.is_json(source["media_type"]):
+            return json.dumps(value, separators=(",", ":"))  # in ASCII
+        return content_text(source["media_type"], value)
+    delimiter = _DELIMITERS.get(source.get("style", ""), ",")
+    return delimiter.join(_parts(value, source.get("explode", False), verbatim))
+
+
+def query_string(source: Input, value: Any) -> str:
+    """OpenAPI 3.2's `querystring`: one value that is the whole query."""
+    media_type = source.get("media_type", media.FORM)
+    text = content_text(media_type, value)
+    if media.essence(media_type) != media.FORM:
+        return escape(text)
+    return quote(_STRAY_PERCENT.sub("%25", text), safe=_RESERVED_IN_QUERY + "&=+")
+
+
+def pairs(source: Input, value: Any, *, encoded: bool = True) -> Pairs:
+    """The names and values that a query parameter, cookie or form field becomes."""
+    name, style = source["name"], source.get("style", "form")
+    encode_name: Escape = escape
+    encode = _escaper(source, _RESERVED_IN_QUERY)
+    if not encoded or style == "cookie":
+        encode_name = encode = verbatim
+    elif source["location"] == "cookie":
+        encode_name, encode = verbatim, lambda text: quote(text, safe=_SAFE_IN_COOKIE)
+    if "media_type" in source:
+        return [(encode_name(name), encode(content_text(source["media_type"], value)))]
+    if style == "deepObject":
+        return [(encode_name(key), encode(text)) for key, text in _deep(name, value)]
+    explode = source.get("explode", style not in _DELIMITERS)
+    delimiter = encode_name(_DELIMITERS[style]) if style in _DELIMITERS else ","
+    return _form(name, value, explode, delimiter, encode_name, encode)
+
+
+def _form(
+    name: str,
+    value: Any,
+    explode: bool,
+    delimiter: str,
+    encode_name: Escape,
+    encode: Escape,
+) -> Pairs:
+    if not explode:
+        return [(encode_name(name), delimiter.join(_parts(value, False, encode)))]
+    return [
+        (encode_name(key), encode(scalar_text(item)))
+        for key, member in (value if isinstance(value, dict) else {name: value}).items()
+        for item in (member if isinstance(member, list) else [member])
+    ]
+
+
+def _parts(value: Any, explode: bool, encode: Escape) -> list[str]:
+    if isinstance(value, dict):
+        named = [(encode(k), encode(scalar_text(v))) for k, v in value.items()]
+        if explode:
+            return ["=".join(pair) for pair in named]
+        return [text for pair in named for text in pair]
+    items = value if isinstance(value, list) else [value]
+    return [encode(scalar_text(item)) for item in items]
+
+
+def _deep(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from _deep(f"{name}[{key}]", member)
+    elif isinstance(value, list):
+        for i, item in enumerate(value):
+            yield from _deep(f"{name.removesuffix('[]')}[{i}]", item)
+    else:
+        yield name, scalar_text(value)
+
+
+def _escaper(source: Input, reserved: str) -> Escape:
+    if not source.get("allow_reserved"):
+        return escape
+    return lambda text: quote(_STRAY_PERCENT.sub("%25", text), safe=reserved)

@@ -1,0 +1,3 @@
+"""English phrases that edition 2 words differently."""
+
+PHRASES: dict[str, str] = {}

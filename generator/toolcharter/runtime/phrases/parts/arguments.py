@@ -1,0 +1,4 @@
+"""Phrases of arguments."""
+
+EN: dict[str, str] = {}
+PT: dict[str, str] = {}

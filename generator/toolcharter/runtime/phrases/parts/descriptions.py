@@ -1,0 +1,4 @@
+"""Phrases of descriptions."""
+
+EN: dict[str, str] = {}
+PT: dict[str, str] = {}

@@ -1,0 +1,4 @@
+"""Phrases of hosts."""
+
+EN: dict[str, str] = {}
+PT: dict[str, str] = {}

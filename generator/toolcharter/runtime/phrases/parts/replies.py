@@ -1,0 +1,4 @@
+"""Phrases of replies."""
+
+EN: dict[str, str] = {}
+PT: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""Contracts in words, for models and for reviewers."""

@@ -1,0 +1,170 @@
+"""A contract that uses every key, and a small project to generate."""
+
+import copy
+import json
+
+from tests.support.packages import (
+    obj,
+    one_operation,
+    write_overlay,
+    write_tool,
+)
+from toolcharter.diff.compare import compare
+from toolcharter.diff.stored import parse_contracts
+
+GONE = object()
+CLOSED = {"additionalProperties": False}
+
+REFUND = {
+    "name": "refund",
+    "operation_id": "createRefund",
+    "deprecated": False,
+    "level": "write",
+    "does": "Returns money.",
+    "not_for": [{"text": "Stopping a shipment", "use": "look"}],
+    "description": "Returns money.\nNot for: Stopping a shipment (use look).",
+    "input_schema": obj(
+        ["order"],
+        order={"type": "string", "pattern": "^o", "description": "The order."},
+        amount={"type": "integer", "maximum": 5000},
+        reason={"type": "string", "enum": ["late", "broken"]},
+        lines={"type": "array", "items": {"$ref": "#/$defs/Line"}},
+    )
+    | CLOSED
+    | {
+        "$defs": {
+            "Line": obj(
+                sku={"anyOf": [{"type": "string", "maxLength": 8}, {"type": "null"}]},
+                parts={"type": "array", "items": {"$ref": "#/$defs/Line"}},
+            )
+            | CLOSED
+        }
+    },
+    "requires_any": [["amount"], ["lines"]],
+    "request": {
+        "method": "POST",
+        "path": "/orders/{id}/refunds",
+        "base_url": "https://pay.example",
+        "inputs": [
+            {
+                "location": "path",
+                "name": "id",
+                "argument": "order",
+                "style": "simple",
+                "explode": False,
+                "allow_reserved": False,
+            },
+            {"location": "body", "name": "amount", "argument": "amount"},
+            {
+                "location": "body",
+                "name": "why",
+                "argument": "reason",
+                "sensitive": True,
+            },
+            {"location": "body", "name": "currency", "fixed": "brl", "binary": False},
+            {
+                "location": "body",
+                "name": "customer",
+                "context": "customer",
+                "schema": {"type": "string"},
+            },
+            {
+                "location": "body",
+                "name": "lines",
+                "argument": "lines",
+                "media_type": "application/json",
+                "array": True,
+                "members": [{"name": "restock", "fixed": True}],
+            },
+        ],
+        "body": {"media_type": "application/json", "required": True},
+        "accept": "application/json",
+    },
+    "output": {
+        "keep": {"id": True, "card": True},
+        "meanings": {"id": "Quote it to the customer."},
+        "schema": obj(["id"], id="string", card=obj(last4="string")),
+        "max_items": 100,
+        "max_bytes": 50000,
+        "paging": {
+            "argument": "order",
+            "kind": "cursor",
+            "source": ["id"],
+            "more": ["more"],
+            "first": 1,
+        },
+    },
+    "errors": {"404": {"code": "no_order", "hint": "Check the id", "use": "look"}},
+    "timeout": 30,
+    "reversible": False,
+    "approval": {"unless": {"amount": {"type": "integer", "maximum": 100}}},
+    "idempotency": {
+        "location": "header",
+        "name": "Idempotency-Key",
+        "max_length": 36,
+        "format": "uuid",
+        "honoured": False,
+        "repeatable": False,
+        "identity": ["order", "amount"],
+        "window": 86400,
+        "check": "look",
+    },
+    "limit": {"calls": 3, "per": 3600},
+}
+LOOK = {
+    key: value
+    for key, value in REFUND.items()
+    if key not in ("reversible", "approval", "idempotency", "limit")
+} | {"name": "look", "level": "read"}
+CONTRACTS = {
+    "format": 1,
+    "package": "pay_tools",
+    "base_url": "https://api.example",
+    "auth": [
+        {
+            "type": "header",
+            "env": "KEY",
+            "name": "X-Key",
+            "prefix": "k ",
+            "optional": False,
+        },
+        {"type": "oauth2", "env": "CLIENT", "token_url": "/token", "scopes": ["pay"]},
+    ],
+    "tools": [REFUND, LOOK],
+}
+
+
+def edited(edits, original=CONTRACTS):
+    """A copy with values set by path: {"tools/0/limit/calls": 9}."""
+    contracts = json.loads(json.dumps(original))
+    for path, value in edits.items():
+        parent = contracts
+        *steps, last = path.split("/")
+        for step in steps:
+            parent = parent[int(step) if isinstance(parent, list) else step]
+        if isinstance(parent, list):
+            parent[int(last) : int(last) + 1] = [] if value is GONE else [value]
+        elif value is GONE:
+            del parent[last]
+        else:
+            parent[last] = copy.deepcopy(value)
+    return contracts
+
+
+def findings(old, new):
+    return compare(*(parse_contracts(json.dumps(c).encode(), "c") for c in (old, new)))
+
+
+def project(folder, maximum=5000, tool=(), **settings):
+    """An overlay with one write. Its package is `folder/out/demo_tools`."""
+    body = obj(amount={"type": "integer", "maximum": maximum}, note="string")
+    spec = one_operation("POST /refunds", body=body, returns=obj(id="string"))
+    tools = {"refund": write_tool(output=["id"]) | dict(tool)}
+    return write_overlay(folder, spec, tools, **settings)
+
+
+def snapshot(folder):
+    return {
+        path.relative_to(folder): path.read_bytes() if path.is_file() else None
+        for path in folder.rglob("*")
+    }

@@ -1,0 +1,178 @@
+"""`diff` as a command, CONTRACTS.md, and the CI recipes."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.diff.samples import CONTRACTS, GONE, edited, project
+from tests.support import needs
+from tests.support.packages import (
+    ROOT,
+    obj,
+    one_operation,
+    read_tool,
+    toolcharter,
+    write_overlay,
+)
+from toolcharter.emit.markdown import contracts_markdown
+
+MARKUP = "a|b `c` <img src=x> [d](e) ~~f~~ _g_ @team\n::error::h ```\n# i \x1b[2J 5%0A"
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def run(new, *options):
+        (tmp_path / "old.json").write_text(json.dumps(CONTRACTS))
+        text = new if isinstance(new, str) else json.dumps(new)
+        (tmp_path / "new.json").write_text(text)
+        return toolcharter(
+            "diff", tmp_path / "old.json", tmp_path / "new.json", *options
+        )
+
+    return run
+
+
+def html(markdown):
+    return MarkdownIt().enable(["table", "strikethrough"]).render(markdown)
+
+
+def tags(markdown):
+    return [tag for tag in re.findall(r"<(\w+)", html(markdown)) if tag != "code"]
+
+
+def test_json_lists_permissions_first_and_fail_on_sets_the_status(diff):
+    new = edited({"tools/0/timeout": 5, "tools/0/limit": GONE})
+    result = diff(new, "--format", "json")
+    assert result.exit_code == 0
+    first, second = json.loads(result.stdout)
+    assert first == {
+        "tool": "refund",
+        "kind": "permission",
+        "rule": "limit-weakened",
+        "message": "limit was 3 calls per 1h, now unset.",
+    }
+    assert second["kind"] == "safe"
+    assert diff(new, "--fail-on", "breaking,permission").exit_code == 1
+    assert diff(new, "--fail-on", "breaking", "--fail-on", "prompt").exit_code == 0
+    assert diff(new, "--fail-on", "permissions").exit_code == 2
+    assert "name one" in diff(new, "--spec", "newer.json").stderr
+    assert json.loads(diff(CONTRACTS, "--format", "json").stdout) == []
+
+
+def test_text_stays_text_in_every_format(diff):
+    plain, marked = (edited({"tools/0/does": text}) for text in ("Pays.", MARKUP))
+    assert tags(diff(marked, "--format", "markdown").stdout) == tags(
+        diff(plain, "--format", "markdown").stdout
+    )
+    line, _summary = diff(marked).stdout.splitlines()
+    assert r"\x1b[2J" in line
+    result = diff(marked, "--format", "github", "--fail-on", "prompt")
+    line, _summary = result.stdout.splitlines()
+    assert line.startswith("::error file=")
+    assert "5%250A" in line
+
+
+@pytest.mark.parametrize(
+    ("new", "complaint"),
+    [
+        ("[]", "not tool contracts"),
+        ("{\n<<<<<<< HEAD\n", "new.json:2: error: This file holds a merge conflict"),
+        ('{"format": 1, "format": 1}', "repeated"),
+        pytest.param("[" * 5000, "not JSON", id="deep"),
+        (edited({"format": 2}), "Upgrade toolcharter"),
+        (edited({"tools/0/limit/calls": "3"}), "$.tools[0].limit.calls is not"),
+        (edited({"tools/0/request": GONE}), "lacks 'request'"),
+        (edited({"tools/1/name": "refund"}), "two tools"),
+    ],
+)
+def test_an_unusable_file_is_refused(diff, new, complaint):
+    result = diff(new)
+    assert result.exit_code == 2
+    assert complaint in result.stderr
+
+
+def test_against_a_revision(tmp_path, monkeypatch):
+    def commit():
+        git = [needs.program("git"), "-c", "user.name=t", "-c", "user.email=t@t.test"]
+        for step in ("init", "add .", "commit --no-gpg-sign -m step"):
+            subprocess.run([*git, *step.split()], check=True, capture_output=True)
+
+    def rules(*paths):
+        result = toolcharter("diff", "--against", "HEAD", "--format", "json", *paths)
+        return [found["rule"] for found in json.loads(result.stdout)]
+
+    monkeypatch.chdir(tmp_path)
+    overlay, package = project(tmp_path / "a b"), tmp_path / "a b/out/demo_tools"
+    commit()
+    toolcharter("generate", overlay)
+    assert rules(package) == rules() == ["tool-added"]
+    commit()
+    project(tmp_path / "a b", maximum=9000)
+    assert rules(overlay) == ["write-input-loosened"]
+    assert rules(package / "contracts.json") == []
+    shutil.rmtree(package)
+    assert rules(package) == rules() == ["tool-removed"]
+    assert toolcharter("diff", "--against", "HEAD", "typo.json").exit_code == 2
+    assert "fetch-depth" in toolcharter("diff", "--against", "origin/none").stderr
+
+
+def test_contracts_page_states_each_contract():
+    page = html(contracts_markdown(CONTRACTS))
+    assert re.match(r"<h1>.*</h1>\n<table>", page)
+    text = " ".join(re.sub("<[^>]+>", "", page).split())
+    for fact in (
+        "Does: Returns money.",
+        "Not for: Stopping a shipment (use look)",
+        "currency fixed &quot;brl&quot; body",
+        "lines[].restock fixed true",
+        "customer host context customer",
+        "id Quote it to the customer.",
+        "no_order 404 Check the id",
+        "Reversible: no.",
+        "amount &lt;= 100",
+        "Limit: 3 calls per 1h",
+        "at most once in 24h for the same order, amount",
+        "The author's claim: this POST changes nothing",
+    ):
+        assert fact in text
+    assert CONTRACTS["tools"][0]["description"] in page
+
+
+def test_the_page_and_the_description_spell_paths_with_their_lists(tmp_path):
+    lines = {"type": "array", "items": obj(sku="string", total="integer")}
+    spec = one_operation(returns=obj(lines=lines))
+    tools = {
+        "plain": read_tool(output=["lines.sku"]),
+        "told": read_tool(output={"lines.sku": None, "lines.total": "In cents."}),
+    }
+    toolcharter("generate", write_overlay(tmp_path, spec, tools))
+    page = (tmp_path / "out/demo_tools/CONTRACTS.md").read_text(encoding="utf-8")
+    assert page.count("| `lines[].sku` |") == 2
+    assert "| `lines[].total` | In cents. |" in page
+    assert "Output: lines[].sku." in page
+
+
+def test_text_stays_text_in_the_contracts_page():
+    paths = "does not_for/0/text description errors/404/hint output/meanings/id"
+    paths += " request/path request/inputs/1/name request/inputs/3/fixed"
+    plain, marked = (
+        contracts_markdown(edited({f"tools/0/{path}": text for path in paths.split()}))
+        for text in ("plain", MARKUP)
+    )
+    assert tags(marked) == tags(plain)
+    assert "\x1b" not in marked
+
+
+def test_the_workflow_recipes_pass_actionlint(tmp_path):
+    page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
+    recipes = re.findall(r"(?s)```yaml\n# \.github/workflows/(\S+)\n(.*?)```", page)
+    assert len(recipes) == 2
+    for name, text in recipes:
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        command = [needs.program("actionlint"), name]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+        assert done.returncode == 0, done.stdout
