@@ -3,10 +3,10 @@
 import contextlib
 import time
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 from urllib.parse import unquote_plus
 
-from ..contract import ToolContract, media
+from ..contract import Contracts, ToolContract, media
 from ..contract.members import all_members
 from ..effects import Effects
 from ..results import ConfigurationError, Failure, failure
@@ -21,8 +21,10 @@ from .request import styles
 from .request.building import Request
 from .request.sendable import overlaps
 from .transport.connections import HttpClient, Message, connections_for
+from .transport.senders import ClientCert
 
 Delivery: TypeAlias = Literal["not_sent", "refused", "succeeded", "unknown"]
+Progress: TypeAlias = Any  # a dict, or a TypedDict, with a "delivery"
 
 _TELL_THE_USER = "The host's credential is not working. Tell the user."
 
@@ -40,7 +42,15 @@ class Exchange:
 class Api:
     """The connections and tokens that a client shares with all its views."""
 
-    def __init__(self, effects: Effects, http_client: HttpClient | None) -> None:
+    def __init__(
+        self,
+        effects: Effects,
+        http_client: HttpClient | None,
+        *,
+        token_url: str | None = None,
+        client_cert: ClientCert | None = None,
+        contracts: Contracts | None = None,
+    ) -> None:
         self._effects = effects
         self._connections = connections_for(http_client, is_async=effects.is_async)
         self._tokens = Tokens(effects, self._connections)
@@ -71,8 +81,11 @@ class Api:
         request: Request,
         authorization: Authorization,
         deadline: float,
+        progress: Progress | None = None,
     ) -> Exchange:
         """Nothing leaves after `deadline`, which is on the monotonic clock."""
+        if progress is not None:
+            progress["delivery"] = "unknown"
         if clash := _credential_clash(request, authorization):
             return Exchange("not_sent", clash)
         headers = {name.lower(): (name, value) for name, value in request.headers}

@@ -24,6 +24,7 @@ Auth: TypeAlias = (
     | Mapping[str, _Source | None]
     | Callable[[], Mapping[str, Secret] | Awaitable[Mapping[str, Secret]]]
 )
+RefreshHook: TypeAlias = Callable[[str], Any]
 Held: TypeAlias = list[tuple[Credential, Secret]]
 
 _SENDABLE = {"cookie": re.compile(r"[!-:<-~]+"), "header": re.compile(r"[ -~]+")}
@@ -35,7 +36,15 @@ _FILLER_PASSWORDS = ("api_token", "x-oauth-basic")
 class Credentials:
     """Reads the environment once. Callables are asked at each call."""
 
-    def __init__(self, declared: list[Credential], given: Auth | None) -> None:
+    def __init__(
+        self,
+        declared: list[Credential],
+        given: Auth | None,
+        *,
+        on_refresh: RefreshHook | None = None,
+        from_environment: bool = True,
+    ) -> None:
+        self._environment = os.environ if from_environment else {}
         self._declared = declared
         self._for_all = given if callable(given) and len(declared) > 1 else None
         self._callables: list[tuple[Credential, Callable[[], Any]]] = []
@@ -48,12 +57,17 @@ class Credentials:
                 stacklevel=2,
             )
         elif self._for_all is None:
-            for credential, source in _assign(declared, given):
+            for credential, source in _assign(declared, given, self._environment):
                 if callable(source):
                     self._callables.append((credential, source))
                 else:
                     self._held += _checked(credential, source)
         self._redactor = Redactor(_secret_texts(self._held))
+
+    @property
+    def rotates(self) -> bool:
+        """Whether a secret comes from a callable, and so may change between calls."""
+        return bool(self._for_all or self._callables)
 
     def redact(self, value: T) -> T:
         return self._redactor.redact(value)
@@ -68,7 +82,8 @@ class Credentials:
     async def _current(self, effects: Effects) -> Held:
         if self._for_all:
             given = await effects.invoke(self._for_all)
-            assigned = _assign(self._declared, "" if given is None else given)
+            given = "" if given is None else given
+            assigned = _assign(self._declared, given, self._environment)
             return [held for pair in assigned for held in _checked(*pair)]
         held = list(self._held)
         for credential, source in self._callables:
@@ -130,7 +145,9 @@ def fits_header(text: str) -> bool:
     return _SENDABLE["header"].fullmatch(text) is not None
 
 
-def _assign(declared: list[Credential], given: object) -> list[tuple[Credential, Any]]:
+def _assign(
+    declared: list[Credential], given: object, environment: Mapping[str, str]
+) -> list[tuple[Credential, Any]]:
     names = [credential["env"] for credential in declared]
     if given is None:
         given = {}
@@ -143,7 +160,7 @@ def _assign(declared: list[Credential], given: object) -> list[tuple[Credential,
         given = dict.fromkeys(names, given)
     if any(name not in names for name in given):
         raise ConfigurationError(f"The keys of auth= must be among {', '.join(names)}.")
-    return [(c, given.get(c["env"], os.environ.get(c["env"]))) for c in declared]
+    return [(c, given.get(c["env"], environment.get(c["env"]))) for c in declared]
 
 
 def _checked(credential: Credential, given: object) -> Held:

@@ -22,6 +22,9 @@ T = TypeVar("T")
 U = TypeVar("U")
 Sender: TypeAlias = httpx2.Client | httpx2.HTTPTransport
 AsyncSender: TypeAlias = httpx2.AsyncClient | httpx2.AsyncHTTPTransport
+_Path: TypeAlias = str | os.PathLike[str]
+# One PEM file with both parts, or (certificate, key), or (certificate, key, password).
+ClientCert: TypeAlias = _Path | tuple[_Path, _Path] | tuple[_Path, _Path, str]
 
 # Servers drop idle connections after as little as two seconds. A write that met such
 # a close would have an unknown outcome, so connections are given up well before.
