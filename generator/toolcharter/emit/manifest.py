@@ -37,6 +37,7 @@ def read_manifest(content: bytes, package: str, file: str) -> dict[str, set[str]
     # the places where the generator writes.
     allowed = re.compile(
         rf"({re.escape(package)}|tests)(/{_SEGMENT})+|pyproject\.toml|README\.md"
+        rf"|{re.escape(package)}/\.(gitattributes|ruff\.toml)"
     )
     digests = defaultdict(set)
     lines = content.decode("utf-8-sig", "replace").splitlines()

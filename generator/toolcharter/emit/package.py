@@ -1,32 +1,25 @@
 """The files of a generated package, as text."""
 
 import ast
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
 
-from toolcharter import runtime
+from toolcharter.emit import runtime_copy
 from toolcharter.emit.environment import render
 from toolcharter.emit.formatting import formatted
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markdown import contracts_markdown
 from toolcharter.emit.models import typed_models
+from toolcharter.emit.runtime_copy import Integration
 from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
-
-# Each integration's module in the runtime, and what it needs installed.
-_INTEGRATIONS = {
-    "mcp": ("integrations/mcp", ["mcp>=2.4,<3"]),
-    "openai-agents": ("integrations/openai_agents", ["openai-agents>=0.28"]),
-    "pydantic-ai": ("integrations/pydantic_ai", ["pydantic-ai-slim>=2.82"]),
-    "langchain": ("integrations/langchain", ["langchain-core>=1.9", "langgraph>=1.3"]),
-    "postgres": ("ledger/postgres", ["psycopg[binary]>=3.3"]),
-}
 
 
 def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
     package = contracts["package"]
-    chosen = [name for name in _INTEGRATIONS if name in settings.integrations]
-    copied = dict(_runtime_files(chosen))
+    chosen = runtime_copy.chosen_integrations(settings)
+    copied = runtime_copy.runtime_files(contracts, settings)
+    version = runtime_copy.version_of({n: t.encode() for n, t in copied.items()})
     models, signatures = typed_models(contracts["tools"])
     values = {"package": package, "signatures": signatures}
     written = {
@@ -37,51 +30,58 @@ def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
         "py.typed": "",
         "contracts.json": readable_json(contracts),
         "CONTRACTS.md": contracts_markdown(contracts),
-        **_adapter_files(chosen, copied),
+        runtime_copy.VERSION_FILE: render("version.py.jinja", version=version),
+        ".gitattributes": render("gitattributes.jinja"),
+        ".ruff.toml": render("ruff.toml.jinja"),
+        **_adapter_files(chosen.values(), copied),
     }
     files = {f"{package}/{name}": text for name, text in written.items()}
     if settings.project:
-        # It builds requests, and the HTTP library is slow to import.
-        from toolcharter.emit.contract_tests import contract_tests
-
-        extras = {name: _INTEGRATIONS[name][1] for name in chosen}
-        files["pyproject.toml"] = render(
-            "pyproject.toml.jinja", extras=extras, **values
-        )
-        files["README.md"] = render("README.md.jinja", contracts=contracts, **values)
-        files |= contract_tests(contracts)
+        files |= _project_files(contracts, chosen, copied)
     files = formatted(files)
-    files |= {f"{package}/_runtime/{name}": text for name, text in copied.items()}
+    files |= {
+        f"{package}/{runtime_copy.FOLDER}/{name}": text for name, text in copied.items()
+    }
     return dict(sorted(files.items()))
 
 
-def _runtime_files(chosen: Collection[str]) -> Iterator[tuple[str, str]]:
-    left_out = tuple(
-        module + ending
-        for name, (module, _) in _INTEGRATIONS.items()
-        if name not in chosen
-        for ending in (".py", "/")
-    )
-    root = Path(runtime.__file__).parent
-    for path in root.rglob("*.py"):
-        name = path.relative_to(root).as_posix()
-        if not name.startswith(left_out):
-            yield name, path.read_text(encoding="utf-8")
+def _project_files(
+    contracts: Contracts, chosen: Mapping[str, Integration], copied: Iterable[str]
+) -> dict[str, str]:
+    # It builds requests, and the HTTP library is slow to import.
+    from toolcharter.emit.contract_tests import contract_tests
+
+    package = contracts["package"]
+    extras = {name: each.requirements for name, each in chosen.items()}
+    suffixes = {PurePosixPath(name).suffix for name in copied} - {".py"}
+    return {
+        "pyproject.toml": render(
+            "pyproject.toml.jinja",
+            package=package,
+            requirements=runtime_copy.requirements(contracts),
+            extras=extras,
+            data=[f"{runtime_copy.FOLDER}/**/*{each}" for each in sorted(suffixes)],
+        ),
+        "README.md": render(
+            "README.md.jinja", package=package, contracts=contracts, extras=extras
+        ),
+        **contract_tests(contracts),
+    }
 
 
-def _adapter_files(chosen: Collection[str], copied: dict[str, str]) -> dict[str, str]:
+def _adapter_files(
+    chosen: Iterable[Integration], copied: Mapping[str, str]
+) -> dict[str, str]:
     """Public names for the adapters, which live in the private runtime."""
-    modules = [_INTEGRATIONS[name][0] for name in chosen]
     files = {
         f"{module}.py": render(
             "integration.py.jinja",
             module=module.replace("/", "."),
-            names=_exported(
-                copied.get(f"{module}.py") or copied[f"{module}/__init__.py"]
-            ),
+            names=_exported(source),
         )
-        for module in modules
+        for module in (each.module for each in chosen)
         if module.startswith("integrations/")
+        and (source := copied.get(f"{module}.py", copied.get(f"{module}/__init__.py")))
     }
     if files:
         files["integrations/__init__.py"] = render("integrations_init.py.jinja")

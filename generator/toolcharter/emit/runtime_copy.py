@@ -1,0 +1,96 @@
+"""The part of the runtime that a package gets, what that needs, and its version."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolcharter import runtime
+from toolcharter.emit import manifest
+from toolcharter.overlay.settings import Settings
+from toolcharter.runtime.contract import Contracts
+from toolcharter.runtime.phrases import LANGUAGES
+from toolcharter.runtime.version import RELEASE
+
+FOLDER = "_runtime"
+VERSION_FILE = "_version.py"
+SUFFIXES = (".py", ".jinja", ".html", ".css", ".js", ".svg")
+_VERSION_LINE = re.compile(rb'^RUNTIME = "([\w.+-]{1,60})"\s*$', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Integration:
+    module: str  # a path in the runtime, without `.py`
+    requirements: tuple[str, ...] = ()
+
+
+INTEGRATIONS = {
+    "mcp": Integration("integrations/mcp", ("mcp>=2.4,<3",)),
+    "openai-agents": Integration(
+        "integrations/openai_agents", ("openai-agents>=0.28",)
+    ),
+    "pydantic-ai": Integration("integrations/pydantic_ai", ("pydantic-ai-slim>=2.82",)),
+    "langchain": Integration(
+        "integrations/langchain", ("langchain-core>=1.9", "langgraph>=1.3")
+    ),
+    "postgres": Integration("ledger/postgres", ("psycopg[binary]>=3.3",)),
+    "console": Integration(
+        "integrations/console",
+        ("jinja2>=3.1", "python-multipart>=0.0.20", "starlette>=1.0", "uvicorn>=0.35"),
+    ),
+    "testing": Integration("integrations/testing"),
+}
+
+
+def requirements(contracts: Contracts) -> list[str]:
+    """What the package needs, whatever its integrations."""
+    needed = ["httpx2>=2.18,<3", "jsonschema-rs>=0.66,<1"]
+    if any("variables" in tool for tool in contracts["tools"]):
+        needed.insert(0, "cel-expr-python>=0.1.4,<0.2")
+    return needed
+
+
+def chosen_integrations(settings: Settings) -> dict[str, Integration]:
+    # The contract tests of a project run on the fake.
+    names = {*settings.integrations, *(["testing"] if settings.project else [])}
+    return {name: each for name, each in INTEGRATIONS.items() if name in names}
+
+
+def runtime_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
+    """By POSIX path in the runtime."""
+    chosen, spoken = chosen_integrations(settings), ("en", contracts.get("language"))
+    unused = [each.module for name, each in INTEGRATIONS.items() if name not in chosen]
+    unused += [f"phrases/{name}" for name in LANGUAGES if name not in spoken]
+    left_out = tuple(module + ending for module in unused for ending in (".py", "/"))
+    root = Path(runtime.__file__).parent
+    return {
+        name: (root / name).read_text(encoding="utf-8")
+        for name in source_names(root)
+        if not name.startswith(left_out)
+    }
+
+
+def source_names(root: Path) -> Iterator[str]:
+    """The POSIX path of each file under `root`, but for what tools leave there."""
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        yield from (prefix + name for name in sorted(names) if is_source(name))
+
+
+def is_source(name: str) -> bool:
+    return name.endswith(SUFFIXES) and not name.startswith(".")
+
+
+def version_of(files: Mapping[str, bytes]) -> str:
+    """It changes with any byte of the copy, and with nothing else."""
+    listing = manifest.manifest_text(files).encode("utf-8", "backslashreplace")
+    return f"{RELEASE}+{hashlib.sha256(listing).hexdigest()[:12]}"
+
+
+def recorded_version(content: bytes | None) -> str | None:
+    """What a package's version file says. The first release wrote none."""
+    line = _VERSION_LINE.search(content or b"")
+    return line[1].decode("ascii") if line else None
