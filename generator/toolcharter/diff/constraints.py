@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from toolcharter.diff.findings import Record, canonical, differing_keys
+from toolcharter.schemas.bounds import SAME_BOUND, looseness
 
 
 class Effect(Enum):
@@ -54,15 +55,10 @@ _NEVER_LOOSER = {
     Effect.EQUIVALENT,
 }
 _ANY_TYPE = ["array", "boolean", "null", "number", "object", "string"]
-_BOUNDS = {
-    "maximum": "exclusiveMaximum",
-    "minimum": "exclusiveMinimum",
-    **{
-        f"{end}{what}": None
-        for end in ("max", "min")
-        for what in ("Length", "Items", "Properties")
-    },
-}
+_BOUNDS = (
+    *("maximum", "minimum", "maxLength", "maxItems", "maxProperties"),
+    *("minLength", "minItems", "minProperties"),
+)
 _SWITCHES = ("pattern", "format", "uniqueItems", "multipleOf")
 WORDING = (
     "description",
@@ -73,8 +69,7 @@ WORDING = (
     "contentEncoding",
     "contentMediaType",
 )
-KEYWORDS = {"type", "enum", "const", *_BOUNDS, *filter(None, _BOUNDS.values())}
-KEYWORDS |= {*_SWITCHES, *WORDING}
+KEYWORDS = {"type", "enum", "const", *_BOUNDS, *SAME_BOUND, *_SWITCHES, *WORDING}
 
 
 def types_of(schema: Record) -> list[str]:
@@ -113,10 +108,8 @@ def share_no_type(old: Record, new: Record) -> bool:
 
 def value_changes(old: Record, new: Record, path: str) -> Iterator[Change]:
     yield from _enum_changes(_allowed(old), _allowed(new), path)
-    for keyword, exclusive in _BOUNDS.items():
-        (was, before), (now, after) = (
-            _bound(s, keyword, exclusive) for s in (old, new)
-        )
+    for keyword in _BOUNDS:
+        (was, before), (now, after) = _bound(old, keyword), _bound(new, keyword)
         if was != now:
             effect = Effect.LOOSER if now > was else Effect.TIGHTER
             yield Change(effect, path, keyword, before, after)
@@ -153,17 +146,18 @@ def _enum_changes(
         yield Change(Effect.TIGHTER, path, "enum", after=[*new.values()])
 
 
-def _bound(
-    schema: Record, keyword: str, exclusive: str | None
-) -> tuple[tuple[float, bool], Any]:
-    """The bound in force: a key that grows as it gets looser, and how to say it."""
-    sign = 1 if keyword.startswith("max") else -1
-    bounds = [((math.inf if exclusive or sign > 0 else 0, True), None)]
+def _bound(schema: Record, keyword: str) -> tuple[tuple[float, bool], Any]:
+    """The bound in force: its looseness, and how to say it."""
+    exclusive = SAME_BOUND.get(keyword)
+    is_least_count = keyword.startswith("min") and not exclusive
+    bounds: list[tuple[tuple[float, bool], Any]] = [
+        ((0 if is_least_count else math.inf, True), None)
+    ]
     if keyword in schema:
-        bounds.append(((sign * schema[keyword], True), schema[keyword]))
+        bounds.append((looseness(keyword, schema[keyword]), schema[keyword]))
     if exclusive and exclusive in schema:
-        said: Any = f"{schema[exclusive]} (exclusive)"
-        bounds.append(((sign * schema[exclusive], False), said))
+        value = schema[exclusive]
+        bounds.append((looseness(exclusive, value), f"{value} (exclusive)"))
     return min(bounds, key=lambda bound: bound[0])
 
 
