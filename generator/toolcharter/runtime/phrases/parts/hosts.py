@@ -1,4 +1,48 @@
-"""Phrases of hosts."""
+"""Phrases of provider schemas, MCP results and the MCP prompt for approval."""
 
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}
+EN = {
+    "keyword.minimum": "At least {value}.",
+    "keyword.maximum": "At most {value}.",
+    "keyword.exclusiveMinimum": "More than {value}.",
+    "keyword.exclusiveMaximum": "Less than {value}.",
+    "keyword.multipleOf": "A multiple of {value}.",
+    "keyword.minLength": "Length at least {value}.",
+    "keyword.maxLength": "Length at most {value}.",
+    "keyword.minItems": "Item count at least {value}.",
+    "keyword.maxItems": "Item count at most {value}.",
+    "keyword.pattern": "Must match {value}.",
+    "keyword.format": "Format: {value}.",
+    "keyword.default": "Default: {value}.",
+    "keyword.enum": "One of {value}.",
+    "keyword.not": "Must not match the schema {value}.",
+    "mcp.image_attached": "The picture is attached as an image.",
+    "prompt.approve": "Approve {name}? {does}",
+    "prompt.reversible": "It can be undone.",
+    "prompt.irreversible": "It cannot be undone.",
+    "prompt.send": "Send this request",
+    "prompt.reason": "If not, why? The model is told.",
+    "prompt.shortened": "Long values are shortened. To read them all, run: {command}",
+}
+PT = {
+    "keyword.minimum": "No mínimo {value}.",
+    "keyword.maximum": "No máximo {value}.",
+    "keyword.exclusiveMinimum": "Maior que {value}.",
+    "keyword.exclusiveMaximum": "Menor que {value}.",
+    "keyword.multipleOf": "Múltiplo de {value}.",
+    "keyword.minLength": "Comprimento mínimo: {value}.",
+    "keyword.maxLength": "Comprimento máximo: {value}.",
+    "keyword.minItems": "Número mínimo de itens: {value}.",
+    "keyword.maxItems": "Número máximo de itens: {value}.",
+    "keyword.pattern": "Deve corresponder a {value}.",
+    "keyword.format": "Formato: {value}.",
+    "keyword.default": "Padrão: {value}.",
+    "keyword.enum": "Um dos valores {value}.",
+    "keyword.not": "Não pode corresponder ao esquema {value}.",
+    "mcp.image_attached": "A imagem segue em anexo.",
+    "prompt.approve": "Aprovar {name}? {does}",
+    "prompt.reversible": "É possível desfazer.",
+    "prompt.irreversible": "Não é possível desfazer.",
+    "prompt.send": "Enviar esta requisição",
+    "prompt.reason": "Se não, por quê? O modelo será informado.",
+    "prompt.shortened": "Há valores abreviados. Para ler tudo, execute: {command}",
+}
