@@ -1,0 +1,1 @@
+"""Whether the descriptions help a small real model to choose its tool."""

@@ -1,0 +1,1 @@
+"""Tests of an overlay: its examples, and its prompts put to a model."""

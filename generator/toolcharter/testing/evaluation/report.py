@@ -1,0 +1,156 @@
+"""The figures of a run, as JSON. A baseline is such a report."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NotRequired, TypedDict
+
+from toolcharter.runtime.contract import JsonObject, Prompt
+from toolcharter.testing.evaluation.answers import Answer
+from toolcharter.testing.evaluation.grading import Grade, Offer, call_text, grade
+
+NO_TOOL = "none"
+_Z = 1.96
+
+
+class Share(TypedDict):
+    count: int
+    of: int
+    rate: float | None  # None: there was nothing to count
+    interval: list[float] | None  # of 95%
+
+
+class Confusion(TypedDict):
+    expected: str
+    chosen: str
+    count: int
+
+
+class PromptResult(TypedDict):
+    say: str
+    tool: str
+    arguments: JsonObject
+    right: int  # of its answers
+    wrong_writes: int
+    faults: list[str]
+    answers: list[JsonObject]
+
+
+class Change(TypedDict):
+    """Against a baseline, over the prompts that both runs have."""
+
+    prompts: int
+    score_before: float
+    score: float
+    wrong_writes_before: float
+    wrong_writes: float
+    worse: list[str]
+    better: list[str]
+
+
+class Report(TypedDict):
+    model: str
+    repeats: int
+    score: float  # the share of answers that are right in every way
+    right: Share
+    right_tool: Share  # of the answers to prompts that a tool serves
+    valid_arguments: Share  # of those with the right tool
+    right_arguments: Share
+    declined: Share  # of the answers to prompts that no tool serves
+    wrong_writes: Share
+    cut_off: int
+    confusions: list[Confusion]
+    tokens: dict[str, int | None]
+    prompts: list[PromptResult]
+    baseline: NotRequired[Change]
+
+
+def report(
+    model: str,
+    prompts: Sequence[Prompt],
+    answers: Sequence[Sequence[Answer]],
+    offers: Mapping[str, Offer],
+) -> Report:
+    graded = [
+        (prompt, [grade(prompt, answer, offers) for answer in each])
+        for prompt, each in zip(prompts, answers, strict=True)
+    ]
+    repeats = len(answers[0])
+    every = [each for _, grades in graded for each in grades]
+    served = [each for prompt, grades in graded if "tool" in prompt for each in grades]
+    others = [each for p, grades in graded if "tool" not in p for each in grades]
+    chosen = [each for each in served if not each.wrong_tools]
+    confusions = Counter(
+        (prompt.get("tool", NO_TOOL), NO_TOOL if tool is None else tool)
+        for prompt, grades in graded
+        for each in grades
+        for tool in each.wrong_tools
+    )
+    return {
+        "model": model,
+        "repeats": repeats,
+        "score": sum(each.right for each in every) / len(every),
+        "right": _share([each.right for each in every], repeats),
+        "right_tool": _share([not each.wrong_tools for each in served], repeats),
+        "valid_arguments": _share([not each.invalid for each in chosen], repeats),
+        "right_arguments": _share([each.right for each in chosen], repeats),
+        "declined": _share([each.right for each in others], repeats),
+        "wrong_writes": _share([each.wrong_write for each in every], repeats),
+        "cut_off": sum(each.answer.cut_off for each in every),
+        "confusions": [
+            {"expected": expected, "chosen": other, "count": count}
+            for (expected, other), count in confusions.most_common()
+        ],
+        "tokens": {
+            "input": _total(each.answer.input_tokens for each in every),
+            "output": _total(each.answer.output_tokens for each in every),
+        },
+        "prompts": [_result(prompt, grades) for prompt, grades in graded],
+    }
+
+
+def _share(outcomes: Sequence[bool], repeats: int) -> Share:
+    """Wilson's interval, over prompts: repeats of one prompt are not independent."""
+    count, total = sum(outcomes), len(outcomes)
+    if not total:
+        return {"count": 0, "of": 0, "rate": None, "interval": None}
+    rate, size = count / total, total / repeats
+    middle = rate + _Z**2 / (2 * size)
+    reach = _Z * math.sqrt(rate * (1 - rate) / size + _Z**2 / (4 * size**2))
+    interval = [
+        round(abs(end) / (1 + _Z**2 / size), 4)
+        for end in (middle - reach, middle + reach)
+    ]
+    return {"count": count, "of": total, "rate": rate, "interval": interval}
+
+
+def _total(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def _result(prompt: Prompt, grades: Sequence[Grade]) -> PromptResult:
+    faults = [_fault(prompt, each) for each in grades if not each.right]
+    return {
+        "say": prompt["say"],
+        "tool": prompt.get("tool", NO_TOOL),
+        "arguments": prompt.get("arguments", {}),
+        "right": sum(each.right for each in grades),
+        "wrong_writes": sum(each.wrong_write for each in grades),
+        "faults": list(dict.fromkeys(faults)),
+        "answers": [
+            {
+                "right": each.right,
+                "calls": [call._asdict() for call in each.answer.calls],
+                "text": each.answer.text,
+            }
+            for each in grades
+        ],
+    }
+
+
+def _fault(prompt: Prompt, wrong: Grade) -> str:
+    calls = " and ".join(map(call_text, wrong.answer.calls)) or "no call"
+    if wrong.wrong_tools:
+        return f"Expected {prompt.get('tool', 'no call')}, got {calls}."
+    return f"In {calls}, {wrong.invalid or wrong.unexpected}"
