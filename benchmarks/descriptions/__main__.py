@@ -1,0 +1,141 @@
+"""`python -m benchmarks.descriptions` prints the tables on choosing a tool."""
+
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import yaml
+
+from benchmarks.bench import ROOT, Bench
+from benchmarks.descriptions import subjects
+from benchmarks.descriptions.subjects import Subject
+from toolcharter.runtime.contract import Prompt
+from toolcharter.testing.evaluation.answers import Cache
+from toolcharter.testing.evaluation.asking import Model, ask
+from toolcharter.testing.evaluation.report import NO_TOOL, Report, report
+from toolcharter.testing.evaluation.text import share_text
+
+_HERE = Path(__file__).parent
+_KEPT = ROOT / ".cache" / "descriptions"
+_MODEL = "SmolLM2-1.7B-Instruct"
+_OURS = "toolcharter"
+
+
+@click.command()
+@click.option("--base-url", help="Ask a server of yours, and download no model.")
+@click.option("--model", default=_MODEL, show_default=True, help="With --base-url.")
+@click.option("--threads", default=2, show_default=True, type=click.IntRange(1))
+def main(base_url: str | None, model: str, threads: int) -> None:
+    """Put the prompts to a model. A run that is cut short goes on where it stopped."""
+    halves = yaml.safe_load((_HERE / "prompts.yaml").read_bytes())
+    tuning, held_out = halves["tuning"], halves["held_out"]
+    ours = subjects.ours()
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        compared = {
+            _OURS: ours,
+            "without `not_for`": ours.reworded(*subjects.WITHOUT_NOT_FOR),
+            "FastMCP": subjects.fast_mcp(Bench(scratch, scratch, rounds=1)),
+        }
+        url = base_url or stack.enter_context(_served(threads))
+        trial = Trial(
+            Model(url, model, temperature=0, timeout=3600, concurrency=16, cached_as=model),
+            Cache(_KEPT / "answers.jsonl"),
+        )
+        trial.table("All prompts", compared, tuning + held_out)
+        wordings = {
+            name: ours.reworded(*change) for name, change in subjects.WORDINGS.items()
+        }
+        tried = trial.table("First half", {_OURS: ours} | wordings, tuning)
+        best = max(wordings, key=lambda name: _merit(tried[name]))
+        trial.table("Second half", {_OURS: ours, best: wordings[best]}, held_out)
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: Model
+    cache: Cache
+
+    def table(
+        self, title: str, compared: Mapping[str, Subject], prompts: list[Prompt]
+    ) -> dict[str, Report]:
+        reports = {
+            name: self._report(name, subject, prompts)
+            for name, subject in compared.items()
+        }
+        click.echo(
+            f"| {title} | Right in every way | Right tool | Declined | Wrong writes "
+            "| Won, lost | Tokens a prompt |\n|---|---|---|---|---|---|--:|"
+        )
+        for name, each in reports.items():
+            shares = [each["right"], each["right_tool"], each["declined"]]
+            cells = [name, *map(share_text, [*shares, each["wrong_writes"]])]
+            cells.append("" if name == _OURS else _paired(reports[_OURS], each))
+            cells.append(f"{(each['tokens']['input'] or 0) / len(prompts):,.0f}")
+            click.echo(f"| {' | '.join(cells)} |")
+        click.echo()
+        return reports
+
+    def _report(self, name: str, subject: Subject, ours: list[Prompt]) -> Report:
+        prompts = [prompt.copy() for prompt in ours]
+        for prompt in prompts:
+            if (tool := prompt.pop("tool")) != NO_TOOL:
+                prompt["tool"] = subject.names.get(tool, tool)
+        answers = ask(
+            self.model,
+            [{"type": "function", "function": each} for each in subject.functions],
+            [prompt["say"] for prompt in prompts],
+            cache=self.cache,
+            progress=lambda done, total: click.echo(
+                f"{name}: {done} of {total}", err=True
+            ),
+        )
+        return report(self.model.name, prompts, answers, subject.offers)
+
+
+def _merit(report: Report) -> tuple[int, int]:
+    return report["right"]["count"], -report["wrong_writes"]["count"]
+
+
+def _paired(ours: Report, other: Report) -> str:
+    """Prompts that only one of the two got right, and the exact two-sided sign test."""
+    gains = [
+        theirs["right"] - mine["right"]
+        for mine, theirs in zip(ours["prompts"], other["prompts"], strict=True)
+    ]
+    won, lost = gains.count(1), gains.count(-1)
+    tail = sum(math.comb(won + lost, count) for count in range(min(won, lost) + 1))
+    return f"{won}, {lost} (p = {min(1, 2 * tail / 2 ** (won + lost)):.2g})"
+
+
+@contextmanager
+def _served(threads: int) -> Iterator[str]:
+    """The first run compiles llama.cpp for this machine and fetches 3.4 GB."""
+    programs = _KEPT / "venv" / "bin"
+    if not programs.exists():
+        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+    install = ["-m", "pip", "install", "--quiet", "-r", f"{_HERE}/requirements.txt"]
+    subprocess.run([programs / "python", *install], check=True)
+    serve = ["-m", "benchmarks.descriptions.model_server", f"{_KEPT}/weights"]
+    with subprocess.Popen(
+        [programs / "python", *serve, str(threads)],
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            if not (url := server.stdout and server.stdout.readline().strip()):
+                raise SystemExit("The model's server did not start.")
+            yield url
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()

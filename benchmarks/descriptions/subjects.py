@@ -1,0 +1,97 @@
+"""The sets of definitions that are compared: the shop's six tools as first released.
+
+They are read from that commit, so the prompts stay right as the example grows.
+"""
+
+import json
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import jsonschema_rs
+
+from benchmarks.bench import ROOT, Bench
+from benchmarks.measuring import finish
+from toolcharter.runtime.contract import JsonObject, Schema, ToolContract
+from toolcharter.testing.evaluation.grading import Offer, offer_of
+
+_RELEASE = "df81ba6"
+# Each replaces a pattern in every description.
+WORDINGS = {
+    "Never call it for": (r"Not for: ", "Never call it for: "),
+    "If no tool fits": (
+        r"Not for: (.*)",
+        r"Do not use for: \1 If no tool fits the request, call none.",
+    ),
+    "Only when asked": (
+        r"Write: ",
+        "Changes real data, so call it only when the user asks for exactly this; ",
+    ),
+}
+WITHOUT_NOT_FOR = (r"\nNot for: .*", "")
+
+
+@dataclass(frozen=True)
+class Subject:
+    functions: list[JsonObject]
+    offers: dict[str, Offer]
+    names: dict[str, str] = field(default_factory=dict)  # for ours, where they differ
+
+    def reworded(self, pattern: str, wording: str) -> "Subject":
+        change: Callable[[str], str] = partial(re.sub, pattern, wording)
+        functions = [
+            each | {"description": change(each["description"])}
+            for each in self.functions
+        ]
+        return replace(self, functions=functions)
+
+
+def ours() -> Subject:
+    tools = _tools()
+    functions = [
+        {
+            "name": tool["name"],
+            "description": tool["description"],
+            "parameters": tool["input_schema"],
+        }
+        for tool in tools
+    ]
+    return Subject(functions, {tool["name"]: offer_of(tool) for tool in tools})
+
+
+def fast_mcp(bench: Bench) -> Subject:
+    """FastMCP names a tool for its operation. They are put in the order of ours."""
+    names = {tool["name"]: tool["operation_id"] for tool in _tools()}
+    spec = bench.scratch / "shop.yaml"
+    spec.write_bytes(_released("specs/shop.openapi.yaml"))
+    program = bench.peer("fast_mcp_definitions", spec, *names.values())
+    theirs = {each["name"]: each for each in json.loads(finish(program.start())[0])}
+    functions, offers = [], {}
+    for tool in _tools():
+        function = theirs[tool["operation_id"]]
+        schema = function["parameters"]
+        functions.append(function)
+        offers[function["name"]] = Offer(
+            schema, tool["level"] == "write", partial(_accept, schema)
+        )
+    return Subject(functions, offers, names)
+
+
+def _accept(schema: Schema, text: str) -> JsonObject | str:
+    try:
+        arguments: JsonObject = json.loads(text)
+        jsonschema_rs.validate(schema, arguments, validate_formats=True)
+    except ValueError as error:
+        return str(error).partition("\n")[0]
+    return arguments
+
+
+def _tools() -> list[ToolContract]:
+    contracts = json.loads(_released("generated_example/shop_tools/contracts.json"))
+    return list(contracts["tools"])
+
+
+def _released(path: str) -> bytes:
+    return subprocess.check_output(["git", "show", f"{_RELEASE}:{path}"], cwd=ROOT)
