@@ -1,0 +1,152 @@
+"""Checks the expressions of one tool, and gathers what the runtime must know."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from toolcharter.expressions.faults import Fault, Mistake, syntax_fault, words_for
+from toolcharter.expressions.inference import Inference
+from toolcharter.expressions.kinds import (
+    ANY,
+    TEXT,
+    TIMESTAMP,
+    Path,
+    Type,
+    names_of,
+    nullable,
+)
+from toolcharter.expressions.results import as_json, fits
+from toolcharter.runtime import expressions as runtime
+from toolcharter.runtime.contract import Expression, Keep, Template, Variables
+from toolcharter.runtime.expressions.reading import reading_of
+from toolcharter.runtime.expressions.syntax import NAMESPACES, TYPE_NAMES, parse
+
+ALWAYS: Mapping[str, Type] = {
+    "context": ANY,
+    "principal": nullable(TEXT),
+    "now": TIMESTAMP,
+}
+_OURS = "args confirmed headers item key prepared response sent_at status"
+_KEYWORDS = """
+    as break const continue else false for function if import in let loop namespace
+    null package return true var void while
+"""
+# Names that a lookup cannot take.
+RESERVED = NAMESPACES | TYPE_NAMES | {*ALWAYS, *_OURS.split(), *_KEYWORDS.split()}
+
+_CONVERSIONS = {
+    "bool": "Compare it with something.",
+    "double": "Convert it with double(…).",
+    "int": "Convert it with int(…), after math.round(…) if it has a fraction.",
+    "list": "Put a single value in brackets, and convert items with .map(x, …).",
+    "string": "Convert it with string(…).",
+}
+
+
+@dataclass(frozen=True)
+class Checked:
+    faults: list[Fault]
+    type: Type  # of the result as JSON
+
+
+class Checker:
+    def __init__(self) -> None:
+        self._doubles: set[Path] = set()
+        self._context: set[str] = set()
+        self._optional_context: set[str] = set()
+
+    def check(
+        self,
+        source: Expression,
+        names: Mapping[str, Type],
+        expect: Type = ANY,
+        *,
+        stored_as: Mapping[str, str] | None = None,
+    ) -> Checked:
+        """`stored_as` renames a variable in `variables()`, where two share a name."""
+        try:
+            tree = parse(source)
+        except runtime.Unevaluable as error:
+            return Checked([syntax_fault(source, str(error))], ANY)
+        inference = Inference(names)
+        result = inference.type_of(tree, {})
+        for name, *steps in inference.doubles:
+            if name != "item":  # its numbers are typed where it comes from
+                self._doubles.add(((stored_as or {}).get(name, name), *steps))
+        faults = list(dict.fromkeys(inference.faults))
+        try:
+            self._note_context(source)
+            result = as_json(result)
+            _check_result(result, expect)
+        except Mistake as mistake:
+            faults.append(mistake.fault)
+        return Checked(faults, ANY if faults else result)
+
+    def check_template(
+        self, template: Template, names: Mapping[str, Type]
+    ) -> list[Fault]:
+        literal = "For a literal brace, write {{ or }}."
+        try:
+            sources = runtime.expressions_in(template)
+        except runtime.Unevaluable:
+            return [Fault("A '{' in the text is never closed.", literal)]
+        if not all(sources):
+            return [Fault("The text has '{}' with no expression in it.", literal)]
+        faults = (fault for each in sources for fault in self.check(each, names).faults)
+        return list(dict.fromkeys(faults))
+
+    def variables(self) -> Variables:
+        variables: Variables = {}
+        if self._context:
+            variables["context"] = sorted(self._context)
+        if optional := self._optional_context - self._context:
+            variables["optional_context"] = sorted(optional)
+        if self._doubles:
+            variables["doubles"] = _tree(self._doubles)
+        return variables
+
+    def _note_context(self, source: Expression) -> None:
+        if not (context := reading_of(source).get("context")):
+            return
+        if context.whole or context.each:
+            raise Mistake(
+                "The expression reads all of `context`, so the host cannot be told "
+                "what to give.",
+                "Name each key, as in context.customer_id or has(context.role).",
+            )
+        for key, reading in context.fields.items():
+            (self._optional_context if reading.may_be_absent else self._context).add(
+                key
+            )
+
+
+def names_in(source: Expression) -> frozenset[str]:
+    """Nothing for bad syntax, which the checker reports."""
+    try:
+        return runtime.names_in(source)
+    except runtime.Unevaluable:
+        return frozenset()
+
+
+def names_in_template(template: Template) -> frozenset[str]:
+    try:
+        sources = runtime.expressions_in(template)
+    except runtime.Unevaluable:
+        return frozenset()
+    return frozenset().union(*map(names_in, sources))
+
+
+def _check_result(result: Type, expected: Type) -> None:
+    if fits(result, expected):
+        return
+    wanted = "a number" if names_of(expected) == ["double"] else words_for(expected)
+    raise Mistake(
+        f"The expression gives {words_for(result)}, where {wanted} is needed.",
+        _CONVERSIONS.get(names_of(expected)[0], "Give a value of that type."),
+    )
+
+
+def _tree(paths: Iterable[Path]) -> dict[str, Keep]:
+    below: dict[str, list[Path]] = {}
+    for path in sorted(paths):
+        below.setdefault(path[0], []).extend([path[1:]] if path[1:] else [])
+    return {name: _tree(rest) or True for name, rest in below.items()}
