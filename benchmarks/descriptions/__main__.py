@@ -45,7 +45,9 @@ def main(base_url: str | None, model: str, threads: int) -> None:
         }
         url = base_url or stack.enter_context(_served(threads))
         trial = Trial(
-            Model(url, model, temperature=0, timeout=3600, concurrency=16, cached_as=model),
+            Model(
+                url, model, temperature=0, timeout=3600, concurrency=16, cached_as=model
+            ),
             Cache(_KEPT / "answers.jsonl"),
         )
         trial.table("All prompts", compared, tuning + held_out)

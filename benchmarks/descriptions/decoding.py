@@ -77,7 +77,9 @@ class Decoder:
         for sequence, row in rows.items():
             question = self._open[sequence]
             logits = llama_cpp.llama_get_logits_ith(self._context, row)
-            token = int(numpy.ctypeslib.as_array(logits, [self.words.n_vocab()]).argmax())
+            token = int(
+                numpy.ctypeslib.as_array(logits, [self.words.n_vocab()]).argmax()
+            )
             ended = token == self.words.token_eos()
             if not ended:
                 question.tokens.append(token)

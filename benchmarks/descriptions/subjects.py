@@ -9,11 +9,11 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import jsonschema_rs
 
 from benchmarks.bench import ROOT, Bench
-from benchmarks.measuring import finish
 from toolcharter.runtime.contract import JsonObject, Schema, ToolContract
 from toolcharter.testing.evaluation.grading import Offer, offer_of
 
@@ -66,8 +66,9 @@ def fast_mcp(bench: Bench) -> Subject:
     names = {tool["name"]: tool["operation_id"] for tool in _tools()}
     spec = bench.scratch / "shop.yaml"
     spec.write_bytes(_released("specs/shop.openapi.yaml"))
-    program = bench.peer("fast_mcp_definitions", spec, *names.values())
-    theirs = {each["name"]: each for each in json.loads(finish(program.start())[0])}
+    script = [bench.peer_programs / "python", Path(__file__).with_name("fast_mcp.py")]
+    printed = subprocess.check_output([*script, spec, *names.values()])
+    theirs = {each["name"]: each for each in json.loads(printed)}
     functions, offers = [], {}
     for tool in _tools():
         function = theirs[tool["operation_id"]]

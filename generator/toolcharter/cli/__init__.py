@@ -7,6 +7,7 @@ import click
 from toolcharter.cli.authoring import init, list_operations, schema
 from toolcharter.cli.check import check
 from toolcharter.cli.diff import diff
+from toolcharter.cli.eval import evaluate
 from toolcharter.cli.generate import generate
 from toolcharter.cli.terminal import show_diagnostics, tolerate_any_encoding
 from toolcharter.diagnostics import Diagnostic, Place, UnusableInput
@@ -30,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[list_operations, init, generate, check, diff, schema],
+    commands=[list_operations, init, generate, check, diff, evaluate, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="toolcharter", message="%(package)s %(version)s")

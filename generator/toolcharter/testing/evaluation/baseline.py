@@ -1,13 +1,14 @@
 """Compares a run with an earlier report."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 from toolcharter.diagnostics import Place, unusable
-from toolcharter.testing.evaluation.report import Change, Report
+from toolcharter.runtime.contract import Prompt
+from toolcharter.testing.evaluation.report import NO_TOOL, Change, Report
 
 
 class Rates(NamedTuple):
@@ -18,18 +19,25 @@ class Rates(NamedTuple):
 Baseline: TypeAlias = dict[tuple[str, str], Rates]  # by what is said, and the tool
 
 
-def read_baseline(path: Path, prompts: set[tuple[str, str]]) -> Baseline:
-    """The earlier rates of those prompts."""
+def read(path: Path, prompts: Iterable[Prompt]) -> Baseline:
     place, remedy = Place(str(path)), f"Write it with --save-baseline {path}."
-    try:
-        rates = _rates(json.loads(path.read_bytes()))
-    except FileNotFoundError:
-        raise unusable(place, "There is no such baseline.", remedy) from None
-    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError):
-        raise unusable(place, "This is no report of `eval`.", remedy) from None
-    if not rates.keys() & prompts:
+    if not path.exists():
+        raise unusable(place, "There is no such baseline.", remedy)
+    rates = _stored(path)
+    if rates.keys().isdisjoint((p["say"], p.get("tool", NO_TOOL)) for p in prompts):
         raise unusable(place, "This baseline has none of the prompts.", remedy)
-    return {prompt: each for prompt, each in rates.items() if prompt in prompts}
+    return rates
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and path.stat().st_size:
+        _stored(path)
+
+
+def save(path: Path, report: Report) -> None:
+    alone = {key: value for key, value in report.items() if key != "baseline"}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(alone, indent=2) + "\n", encoding="utf-8")
 
 
 def change(before: Baseline, report: Report) -> Change:
@@ -54,6 +62,14 @@ def regressed(change: Change, tolerance: float) -> bool:
 
 def _is_worse(one: Rates, other: Rates) -> bool:
     return (one.right, -one.wrong_writes) < (other.right, -other.wrong_writes)
+
+
+def _stored(path: Path) -> Baseline:
+    try:
+        return _rates(json.loads(path.read_bytes()))
+    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError):
+        message = "This is no report of `eval`."
+        raise unusable(Place(str(path)), message, "Name another file.") from None
 
 
 def _rates(report: Mapping[str, Any]) -> Baseline:
