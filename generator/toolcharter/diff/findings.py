@@ -1,7 +1,7 @@
 """What a comparison of contracts finds. Rule ids are public: never rename one."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -19,9 +19,17 @@ RULES: dict[Kind, tuple[str, ...]] = {
         "tool-added",
         "level-lowered",
         "approval-weakened",
+        "rule-removed",
+        "rule-changed",
+        "lookup-changed",
+        "after-changed",
+        "lock-changed",
+        "success-changed",
         "limit-weakened",
+        "limit-changed",
         "idempotency-weakened",
         "reversibility-claimed",
+        "undo-changed",
         "host-changed",
         "credential-changed",
         "method-changed",
@@ -29,6 +37,7 @@ RULES: dict[Kind, tuple[str, ...]] = {
         "handed-to-model",
         "fixed-changed",
         "context-changed",
+        "computed-changed",
         "input-rerouted",
         "write-input-added",
         "write-input-loosened",
@@ -55,9 +64,14 @@ RULES: dict[Kind, tuple[str, ...]] = {
         "input-wording-changed",
         "output-wording-changed",
         "error-wording-changed",
+        "phrases-changed",
+        "summary-changed",
     ),
     "safe": (
         "level-raised",
+        "rule-added",
+        "lookup-added",
+        "guard-added",
         "approval-strengthened",
         "limit-strengthened",
         "idempotency-strengthened",
@@ -67,6 +81,7 @@ RULES: dict[Kind, tuple[str, ...]] = {
         "input-pinned",
         "input-masked",
         "output-shape-changed",
+        "tests-changed",
         "setting-changed",
         "rewritten",
     ),
@@ -126,11 +141,31 @@ def differing_keys(old: Record, new: Record) -> list[str]:
     ]
 
 
-def unknown_keys(old: Record, new: Record, shape: type, prefix: str = "") -> Notes:
-    """Changes to keys that `shape`, a TypedDict of the contract, does not declare."""
-    for key in differing_keys(old, new):
-        if key not in shape.__annotations__:
-            yield unknown(prefix + key, old.get(key), new.get(key))
+def leaves(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """The smallest parts in which two values differ."""
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = ({str(i): v for i, v in enumerate(side)} for side in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in differing_keys(old, new):
+            yield from leaves(old.get(key), new.get(key), f"{path}.{key}")
+    else:
+        yield path, old, new
+
+
+def by_name(records: Iterable[Record] | None, key: str) -> dict[str, Record]:
+    """In an edited file, two records may have one name. Neither is lost."""
+    named: dict[str, Record] = {}
+    for record in records or ():
+        name = record[key]
+        while name in named:
+            name += " (again)"
+        named[name] = record
+    return named
+
+
+def reordered(old: Collection[str], new: Collection[str]) -> bool:
+    """Whether the names that both have come in another order."""
+    return [n for n in old if n in new] != [n for n in new if n in old]
 
 
 def unknown(subject: str, before: object, after: object) -> Note:

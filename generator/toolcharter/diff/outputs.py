@@ -3,14 +3,9 @@
 from collections.abc import Iterator
 
 from toolcharter.diff.constraints import Change, Effect
-from toolcharter.diff.findings import (
-    Notes,
-    Record,
-    changed,
-    differing_keys,
-    note,
-    unknown_keys,
-)
+from toolcharter.diff.difference import Difference
+from toolcharter.diff.findings import Notes, Record, changed, differing_keys, note
+from toolcharter.diff.repeats import effect_notes
 from toolcharter.diff.rewording import reworded
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import output_notes
@@ -23,9 +18,13 @@ from toolcharter.runtime.contract.schema_paths import (
 )
 
 
-def result_notes(old: Record, new: Record) -> Notes:
-    """Compare the `output` of two tools, but for its meanings."""
-    yield from unknown_keys(old, new, contract.Output, "output.")
+def output(found: Difference) -> Notes:
+    return found.within(contract.Output, found.before, found.after, "")
+
+
+def fields(found: Difference) -> Notes:
+    """What is kept, and its schema."""
+    old, new = found.old, found.new
     changes = schema_changes(old["schema"], new["schema"])
     if exposed := _only_shown_by(new, old, changes, Effect.ADDED):
         yield note("output-exposed", "The model now also sees {}.", exposed)
@@ -37,11 +36,26 @@ def result_notes(old: Record, new: Record) -> Notes:
         if change.path not in moved:
             is_whole = any(_within(change.path, path) for path in whole)
             yield from output_notes(change, is_whole=is_whole)
-    for key in differing_keys(old, new):
-        if key in ("max_items", "max_bytes"):
-            yield changed("setting-changed", key, old[key], new[key])
-        elif key == "paging":
-            yield from _paging_notes(old.get(key, {}), new.get(key, {}), new)
+
+
+def computed(found: Difference) -> Notes:
+    old, new = found.before or {}, found.after or {}
+    for name in differing_keys(old, new):
+        if name not in new:
+            yield note("output-removed", "The result no longer has {}.", name)
+        elif name not in old:
+            sentence = "The model now also sees {}, computed as {}."
+            yield note("output-exposed", sentence, name, new[name])
+        else:
+            yield changed("output-exposed", f"output {name}", old[name], new[name])
+
+
+def decode(found: Difference) -> Notes:
+    was, now = (
+        ", ".join(map(".".join, paths or ())) or None
+        for paths in (found.before, found.after)
+    )
+    yield changed("encoding-changed", "What is decoded from base64", was, now)
 
 
 def _only_shown_by(
@@ -87,9 +101,9 @@ def _only_in(
             yield from _only_in(keep["*"], other[name], (*names, name))
 
 
-def _paging_notes(old: Record, new: Record, output: Record) -> Notes:
-    yield from unknown_keys(old, new, contract.Paging, "paging.")
-    yield changed("setting-changed", "paging", old or None, new or None)
+def paging(found: Difference) -> Notes:
+    old, new, output = found.before or {}, found.after or {}, found.new
+    yield found.said("setting-changed")
     if (source := new.get("source")) and source != old.get("source"):
         cursor: contract.Keep = True
         for name in reversed(source):
@@ -101,17 +115,24 @@ def _paging_notes(old: Record, new: Record, output: Record) -> Notes:
             )
 
 
-def error_notes(old: Record, new: Record) -> Notes:
+def errors(found: Difference) -> Notes:
+    old, new = found.before, found.after
     for status in differing_keys(old, new):
-        before, after = old.get(status, {}), new.get(status, {})
-        subject = f"error {status}"
-        yield from unknown_keys(before, after, contract.DeclaredError, f"{subject} ")
-        if before and before["code"] != after.get("code"):
-            yield changed(
-                "error-code-changed", subject, before["code"], after.get("code")
-            )
-        if (was := _error_text(before)) != (now := _error_text(after)):
-            yield from reworded("error-wording-changed", subject, was, now)
+        entries = old.get(status, {}), new.get(status, {})
+        yield from found.within(contract.DeclaredError, *entries, f"error {status} ")
+    yield from effect_notes(old, new)
+
+
+def error_code(found: Difference) -> Notes:
+    if found.before is not None:
+        subject = found.prefix.rstrip()
+        yield changed("error-code-changed", subject, found.before, found.after)
+    yield from error_words(found)
+
+
+def error_words(found: Difference) -> Notes:
+    was, now = _error_text(found.old), _error_text(found.new)
+    return reworded("error-wording-changed", found.prefix.rstrip(), was, now)
 
 
 def _error_text(error: Record) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import (
     Notes,
     Record,
@@ -11,10 +12,12 @@ from toolcharter.diff.findings import (
     changed,
     differing_keys,
     note,
+    reordered,
     unknown,
-    unknown_keys,
 )
-from toolcharter.diff.schema_verdicts import context_notes
+from toolcharter.diff.rules import context_notes
+from toolcharter.diff.schema_changes import schema_changes
+from toolcharter.diff.schema_verdicts import held_notes, input_notes, new_words
 from toolcharter.runtime import contract
 from toolcharter.runtime.contract.schema_paths import (
     Names,
@@ -24,15 +27,13 @@ from toolcharter.runtime.contract.schema_paths import (
 )
 from toolcharter.runtime.schemas.validation import satisfies
 
-_RULES = {
-    "base_url": "host-changed",
-    "method": "method-changed",
-    "path": "path-changed",
-    "accept": "encoding-changed",
-    "body": "encoding-changed",
-}
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_ENCODING = ("style", "explode", "media_type", "binary")
+_HELD_RULES = {
+    "value": "computed-changed",
+    "fixed": "fixed-changed",
+    "context": "context-changed",
+}
+_UNSENT = "extra input"  # in place of a location, for what only expressions read
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,93 @@ class _Slot:
     path: Names
 
 
-def request_notes(old: Record, new: Record, *, writes: bool) -> Notes:
-    """Compare the requests of two tools."""
+def request(found: Difference) -> Notes:
+    old, new = found.tools
     if (renamed := _with_placeholders_of(old, new)) is not old:
-        yield changed("rewritten", "path", *(t["request"]["path"] for t in (old, new)))
-    before, after = renamed["request"], new["request"]
-    yield from unknown_keys(before, after, contract.Request, "request.")
-    for key in differing_keys(before, after):
-        rule = _RULES.get(key)
-        if rule and not (key == "body" and _is_idle(before.get(key), after.get(key))):
-            yield changed(rule, key, before.get(key), after.get(key))
-    if canonical(before["inputs"]) != canonical(after["inputs"]):
-        yield from _input_notes(renamed, new, writes)
+        yield changed("rewritten", "path", found.before["path"], found.after["path"])
+    yield from found.within(contract.Request, renamed["request"], found.after, "")
 
 
-def still_sent(old: Record, new: Record) -> set[str]:
+def body(found: Difference) -> Notes:
+    """An optional body comes and goes with its inputs, which have their own notes."""
+    old, new = found.before, found.after
+    if (old and new) or (old or new)["required"]:
+        yield found.said("encoding-changed")
+
+
+def headers(found: Difference) -> Notes:
+    old, new = found.before or {}, found.after or {}
+    for name in differing_keys(old, new):
+        yield changed("fixed-changed", f"header {name}", old.get(name), new.get(name))
+
+
+def input_schema(found: Difference) -> Notes:
+    changes = schema_changes(found.before, found.after)
+    yield from input_notes(
+        changes, writes=found.writes, still_sent=_still_sent(*found.tools)
+    )
+    yield from new_words(found.before, found.after, changes)
+
+
+def requires_any(found: Difference) -> Notes:
+    def admits_more(groups: list[list[str]], others: list[list[str]]) -> bool:
+        return any(not any({*o} <= {*group} for o in others) for group in groups)
+
+    old, new = found.before or [[]], found.after or [[]]
+    rules = ["input-required"] if admits_more(old, new) else []
+    if admits_more(new, old):
+        rules.append("write-input-loosened" if found.writes else "input-loosened")
+    was, now = (
+        " or ".join(" and ".join(group) or "no argument" for group in groups)
+        for groups in (old, new)
+    )
+    for rule in rules or ["rewritten"]:
+        yield note(rule, "A call needed {}, and now needs {}.", was, now)
+
+
+def inputs(found: Difference) -> Notes:
+    """The request's inputs and the extra ones, as an argument may move between them."""
+    old, new = _with_placeholders_of(*found.tools), found.tools[1]
+    before, after = _slots_of(old), _slots_of(new)
+    yield from _routing_notes(before, after, old, new)
+    for label in {**before, **after}:
+        was, now = before.get(label), after.get(label)
+        yield from _source_notes(label, was, now, old, new)
+        yield from _masking_notes(label, was, now, new)
+        if was and now:
+            yield from found.within(contract.Input, was.rule, now.rule, f"{label} ")
+            if _spreads(now, new) and not _spreads(was, old):
+                sentence = "The members of {} are now parameters of their own."
+                yield note("input-rerouted", sentence, label)
+    if reordered(before, after):
+        yield note("rewritten", "The inputs are sent in another order.")
+
+
+def spilling(found: Difference) -> Notes:
+    """For a key that lets a value spill out of its place in the URL."""
+    yield found.said("input-rerouted" if found.after else "encoding-changed")
+
+
+def array(found: Difference) -> Notes:
+    """It decides whether the members that the model does not set are sent."""
+    if "members" in found.old and "members" in found.new:
+        yield found.said("input-rerouted")
+
+
+def held_schema(found: Difference) -> Notes:
+    """What a value from the host, or a computed one, must satisfy."""
+    old, new = found.old, found.new
+    schemas = found.before or {}, found.after or {}
+    if "context" in old and "context" in new:
+        subject = f"context {new['context']}"
+        yield from held_notes(*schemas, subject, writes=found.writes)
+    elif "value" in old and "value" in new:
+        yield from held_notes(*schemas, found.prefix.rstrip(), writes=found.writes)
+    elif not {"context", "value"} & {*old, *new}:
+        yield unknown(found.subject, found.before, found.after)
+
+
+def _still_sent(old: Record, new: Record) -> set[str]:
     """The old tool's arguments whose place the new one fills, by whatever means."""
     before, after = (_slots(tool["request"]["inputs"]) for tool in (old, new))
     return {
@@ -84,30 +157,9 @@ def _with_placeholders_of(old: Record, new: Record) -> Record:
     return {**old, "request": request | {"path": path, "inputs": inputs}}
 
 
-def _is_idle(old: Record | None, new: Record | None) -> bool:
-    """An optional body comes and goes with its inputs, which have their own notes."""
-    return not (old and new) and not (old or new or {}).get("required")
-
-
-def _input_notes(old: Record, new: Record, writes: bool) -> Notes:
-    before, after = (_slots(tool["request"]["inputs"]) for tool in (old, new))
-    yield from _routing_notes(before, after, old, new)
-    for label in {**before, **after}:
-        was, now = before.get(label), after.get(label)
-        yield from _source_notes(label, was, now, old, new)
-        rules = was.rule if was else {}, now.rule if now else {}
-        yield from unknown_keys(*rules, contract.Input, f"{label} ")
-        yield from _masking_notes(label, was, now, new)
-        if was and now:
-            yield from _encoding_notes(label, was.rule, now.rule)
-            if _spreads(now, new) and not _spreads(was, old):
-                sentence = "The members of {} are now parameters of their own."
-                yield note("input-rerouted", sentence, label)
-            if "context" in was.rule and "context" in now.rule:
-                schemas = was.rule.get("schema", {}), now.rule.get("schema", {})
-                yield from context_notes(*schemas, now.rule["context"], writes=writes)
-    if [k for k in before if k in after] != [k for k in after if k in before]:
-        yield note("rewritten", "The inputs are sent in another order.")
+def _slots_of(tool: Record) -> dict[str, _Slot]:
+    extra = [each | {"location": _UNSENT} for each in tool.get("extra_inputs", ())]
+    return _slots([*tool["request"]["inputs"], *extra])
 
 
 def _slots(
@@ -169,22 +221,16 @@ def _source_notes(
             "handed-to-model", "{} was {}; now the model sets it.", label, before
         )
         return
-    rules = [slot.rule for slot in (was, now) if slot]
     if now and not before and _narrows(now.rule, _schema_at(old, (was or now).path)):
         yield note(
             "input-pinned", "The model no longer sets {}: it is {}.", label, after
         )
     else:
-        rule = (
-            "fixed-changed" if any("fixed" in r for r in rules) else "context-changed"
-        )
+        keys = {key for slot in (was, now) if slot for key in slot.rule}
+        rule = next(rule for key, rule in _HELD_RULES.items() if key in keys)
         yield changed(rule, label, before or None, after or None)
     if now and "context" in now.rule:
-        known = {
-            s.rule.get("context") for s in _slots(old["request"]["inputs"]).values()
-        }
-        if (name := now.rule["context"]) not in known:
-            yield note("context-required", "The host must now give context {}.", name)
+        yield from context_notes([now.rule["context"]], old)
 
 
 def _held(slot: _Slot | None) -> str:
@@ -192,13 +238,16 @@ def _held(slot: _Slot | None) -> str:
     rule = slot.rule if slot else {}
     words = [f"fixed at {canonical(rule['fixed'])}"] if "fixed" in rule else []
     words += [f"from context {rule['context']}"] if "context" in rule else []
+    words += [f"computed as {rule['value']}"] if "value" in rule else []
     return " and ".join(words)
 
 
 def _narrows(rule: Record, schema: contract.Schema | None) -> bool:
     """Whether the model could already send what `rule` now holds."""
-    if schema is None or "fixed" not in rule:
-        return schema is not None
+    if schema is None or "value" in rule:  # an expression may give any value
+        return False
+    if "fixed" not in rule:
+        return True
     try:
         return satisfies(schema, rule["fixed"])
     except ValueError:  # an invalid schema, or a reference that leads out of it
@@ -227,17 +276,3 @@ def _masking_notes(
         yield note("input-unmasked", "{} is no longer masked in the trail.", label)
     elif after and not before:
         yield note("input-masked", "{} is now masked in the trail.", label)
-
-
-def _encoding_notes(label: str, old: Record, new: Record) -> Notes:
-    both_have_members = "members" in old and "members" in new
-    for key in differing_keys(old, new):
-        subject, before, after = f"{label} {key}", old.get(key), new.get(key)
-        if key in _ENCODING or (key == "allow_reserved" and not after):
-            yield changed("encoding-changed", subject, before, after)
-        elif key == "allow_reserved" or (key == "array" and both_have_members):
-            # The first lets a value spill out of its place; the second decides
-            # whether fixed and context members are sent.
-            yield changed("input-rerouted", subject, before, after)
-        elif key == "schema" and "context" not in {**old, **new}:
-            yield unknown(subject, before, after)

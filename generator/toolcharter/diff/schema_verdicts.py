@@ -115,9 +115,9 @@ def _brings_fields(change: Change) -> bool:
     return change.keyword == "a value" and change.may_loosen
 
 
-def context_notes(old: Record, new: Record, name: str, *, writes: bool) -> Notes:
-    """The schema of a context value binds the host, and no model reads it."""
-    changes = schema_changes(old, new, f"context {name}")
+def held_notes(old: Record, new: Record, subject: str, *, writes: bool) -> Notes:
+    """No model reads the schema of a value that the host gives or that is computed."""
+    changes = schema_changes(old, new, subject)
     for found in input_notes(changes, writes=writes):
         is_wording = found.kind == "prompt"
         yield (

@@ -2,13 +2,12 @@
 
 import json
 import math
-import types
 import typing
 from collections import Counter
-from functools import cache
 from typing import Any
 
 from toolcharter.diagnostics import Place, unusable
+from toolcharter.diff.shapes import Part, parts
 from toolcharter.runtime import contract
 
 FILE_NAME = "contracts.json"
@@ -64,8 +63,9 @@ def _whole_fault(data: Any, version: object) -> str | None:
         return f"'format' is not {contract.FORMAT}"
     if _depth(data) > _DEEPEST:
         return f"they nest more than {_DEEPEST} levels deep"
-    if fault := _fault(data, contract.Contracts, "$"):
-        return fault
+    for part in parts(data, contract.Contracts, "$"):
+        if fault := _fault(part):
+            return fault
     names = Counter(tool["name"] for tool in data["tools"])
     return next((f"two tools are named '{n}'" for n in names if names[n] > 1), None)
 
@@ -96,44 +96,25 @@ def _depth(data: object) -> int:
     return depth
 
 
-@cache
-def _fields(shape: type) -> dict[str, Any]:
-    return typing.get_type_hints(shape)
-
-
-def _fault(value: Any, shape: Any, path: str) -> str | None:
-    """How `value` departs from a type of the contract.
+def _fault(part: Part) -> str | None:
+    """How one value departs from its type.
 
     Unknown keys and unknown words pass, so that the diff reports them.
     """
-    if isinstance(shape, typing.ForwardRef | str):  # Keep, which refers to itself
-        shape = _fields(contract.Output)["keep"]
-    origin, arguments = typing.get_origin(shape), typing.get_args(shape)
-    if shape is Any:
-        return None
-    if origin in (typing.Union, types.UnionType):
-        faults = [_fault(value, option, path) for option in arguments]
-        return faults[-1 if isinstance(value, dict) else 0] if all(faults) else None
-    if origin is typing.Literal:
-        if arguments == (True,):
-            return None if value is True else f"{path} is not true or an object"
-        shape = origin = str
-    expected = dict if typing.is_typeddict(shape) else origin or shape
-    if type(value) is not expected and (expected, type(value)) != (float, int):
-        return f"{path} is not {_NAMES[expected]}"
-    if expected in (int, float) and abs(value) > 1e18:
+    value, shape, path = part
+    if shape == typing.Literal[True] and value is not True:
+        return f"{path} is not true or an object"
+    if not part.fits:
+        return f"{path} is not {_NAMES[part.expected]}"
+    if part.expected in (int, float) and abs(value) > 1e18:
         return f"{path} is out of range"
-    if typing.is_typeddict(shape):
-        if missing := sorted(shape.__required_keys__ - value.keys()):
-            return f"{path} lacks '{missing[0]}'"
-        parts = [
-            (value[k], s, f".{k}") for k, s in _fields(shape).items() if k in value
-        ]
-    elif expected is dict:
-        parts = [(inner, arguments[1], f".{key}") for key, inner in value.items()]
-    elif expected is list:
-        parts = [(inner, arguments[0], f"[{i}]") for i, inner in enumerate(value)]
-    else:
+    if not typing.is_typeddict(shape):
         return None
-    found = (_fault(inner, part, path + step) for inner, part, step in parts)
-    return next(filter(None, found), None)
+    needed = set(shape.__required_keys__)
+    if shape is contract.Limit:
+        sums = value.keys() & {"total", "maximum"}
+        if sums and "calls" in value:
+            return f"{path} both counts calls and sums a total"
+        needed |= {"total", "maximum"} if sums else {"calls"}
+    missing = sorted(needed - value.keys())
+    return f"{path} lacks '{missing[0]}'" if missing else None

@@ -1,0 +1,196 @@
+"""The judge of each key of the contract. A new key needs a line here."""
+
+import typing
+
+from toolcharter.diff import (
+    approvals,
+    authored_tests,
+    descriptions,
+    guards,
+    limits,
+    outputs,
+    repeats,
+    requests,
+    rules,
+    whole_package,
+)
+from toolcharter.diff.difference import Judge, Judges, always, with_parent
+from toolcharter.diff.findings import Notes, Record, differing_keys, unknown
+from toolcharter.diff.shapes import parts
+from toolcharter.runtime import contract
+from toolcharter.runtime.text import duration_text
+
+_SETTING = always("setting-changed")
+_ENCODING = always("encoding-changed")
+_LOOKUP = always("lookup-changed")
+_AFTER = always("after-changed")
+_REPEAT = always("idempotency-weakened")
+
+
+def _weighed_together(keys: str) -> dict[str, Judge]:
+    return dict.fromkeys(keys.split(), with_parent)
+
+
+_MEMBER: dict[str, Judge] = {
+    **_weighed_together("name argument fixed context value members sensitive"),
+    "schema": requests.held_schema,
+    "encode": _ENCODING,
+    "array": requests.array,
+}
+
+JUDGES: Judges = {
+    contract.Contracts: {
+        "format": with_parent,  # another one cannot be read
+        "edition": whole_package.edition,
+        "package": always("package-renamed"),
+        "base_url": always("host-changed"),
+        "auth": whole_package.credentials,
+        "language": always("phrases-changed"),
+        "phrases": whole_package.phrases,
+        "tools": whole_package.tool_order,  # `compare` pairs the tools by name
+        "prompts": authored_tests.prompts,
+    },
+    contract.Credential: _weighed_together(
+        "type env name prefix optional token_url scopes audience grant"
+    ),
+    contract.Prompt: _weighed_together("say tool arguments"),
+    contract.ToolContract: {
+        "name": with_parent,
+        "operation_id": _SETTING,
+        "deprecated": _SETTING,
+        "level": guards.level,
+        "does": descriptions.does,
+        "not_for": descriptions.not_for,
+        "description": descriptions.description,
+        "input_schema": requests.input_schema,
+        "requires_any": requests.requires_any,
+        "extra_inputs": requests.inputs,
+        "repair": _SETTING,
+        "request": requests.request,
+        "output": outputs.output,
+        "errors": outputs.errors,
+        "success": guards.expression("success-changed"),
+        "timeout": always("setting-changed", duration_text),
+        "lookups": rules.lookups,
+        "rules": rules.rules,
+        "variables": rules.variables,
+        "limit": limits.limit,
+        "examples": authored_tests.examples,
+        "reversible": guards.reversible,
+        "approval": approvals.approval,
+        "idempotency": repeats.idempotency,
+        "after": guards.after,
+        "lock": guards.expression("lock-changed"),
+    },
+    contract.NotFor: _weighed_together("text use"),
+    contract.Request: {
+        "method": always("method-changed"),
+        "path": always("path-changed"),
+        "base_url": always("host-changed"),
+        "inputs": requests.inputs,
+        "body": requests.body,
+        "accept": _ENCODING,
+        "headers": requests.headers,
+    },
+    contract.Body: _weighed_together("media_type required"),
+    contract.Member: _MEMBER,
+    contract.Input: {
+        **_MEMBER,
+        "location": with_parent,
+        "style": _ENCODING,
+        "explode": _ENCODING,
+        "allow_reserved": requests.spilling,
+        "media_type": _ENCODING,
+        "binary": _ENCODING,
+        "slashes": requests.spilling,
+        "filename": always("computed-changed"),
+        "upload_name": always("fixed-changed"),
+    },
+    contract.Output: {
+        "keep": outputs.fields,
+        "meanings": descriptions.meanings,
+        "schema": outputs.fields,
+        "max_items": _SETTING,
+        "max_bytes": _SETTING,
+        "paging": outputs.paging,
+        "computed": outputs.computed,
+        "decode": outputs.decode,
+    },
+    contract.Paging: _weighed_together("argument kind source more first"),
+    contract.DeclaredError: {
+        "code": outputs.error_code,
+        "hint": outputs.error_words,
+        "use": outputs.error_words,
+        "effect": with_parent,  # an entry may hide another's, as 412 hides 4XX
+    },
+    contract.Lookup: {
+        "operation_id": _SETTING,
+        "arguments": _LOOKUP,
+        "input_schema": rules.own_schema("lookup-changed"),
+        "request": rules.own_request("lookup-changed"),
+        "each": _LOOKUP,
+        "optional": _LOOKUP,
+        "all_pages": _LOOKUP,
+        "items": _LOOKUP,
+        "paging": _LOOKUP,
+    },
+    contract.Rule: {
+        "code": with_parent,
+        "require": always("rule-changed"),
+        "says": rules.says,
+        "use": always("error-wording-changed"),
+    },
+    contract.Variables: {
+        "context": rules.needed_context,
+        "optional_context": _SETTING,
+        "doubles": rules.doubles,
+    },
+    contract.Limit: _weighed_together("calls total maximum per by"),
+    contract.Example: _weighed_together(
+        "name arguments context principal given expect"
+    ),
+    contract.ReversibleBy: {"by": with_parent, "arguments": always("undo-changed")},
+    contract.ApprovalTerms: {"unless": approvals.unless, "summary": approvals.summary},
+    contract.Idempotency: {
+        # The API may not recognize the key in its new place or form.
+        **dict.fromkeys(("location", "name", "format", "quoted"), _REPEAT),
+        "max_length": repeats.max_length,
+        "honoured": repeats.resending,
+        "honoured_for": repeats.honoured_for,
+        "repeatable": repeats.resending,
+        "identity": repeats.identity,
+        "window": repeats.wait,
+        "check": always("error-wording-changed"),
+        "confirm": repeats.confirm,
+    },
+    contract.Confirmation: {
+        "operation_id": _SETTING,
+        "arguments": _REPEAT,
+        "input_schema": rules.own_schema("idempotency-weakened"),
+        "request": rules.own_request("idempotency-weakened"),
+        "happened": _REPEAT,
+        "absent_after": repeats.wait,
+    },
+    contract.After: {
+        "tool": _AFTER,
+        "same": _AFTER,
+        "within": always("after-changed", duration_text),
+    },
+}
+
+
+def unjudged(old: Record, new: Record, shape: type) -> Notes:
+    """Changes to keys that have no judge, however deep, also in what is new or gone."""
+    before, after = _without_judge(old, shape), _without_judge(new, shape)
+    for path in differing_keys(before, after):
+        yield unknown(path, before.get(path), after.get(path))
+
+
+def _without_judge(record: Record, shape: type) -> dict[str, object]:
+    return {
+        f"{part.path}.{key}".removeprefix("."): value
+        for part in parts(record, shape, "")
+        if typing.is_typeddict(part.shape) and part.fits
+        for key, value in part.value.items()
+        if key not in JUDGES.get(part.shape, ())
+    }

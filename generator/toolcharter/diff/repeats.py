@@ -1,0 +1,93 @@
+"""Changes to when a write may be sent a second time."""
+
+from toolcharter.diff.difference import Difference
+from toolcharter.diff.findings import Notes, Record, changed, note
+from toolcharter.emit.routes import route_text
+from toolcharter.runtime import contract
+from toolcharter.runtime.text import duration_text
+
+_EFFECTS = ["none", None, "unknown"]  # from the readiest to send again
+
+
+def idempotency(found: Difference) -> Notes:
+    if found.before is None:
+        yield note(_rule(weaker=False), "Repeats are now recognized.")
+    elif found.after is None:
+        yield note(_rule(weaker=True), "Repeats are no longer recognized.")
+    else:
+        yield from found.key_by_key(contract.Idempotency)
+
+
+def resending(found: Difference) -> Notes:
+    yield found.said(_rule(weaker=found.after))
+
+
+def max_length(found: Difference) -> Notes:
+    yield found.said(_rule(weaker=_shrinks(found)))
+
+
+def wait(found: Difference) -> Notes:
+    """A time that must pass before the write may be sent anew."""
+    yield found.said(_rule(weaker=_shrinks(found)), duration_text)
+
+
+def honoured_for(found: Difference) -> Notes:
+    was, now = (
+        terms.get("honoured_for", terms["window"]) if terms["honoured"] else 0
+        for terms in (found.old, found.new)
+    )
+    yield found.said(_rule(weaker=now > was), duration_text)
+
+
+def identity(found: Difference) -> Notes:
+    """Each further argument is a way to make a repeat look new."""
+    old, new = found.before, found.after
+    if old is None or new is None:
+        weaker = new is None
+    else:
+        weaker = not all(
+            any(f"{name}.".startswith(f"{known}.") for known in old) for name in new
+        )
+    was, now = (
+        "all arguments" if names is None else ", ".join(names) or "no argument"
+        for names in (old, new)
+    )
+    yield changed(_rule(weaker=weaker), found.subject, was, now)
+
+
+def confirm(found: Difference) -> Notes:
+    if found.before is None:
+        sentence = "An unknown outcome is now settled with no person, by {} and {}."
+        route = route_text(found.after["request"])
+        yield note(_rule(weaker=True), sentence, route, found.after["happened"])
+    elif found.after is None:
+        yield note(_rule(weaker=False), "Only a person now settles an unknown outcome.")
+    else:
+        yield from found.key_by_key(contract.Confirmation)
+
+
+def effect_notes(old: Record, new: Record) -> Notes:
+    """Compare what two tools' `errors` say of a write's effect, status by status."""
+    for status in range(300, 600):
+        was, now = (contract.declared_error({**side}, status) for side in (old, new))
+        before, after = was.get("effect"), now.get("effect")
+        if before != after:
+            # The narrower of the two entries is the one that was edited.
+            name = min(_key_of(was, old), _key_of(now, new))
+            is_known = before in _EFFECTS and after in _EFFECTS
+            weaker = not is_known or _EFFECTS.index(after) < _EFFECTS.index(before)
+            yield changed(_rule(weaker=weaker), f"error {name} effect", before, after)
+
+
+def _key_of(entry: Record, errors: Record) -> str:
+    return next((key for key, each in errors.items() if each is entry), "default")
+
+
+def _shrinks(found: Difference) -> bool:
+    """An absent key stands for no bound at all."""
+    old, new = found.before, found.after
+    return new is not None and (old is None or new < old)
+
+
+def _rule(*, weaker: bool) -> str:
+    return "idempotency-weakened" if weaker else "idempotency-strengthened"

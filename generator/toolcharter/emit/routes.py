@@ -1,0 +1,7 @@
+"""An operation as a reviewer reads it."""
+
+from toolcharter.runtime.contract import Request
+
+
+def route_text(request: Request) -> str:
+    return f"{request['method']} {request.get('base_url', '')}{request['path']}"
