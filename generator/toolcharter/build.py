@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolcharter.diagnostics import Diagnostic, Report
+from toolcharter.emit import memo
 from toolcharter.lint.tools import lint, without_accepted
 from toolcharter.lower.package import lower
 from toolcharter.overlay import read_overlay
@@ -51,10 +52,14 @@ def build(
     spec: str | None = None,
     out: Path | None = None,
     allow_remote_refs: bool = False,
+    reuse: bool = False,
 ) -> Build:
+    """With `reuse`, files on disk that are known to be right are not rendered again."""
     built = build_contracts(
         overlay_path, spec=spec, out=out, allow_remote_refs=allow_remote_refs
     )
+    if reuse and (files := memo.recall(built.contracts, built.settings, built.out)):
+        return replace(built, files=files)
     # Imported only now, so that its libraries reuse the memory that the spec held.
     from toolcharter.emit.package import package_files
 

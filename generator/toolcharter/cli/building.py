@@ -79,12 +79,20 @@ class Job:
             spec=self.spec,
             out=self.out,
             allow_remote_refs=self.allow_remote_refs,
+            reuse=True,
         )
+
+
+def remember(built: "Build") -> None:
+    """Let a later run skip the rendering of this package, which is now on disk."""
+    from toolcharter.emit import memo
+
+    memo.remember(built.contracts, built.settings, built.files)
 
 
 def _refuse_shared_files(builds: "dict[Path, Build]", report: Report) -> None:
     owners: dict[str, Path] = {}
-    for overlay, built in builds.items():
+    for overlay, built in builds.items() if len(builds) > 1 else ():
         for name in (built.package, *built.files):
             # Folded, because some file systems ignore case.
             target = os.path.realpath(built.out / name).casefold()

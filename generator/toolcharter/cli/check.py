@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolcharter.cli.building import Job, build_options, shown
+from toolcharter.cli.building import Job, build_options, remember, shown
 from toolcharter.cli.terminal import show
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit import manifest
@@ -37,6 +37,7 @@ def check(**options: Any) -> None:
         found = survey(built.out, built.package, built.files)
         folder = shown(built.out / built.package)
         if not found.states:
+            remember(built)
             show(f"{folder} is up to date.")
             continue
         failed = True

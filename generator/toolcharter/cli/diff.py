@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,11 +15,16 @@ from toolcharter.diff.findings import RULES, Finding
 from toolcharter.diff.revision import Revision
 from toolcharter.runtime.contract import Contracts
 
+if TYPE_CHECKING:
+    from toolcharter.build import Build
+    from toolcharter.diff.runtime_change import RuntimeChange
+
 
 @dataclass(frozen=True)
 class _Version:
     file: Path  # where these contracts are, or would be, stored
     contracts: Contracts | None
+    built: "Build | None" = None  # if they come from an overlay
 
 
 @dataclass
@@ -53,7 +59,8 @@ class _Reader:
                 out=self.out,
                 allow_remote_refs=self.allow_remote_refs,
             )
-        return _Version(built.out / built.package / stored.FILE_NAME, built.contracts)
+        file = built.out / built.package / stored.FILE_NAME
+        return _Version(file, built.contracts, built)
 
 
 def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> set[str]:
@@ -103,11 +110,12 @@ def diff(
     reader = _Reader(spec, out, allow_remote_refs)
     if against is not None:
         pairs = list(_since(against, paths, reader))
+        runtimes = list(_runtime_changes(against, [new for _, new in pairs]))
     elif len(paths) == 2:
         old, new = map(reader.read, paths)
         _require(old)
         _require(new)
-        pairs = [(old.contracts, new)]
+        pairs, runtimes = [(old.contracts, new)], []
     else:
         raise click.UsageError("Give OLD and NEW, or --against REV.")
     if (spec or out) and not reader.has_built:  # else a new spec would pass unread
@@ -126,6 +134,9 @@ def diff(
     else:
         render = {"markdown": formats.as_markdown, "json": formats.as_json}
         click.echo(render.get(style, formats.as_text)(findings))
+    for change in runtimes:
+        # Standard output stays one JSON list.
+        click.echo(formats.runtime_line(change, style), err=style == "json")
     if any(found.note.kind in fail_on for found in findings):
         raise SystemExit(1)
 
@@ -147,6 +158,24 @@ def _since(
             yield None, new
         else:
             yield stored.parse_contracts(content, f"{name}:{shown(new.file)}"), new
+
+
+def _runtime_changes(
+    name: str, versions: Sequence[_Version]
+) -> "Iterator[RuntimeChange]":
+    from toolcharter.diff.runtime_change import Runtime, RuntimeChange
+    from toolcharter.emit.runtime_copy import runtime_files
+
+    for version in versions:
+        folder, built = version.file.parent, version.built
+        old = Runtime.at(Revision(name, folder), folder)
+        if built:
+            files = runtime_files(built.contracts, built.settings)
+            new: Runtime | None = Runtime.about_to_be(files)
+        else:
+            new = Runtime.on_disk(folder)
+        if version.contracts and old and new and old != new:
+            yield RuntimeChange(version.contracts["package"], old, new)
 
 
 def _require(version: _Version) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from toolcharter.cli.building import Job, build_options, shown
+from toolcharter.cli.building import Job, build_options, remember, shown
 from toolcharter.cli.terminal import show, show_table
 from toolcharter.emit.survey import State, Survey, survey
 from toolcharter.emit.writer import write
@@ -37,6 +37,7 @@ def generate(force: bool, **options: Any) -> None:
     surveys = [survey(built.out, built.package, built.files) for built in builds]
     write(surveys, force=force)
     for built, found in zip(builds, surveys, strict=True):
+        remember(built)
         _show_outcome(found)
         _show_tools(built.contracts)
 

@@ -23,7 +23,7 @@ _RANK = {rule: rank for rank, rule in enumerate(KIND_OF)}
 _TOLD_BY = {
     "does": ("description",),
     "not_for": ("description",),
-    "output": ("description",),
+    "output.meanings": ("description",),
     "request": ("input_schema", "extra_inputs"),
     "extra_inputs": ("input_schema", "request"),
 }
@@ -82,6 +82,13 @@ def _tool_notes(old: Record, new: Record) -> Notes:
     for key, notes in told.items():
         was, now = ({key: tool[key]} if key in tool else {} for tool in (old, new))
         notes = [*unjudged(was, now, ToolContract), *notes]
-        if not notes and not any(map(told.get, _TOLD_BY.get(key, ()))):
-            notes = [unknown(*leaf) for leaf in leaves(old.get(key), new.get(key), key)]
         yield from notes
+        # A judge that has nothing to say may have missed something.
+        for path, *values in () if notes else leaves(old.get(key), new.get(key), key):
+            if not any(map(told.get, _tellers(path))):
+                yield unknown(path, *values)
+
+
+def _tellers(path: str) -> tuple[str, ...]:
+    matches = (keys for at, keys in _TOLD_BY.items() if f"{path}.".startswith(f"{at}."))
+    return next(matches, ())

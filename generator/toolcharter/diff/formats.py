@@ -3,11 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from toolcharter.diff.findings import EVERY_TOOL, Finding, Note
-from toolcharter.emit.markup import cell_code
+from toolcharter.emit.markup import cell_code, code
 from toolcharter.runtime.text import printable
 from toolcharter.wording.terms import counted
+
+if TYPE_CHECKING:
+    from toolcharter.diff.runtime_change import RuntimeChange
 
 
 def summary(findings: Sequence[Finding]) -> str:
@@ -61,6 +65,14 @@ def as_annotation(found: Finding, file: str, failing: Collection[str]) -> str:
     title = f"{note.kind}: {note.rule}"
     message = _escaped(f"{_label(found.tool)}: {note.message()}")
     return f"::{level} file={_property(file)},title={_property(title)}::{message}"
+
+
+def runtime_line(change: "RuntimeChange", style: str) -> str:
+    if style == "markdown":
+        return f"\n{change.line(code)}"
+    return (
+        f"::notice::{_escaped(change.line())}" if style == "github" else change.line()
+    )
 
 
 def _escaped(text: str) -> str:

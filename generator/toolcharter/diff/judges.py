@@ -92,7 +92,7 @@ JUDGES: Judges = {
         "accept": _ENCODING,
         "headers": requests.headers,
     },
-    contract.Body: _weighed_together("media_type required"),
+    contract.Body: _weighed_together("media_type list_media_type required"),
     contract.Member: _MEMBER,
     contract.Input: {
         **_MEMBER,
@@ -102,6 +102,8 @@ JUDGES: Judges = {
         "allow_reserved": requests.spilling,
         "media_type": _ENCODING,
         "binary": _ENCODING,
+        "nullable": _SETTING,
+        "formerly": _SETTING,
         "slashes": requests.spilling,
         "filename": always("computed-changed"),
         "upload_name": always("fixed-changed"),

@@ -48,7 +48,7 @@ def _verdict(old: Limit, new: Limit | None) -> str:
 
 
 def _allows_more(old: Limit, new: Limit) -> bool:
-    """In some span of the old length: 10 a day allows a burst that 3 an hour did not."""
+    """In a span of the old length: 10 a day allows a burst that 3 an hour did not."""
     was, now = (each.get("calls", each.get("maximum", 0)) for each in (old, new))
     spans = old["per"] / new["per"] if new["per"] > 0 else math.inf
     return not math.isfinite(spans) or now * math.ceil(spans) > was

@@ -1,5 +1,6 @@
 """Files as they were at a git revision."""
 
+import io
 import os
 import subprocess
 from pathlib import Path, PurePosixPath
@@ -28,10 +29,24 @@ class Revision:
 
     def read(self, path: Path) -> bytes | None:
         """None if the file did not exist then."""
-        inside = Path(os.path.realpath(path)).relative_to(self._root).as_posix()
+        inside = self._inside(path)
         if not self._git(["ls-tree", self._commit, "--", inside]):
             return None
         return self._git(["cat-file", "blob", f"{self._commit}:{inside}"])
+
+    def read_folder(self, folder: Path) -> dict[str, bytes]:
+        """Every file under it then, by POSIX path, in two runs of git."""
+        prefix = f"{self._inside(folder)}/"
+        listing = self._git(["ls-tree", "-rz", self._commit, "--", prefix])
+        entries = [line.split(maxsplit=3) for line in listing.split(b"\0") if line]
+        blobs = {name: key for _, kind, key, name in entries if kind == b"blob"}
+        asked = b"".join(key + b"\n" for key in blobs.values())
+        stream = io.BytesIO(self._git(["cat-file", "--batch"], given=asked))
+        files = {}
+        for name in blobs:
+            size = int(stream.readline().split()[-1])
+            files[os.fsdecode(name).removeprefix(prefix)] = stream.read(size + 1)[:-1]
+        return files
 
     def contract_files(self) -> list[Path]:
         """The contracts of every generated package, then or in the working tree."""
@@ -44,11 +59,25 @@ class Revision:
             for file in sorted({package + FILE_NAME for package in packages} & names)
         ]
 
-    def _git(self, arguments: list[str], remedy: str = "Check the checkout.") -> bytes:
+    def _inside(self, path: Path) -> str:
+        real = Path(os.path.realpath(path))
+        # A link may lead out of the repository, and git then holds the link alone.
+        if not real.is_relative_to(self._root):
+            real = Path(os.path.realpath(path.parent), path.name)
+        return real.relative_to(self._root).as_posix()
+
+    def _git(
+        self,
+        arguments: list[str],
+        remedy: str = "Check the checkout.",
+        given: bytes = b"",
+    ) -> bytes:
         place = Place(f"--against {self.name}")
         command = ["git", "--literal-pathspecs", "-C", str(self._root), *arguments]
         try:
-            done = subprocess.run(command, capture_output=True, check=False)
+            done = subprocess.run(
+                command, input=given, capture_output=True, check=False
+            )
         except OSError as error:
             message = f"Cannot run git: {error.strerror}."
             raise unusable(

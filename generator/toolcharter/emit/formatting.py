@@ -1,29 +1,34 @@
-"""Formats generated Python with the pinned ruff, whatever is on PATH or configured."""
+"""Formats generated Python with the pinned ruff, whatever is on PATH or configured.
+
+The text goes through pipes, so a run that is killed leaves no file behind.
+"""
 
 import subprocess
-import tempfile
-from collections.abc import Mapping
-from pathlib import Path
 
 from ruff import find_ruff_bin
 
 _OPTIONS = ("--isolated", "--no-cache", "--quiet", "--target-version", "py311")
 
 
-def formatted(files: Mapping[str, str]) -> dict[str, str]:
-    modules = [name for name in files if name.endswith(".py")]
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in modules:
-            path = Path(scratch, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(files[name], encoding="utf-8", newline="\n")
-        _ruff(scratch, "check", "--fix-only", "--select", "I,F401,RUF022,RUF036,PYI030")
-        _ruff(scratch, "format")
-        return dict(files) | {
-            name: Path(scratch, name).read_text(encoding="utf-8") for name in modules
-        }
+def formatted(source: str) -> str:
+    return _ruff(source, "format")
 
 
-def _ruff(folder: str, *arguments: str) -> None:
-    command = [find_ruff_bin(), *arguments, *_OPTIONS, "--no-respect-gitignore", "."]
-    subprocess.run(command, cwd=folder, check=True, stdin=subprocess.DEVNULL)
+def tidied(source: str, package: str) -> str:
+    """Formatted, with its imports, `__all__` and unions put in order first."""
+    fixed = _ruff(
+        source,
+        *("check", "--fix-only", "--select", "I,F401,RUF022,RUF036,PYI030"),
+        # Else the folders of the working directory would decide what is first party.
+        *("--config", "src = []"),
+        *("--config", f"lint.isort.known-first-party = ['{package}']"),
+    )
+    return formatted(fixed)
+
+
+def _ruff(source: str, *arguments: str) -> str:
+    command = [find_ruff_bin(), *arguments, *_OPTIONS, "-"]
+    done = subprocess.run(
+        command, input=source.encode("utf-8"), stdout=subprocess.PIPE, check=True
+    )
+    return done.stdout.decode("utf-8")

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from toolcharter.emit import runtime_copy
 from toolcharter.emit.environment import render
-from toolcharter.emit.formatting import formatted
+from toolcharter.emit.formatting import formatted, tidied
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markdown import contracts_markdown
 from toolcharter.emit.models import typed_models
@@ -25,8 +25,8 @@ def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
     written = {
         "__init__.py": render("package_init.py.jinja", **values),
         "__main__.py": render("package_main.py.jinja", **values),
-        "tools.py": render("tools.py.jinja", **values),
-        "models.py": render("models.py.jinja", models=models),
+        "tools.py": formatted(render("tools.py.jinja", **values)),
+        "models.py": tidied(render("models.py.jinja", models=models), package),
         "py.typed": "",
         "contracts.json": readable_json(contracts),
         "CONTRACTS.md": contracts_markdown(contracts),
@@ -38,7 +38,6 @@ def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
     files = {f"{package}/{name}": text for name, text in written.items()}
     if settings.project:
         files |= _project_files(contracts, chosen, copied)
-    files = formatted(files)
     files |= {
         f"{package}/{runtime_copy.FOLDER}/{name}": text for name, text in copied.items()
     }
@@ -65,7 +64,10 @@ def _project_files(
         "README.md": render(
             "README.md.jinja", package=package, contracts=contracts, extras=extras
         ),
-        **contract_tests(contracts),
+        **{
+            name: tidied(text, package)
+            for name, text in contract_tests(contracts).items()
+        },
     }
 
 
@@ -77,7 +79,7 @@ def _adapter_files(
         f"{module}.py": render(
             "integration.py.jinja",
             module=module.replace("/", "."),
-            names=_exported(source),
+            names=sorted(_exported(source), key=_import_order),
         )
         for module in (each.module for each in chosen)
         if module.startswith("integrations/")
@@ -86,6 +88,11 @@ def _adapter_files(
     if files:
         files["integrations/__init__.py"] = render("integrations_init.py.jinja")
     return files
+
+
+def _import_order(name: str) -> tuple[bool, bool, str]:
+    """As ruff sorts: constants, classes, and then the rest."""
+    return not name.isupper(), not name[0].isupper(), name.lower()
 
 
 def _exported(source: str) -> list[str]:

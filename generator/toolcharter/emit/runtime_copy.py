@@ -6,17 +6,20 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolcharter import runtime
 from toolcharter.emit import manifest
-from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
 from toolcharter.runtime.phrases import LANGUAGES
 from toolcharter.runtime.version import RELEASE
 
+if TYPE_CHECKING:  # `diff` of stored contracts does without pydantic
+    from toolcharter.overlay.settings import Settings
+
 FOLDER = "_runtime"
 VERSION_FILE = "_version.py"
-SUFFIXES = (".py", ".jinja", ".html", ".css", ".js", ".svg")
+_SUFFIXES = (".py", ".jinja", ".html", ".css", ".js", ".svg")
 _VERSION_LINE = re.compile(rb'^RUNTIME = "([\w.+-]{1,60})"\s*$', re.MULTILINE)
 
 
@@ -52,13 +55,13 @@ def requirements(contracts: Contracts) -> list[str]:
     return needed
 
 
-def chosen_integrations(settings: Settings) -> dict[str, Integration]:
+def chosen_integrations(settings: "Settings") -> dict[str, Integration]:
     # The contract tests of a project run on the fake.
     names = {*settings.integrations, *(["testing"] if settings.project else [])}
     return {name: each for name, each in INTEGRATIONS.items() if name in names}
 
 
-def runtime_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
+def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
     """By POSIX path in the runtime."""
     chosen, spoken = chosen_integrations(settings), ("en", contracts.get("language"))
     unused = [each.module for name, each in INTEGRATIONS.items() if name not in chosen]
@@ -81,7 +84,7 @@ def source_names(root: Path) -> Iterator[str]:
 
 
 def is_source(name: str) -> bool:
-    return name.endswith(SUFFIXES) and not name.startswith(".")
+    return name.endswith(_SUFFIXES) and not name.rpartition("/")[2].startswith(".")
 
 
 def version_of(files: Mapping[str, bytes]) -> str:

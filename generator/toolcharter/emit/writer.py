@@ -1,26 +1,31 @@
 """Bring packages on disk up to date: all of them, or none."""
 
-import tempfile
+import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from toolcharter.diagnostics import Diagnostic, Place, UnusableInput, unusable
+from toolcharter.emit.scratch import clear_scratch, new_scratch, unwinding_when_stopped
 from toolcharter.emit.survey import State, Survey
 
 
 def write(surveys: Sequence[Survey], *, force: bool = False) -> None:
     if not force:
         _refuse_foreign_files(surveys)
-    with ExitStack() as undo:
-        scratches = [_apply(found, undo) for found in surveys if found.states]
-        undo.pop_all()
-    for scratch in scratches:
-        scratch.cleanup()
-    for found in surveys:
-        for name in found.to_delete:
-            for folder in PurePosixPath(name).parents[:-1]:
-                _remove_if_empty(found.out / folder)
+    with unwinding_when_stopped():
+        try:
+            with ExitStack() as in_use, ExitStack() as undo:
+                for found in surveys:
+                    if found.states:
+                        _apply(found, undo, in_use)
+                undo.pop_all()
+            for found in surveys:
+                _tidy(found)
+        except BaseException:
+            for found in surveys:
+                clear_scratch(found.out / found.package)
+            raise
 
 
 def _refuse_foreign_files(surveys: Sequence[Survey]) -> None:
@@ -37,15 +42,13 @@ def _refuse_foreign_files(surveys: Sequence[Survey]) -> None:
         raise UnusableInput(*refusals)
 
 
-def _apply(found: Survey, undo: ExitStack) -> "tempfile.TemporaryDirectory[str]":
+def _apply(found: Survey, undo: ExitStack, in_use: ExitStack) -> None:
     """Write new files aside, then swap them in. `undo` learns to reverse each step."""
     target = found.out / found.package
     try:
         _make_folder(target, undo)
-        scratch = tempfile.TemporaryDirectory(
-            prefix=".toolcharter-", dir=target, ignore_cleanup_errors=True
-        )
-        aside = Path(undo.enter_context(scratch))
+        aside = new_scratch(target, in_use)
+        undo.callback(shutil.rmtree, aside, ignore_errors=True)
         names = [*found.to_delete, *found.to_write]
         for number, name in enumerate(names):
             if name in found.files:
@@ -64,12 +67,35 @@ def _apply(found: Survey, undo: ExitStack) -> "tempfile.TemporaryDirectory[str]"
             "Check the folder's permissions and free space, or choose another with "
             "--out.",
         ) from None
-    return scratch
+
+
+def _tidy(found: Survey) -> None:
+    """Remove the scratch folder, outdated bytecode, and the folders that are emptied."""
+    clear_scratch(found.out / found.package)
+    for name in (*found.to_delete, *found.to_write):
+        path = found.out / name
+        cache = path.with_name("__pycache__")
+        if path.suffix == ".py" and cache.is_dir() and not cache.is_symlink():
+            for bytecode in cache.glob("*.pyc"):
+                source = path.with_name(f"{bytecode.name.partition('.')[0]}.py")
+                if source == path or not source.exists():
+                    with suppress(OSError):
+                        bytecode.unlink()
+            _remove_if_empty(cache)
+    for name in found.to_delete:
+        for folder in PurePosixPath(name).parents[:-1]:
+            _remove_if_empty(found.out / folder)
 
 
 def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    # In this order, so that a signal between the two steps loses nothing.
+    undo.callback(_move_back, source, target)
     source.replace(target)
-    undo.callback(target.replace, source)
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if not source.exists():
+        target.replace(source)
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:
