@@ -1,13 +1,23 @@
 """CONTRACTS.md: the contracts as a reviewer reads them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from toolcharter.emit import markup
 from toolcharter.emit.environment import render
+from toolcharter.emit.example_rows import example_rows, facts
 from toolcharter.emit.json_text import readable_json
-from toolcharter.emit.markup import cell_code, prose
-from toolcharter.runtime.contract import Contracts, Member, Output, Schema, ToolContract
+from toolcharter.emit.markup import cell_code, in_cell, prose
+from toolcharter.emit.routes import route_text
+from toolcharter.runtime.contract import (
+    Contracts,
+    Member,
+    Output,
+    Schema,
+    ToolContract,
+    limits_of,
+)
+from toolcharter.runtime.contract.methods import SAFE
 from toolcharter.runtime.contract.schema_paths import (
     Names,
     follow,
@@ -31,6 +41,10 @@ def contracts_markdown(contracts: Contracts) -> str:
         code=markup.code,
         cell=cell_code,
         block=markup.block,
+        expression=markup.expression,
+        in_cell=in_cell,
+        route=route_text,
+        limits=limits_of,
         wording=wording,
         json=readable_json,
         duration=duration_text,
@@ -39,21 +53,32 @@ def contracts_markdown(contracts: Contracts) -> str:
         is_claim=_is_claim,
         input_rows=_input_rows,
         output_rows=_output_rows,
+        example_rows=example_rows,
+        facts=facts,
     )
 
 
 def _is_claim(tool: ToolContract) -> bool:
     """Whether only the author's word says that the call changes nothing."""
-    safe = ("GET", "HEAD", "OPTIONS", "TRACE")
-    return tool["level"] != "write" and tool["request"]["method"] not in safe
+    return tool["level"] != "write" and tool["request"]["method"] not in SAFE
 
 
 def _input_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
     """Markdown cells: the input, who sets it, its value, and where it is sent."""
+    request, root = tool["request"], tool["input_schema"]
     return [
-        row
-        for each in tool["request"]["inputs"]
-        for row in _member_rows([each], tool["input_schema"], each["location"])
+        *(
+            row
+            for each in request["inputs"]
+            for row in _member_rows([each], root, each["location"])
+        ),
+        *_member_rows(
+            tool.get("extra_inputs", ()), root, "not sent; expressions read it"
+        ),
+        *(
+            (cell_code(name), "**fixed**", cell_code(compact_json(value)), "header")
+            for name, value in request.get("headers", {}).items()
+        ),
     ]
 
 
@@ -72,16 +97,16 @@ def _member_rows(
             setter, value = "**fixed**", cell_code(compact_json(member["fixed"]))
         elif "context" in member:
             setter, value = "**host**", f"context {cell_code(member['context'])}"
+        elif "value" in member:
+            setter, value = "**computed**", _cell_expression(member["value"])
         else:
             required = any(name in each.get("required", ()) for each in holders)
             setter = "model, required" if required else "model"
             value = " or ".join(dict.fromkeys(map(_value, schemas or [True])))
         if member.get("sensitive"):
             value += "; masked in the trail"
-        sent = location
-        if member.get("name", name) != name:
-            sent += f", as {cell_code(member['name'])}"
-        if member.keys() & {"fixed", "context", "argument"} or schemas:
+        sent = ", ".join([location, *_manner(member, name)])
+        if member.keys() & {"fixed", "context", "value", "argument"} or schemas:
             yield cell_code(prefix + name), setter, value, sent
         yield from _member_rows(
             member.get("members", ()),
@@ -90,6 +115,22 @@ def _member_rows(
             (*parent, name),
             f"{prefix}{name}{'[].' if member.get('array') else '.'}",
         )
+
+
+def _manner(member: Mapping[str, Any], argument: str) -> Iterator[str]:
+    """What happens to a value on its way to the wire."""
+    if member.get("name", argument) != argument:
+        yield f"as {cell_code(member['name'])}"
+    if "encode" in member:
+        yield f"encoded as {prose(member['encode'])}"
+    if member.get("slashes"):
+        yield "across segments"
+    if "filename" in member:
+        yield f"in a file named {_cell_expression(member['filename'])}"
+
+
+def _cell_expression(source: str) -> str:
+    return in_cell(markup.expression(source))
 
 
 def _value(schema: Schema | bool) -> str:
@@ -116,10 +157,23 @@ def _type(schema: Any) -> str:
 
 
 def _output_rows(output: Output) -> list[tuple[str, str]]:
-    """Each kept path, and its meaning if it has one."""
+    """Markdown cells: each kept or computed field, and what is known of it."""
+    computed = output.get("computed", {})
     paths = [follow(names, output["schema"])[0] for names in kept(output["keep"])]
-    rows = {without_brackets(path): (path, "") for path in paths if path}
-    for written, meaning in output["meanings"].items():
-        path, _ = rows.get(without_brackets(written), (written, ""))
-        rows[without_brackets(written)] = path, meaning
-    return list(rows.values())
+    remarks = [
+        *((path, "") for path in paths if path),
+        *((path, prose(meaning)) for path, meaning in output["meanings"].items()),
+        *(
+            (name, f"Computed as {_cell_expression(v)}.")
+            for name, v in computed.items()
+        ),
+        *(
+            (follow(tuple(names), output["schema"])[0], "Decoded from base64.")
+            for names in output.get("decode", ())
+        ),
+    ]
+    rows: dict[str, tuple[str, str]] = {}
+    for written, remark in remarks:
+        path, earlier = rows.get(without_brackets(written), (written, ""))
+        rows[without_brackets(written)] = path, f"{earlier} {remark}".strip()
+    return [(cell_code(path or "the reply"), text) for path, text in rows.values()]

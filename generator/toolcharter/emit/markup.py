@@ -28,8 +28,18 @@ def code(text: str) -> str:
 
 
 def cell_code(text: str) -> str:
+    return in_cell(code(text))
+
+
+def expression(source: str) -> str:
+    """On one line, unless a comment would then seem to swallow what follows it."""
+    source = source.strip()
+    return code(source if "//" in source else re.sub(r"\s*\n\s*", " ", source))
+
+
+def in_cell(markdown: str) -> str:
     """A table ends a cell at a bar, even inside a code span."""
-    return code(text).replace("|", "\\|")
+    return markdown.replace("|", "\\|")
 
 
 def block(text: str, language: str) -> str:

@@ -70,7 +70,7 @@ def _apply(found: Survey, undo: ExitStack, in_use: ExitStack) -> None:
 
 
 def _tidy(found: Survey) -> None:
-    """Remove the scratch folder, outdated bytecode, and the folders that are emptied."""
+    """Remove the scratch folder, outdated bytecode, and folders that are now empty."""
     clear_scratch(found.out / found.package)
     for name in (*found.to_delete, *found.to_write):
         path = found.out / name

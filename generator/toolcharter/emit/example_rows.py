@@ -1,0 +1,71 @@
+"""A tool's examples as rows of Markdown that read without knowing CEL."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from toolcharter.emit.markup import cell_code, prose
+from toolcharter.runtime.contract import Example, ToolContract
+from toolcharter.runtime.expressions import expressions_in
+from toolcharter.runtime.text import compact_json, shorten
+
+_LONGEST_VALUE = 160  # contracts.json has it whole
+_OUTCOMES = {
+    "ok": "Allowed",
+    "approval_required": "**Waits** for a person's approval",
+    "outcome_unknown": "Sent, with an **unknown** outcome",
+}
+_REASONS = {
+    "invalid_arguments": "The arguments do not fit the inputs above.",
+    "limit_exceeded": "It is over a limit.",
+    "not_found": "The record does not exist.",
+    "prepare_required": "The call that must come first is missing.",
+    "rule_unchecked": "A rule cannot be checked.",
+}
+
+
+def example_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
+    """The name, the arguments, the situation and the result."""
+    return [
+        (
+            prose(example["name"]),
+            facts(example["arguments"]),
+            facts(_situation(example)),
+            _result(example["expect"], tool),
+        )
+        for example in tool.get("examples", ())
+    ]
+
+
+def facts(values: Mapping[str, Any]) -> str:
+    """Such as: `order.total` is `4300`; `order.status` is `"paid"`."""
+    return "; ".join(_facts(values, "")) or "-"
+
+
+def _facts(values: Mapping[str, Any], prefix: str) -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict) and value:
+            yield from _facts(value, f"{prefix}{name}.")
+        else:
+            text = shorten(compact_json(value), _LONGEST_VALUE)
+            yield f"{cell_code(prefix + name)} is {cell_code(text)}"
+
+
+def _situation(example: Example) -> dict[str, Any]:
+    caller = {key: example.get(key) for key in ("principal", "context")}
+    return {key: v for key, v in caller.items() if v} | example.get("given", {})
+
+
+def _result(code: str, tool: ToolContract) -> str:
+    if code in _OUTCOMES:
+        return _OUTCOMES[code]
+    hints = {each.get("code"): each.get("hint") for each in tool["errors"].values()}
+    says = {rule["code"]: _in_words(rule["says"]) for rule in tool.get("rules", ())}
+    reason = says.get(code) or hints.get(code) or _REASONS.get(code, "")
+    return f"**Refused**, {cell_code(code)}. {prose(reason)}".rstrip()
+
+
+def _in_words(template: str) -> str:
+    for source in expressions_in(template):
+        template = re.sub(rf"\{{\s*{re.escape(source)}\s*\}}", "…", template)
+    return template
