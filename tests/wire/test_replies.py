@@ -130,7 +130,7 @@ def test_bytes_are_cut_at_an_item(ask):
 def test_long_text_is_cut_before_a_short_list(ask):
     data = ask("small", {"text": "x" * 5000, "tags": ["a", "b"]})["data"]
     assert data["tags"] == ["a", "b"]
-    assert data["text"].endswith("x…")
+    assert "x […] x" in data["text"]
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

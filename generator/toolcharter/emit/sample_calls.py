@@ -38,7 +38,7 @@ def valid_call(
         # The checks may want more members (an empty object is no path) or fewer.
         generous = optional if attempt < _ATTEMPTS // 2 else not optional
         drawn = sample(schema, rng, optional=generous, words=words)
-        arguments, refusal = checker.check(drawn)
+        arguments, refusal, _ = checker.check(drawn)
         if refusal is None:
             return arguments
         reason = refusal["error"]["message"].rstrip(".")

@@ -1,14 +1,17 @@
 """Everything that an operation lets a caller send, as one flat list."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
-from toolcharter.lower.media import Kind, essence, kind_of, preferred
-from toolcharter.lower.naming import argument_names, can_be_sent
-from toolcharter.runtime.contract import Body, Input, Location
+from toolcharter.lower import resource_names
+from toolcharter.lower.media import Kind, kind_of, preferred_body, type_for_lists
+from toolcharter.lower.naming import argument_names, can_be_sent, former_names
+from toolcharter.runtime.contract import Body, Input, Location, media
+from toolcharter.runtime.contract.media import essence
+from toolcharter.runtime.phrases import say
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape, without_null
-from toolcharter.spec.model import Content, Encoding, Operation, Parameter
+from toolcharter.spec.model import Content, Encoding, Operation, Parameter, RequestBody
 
 # The HTTP client, the body or the credential decides these.
 _RESERVED_HEADERS = (
@@ -25,13 +28,22 @@ _DEFAULT_STYLES = {"path": "simple", "header": "simple"}
 
 
 @dataclass(frozen=True)
-class Slot:
+class ApiInput:
+    """One parameter, property of the body or whole body, as the spec offers it."""
+
     location: Location
     name: str | None  # on the wire; None for a whole body
     node: Node
     required: bool
     encoding: Encoding = field(default_factory=Encoding)
     body_kind: Kind | None = None
+    is_greedy: bool = False  # the path's template lets it span segments
+    formerly: str | None = None  # its argument's name in the first release, if other
+
+    @property
+    def can_spell_null(self) -> bool:
+        is_json = self.body_kind == "json"
+        return is_json or bool(self.encoding.media_type)
 
     def matches(self, location: str, name: str) -> bool:
         if self.name is None or self.location != location:
@@ -44,22 +56,26 @@ class Slot:
 
 
 @dataclass
-class Slots:
-    by_argument: dict[str, Slot] = field(default_factory=dict)
+class ApiInputs:
+    by_argument: dict[str, ApiInput] = field(default_factory=dict)
     body: Body | None = None
     # Groups of body properties, of which one must be given in full.
     requires_any: list[list[str]] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
 
 
-def read_slots(
+def read_api_inputs(
     reader: ShapeReader,
     operation: Operation,
-    credentials: Collection[tuple[str, str]] = (),
+    filled: Collection[tuple[str, str]] = (),
     content: Content | None = None,
-) -> Slots:
-    """`credentials` are the (location, name) pairs that auth fills in."""
-    hidden = [*credentials, *(("header", name) for name in _RESERVED_HEADERS)]
+    mentioned: Collection[str] = (),
+) -> ApiInputs:
+    """`filled` are the (location, name) pairs that auth or constant headers fill in.
+
+    An argument keeps its former name if that is among those the overlay `mentioned`.
+    """
+    hidden = [*filled, *(("header", name) for name in _RESERVED_HEADERS)]
     hidden += [
         (scheme.type, scheme.name)
         for alternative in operation.security
@@ -67,34 +83,82 @@ def read_slots(
         if scheme.name
     ]
     listed = [
-        slot
-        for slot in map(_parameter_slot, operation.parameters)
-        if not any(slot.matches(*each) for each in hidden)
+        each
+        for each in (_parameter_input(operation, p) for p in operation.parameters)
+        if not any(each.matches(*pair) for pair in hidden)
     ]
-    slots = Slots()
-    for slot in [s for s in listed if not can_be_sent(s.location, s.name or "")]:
-        listed.remove(slot)
-        slots.repairs.append(f"'{slot.name}' is no header name, so it is left out.")
+    offered = ApiInputs()
+    for each in [e for e in listed if not can_be_sent(e.location, e.name or "")]:
+        listed.remove(each)
+        offered.repairs.append(f"'{each.name}' is no header name, so it is left out.")
     if operation.body:
-        content = content or preferred(operation.body.contents)
-        listed += _body_slots(reader, operation, content, slots)
-    names = argument_names([(slot.location, slot.name or "body") for slot in listed])
-    slots.by_argument = dict(zip(names, listed, strict=True))
-    return slots
+        listed += _body_inputs(reader, operation.body, content, offered)
+    wire = [(each.location, each.name or "body") for each in listed]
+    names = zip(argument_names(wire), former_names(wire), strict=True)
+    for each, (name, former) in zip(listed, names, strict=True):
+        if name == former or (former in mentioned and name not in mentioned):
+            offered.by_argument[former] = each
+        else:
+            offered.by_argument[name] = replace(each, formerly=former)
+    return offered
 
 
-def slot_shapes(reader: ShapeReader, slot: Slot) -> list[Shape]:
-    """What may be sent in a slot, in the form in which a model passes it."""
-    shapes = reader.shapes(slot.node)
-    if slot.body_kind != "json" and not slot.encoding.media_type:
-        shapes = without_null(shapes) or shapes  # only JSON can spell null
-    if slot.body_kind in ("multipart", "bytes"):
-        shapes = [_as_base64(reader, shape) for shape in shapes]
-    is_styled_field = slot.body_kind == "form" and slot.encoding.style is not None
-    if slot.required and (slot.location in ("query", "cookie") or is_styled_field):
-        shapes = [_not_empty(shape, slot.encoding) for shape in shapes]
+def sendable_shapes(reader: ShapeReader, api_input: ApiInput) -> list[Shape]:
+    """What may be sent in an input, in the form in which a model passes it."""
+    shapes, encoding = reader.shapes(api_input.node), api_input.encoding
+    if not api_input.can_spell_null:
+        shapes = without_null(shapes) or shapes
+    if api_input.body_kind in ("multipart", "bytes"):
+        shapes = [_each_value(reader, shape, _file_as_base64) for shape in shapes]
+    is_styled_field = api_input.body_kind == "form" and encoding.style is not None
+    in_pairs = api_input.location in ("query", "cookie") or is_styled_field
+    if api_input.required and in_pairs:
+        shapes = [_not_empty(shape, encoding) for shape in shapes]
+    if _spans_segments(api_input, shapes):
+        shapes = list(map(resource_names.anchored, shapes))
     # The flag is for the properties of a body, but parameters share their schemas.
     return [shape.without("readOnly") for shape in shapes]
+
+
+def as_plain_text(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
+    """What a model passes under `encode: base64`. Empty if the value is no text."""
+    leaves = _leaves(reader, without_null(shapes))
+    if not any(leaf.type in ("string", None) for leaf in leaves):
+        return []
+    return [
+        _each_value(reader, shape, _before_encoding)
+        for shape in shapes
+        if shape.type in ("string", "array", "null", None)
+    ]
+
+
+def _before_encoding(shape: Shape) -> Shape:
+    """The spec's format, pattern and wording are those of the encoded value."""
+    if shape.type not in ("string", None):
+        return shape
+    keywords: dict[str, object] = {"description": say("input.plain_text")}
+    if "maxLength" in shape.keywords:
+        keywords["maxLength"] = shape.keywords["maxLength"] // 4 * 3
+    if shape.keywords.get("minLength"):
+        keywords["minLength"] = 1
+    return Shape("string", keywords)
+
+
+def _spans_segments(api_input: ApiInput, shapes: list[Shape]) -> bool:
+    return api_input.location == "path" and (
+        api_input.is_greedy
+        or api_input.encoding.allow_reserved
+        or (bool(shapes) and all(map(resource_names.requires_slash, shapes)))
+    )
+
+
+def _leaves(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
+    """The alternatives, with each list standing for its items."""
+    return [
+        leaf
+        for shape in shapes
+        for leaf in (reader.shapes(shape.items) if shape.type == "array" else [shape])
+    ]
 
 
 def _not_empty(shape: Shape, encoding: Encoding) -> Shape:
@@ -105,36 +169,43 @@ def _not_empty(shape: Shape, encoding: Encoding) -> Shape:
     return shape.having(**{bound: 1})
 
 
-def wire_form(reader: ShapeReader, slot: Slot) -> Input:
-    """Where and how a slot is written, with OpenAPI's defaults spelt out."""
-    written: Input = {"location": slot.location}
-    if slot.name is not None:
-        written["name"] = slot.name
-    if slot.body_kind == "json":
+def wire_form(reader: ShapeReader, api_input: ApiInput) -> Input:
+    """Where and how an input is written, with OpenAPI's defaults spelt out."""
+    written: Input = {"location": api_input.location}
+    if api_input.name is not None:
+        written["name"] = api_input.name
+    if api_input.formerly:
+        written["formerly"] = api_input.formerly
+    if api_input.body_kind == "json":
         return written
 
-    shapes = slot_shapes(reader, slot)
-    leaves = [
-        leaf
-        for shape in shapes
-        for leaf in (reader.shapes(shape.items) if shape.type == "array" else [shape])
-    ]
-    encoding = slot.encoding
+    shapes = sendable_shapes(reader, api_input)
+    leaves = _leaves(reader, shapes)
+    encoding = api_input.encoding
     is_binary = any("contentEncoding" in leaf.keywords for leaf in leaves)
     if is_binary:
         written["binary"] = True
-    if slot.name is None:
+    if api_input.name is None:
         return written
+    if _null_means_unset(reader, api_input):
+        written["nullable"] = True
+    if _spans_segments(api_input, shapes):
+        written["slashes"] = True
 
     has_style = encoding.style is not None or encoding.explode is not None
-    media_type = None if has_style and slot.body_kind else encoding.media_type
+    media_type = None if has_style and api_input.body_kind else encoding.media_type
     has_objects = any(leaf.type == "object" for leaf in leaves)
-    if slot.body_kind and not has_style and not media_type and has_objects:
+    if api_input.body_kind and not has_style and not media_type and has_objects:
         media_type = "application/json"
+    if is_binary and not has_style:
+        named = [leaf.keywords.get("contentMediaType", media.BYTES) for leaf in leaves]
+        declared = media_type.split(",") if media_type else named
+        if media_type or set(named) != {media.BYTES}:
+            return written | {"media_type": _file_types(declared)}
     if media_type:
         return written | {"media_type": _concrete(media_type.split(",")[0].strip())}
 
-    style = encoding.style or _DEFAULT_STYLES.get(slot.location, "form")
+    style = encoding.style or _DEFAULT_STYLES.get(api_input.location, "form")
     explodes = style in ("form", "cookie", "deepObject")
     written["style"] = style
     written["explode"] = explodes if encoding.explode is None else encoding.explode
@@ -143,30 +214,59 @@ def wire_form(reader: ShapeReader, slot: Slot) -> Input:
     return written
 
 
-def _parameter_slot(parameter: Parameter) -> Slot:
-    node = ({"description": parameter.description}, parameter.schema)
-    return Slot(
-        parameter.location, parameter.name, node, parameter.required, parameter.encoding
+def _null_means_unset(reader: ShapeReader, api_input: ApiInput) -> bool:
+    if api_input.required or api_input.can_spell_null:
+        return False
+    return any(shape.type == "null" for shape in reader.shapes(api_input.node))
+
+
+def _file_types(options: list[str]) -> str:
+    """All are kept, since only the file itself can tell which one it is."""
+    options = list(dict.fromkeys(option.strip() for option in options))
+    return media.BYTES if options[0] == media.BYTES else ", ".join(options)
+
+
+def _parameter_input(operation: Operation, parameter: Parameter) -> ApiInput:
+    node: Node = ({"description": parameter.description}, parameter.schema)
+    span = None
+    if parameter.location == "path":
+        span = resource_names.span_in(operation.entry.path, parameter.name)
+    if span and span.pattern:
+        node = (*node, {"pattern": span.pattern})
+    return ApiInput(
+        parameter.location,
+        parameter.name,
+        node,
+        parameter.required,
+        parameter.encoding,
+        is_greedy=span is not None,
     )
 
 
-def _body_slots(
-    reader: ShapeReader, operation: Operation, content: Content, slots: Slots
-) -> list[Slot]:
-    assert operation.body
+def _body_inputs(
+    reader: ShapeReader, body: RequestBody, chosen: Content | None, offered: ApiInputs
+) -> list[ApiInput]:
+    content = chosen or preferred_body(reader, body.contents)
     shapes = without_null(reader.shapes((content.schema,)))
     media_type, kind = _body_type(content.media_type, shapes)
-    required = operation.body.required
-    slots.body = {"media_type": media_type, "required": required}
-    wording = {"description": operation.body.description}
+    required = body.required
+    if kind == kind_of(content.media_type) == "bytes":
+        options = [each.media_type for each in ([chosen] if chosen else body.contents)]
+        media_type = _file_types(options)
+    offered.body = {"media_type": media_type, "required": required}
+    if not chosen and (for_lists := type_for_lists(reader, body.contents, content)):
+        offered.body["list_media_type"] = for_lists
+    wording = {"description": body.description}
 
     if kind in ("text", "bytes"):
-        node = _raw_body(shapes, media_type, kind, slots)
-        return [Slot("body", None, (wording, *node), required, body_kind=kind)]
+        node = _raw_body(shapes, media_type, kind, offered)
+        return [ApiInput("body", None, (wording, *node), required, body_kind=kind)]
     if not _is_one_object(shapes):
         if kind != "json":
             shapes = _form_objects(reader, shapes)
-        return [Slot("body", None, (wording, Known(shapes)), required, body_kind=kind)]
+        return [
+            ApiInput("body", None, (wording, Known(shapes)), required, body_kind=kind)
+        ]
 
     properties: dict[str, Node] = {}
     for shape in shapes:  # a branch may require a property that none describes
@@ -175,11 +275,11 @@ def _body_slots(
     always = set.intersection(*map(set, groups))
     groups = [[name for name in group if name not in always] for group in groups]
     if all(groups):
-        slots.requires_any = groups
+        offered.requires_any = groups
     conditions = ("not", "dependentRequired", "minProperties", "maxProperties")
-    slots.repairs += [f"In the body, {r}." for r in shapes[0].unchecked(*conditions)]
+    offered.repairs += [f"In the body, {r}." for r in shapes[0].unchecked(*conditions)]
     return [
-        Slot(
+        ApiInput(
             "body",
             name,
             node,
@@ -217,10 +317,10 @@ def _body_type(media_type: str, shapes: list[Shape]) -> tuple[str, Kind]:
     is_file = any(shape.keywords.get("format") == "binary" for shape in shapes)
     if kind == "any":
         if is_file:
-            return "application/octet-stream", "bytes"
+            return media.BYTES, "bytes"
         return "application/json", "json"
     if kind == "stream":
-        kind = "text"
+        kind = "json" if media.is_json(media_type) else "text"
     if kind == "multipart" and is_file:
         kind = "bytes"
     if kind == "form" and shapes and all(shape.type == "string" for shape in shapes):
@@ -233,33 +333,45 @@ def _concrete(media_type: str) -> str:
     if "*" not in essence(media_type):
         return media_type
     by_kind = {"json": "application/json", "text": "text/plain"}
-    return by_kind.get(kind_of(media_type), "application/octet-stream")
+    return by_kind.get(kind_of(media_type), media.BYTES)
 
 
-def _raw_body(shapes: list[Shape], media_type: str, kind: Kind, slots: Slots) -> Node:
+def _raw_body(
+    shapes: list[Shape], media_type: str, kind: Kind, offered: ApiInputs
+) -> Node:
     strings = [shape for shape in shapes if shape.type == "string"]
     if kind == "bytes":
         is_encoded = any(shape.keywords.get("format") == "byte" for shape in strings)
         return ({"type": "string", "format": "byte" if is_encoded else "binary"},)
     if any(shape.properties for shape in shapes):
-        slots.repairs.append(
+        offered.repairs.append(
             f"The body is {media_type}, so the model writes it as text, "
             "and its structure is left for the API to check."
         )
-    plain = {"type": "string", "description": f"The body as {essence(media_type)}."}
+    wording = say("input.raw_body", media_type=essence(media_type))
+    plain = {"type": "string", "description": wording}
     return (Known(strings),) if strings else (plain,)
 
 
-def _as_base64(reader: ShapeReader, shape: Shape) -> Shape:
+def _each_value(
+    reader: ShapeReader, shape: Shape, change: Callable[[Shape], Shape]
+) -> Shape:
     if shape.type == "array":
-        items = [_file_as_base64(item) for item in reader.shapes(shape.items)]
+        items = list(map(change, reader.shapes(shape.items)))
         return replace(shape, children={**shape.children, ITEMS: (Known(items),)})
-    return _file_as_base64(shape)
+    return change(shape)
 
 
 def _file_as_base64(shape: Shape) -> Shape:
     if shape.keywords.get("format") != "binary":
         return shape
     wording = shape.keywords.get("description", "")
-    description = f"The file's content in base64, never a path. {wording}"
-    return Shape("string", {"contentEncoding": "base64", "description": description})
+    keywords = {k: v for k, v in shape.keywords.items() if k == "contentMediaType"}
+    keywords["description"] = f"{say('input.file')} {wording}"
+    return Shape("string", keywords | {"contentEncoding": "base64"})
+
+
+Slot = ApiInput
+Slots = ApiInputs
+read_slots = read_api_inputs
+slot_shapes = sendable_shapes

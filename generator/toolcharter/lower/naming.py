@@ -1,11 +1,16 @@
 """The default name of each argument, and which names can be used at all."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 MAX_LENGTH = 64
 _ODD = r"[^A-Za-z0-9_.-]+"
+# Letters that Unicode does not split into a plain one and an accent.
+_WITHOUT_BASE = str.maketrans("øØłŁđĐðı", "oOlLdDdi") | str.maketrans(
+    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "þ": "th"}
+)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -18,7 +23,28 @@ def can_be_sent(location: str, name: str) -> bool:
 
 
 def argument_names(wire: Sequence[tuple[str, str]]) -> list[str]:
-    """One distinct name for each (location, wire name). The body wins a clash."""
+    """One distinct name for each (location, wire name). Accents are dropped."""
+    former = former_names(wire)
+    if all(name.isascii() for _, name in wire):
+        return former
+    respelt = former_names([(location, _unaccented(name)) for location, name in wire])
+    # No other argument's name may move to make room.
+    return [
+        old if name.isascii() or new in former else new
+        for (_, name), old, new in zip(wire, former, respelt, strict=True)
+    ]
+
+
+def _unaccented(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name.translate(_WITHOUT_BASE))
+    return "".join(each for each in letters if not unicodedata.combining(each))
+
+
+def former_names(wire: Sequence[tuple[str, str]]) -> list[str]:
+    """The first release's names, in which `situação` was `situa_o`.
+
+    The body wins a clash.
+    """
     aliases = [_alias(name) for _, name in wire]
     locations = Counter(alias for alias, _ in _pairs(aliases, wire))
     wanted = [

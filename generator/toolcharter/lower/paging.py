@@ -1,15 +1,20 @@
 """How a list's next page is asked for, from the overlay or from common conventions."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from toolcharter.diagnostics import suggest
+from toolcharter.lower.api_inputs import ApiInputs, sendable_shapes
 from toolcharter.lower.inputs import Inputs
 from toolcharter.lower.outputs import Reply, find_path
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import RuleError
 from toolcharter.overlay import model
-from toolcharter.runtime.contract import Paging
+from toolcharter.runtime.contract import Paging, Schema, page_names
 from toolcharter.schemas.outputs import field_shapes, fields_of
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.schemas.shape import Shape
 
 # Names are compared in lower case, without separators.
 _CURSOR_ARGUMENTS = ("cursor", "pagetoken", "nexttoken", "nextpagetoken", "startcursor")
@@ -18,14 +23,26 @@ _MORE_FIELDS = ("hasmore", "hasnext", "hasnextpage")
 _ENVELOPES = ("meta", "pagination", "paging", "pageinfo", "responsemetadata")
 
 
+@dataclass(frozen=True)
+class AllPages:
+    arguments: list[str]  # that may change from page to page
+    paging: Paging | None  # None: only a link in the reply leads on
+    items: list[str]  # where a page holds them; empty if the page is the list
+
+
 def lower_paging(scope: ToolScope, inputs: Inputs, reply: Reply) -> Paging | None:
     declared = scope.tool.paging
     if not declared and scope.tool.level == "read":
-        declared = _conventional(scope, inputs, reply)
+        by_name = {
+            e.get("name", ""): e["argument"] for e in inputs.wire if "argument" in e
+        }
+        declared = _conventional(scope.reader, by_name, reply.shapes)
     if not declared:
         return None
     try:
-        return _checked(scope, inputs, reply, declared)
+        return _checked(
+            scope.reader, inputs.schema["properties"], reply.shapes, declared
+        )
     except RuleError as error:
         if scope.tool.paging:
             message = f"In `paging`, {error.message}"
@@ -33,45 +50,100 @@ def lower_paging(scope: ToolScope, inputs: Inputs, reply: Reply) -> Paging | Non
         return None
 
 
+def all_pages(reader: ShapeReader, offered: ApiInputs, reply: list[Shape]) -> AllPages:
+    """How a lookup reads a whole list. Raises RuleError if the reply is none."""
+    items = _list_in(reader, reply)
+    by_name = {
+        each.name: argument
+        for argument, each in offered.by_argument.items()
+        if each.name and each.location in ("query", "body")
+    }
+    declared = _conventional(reader, by_name, reply) or _counted(by_name)
+    arguments = [
+        argument
+        for name, argument in by_name.items()
+        if (declared and argument == declared.argument)
+        or (
+            offered.by_argument[argument].location == "query"
+            and (page_names.is_position(name) or page_names.SIZE.search(name))
+        )
+    ]
+    if not declared:
+        return AllPages(arguments, None, items)
+    if declared.source:
+        declared = declared.model_copy(update={"source": ".".join([*items, "id"])})
+    shapes = sendable_shapes(reader, offered.by_argument[declared.argument])
+    schemas = {declared.argument: dict(shapes[0].keywords) if shapes else {}}
+    paging = _checked(reader, schemas, reply, declared)
+    if declared.kind != "cursor" and items:
+        paging["source"] = items  # the list whose length counts
+    return AllPages(arguments, paging, items)
+
+
+def _list_in(reader: ShapeReader, reply: list[Shape]) -> list[str]:
+    if any(shape.type == "array" for shape in reply):
+        return []
+    lists = _lists_among(reader, reply) or [
+        [name, *inner]
+        for name in fields_of(reply)
+        for inner in _lists_among(reader, field_shapes(reader, reply, name))
+    ]
+    usual = [path for path in lists if path[-1] in page_names.LISTS]
+    if len(usual or lists) != 1:
+        found = " and ".join(".".join(path) for path in usual or lists)
+        raise RuleError(
+            f"the reply holds several lists, {found}."
+            if found
+            else "the reply holds no list.",
+            "Remove `all_pages`, or describe the reply with `patches`.",
+        )
+    return (usual or lists)[0]
+
+
+def _lists_among(reader: ShapeReader, shapes: list[Shape]) -> list[list[str]]:
+    return [
+        [name]
+        for name in fields_of(shapes)
+        if any(each.type == "array" for each in field_shapes(reader, shapes, name))
+    ]
+
+
 def _checked(
-    scope: ToolScope, inputs: Inputs, reply: Reply, declared: model.Paging
+    reader: ShapeReader,
+    arguments: Mapping[str, Schema],
+    reply: list[Shape],
+    declared: model.Paging,
 ) -> Paging:
-    arguments = inputs.schema["properties"]
     if declared.argument not in arguments:
         message = f"the tool has no argument '{declared.argument}'."
         raise RuleError(message, suggest(declared.argument, arguments))
     paging: Paging = {"argument": declared.argument, "kind": declared.kind}
     source = declared.source
     if declared.kind == "cursor" and not source:
-        source = _field_named(scope, reply, _CURSOR_FIELDS)
+        source = _field_named(reader, reply, _CURSOR_FIELDS)
         if not source:
             message = "a cursor needs a `source`."
             raise RuleError(message, "Name the field of the reply that holds it.")
     if source:
-        paging["source"] = find_path(scope.reader, reply.shapes, source).names
-    if more := declared.more or _field_named(scope, reply, _MORE_FIELDS):
-        paging["more"] = find_path(scope.reader, reply.shapes, more).names
+        paging["source"] = find_path(reader, reply, source).names
+    if more := declared.more or _field_named(reader, reply, _MORE_FIELDS):
+        paging["more"] = find_path(reader, reply, more).names
     if declared.kind != "cursor":
-        schema = arguments[declared.argument]
-        first = schema.get("default", schema.get("minimum"))
-        usual = 1 if declared.kind == "page" else 0
-        paging["first"] = first if first in (0, 1) else usual
+        paging["first"] = page_names.first_of(
+            arguments[declared.argument], declared.kind
+        )
     return paging
 
 
 def _conventional(
-    scope: ToolScope, inputs: Inputs, reply: Reply
+    reader: ShapeReader, by_name: Mapping[str, str], reply: list[Shape]
 ) -> model.Paging | None:
-    arguments = {
-        _folded(each.get("name", "")): each["argument"]
-        for each in inputs.wire
-        if "argument" in each
-    }
+    arguments = {_folded(name): argument for name, argument in by_name.items()}
     for name in _CURSOR_ARGUMENTS:
-        if name in arguments and _field_named(scope, reply, _CURSOR_FIELDS):
+        if name in arguments and _field_named(reader, reply, _CURSOR_FIELDS):
             return model.Paging(argument=arguments[name])
     # Without such a flag a guess could send a model paging for ever.
-    if not _field_named(scope, reply, _MORE_FIELDS):
+    if not _field_named(reader, reply, _MORE_FIELDS):
         return None
     if "startingafter" in arguments:
         return model.Paging(argument=arguments["startingafter"], source="data[].id")
@@ -82,12 +154,24 @@ def _conventional(
     return None
 
 
-def _field_named(scope: ToolScope, reply: Reply, wanted: tuple[str, ...]) -> str | None:
-    for name in fields_of(reply.shapes):
+def _counted(by_name: Mapping[str, str]) -> model.Paging | None:
+    """A lookup needs no flag: an empty page ends it, and its requests are bounded."""
+    for name, argument in by_name.items():
+        if _folded(name) in ("offset", "skip", "startat"):
+            return model.Paging(argument=argument, kind="offset")
+        if page_names.NUMBER.fullmatch(name):
+            return model.Paging(argument=argument, kind="page")
+    return None
+
+
+def _field_named(
+    reader: ShapeReader, reply: list[Shape], wanted: tuple[str, ...]
+) -> str | None:
+    for name in fields_of(reply):
         if _folded(name) in wanted:
             return name
         if _folded(name) in _ENVELOPES:
-            for inner in fields_of(field_shapes(scope.reader, reply.shapes, name)):
+            for inner in fields_of(field_shapes(reader, reply, name)):
                 if _folded(inner) in wanted:
                     return f"{name}.{inner}"
     return None

@@ -97,7 +97,9 @@ def _constraints(raw: Mapping[str, Any], repairs: list[str]) -> dict[str, Any]:
         and not str(raw["contentMediaType"]).endswith("json")
     ):
         found["format"] = "binary"
-    elif raw.get("contentEncoding") == "base64":
+        if "contentMediaType" in raw:
+            found["contentMediaType"] = str(raw["contentMediaType"])
+    elif raw.get("contentEncoding") in ("base64", "base64url"):
         found["format"] = "byte"
     elif isinstance(raw.get("format"), str) and raw["format"]:
         found["format"] = raw["format"]

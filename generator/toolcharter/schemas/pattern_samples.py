@@ -1,4 +1,4 @@
-"""Text that is likely to match a regular expression. The caller checks that it does."""
+"""What text a regular expression matches: a likely sample, and what all of it holds."""
 
 import random
 import re
@@ -26,11 +26,38 @@ _PROPERTY_MEMBERS = {"Lu": "A", "N": "1", "Nd": "1", "P": "!", "Z": " ", "Zs": "
 def matching_text(pattern: str, rng: random.Random, stretch: int) -> str:
     """`stretch` is how many times to repeat what may repeat."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = _parser.parse(_in_python_syntax(pattern))
-        return _Writer(rng, stretch).sequence(parsed)
+        return _Writer(rng, stretch).sequence(_parsed(pattern))
     except (re.error, OverflowError, RecursionError):
         return ""
+
+
+def always_holds(pattern: str, character: str) -> bool:
+    """Whether the pattern plainly matches no text without this character."""
+    try:
+        return character in pattern and _needs(_parsed(pattern), ord(character))
+    except (re.error, OverflowError, RecursionError):
+        return False
+
+
+def _needs(nodes: Any, code: int) -> bool:
+    def needs(kind: str, value: Any) -> bool:
+        match kind:
+            case "LITERAL":
+                return bool(value == code)
+            case "BRANCH":
+                return all(_needs(branch, code) for branch in value[1])
+            case "SUBPATTERN":
+                return _needs(value[-1], code)
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                return value[0] > 0 and _needs(value[2], code)
+        return False
+
+    return any(needs(str(kind), value) for kind, value in nodes)
+
+
+def _parsed(pattern: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return _parser.parse(_in_python_syntax(pattern))
 
 
 def _in_python_syntax(pattern: str) -> str:

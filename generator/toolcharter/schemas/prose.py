@@ -49,6 +49,7 @@ _BOLD = re.compile(r"(?<![/*`])\*\*([^\s*/](?:[^*]*[^\s*/])?)\*\*")
 _MARKUP = re.compile(r"\[![A-Z]+\]|^[ \t]*(?:#+|>) ", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?:(?<=[.!?])|(?<=\.[\")\0])) ")
 _WAS_LINK = "\0"
+_JOINERS = "\u200c\u200d"  # Persian and emoji are misspelt without them
 
 
 def one_line(text: str) -> str:
@@ -56,7 +57,7 @@ def one_line(text: str) -> str:
     spaced = " ".join(text.split())
     if spaced.isprintable():
         return spaced
-    visible = (c for c in spaced if not unicodedata.category(c).startswith("C"))
+    visible = (c for c in spaced if c in _JOINERS or unicodedata.category(c)[0] != "C")
     return " ".join("".join(visible).split())
 
 

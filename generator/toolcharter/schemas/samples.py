@@ -1,6 +1,5 @@
 """Seeded values that satisfy a contract's schema, for tests."""
 
-import base64
 import math
 import random
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 from toolcharter.runtime.contract import Schema
 from toolcharter.runtime.guards.arguments import satisfies
+from toolcharter.runtime.schemas import base64_text
 from toolcharter.schemas.pattern_samples import matching_text
 
 PLAIN_WORDS = ("alpha", "bravo", "delta", "echo", "kilo", "lima", "oscar", "tango")
@@ -187,8 +187,8 @@ class _Sampler:
             return text.ljust(least, "x") if attempt % 3 == 2 else text
         word = self._rng.choice(self._words) + (str(attempt) if attempt else "")
         encoding = schema.get("contentEncoding", schema.get("format"))
-        if encoding in ("base64", "byte", "binary"):
-            word = base64.b64encode(word.encode()).decode()
+        if encoding in (*base64_text.FORMATS, "binary"):
+            word = base64_text.encode(word.encode())
         return word.ljust(least, "x")[:most]
 
     def _number(self, schema: Schema, *, whole: bool) -> int | float:

@@ -89,7 +89,7 @@ class Call:
         self.record["level"] = tool.contract["level"]
         # An API may quote any part of a sensitive value, in any spelling.
         self.recording.keeps_message = not tool.has_sensitive
-        self.arguments, self._fault = tool.checker.check(raw)
+        self.arguments, self._fault, _ = tool.checker.check(raw)
         self.context = {
             name: snapshot(session.context[name])[0] for name in tool.context_names
         }

@@ -1,49 +1,117 @@
 """The check that every call passes before anything is sent."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
-from ..contract import JsonObject, ToolContract
-from ..http.request import sendable
+from ..contract import Input, JsonObject, ToolContract
+from ..http.request import sendable, styles
 from ..http.request.wire_values import wire_values
+from ..phrases import say
 from ..results import Failure, FieldFault, failure
 from ..schemas.validation import MAX_FAULTS, SchemaChecker, satisfies
 from ..snapshot import Fault, Path, Unusable, parse, snapshot
 from ..text import printable, shorten
 from . import members
 
-__all__ = ["ArgumentChecker", "satisfies"]
+__all__ = ["ArgumentChecker", "Checked", "satisfies"]
+
+
+class Checked(NamedTuple):
+    arguments: JsonObject  # a private copy
+    failure: Failure | None
+    repaired: list[str]  # the names of the fields
 
 
 class ArgumentChecker:
     def __init__(self, tool: ToolContract) -> None:
         self._tool = tool
         self._schema = SchemaChecker(tool["input_schema"])
-        self._nested = [i for i in tool["request"]["inputs"] if "members" in i]
+        self._repairs = tool.get("repair", False)
+        inputs = tool["request"]["inputs"]
+        self._nested = [i for i in inputs if "members" in i]
+        shown = {i["argument"]: i for i in inputs if "argument" in i}
+        required = tool["input_schema"].get("required", ())
+        optional = {name: i for name, i in shown.items() if name not in required}
+        self._former = {i["formerly"]: n for n, i in shown.items() if "formerly" in i}
+        self._nullable = [name for name, i in optional.items() if i.get("nullable")]
+        # To a write, an empty value may mean "clear it".
+        drops_blanks = self._repairs and tool["level"] != "write"
+        self._unset_if_blank = [
+            name
+            for name, source in optional.items()
+            if drops_blanks and source["location"] == "query"
+        ]
+        self._outside_json = {
+            name: source
+            for name, source in shown.items()
+            if source["location"] != "path"
+            and not source.keys().isdisjoint(("style", "media_type", "binary"))
+        }
 
-    def check(self, raw: object) -> tuple[JsonObject, Failure | None]:
-        """A private copy of a mapping or of JSON text, and what is wrong with it."""
+    def check(self, raw: object) -> Checked:
+        """`raw` is a mapping or JSON text."""
         try:
             arguments, found = _read(raw)
+            repaired = self._tidy(arguments)
+            misfits = self._schema.faults(arguments)
+            if misfits and self._repairs:
+                arguments, places = self._repair(arguments)
+                repaired += places
+                misfits = self._schema.faults(arguments)
         except Unusable as error:
-            return {}, _refusal([Fault((), f"The arguments {error}.")])
-        if misfits := self._schema.faults(arguments):
+            return Checked({}, _refusal([Fault((), str(error))]), [])
+        if misfits:
             # The copy holds a stand-in at these places, which is not the caller's.
             mended = {fault.path for fault in found}
             found += [fault for fault in misfits if fault.path not in mended]
-        found += self._missing_group(arguments)
+        found += self._missing(arguments, found)
         found += members.clashes(self._nested, arguments)
         found += self._unsendable(arguments, {f.path[0] for f in found if f.path})
-        return arguments, _refusal(found) if found else None
+        return Checked(arguments, _refusal(found) if found else None, repaired)
 
-    def _missing_group(self, arguments: JsonObject) -> Iterator[Fault]:
-        groups = self._tool.get("requires_any")
-        if not groups:
-            return
-        gaps = [[name for name in group if name not in arguments] for group in groups]
-        options = "; ".join(" and ".join(group) for group in groups)
-        for name in min(gaps, key=len):
-            yield Fault((name,), f"Give at least one of: {shorten(options, 600)}.")
+    def _tidy(self, arguments: JsonObject) -> list[str]:
+        """Changes what is valid yet has two spellings. Returns the repairs among it."""
+        for former, name in self._former.items():
+            if former in arguments and name not in arguments:
+                arguments[name] = arguments.pop(former)
+        for name in self._nullable:
+            if name in arguments and arguments[name] is None:
+                del arguments[name]
+        blank = [name for name in self._unset_if_blank if arguments.get(name) == ""]
+        for name in blank:
+            del arguments[name]
+        return blank
+
+    def _repair(self, arguments: JsonObject) -> tuple[JsonObject, list[str]]:
+        from ..schemas.repair import repair  # most calls need none
+
+        value, places = repair(self._schema, arguments)
+        # Copied again, since what was text now counts towards the limits.
+        return snapshot(value)[0], [_name(path) for path in places]
+
+    def _missing(self, arguments: JsonObject, found: list[Fault]) -> list[Fault]:
+        """What the schema takes for given, though the API would get none of it."""
+        sent, absent = arguments, list[Path]()
+        for name, source in self._outside_json.items():
+            if name in arguments and not isinstance(arguments[name], str | int):
+                kept = _as_sent(source, arguments[name], (name,), absent)
+                sent = sent | {name: kept}
+                if absent[-1:] == [(name,)]:
+                    del sent[name]
+        faults = list(self._missing_group(sent)) if "requires_any" in self._tool else []
+        if absent:
+            unreported = set(absent) - {fault.path for fault in found}
+            gaps = [f.path for f in self._schema.faults(sent) if f.path in unreported]
+            faults += [Fault(path, say("fault.empty")) for path in gaps]
+        return faults
+
+    def _missing_group(self, given: Collection[str]) -> Iterator[Fault]:
+        groups = self._tool["requires_any"]
+        gaps = [[name for name in group if name not in given] for group in groups]
+        for name in min(gaps, key=len, default=()):
+            options = "; ".join(say("kind.and").join(group) for group in groups)
+            yield Fault((name,), say("fault.one_group", groups=shorten(options, 600)))
 
     def _unsendable(self, arguments: JsonObject, faulty: set[str | int]) -> list[Fault]:
         sound = {name: v for name, v in arguments.items() if name not in faulty}
@@ -54,6 +122,29 @@ class ArgumentChecker:
             for source, problem in sendable.problems(self._tool, values)
             if source.get("argument") in sound
         ]
+
+
+def _as_sent(source: Input, value: Any, path: Path, absent: list[Path]) -> Any:
+    """The value without the members that encode to nothing, whose places are noted."""
+    if styles.is_absent(source, value):
+        absent.append(path)
+        return value
+    is_spread = source.get("style") == "deepObject" or source.get("explode")
+    return _without_empty(value, path, absent) if is_spread else value
+
+
+def _without_empty(value: Any, path: Path, absent: list[Path]) -> Any:
+    if isinstance(value, list):
+        return [_without_empty(v, (*path, i), absent) for i, v in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for name, member in value.items():
+        if (inner := _without_empty(member, (*path, name), absent)) in ([], {}):
+            absent.append((*path, name))
+        else:
+            kept[name] = inner
+    return kept
 
 
 def _refusal(found: list[Fault]) -> Failure:
@@ -69,9 +160,9 @@ def _refusal(found: list[Fault]) -> Failure:
         f"{field['field']}: {message}" if path else message
         for (path, message), field in fields.items()
     )
-    hint = "Nothing was sent. Correct every listed field and call again."
+    hint = say("arguments.hint")
     if len(found) > MAX_FAULTS:
-        hint += f" Only the first {MAX_FAULTS} faults are listed."
+        hint += f" {say('arguments.more_faults', count=MAX_FAULTS)}"
     result = failure("invalid_arguments", shorten(summary, 400), hint)
     result["error"]["fields"] = list(fields.values())
     return result
@@ -84,10 +175,10 @@ def _read(raw: object) -> tuple[JsonObject, list[Fault]]:
         return {}, []
     arguments, found = snapshot(raw)
     if not isinstance(arguments, dict):
-        raise Unusable("must be one JSON object, with a member for each argument")
+        raise Unusable(say("arguments.no_object"))
     return arguments, found
 
 
 def _name(path: Path) -> str:
     steps = (f"[{s}]" if isinstance(s, int) else f".{shorten(s, 80)}" for s in path)
-    return shorten(printable("".join(steps)[1:]), 240) if path else "(arguments)"
+    return shorten(printable("".join(steps)[1:]), 240) if path else say("arguments.all")

@@ -6,6 +6,7 @@ from typing import Any
 from ..contract import JsonObject, Member
 from ..contract.members import always_sent
 from ..http.request import sendable
+from ..phrases import say
 from ..snapshot import Fault, Path
 
 
@@ -32,10 +33,10 @@ def _clashes_in(parent: Member, value: Any, path: Path) -> Iterator[Fault]:
                     yield _clash(rule, (*path, name))
         yield from clashes(rules, value, path)
     elif always_sent(parent):
-        yield Fault(path, "Must be an object, since the tool adds members to it.")
+        yield Fault(path, say("fault.must_be_object"))
 
 
 def _clash(rule: Member, path: Path) -> Fault:
     if name := rule.get("argument"):
-        return Fault(path, f"Is called {name} in this tool.", None, name)
-    return Fault(path, "Is set by the tool itself; leave it out.")
+        return Fault(path, say("fault.renamed", name=name), None, name)
+    return Fault(path, say("fault.set_by_tool"))

@@ -1,5 +1,6 @@
 """OpenAPI's parameter styles: one value as text in a path, query, header or cookie."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -68,8 +69,34 @@ def join(encoded: Pairs) -> str:
     return "&".join(f"{name}={text}" for name, text in encoded)
 
 
+def is_absent(source: Input, value: Any) -> bool:
+    """Whether the API gets no value: outside JSON, null, [] and {} have no spelling."""
+    location = source["location"]
+    if not (value is None or isinstance(value, dict | list)) or location == "path":
+        return False
+    if location == "querystring":
+        return not query_string(source, value)
+    if "name" not in source:
+        return False
+    if "style" in source:
+        return not value or not pairs(source, value, encoded=False)
+    # A form has a field or a part for each item.
+    is_field = location == "body" and ("media_type" in source or "binary" in source)
+    return is_field and value == []
+
+
+def sends_nothing(source: Input, value: Any) -> bool:
+    """Whether the request is the same without it. A form may still get `name=`."""
+    if not is_absent(source, value):
+        return False
+    is_field = source["location"] == "body" and "style" in source
+    return not is_field or not pairs(source, value, encoded=False)
+
+
 def path_text(source: Input, value: Any) -> str:
     encode = _escaper(source, _RESERVED_IN_PATH)
+    if source.get("slashes"):
+        encode = functools.partial(_by_segment, encode)
     if "media_type" in source:
         return encode(content_text(source["media_type"], value))
     style, explode = source.get("style"), source.get("explode", False)
@@ -157,6 +184,10 @@ def _deep(name: str, value: Any) -> Iterator[tuple[str, str]]:
             yield from _deep(f"{name.removesuffix('[]')}[{i}]", item)
     else:
         yield name, scalar_text(value)
+
+
+def _by_segment(encode: Escape, text: str) -> str:
+    return "/".join(map(encode, text.split("/")))
 
 
 def _escaper(source: Input, reserved: str) -> Escape:

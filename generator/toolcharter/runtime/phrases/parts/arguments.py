@@ -1,4 +1,169 @@
 """Phrases of arguments."""
 
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}
+EN = {
+    "arguments.all": "(arguments)",
+    "arguments.hint": "Nothing was sent. Correct every listed field and call again.",
+    "arguments.more_faults": "Only the first {count} faults are listed.",
+    "arguments.no_object": (
+        "The arguments must be one JSON object, with a member for each argument."
+    ),
+    "kind.array": "an array",
+    "kind.boolean": "a boolean",
+    "kind.integer": "an integer",
+    "kind.null": "null",
+    "kind.number": "a number",
+    "kind.object": "an object",
+    "kind.string": "a string",
+    "kind.formatted": "a string in {format}",
+    "kind.left_out": "left out",
+    "kind.one_of": "one of {values}",
+    "kind.or": " or ",
+    "kind.and": " and ",
+    "format.named": "the format {name}",
+    "format.with_example": "the format {name} (such as {example})",
+    "format.bounded": "the format {name} (such as {example}, the largest)",
+    "fault.required": "Is required.",
+    "fault.required_as": "Is required: {expected}.",
+    "fault.empty": "Is required, and an empty value would send nothing.",
+    "fault.one_group": "Give at least one of: {groups}.",
+    "fault.unknown_argument": "Is not an argument.",
+    "fault.unknown_field": "Is not a known field.",
+    "fault.guess": "Did you mean {guess}?",
+    "fault.known_names": "Known names: {names}.",
+    "fault.no_names": "Known names: none.",
+    "fault.needless_null": "For no value, leave it out.",
+    "fault.not_allowed": "Is not allowed here; leave it out.",
+    "fault.misfit": "Does not fit its schema.",
+    "fault.other_value": "Must be {expected}.",
+    "fault.other_type": "Must be {expected}, not {given}.",
+    "fault.fraction": "Must be {expected}, with no fraction.",
+    "fault.format": "Must be in {format}.",
+    "fault.base64": "Must be in base64, not plain text.",
+    "fault.minimum": "Must be at least {rule}.",
+    "fault.maximum": "Must be at most {rule}.",
+    "fault.exclusive_minimum": "Must be greater than {rule}.",
+    "fault.exclusive_maximum": "Must be less than {rule}.",
+    "fault.multiple_of": "Must be a multiple of {rule}.",
+    "fault.min_length": "Must have at least {rule} character(s).",
+    "fault.max_length": "Must have at most {rule} character(s).",
+    "fault.min_items": "Must have at least {rule} item(s).",
+    "fault.max_items": "Must have at most {rule} item(s).",
+    "fault.min_properties": "Must have at least {rule} member(s).",
+    "fault.max_properties": "Must have at most {rule} member(s).",
+    "fault.unique_items": "Must not repeat an item.",
+    "fault.pattern": "Must match the pattern {rule}",
+    "fault.property_names": "Every key must fit {rule}.",
+    "fault.contains": "Must hold an item that fits {rule}.",
+    "fault.not": "Must not fit {rule}.",
+    "fault.keyword": "Must satisfy {keyword} {rule}.",
+    "fault.must_be_object": "Must be an object, since the tool adds members to it.",
+    "fault.renamed": "Is called {name} in this tool.",
+    "fault.set_by_tool": "Is set by the tool itself; leave it out.",
+    "send.empty_path": "Must not be empty, since it is part of the path.",
+    "send.empty_segment": "Must not start or end with a slash, or hold two in a row.",
+    "send.dot_segment": 'Must not be or hold a "." or ".." path segment.',
+    "send.long_url": "Makes the URL longer than {limit} characters.",
+    "send.swollen": "Would be longer than {limit} characters. Use shorter keys.",
+    "send.header": (
+        "Is sent as a header, so it must be printable ASCII on one line, with no "
+        "space at either end."
+    ),
+    "send.cookie": (
+        "Is sent as a cookie, so it must be printable ASCII with no space, double "
+        "quote, semicolon or backslash."
+    ),
+    "send.file": "Must be the content itself in base64, not a path or a URL.",
+    "send.odd_key": "The key {key} must not be empty or hold a bracket.",
+    "send.taken_key": "The key {key} is taken by another part of the request.",
+    "input.file": "The file's content in base64, never a path.",
+    "input.plain_text": "Give plain text; the tool encodes it.",
+    "input.raw_body": "The body as {media_type}.",
+}
+PT = {
+    "arguments.all": "(argumentos)",
+    "arguments.hint": (
+        "Nada foi enviado. Corrija todos os campos listados e chame novamente."
+    ),
+    "arguments.more_faults": "Apenas os primeiros {count} erros estão listados.",
+    "arguments.no_object": (
+        "Os argumentos devem ser um único objeto JSON, com um membro para cada "
+        "argumento."
+    ),
+    "kind.array": "uma lista",
+    "kind.boolean": "um booleano",
+    "kind.integer": "um número inteiro",
+    "kind.null": "nulo",
+    "kind.number": "um número",
+    "kind.object": "um objeto",
+    "kind.string": "um texto",
+    "kind.formatted": "um texto no {format}",
+    "kind.left_out": "omitido",
+    "kind.one_of": "um destes valores: {values}",
+    "kind.or": " ou ",
+    "kind.and": " e ",
+    "format.named": "formato {name}",
+    "format.with_example": "formato {name} (por exemplo, {example})",
+    "format.bounded": "formato {name} (no máximo {example})",
+    "fault.required": "É obrigatório.",
+    "fault.required_as": "É obrigatório: {expected}.",
+    "fault.empty": "É obrigatório, e um valor vazio não enviaria nada.",
+    "fault.one_group": "Informe pelo menos uma destas opções: {groups}.",
+    "fault.unknown_argument": "Não é um argumento.",
+    "fault.unknown_field": "Não é um campo conhecido.",
+    "fault.guess": "Você quis dizer {guess}?",
+    "fault.known_names": "Nomes conhecidos: {names}.",
+    "fault.no_names": "Nomes conhecidos: nenhum.",
+    "fault.needless_null": "Se não houver valor, omita-o.",
+    "fault.not_allowed": "Não é permitido aqui; omita-o.",
+    "fault.misfit": "Não corresponde ao seu esquema.",
+    "fault.other_value": "Deve ser {expected}.",
+    "fault.other_type": "Deve ser {expected}, e não {given}.",
+    "fault.fraction": "Deve ser {expected}, sem casas decimais.",
+    "fault.format": "Deve estar no {format}.",
+    "fault.base64": "Deve estar em base64, e não em texto simples.",
+    "fault.minimum": "Deve ser no mínimo {rule}.",
+    "fault.maximum": "Deve ser no máximo {rule}.",
+    "fault.exclusive_minimum": "Deve ser maior que {rule}.",
+    "fault.exclusive_maximum": "Deve ser menor que {rule}.",
+    "fault.multiple_of": "Deve ser múltiplo de {rule}.",
+    "fault.min_length": "Deve ter no mínimo {rule} caractere(s).",
+    "fault.max_length": "Deve ter no máximo {rule} caractere(s).",
+    "fault.min_items": "Deve ter no mínimo {rule} elemento(s).",
+    "fault.max_items": "Deve ter no máximo {rule} elemento(s).",
+    "fault.min_properties": "Deve ter no mínimo {rule} membro(s).",
+    "fault.max_properties": "Deve ter no máximo {rule} membro(s).",
+    "fault.unique_items": "Não pode ter elementos repetidos.",
+    "fault.pattern": "Deve corresponder ao padrão {rule}",
+    "fault.property_names": "Todas as chaves devem corresponder a {rule}.",
+    "fault.contains": "Deve conter um elemento que corresponda a {rule}.",
+    "fault.not": "Não pode corresponder a {rule}.",
+    "fault.keyword": "Deve satisfazer {keyword} {rule}.",
+    "fault.must_be_object": (
+        "Deve ser um objeto, pois a ferramenta acrescenta membros a ele."
+    ),
+    "fault.renamed": "Chama-se {name} nesta ferramenta.",
+    "fault.set_by_tool": "É definido pela própria ferramenta; omita-o.",
+    "send.empty_path": "Não pode ser vazio, pois faz parte do caminho.",
+    "send.empty_segment": (
+        "Não pode começar nem terminar com barra, nem ter duas barras seguidas."
+    ),
+    "send.dot_segment": ('Não pode ser nem conter um segmento de caminho "." ou "..".'),
+    "send.long_url": "Deixa a URL com mais de {limit} caracteres.",
+    "send.swollen": (
+        "Ficaria com mais de {limit} caracteres. Prefira chaves mais curtas."
+    ),
+    "send.header": (
+        "É enviado como cabeçalho, por isso deve ser ASCII imprimível em uma só "
+        "linha, sem espaços nas pontas."
+    ),
+    "send.cookie": (
+        "É enviado como cookie, por isso deve ser ASCII imprimível, sem espaço, "
+        "aspas duplas, ponto e vírgula ou barra invertida."
+    ),
+    "send.file": "Deve ser o próprio conteúdo em base64, e não um caminho ou uma URL.",
+    "send.odd_key": "A chave {key} não pode ser vazia nem conter colchetes.",
+    "send.taken_key": "A chave {key} já é usada por outra parte da requisição.",
+    "input.file": "O conteúdo do arquivo em base64, nunca um caminho.",
+    "input.plain_text": "Informe texto simples; a ferramenta faz a codificação.",
+    "input.raw_body": "O corpo em {media_type}.",
+}

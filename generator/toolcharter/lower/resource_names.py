@@ -1,0 +1,58 @@
+"""Path values that span segments, such as projects/p1/topics/t2."""
+
+import re
+from typing import NamedTuple
+
+from toolcharter.schemas.pattern_samples import always_holds
+from toolcharter.schemas.shape import Shape
+
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+# {+name} is RFC 6570's; the others are those of gateways and routers.
+_GREEDY = re.compile(r"\+.*|\*.*|.*\+|.*:(path|\.[*+])")
+_WILDCARDS = {"*": "[^/]+", "**": ".+"}
+# These hold slashes, yet are sent as one segment.
+_WHOLE_IDENTIFIER = re.compile(r"\W*arn\W|.*:\\?/\\?/")
+
+
+class Span(NamedTuple):
+    pattern: str | None = None  # what the spec's template lets the value be
+
+
+def span_in(written_path: str, name: str) -> Span | None:
+    """What the path, as the spec writes it, says of a parameter's segments."""
+    for placeholder in _PLACEHOLDER.findall(written_path):
+        head, _, template = placeholder.partition("=")
+        if _folded(head.partition(":")[0]) != _folded(name):
+            continue
+        if "/" in template or template == "**":
+            parts = (_WILDCARDS.get(p, _literal(p)) for p in template.split("/"))
+            return Span(f"^{'/'.join(parts)}$")
+        if _GREEDY.fullmatch(placeholder):
+            return Span()
+    return None
+
+
+def requires_slash(shape: Shape) -> bool:
+    return any(
+        always_holds(pattern, "/") and not _WHOLE_IDENTIFIER.match(pattern)
+        for pattern in shape.keywords.get("pattern", ())
+    )
+
+
+def anchored(shape: Shape) -> Shape:
+    """grpc-gateway writes no anchors, so a longer name could reach another route."""
+    patterns = tuple(
+        f"^(?:{pattern})$"
+        if "[^/]" in pattern and pattern[0] != "^" and pattern[-1] != "$"
+        else pattern
+        for pattern in shape.keywords.get("pattern", ())
+    )
+    return shape.having(pattern=patterns) if patterns else shape
+
+
+def _literal(segment: str) -> str:
+    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", segment)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
