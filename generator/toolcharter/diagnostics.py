@@ -24,6 +24,8 @@ class Diagnostic:
     severity: Literal["error", "warning"] = "error"
     code: str | None = None  # warnings have one, so that an overlay can accept them
     tool: str | None = None
+    # Under --strict. False for a warning that is newer than the overlay's edition.
+    fatal: bool = True
 
     def __str__(self) -> str:
         label = f"{self.severity}[{self.code}]" if self.code else self.severity
@@ -69,8 +71,9 @@ class Report:
         remedy: str,
         *,
         tool: str | None = None,
+        fatal: bool = True,
     ) -> None:
-        self.add(Diagnostic(place, message, remedy, "warning", code, tool))
+        self.add(Diagnostic(place, message, remedy, "warning", code, tool, fatal))
 
     def in_order(self) -> list[Diagnostic]:
         return sorted(

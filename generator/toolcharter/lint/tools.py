@@ -155,7 +155,7 @@ def _is_unchecked(amount: Field, tool: ToolContract) -> bool:
     approval = tool.get("approval", "always")
     if approval == "always" or not amount.is_unbounded():
         return False
-    conditions = approval["unless"] if isinstance(approval, dict) else {}
+    conditions = _unless(tool)
     for name, condition in conditions.items():
         start = tuple(name.split("."))
         for field in fields(condition, start):
@@ -164,11 +164,14 @@ def _is_unchecked(amount: Field, tool: ToolContract) -> bool:
     return True
 
 
-def _conditions(tool: ToolContract) -> Iterator[_Finding]:
+def _unless(tool: ToolContract) -> dict[str, Schema]:
     approval = tool.get("approval")
-    conditions: dict[str, Schema] = (
-        approval["unless"] if isinstance(approval, dict) else {}
-    )
+    unless = approval.get("unless") if isinstance(approval, dict) else None
+    return unless if isinstance(unless, dict) else {}
+
+
+def _conditions(tool: ToolContract) -> Iterator[_Finding]:
+    conditions = _unless(tool)
     for name, condition in conditions.items():
         for field in fields(condition, (name,)):
             patterns = [each["pattern"] for each in field.forms if "pattern" in each]

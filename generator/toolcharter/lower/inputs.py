@@ -1,21 +1,22 @@
-"""Chooses which of an operation's slots a tool exposes, sets or leaves out."""
+"""Chooses which of an operation's inputs a tool exposes, sets or leaves out."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from toolcharter.diagnostics import suggest
-from toolcharter.lower.api_inputs import Slots, slot_shapes, wire_form
-from toolcharter.lower.input_rules import Rules, Written, group_rules
+from toolcharter.diagnostics import Place, suggest
+from toolcharter.lower.awaited import ApiInput, ApiInputs, sendable_shapes, wire_form
+from toolcharter.lower.extra_inputs import extra_input
+from toolcharter.lower.input_entries import Entries, Entry, group_entries
 from toolcharter.lower.narrowing import Narrowed, closed_object, narrow, report_clashes
 from toolcharter.lower.outputs import through_lists
 from toolcharter.lower.scope import ToolScope
-from toolcharter.overlay.model import InputRule
-from toolcharter.runtime.contract import Input, Schema
+from toolcharter.lower.spec_words import own_descriptions, without_descriptions
+from toolcharter.overlay.inputs import SOURCES, InputRule
+from toolcharter.runtime.contract import Input, Member, Schema
 from toolcharter.runtime.contract.paths import MAX_STEPS, first_step, is_too_long
+from toolcharter.runtime.text import nearest
 from toolcharter.schemas.inputs import input_schema
 from toolcharter.schemas.shape import Shape
-
-_PINS = {"fixed", "context"}
 
 
 @dataclass(frozen=True)
@@ -24,31 +25,108 @@ class Inputs:
     arguments: Shape  # the object that a model passes
     schema: Schema
     requires_any: list[list[str]]
+    entries: list[Entry]  # those of the overlay that apply
+    extra: list[Member]
 
 
-def lower_inputs(scope: ToolScope, slots: Slots) -> Inputs:
-    chosen = _chosen(scope, slots)
+def lower_tool_inputs(scope: ToolScope, offered: ApiInputs) -> Inputs:
+    extra = [extra_input(scope, *each) for each in scope.tool.extra_inputs.items()]
+    inputs = lower_inputs(scope, offered, _chosen(scope, offered), extra)
+    if scope.tool.spec_descriptions:
+        return inputs
+    return replace(
+        inputs,
+        schema=without_descriptions(
+            inputs.schema, own_descriptions(scope, inputs.entries)
+        ),
+    )
+
+
+def lower_inputs(
+    scope: ToolScope,
+    offered: ApiInputs,
+    chosen: Mapping[str, Entries],
+    extra: Sequence[Narrowed] = (),
+) -> Inputs:
     wire: list[Input] = []
     members: list[Narrowed] = []
-    for name, rules in chosen.items():
-        slot = slots.by_argument[name]
-        shapes = slot_shapes(scope.reader, slot)
-        if not shapes and not rules.own:
+    for name, entries in chosen.items():
+        each = offered.by_argument[name]
+        shapes = sendable_shapes(scope.reader, each)
+        if not shapes and not entries.own:
             continue  # the schema `false`: nothing may be sent here
-        members.append(narrow(scope, name, shapes, slot.required, rules))
-        written = wire_form(scope.reader, slot)
-        written.update(members[-1].member)  # type: ignore[typeddict-item]
-        wire.append(written)
-        if _spreads_any_key(written, members[-1]):
-            _check_nothing_left_out(scope, name, slots, chosen)
+        members.append(narrow(scope, name, shapes, each.required, entries))
+        wire.append(_written(scope, each, members[-1].member, entries))
+        if _spreads_any_key(wire[-1], members[-1]):
+            _check_nothing_left_out(scope, name, offered, chosen)
     report_clashes(scope, wire, scope.place("inputs"))
+    for name in {each.get("argument") for each in wire} & {
+        each.member["argument"] for each in extra
+    }:
+        scope.error(
+            scope.place("extra_inputs", str(name)),
+            f"'{name}' is already an argument that the API gets.",
+            "Rename one of the two, or give that input a `value`.",
+        )
 
-    arguments = closed_object(members)
+    arguments = closed_object([*members, *extra])
     schema, repairs = input_schema(scope.reader, [arguments])
-    for repair in (*slots.repairs, *repairs):
+    for repair in (*offered.repairs, *repairs):
         scope.warn_of_repair(repair)
-    groups = _requires_any(scope, slots, wire) if _sends_body(slots, chosen) else []
-    return Inputs(wire, arguments, schema, groups)
+    groups = _requires_any(scope, offered, wire) if _sends_body(offered, chosen) else []
+    applied = [entry for entries in chosen.values() for entry in entries.all]
+    return Inputs(wire, arguments, schema, groups, applied, [e.member for e in extra])
+
+
+def unknown_argument(
+    scope: ToolScope, place: Place, name: str, offered: ApiInputs, key: str = ""
+) -> str | None:
+    """Report it, and return the argument that was probably meant."""
+    wire_names = {each.name: alias for alias, each in offered.by_argument.items()}
+    meant = wire_names.get(key or name) or nearest(name, offered.by_argument)
+    remedy = suggest(meant or name, offered.by_argument)
+    constants = map(str.lower, (*scope.overlay.common_headers, *scope.tool.headers))
+    if name.lower() in constants:
+        remedy = "`headers` sets it. Remove one of the two."
+    scope.error(place, f"The operation has no argument '{name}'.", remedy)
+    return meant
+
+
+def left_out(offered: ApiInputs, chosen: Collection[str]) -> list[str]:
+    """The inputs without which the API would refuse the request."""
+    sends_body = _sends_body(offered, chosen)
+    return [
+        name
+        for name, each in offered.by_argument.items()
+        if each.required
+        and (sends_body or each.location != "body")
+        and name not in chosen
+    ]
+
+
+def _written(
+    scope: ToolScope, each: ApiInput, member: Member, entries: Entries
+) -> Input:
+    """The input as it goes on the wire, with the keys that only a whole one has."""
+    written = wire_form(scope.reader, each)
+    written.update(member)  # type: ignore[typeddict-item]
+    for entry in entries.all:
+        rule, is_whole = entry.rule, entry is entries.own
+        if is_whole and (rule.name or rule.sources):
+            written.pop("formerly", None)
+        if rule.slashes is not None and is_whole and each.location == "path":
+            written.pop("slashes", None)
+            written |= {"slashes": True} if rule.slashes else {}
+        elif rule.slashes:
+            message = f"`slashes` is for a path value, and '{entry.key}' is none."
+            scope.error(entry.place, message, "Remove it.")
+        if rule.filename and is_whole and each.body_kind == "multipart" and each.name:
+            written["filename"] = rule.filename
+        elif rule.filename:
+            message = f"`filename` is for an uploaded file, and '{entry.key}' is none."
+            remedy = "Remove it, or choose multipart/form-data with `media_type`."
+            scope.error(entry.place, message, remedy)
+    return written
 
 
 def _spreads_any_key(written: Input, narrowed: Narrowed) -> bool:
@@ -64,11 +142,11 @@ def _spreads_any_key(written: Input, narrowed: Narrowed) -> bool:
 
 
 def _check_nothing_left_out(
-    scope: ToolScope, name: str, slots: Slots, chosen: Collection[str]
+    scope: ToolScope, name: str, offered: ApiInputs, chosen: Collection[str]
 ) -> None:
-    location = slots.by_argument[name].location
-    for other, slot in slots.by_argument.items():
-        if other not in chosen and slot.location == location:
+    location = offered.by_argument[name].location
+    for other, each in offered.by_argument.items():
+        if other not in chosen and each.location == location:
             scope.error(
                 scope.place("inputs", name),
                 f"Each key of '{name}' is sent as a parameter, so a model could set "
@@ -77,57 +155,49 @@ def _check_nothing_left_out(
             )
 
 
-def _chosen(scope: ToolScope, slots: Slots) -> dict[str, Rules]:
-    available = slots.by_argument
-    grouped = group_rules(scope, _entries(scope, available), available)
-    wire_names = {slot.name: name for name, slot in available.items()}
-    misspelt = []
+def _chosen(scope: ToolScope, offered: ApiInputs) -> dict[str, Entries]:
+    available = offered.by_argument
+    grouped = group_entries(scope, _entries(scope, available), available)
+    meant = []
     for name in [name for name in grouped if name not in available]:
-        written = grouped.pop(name).first
-        alias = wire_names.get(written.key)
-        remedy = f"Did you mean '{alias}'?" if alias else suggest(name, available)
-        scope.error(written.place, f"The operation has no argument '{name}'.", remedy)
-        misspelt.append(remedy)
+        entry = grouped.pop(name).first
+        meant.append(unknown_argument(scope, entry.place, name, offered, entry.key))
     if scope.tool.inputs is None:
-        _check_no_second_door(scope, slots, grouped)
-        return {name: grouped.get(name, Rules()) for name in available}
+        _check_no_second_door(scope, offered, grouped)
+        return {name: grouped.get(name, Entries()) for name in available}
 
-    sends_body = _sends_body(slots, grouped)
-    for name, slot in available.items():
-        is_needed = slot.required and (sends_body or slot.location != "body")
-        is_meant = f"Did you mean '{name}'?" in misspelt
-        if is_needed and name not in grouped and not is_meant:
-            scope.error(
-                scope.place("inputs"),
-                f"The API requires '{name}', but `inputs` leaves it out.",
-                "List it, or give it a `fixed` or `context` value.",
-            )
+    for name in (name for name in left_out(offered, grouped) if name not in meant):
+        scope.error(
+            scope.place("inputs"),
+            f"The API requires '{name}', but `inputs` leaves it out.",
+            "List it, or give it a `fixed` or `context` value.",
+        )
     return grouped
 
 
-def _sends_body(slots: Slots, chosen: Collection[str]) -> bool:
-    return bool(slots.body and slots.body["required"]) or any(
-        slots.by_argument[name].location == "body" for name in chosen
+def _sends_body(offered: ApiInputs, chosen: Collection[str]) -> bool:
+    return bool(offered.body and offered.body["required"]) or any(
+        offered.by_argument[name].location == "body" for name in chosen
     )
 
 
 def _check_no_second_door(
-    scope: ToolScope, slots: Slots, ruled: Collection[str]
+    scope: ToolScope, offered: ApiInputs, ruled: Collection[str]
 ) -> None:
     """What `defaults` sets must not reach a model under another default name."""
     pinned = {
         key.lower(): key
         for key, rule in scope.overlay.common_inputs.items()
-        if rule.model_fields_set & _PINS
+        if rule.sources
     }
-    for argument, slot in slots.by_argument.items() if pinned else ():
+    for argument, each in offered.by_argument.items() if pinned else ():
         if argument in ruled:
             continue
-        doors = {slot.name: argument} if slot.name else {}
+        doors = {each.name: argument} if each.name else {}
         for shape in (
             ()
-            if slot.name
-            else through_lists(scope.reader, slot_shapes(scope.reader, slot))
+            if each.name
+            else through_lists(scope.reader, sendable_shapes(scope.reader, each))
         ):
             doors |= {name: f"{argument}.{name}" for name in shape.properties}
         for name, path in doors.items():
@@ -140,16 +210,16 @@ def _check_no_second_door(
                 )
 
 
-def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]:
+def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Entry]:
     entries = {
-        key: Written(key, rule, scope.overlay.place("defaults", "inputs", key))
+        key: Entry(key, rule, scope.overlay.place("defaults", "inputs", key))
         for key, rule in scope.overlay.common_inputs.items()
         if first_step(key, available).name in available
     }
     for key, rule in (scope.tool.inputs or {}).items():
         merged = _over(rule, entries[key].rule) if key in entries else rule
-        entries[key] = Written(key, merged, scope.place("inputs", key))
-        if rule.name and merged.model_fields_set & _PINS:
+        entries[key] = Entry(key, merged, scope.place("inputs", key))
+        if rule.name and merged.sources:
             scope.error(
                 entries[key].place,
                 f"`defaults` sets '{key}', so the model never sees it under any name.",
@@ -164,21 +234,23 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Written]
 def _over(own: InputRule, common: InputRule) -> InputRule:
     """Merely listing a common input does not hand its fixed value to the model."""
     overruled = own.model_fields_set
-    if overruled & _PINS:
-        overruled = overruled | _PINS
+    if own.sources:
+        overruled = overruled | {*SOURCES}
     inherited = common.model_fields_set - overruled
     return own.model_copy(update={key: getattr(common, key) for key in inherited})
 
 
-def _requires_any(scope: ToolScope, slots: Slots, wire: list[Input]) -> list[list[str]]:
+def _requires_any(
+    scope: ToolScope, offered: ApiInputs, wire: list[Input]
+) -> list[list[str]]:
     sent = {each.get("name"): each for each in wire if each["location"] == "body"}
     groups = [
         [sent[name]["argument"] for name in group if "argument" in sent[name]]
-        for group in slots.requires_any
+        for group in offered.requires_any
         if all(name in sent for name in group)
     ]
-    if slots.requires_any and not groups:
-        options = " or ".join(" with ".join(group) for group in slots.requires_any)
+    if offered.requires_any and not groups:
+        options = " or ".join(" with ".join(group) for group in offered.requires_any)
         message = f"The API requires {options}, but `inputs` leaves them out."
         scope.error(scope.place("inputs"), message, "List one of them.")
     return groups if all(groups) else []

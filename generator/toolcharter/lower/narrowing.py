@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from toolcharter.diagnostics import Diagnostic, Place, Report, suggest
-from toolcharter.lower.input_rules import Rules, Written, group_rules
+from toolcharter.lower.awaited import as_plain_text
+from toolcharter.lower.input_entries import Entries, Entry, group_entries
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import (
     RuleError,
@@ -14,8 +15,9 @@ from toolcharter.lower.tightening import (
     type_names,
     with_booleans,
 )
-from toolcharter.overlay.model import InputRule
-from toolcharter.runtime.contract import Member
+from toolcharter.overlay.inputs import InputRule
+from toolcharter.runtime.contract import Member, Schema
+from toolcharter.runtime.contract.members import always_sent
 from toolcharter.schemas.inputs import Verbatim, input_schema, misfits
 from toolcharter.schemas.shape import (
     ITEMS,
@@ -53,50 +55,62 @@ def report_clashes(scope: ToolScope, members: Iterable[Member], place: Place) ->
 
 
 def narrow(
-    scope: ToolScope, name: str, shapes: list[Shape], required: bool, rules: Rules
+    scope: ToolScope, name: str, shapes: list[Shape], required: bool, entries: Entries
 ) -> Narrowed:
     """`name` is the value's default name; a faulty rule is reported and skipped."""
     try:
-        return _narrow(scope, name, shapes, required, rules)
+        return _narrow(scope, name, shapes, required, entries)
     except RuleError as error:
-        written = rules.first
+        written = entries.first
         scope.error(written.place, f"In '{written.key}', {error.message}", error.remedy)
         return Narrowed({"argument": name}, shapes, required)
 
 
 def _narrow(
-    scope: ToolScope, name: str, shapes: list[Shape], required: bool, rules: Rules
+    scope: ToolScope, name: str, shapes: list[Shape], required: bool, entries: Entries
 ) -> Narrowed:
-    rule = rules.own.rule if rules.own else InputRule()
+    rule = entries.own.rule if entries.own else InputRule()
     member: Member = {"sensitive": True} if rule.sensitive else {}
+    if rule.encode:
+        if not (shapes := as_plain_text(scope.reader, shapes)):
+            raise RuleError("only text or a file can be encoded.", "Remove `encode`.")
+        member["encode"] = rule.encode
     shapes = tighten(scope.reader, shapes, rule.constraints)
-    if rules.nested and rules.own and rules.own.pins:
+    if entries.nested and entries.own and entries.own.pins:
         message = "the whole value is set, so rules for its parts have no effect."
         raise RuleError(message, "Remove one or the other.")
-    if rule.is_fixed:
+    if "fixed" in rule.sources:
         value = with_booleans(shapes, {"const": rule.fixed})["const"]
         check_values(scope.reader, shapes, [value])
         return Narrowed(member | {"fixed": value}, [], False)
     if rule.context:
-        schema, _ = input_schema(scope.reader, without_null(shapes))
-        schema = {
-            k: v for k, v in schema.items() if k not in ("description", "default")
-        }
+        schema = _demand(scope, without_null(shapes))
         return Narrowed(member | {"context": rule.context, "schema": schema}, [], False)
 
     if rule.required is False and required:
         message = "the API requires this value."
         raise RuleError(message, "Remove `required: false`, or fix a value.")
+    if rule.value:
+        # Null leaves an input out, so only an optional one may come to null.
+        nothing = [] if required or rule.required else [Shape("null")]
+        schema = _demand(scope, without_null(shapes) + nothing)
+        return Narrowed(member | {"value": rule.value, "schema": schema}, [], False)
     if rule.required:
         required, shapes = True, without_null(shapes) or shapes
     if rule.description is not None:
         shapes = [s.having(description=Verbatim(rule.description)) for s in shapes]
     member["argument"] = rule.name or name
     narrowed = Narrowed(member, shapes, required)
-    return _narrow_inside(scope, narrowed, rules) if rules.nested else narrowed
+    return _narrow_inside(scope, narrowed, entries) if entries.nested else narrowed
 
 
-def _narrow_inside(scope: ToolScope, outer: Narrowed, rules: Rules) -> Narrowed:
+def _demand(scope: ToolScope, shapes: list[Shape]) -> Schema:
+    """What a value from the host or from an expression must satisfy."""
+    schema, _ = input_schema(scope.reader, shapes)
+    return {k: v for k, v in schema.items() if k not in ("description", "default")}
+
+
+def _narrow_inside(scope: ToolScope, outer: Narrowed, entries: Entries) -> Narrowed:
     arrays, objects = (
         [replace(s, type=name) for s in outer.shapes if s.type in (name, None)]
         for name in ("array", "object")
@@ -104,36 +118,40 @@ def _narrow_inside(scope: ToolScope, outer: Narrowed, rules: Rules) -> Narrowed:
     if any("enum" in shape.keywords for shape in (*arrays, *objects)):
         message = "only listed values are allowed, so its parts cannot have rules."
         raise RuleError(message, "Narrow it with `enum` or `fixed` alone.")
-    if objects and not rules.says_list:
-        return _narrow_objects(scope, outer, objects, rules.nested)
+    if objects and not entries.says_list:
+        return _narrow_objects(scope, outer, objects, entries.nested)
     if not arrays:
         message = (
             f"the path cannot lead into a value of type {type_names(outer.shapes)}."
         )
         raise RuleError(message, "Remove the []." if objects else "Shorten the path.")
-    return _narrow_items(scope, outer, arrays, rules.nested)
+    return _narrow_items(scope, outer, arrays, entries.nested)
 
 
 def _narrow_items(
     scope: ToolScope,
     outer: Narrowed,
     arrays: list[Shape],
-    nested: Mapping[str, Written],
+    nested: Mapping[str, Entry],
 ) -> Narrowed:
     inside = {path: written for path, written in nested.items() if path != "[]"}
-    rules = Rules(nested.get("[]"), inside)
-    if rules.own and (rules.own.pins or rules.own.rule.name):
+    entries = Entries(nested.get("[]"), inside)
+    if entries.own and (entries.own.pins or entries.own.rule.name):
         message = "a list's items cannot be renamed or set one by one."
         raise RuleError(message, "Put the rule on the list itself.")
-    fitting = [a for a in arrays if not _tried(scope, "item", a.items, True, rules)[1]]
+    fitting = [
+        a for a in arrays if not _tried(scope, "item", a.items, True, entries)[1]
+    ]
     member, shapes = outer.member.copy(), []
     for array in fitting or arrays[:1]:
-        item, faults = _tried(scope, "item", array.items, True, rules)
+        item, faults = _tried(scope, "item", array.items, True, entries)
         scope.report.add(*faults)
         if "members" in item.member:
             member |= {"members": item.member["members"], "array": True}
         if "sensitive" in item.member:
             member["sensitive"] = True
+        if "encode" in item.member:
+            member["encode"] = item.member["encode"]
         items = (Known(item.shapes or [closed_object([])]),)
         shapes.append(replace(array, children={**array.children, ITEMS: items}))
     return Narrowed(member, shapes, outer.required)
@@ -143,11 +161,11 @@ def _narrow_objects(
     scope: ToolScope,
     outer: Narrowed,
     objects: list[Shape],
-    nested: Mapping[str, Written],
+    nested: Mapping[str, Entry],
 ) -> Narrowed:
     known = [scope.reader.properties(shape, without="readOnly") for shape in objects]
     names = {name: None for properties in known for name in properties}
-    grouped = group_rules(scope, nested, names)
+    grouped = group_entries(scope, nested, names)
     if "*" in grouped and "*" not in names:
         raise RuleError("* is only for `output`.", "List the keys that are allowed.")
     for shape, properties in zip(objects, known, strict=True):
@@ -179,7 +197,7 @@ def _narrow_objects(
         del member["argument"]
         return Narrowed(member, [], False)
     # A pinned member is always sent, and with it whatever its object requires.
-    needed = any(map(_is_pinned, ruled)) and all(shape.required for shape in shapes)
+    needed = any(map(always_sent, ruled)) and all(shape.required for shape in shapes)
     return Narrowed(member, shapes, outer.required or needed)
 
 
@@ -201,7 +219,7 @@ def _branches(
     scope: ToolScope,
     objects: list[Shape],
     known: list[dict[str, Node]],
-    grouped: Mapping[str, Rules],
+    grouped: Mapping[str, Entries],
 ) -> list[tuple[Shape, dict[str, Node]]]:
     """The alternatives that can be sent with the listed members alone."""
     branches = list(zip(objects, known, strict=True))
@@ -213,10 +231,10 @@ def _branches(
             for shape, properties in branches
             if properties.keys() & grouped.keys()
             and all(
-                not _tried(scope, name, properties[name], False, rules)[1]
+                not _tried(scope, name, properties[name], False, entries)[1]
                 if name in properties
-                else not rules.is_always_sent
-                for name, rules in grouped.items()
+                else not entries.is_always_sent
+                for name, entries in grouped.items()
             )
         ] or [max(branches, key=lambda each: len(each[1].keys() & grouped.keys()))]
     missing = [
@@ -236,19 +254,19 @@ def _branches(
 
 
 def _tried(
-    scope: ToolScope, name: str, node: Node, required: bool, rules: Rules
+    scope: ToolScope, name: str, node: Node, required: bool, entries: Entries
 ) -> tuple[Narrowed, list[Diagnostic]]:
     """An inner value and its faults, which count only if its branch is chosen."""
     key = (
         name,
         required,
-        *(each.key for each in rules.all),
-        *rules.nested,
+        *(each.key for each in entries.all),
+        *entries.nested,
         *map(id, node),
     )
     if key not in scope.narrowed:
         trial = replace(scope, report=Report())
-        narrowed = narrow(trial, name, scope.reader.shapes(node), required, rules)
+        narrowed = narrow(trial, name, scope.reader.shapes(node), required, entries)
         # The entry holds its node, so that the ids are not used again.
         scope.narrowed[key] = (narrowed, trial.report.in_order(), node)
     narrowed, faults, _ = scope.narrowed[key]
@@ -257,7 +275,7 @@ def _tried(
 
 def _rebuilt(original: Shape, members: list[Narrowed]) -> Shape:
     """The object with these members alone, and what still holds of its own rules."""
-    pinned = sum(_is_pinned(each.member) and not each.shapes for each in members)
+    pinned = sum(always_sent(each.member) and not each.shapes for each in members)
     counts = {
         keyword: max(0, original.keywords[keyword] - pinned)
         for keyword in ("minProperties", "maxProperties")
@@ -267,8 +285,3 @@ def _rebuilt(original: Shape, members: list[Narrowed]) -> Shape:
     shape = closed_object(members).having(description=description, **counts)
     repairs = tuple(original.unchecked("not", "dependentRequired"))
     return replace(shape, name=original.name, repairs=repairs)
-
-
-def _is_pinned(member: Member) -> bool:
-    inside = [] if member.get("array") else member.get("members", [])
-    return "fixed" in member or "context" in member or any(map(_is_pinned, inside))

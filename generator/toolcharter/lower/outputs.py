@@ -120,8 +120,9 @@ def _check_is_list(shapes: list[Shape], what: str) -> None:
 def lower_output(scope: ToolScope, reply: Reply) -> Output:
     tool = scope.tool
     keep: Keep = True if tool.output == "all" else {}
-    paths = {} if tool.output == "all" else tool.output
-    for path in paths:
+    fields = {} if tool.output == "all" else tool.output
+    decoded = []
+    for path in (path for path, field in fields.items() if not field.value):
         place = scope.place("output", path)
         try:
             found = find_path(scope.reader, reply.shapes, path)
@@ -132,6 +133,9 @@ def lower_output(scope: ToolScope, reply: Reply) -> Output:
             scope.error(place, message, error.remedy)
             continue
         keep = _keeping(keep, found.names)
+        if fields[path].decode:
+            decoded.append(found.names)
+            _check_is_text(scope, path, found.shapes)
         if not found.is_checked:
             scope.report.warn(
                 "untyped-output",
@@ -141,13 +145,26 @@ def lower_output(scope: ToolScope, reply: Reply) -> Output:
                 "Make sure of its spelling, or describe the reply with `patches`.",
                 tool=scope.name,
             )
-    return {
+    output: Output = {
         "keep": keep,
-        "meanings": {path: one_line(text) for path, text in paths.items() if text},
+        "meanings": {path: one_line(f.means) for path, f in fields.items() if f.means},
         "schema": output_schema(scope.reader, reply.shapes, keep),
         "max_items": tool.max_items,
         "max_bytes": tool.max_bytes,
     }
+    if decoded:
+        output["decode"] = decoded
+    return output
+
+
+def _check_is_text(scope: ToolScope, path: str, shapes: list[Shape]) -> None:
+    leaves = through_lists(scope.reader, shapes)
+    if not any(leaf.type in ("string", None) for leaf in leaves):
+        scope.error(
+            scope.place("output", path, "decode"),
+            f"Only text can be decoded, and '{path}' is {type_names(leaves)}.",
+            "Put `decode` on the field that holds the base64.",
+        )
 
 
 def _keeping(keep: Keep, names: list[str]) -> Keep:

@@ -1,80 +1,121 @@
 """Lowers a whole overlay to the contracts of a package."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.lower.credentials import lower_credentials
+from toolcharter.lower.examples import lower_prompts
+from toolcharter.lower.own_reads import LoweredRead
+from toolcharter.lower.requests import Api, server_of
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation
-from toolcharter.lower.tool import lower_tool, tool_slots
+from toolcharter.lower.terms import add_terms
+from toolcharter.lower.tool import LoweredTool, lower_tool
 from toolcharter.overlay.model import Overlay
-from toolcharter.runtime.contract import FORMAT, Contracts, ToolContract
+from toolcharter.overlay.section import Keys
+from toolcharter.runtime import phrases
+from toolcharter.runtime.contract import FORMAT, Contracts
 from toolcharter.runtime.contract.paths import first_step
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
+from toolcharter.wording.description import describe
 
-_ADDRESS = re.compile(r"(?i:https?)://[\w.:\[\]-]+(/[^?#{}]*)?")
+
+@dataclass(frozen=True)
+class LoweredPackage:
+    contracts: Contracts
+    tools: dict[str, LoweredTool]
+    # By tool, then by where it stands: ("lookups", "order").
+    reads: dict[str, dict[Keys, LoweredRead]]
 
 
 def lower(
     overlay: Overlay, spec: Spec, report: Report, earlier: Mapping[str, OperationEntry]
 ) -> Contracts:
-    """Faults go to `report`; the result is complete only if there are none."""
-    operations = {
-        name: operation
-        for name in overlay.tools
-        if (operation := select_operation(name, overlay, spec, report, earlier))
-    }
-    credentials = lower_credentials(overlay, list(operations.values()), report)
-    base_url = overlay.settings.base_url or _usual_server(operations.values())
+    return lower_package(overlay, spec, report, earlier).contracts
 
-    tools: list[ToolContract] = []
-    arguments: dict[str, None] = {}
-    for name, operation in operations.items():
-        reader = ShapeReader(spec, operation.entry)
-        scope = ToolScope(name, overlay.tools[name], operation, overlay, reader, report)
-        try:
-            slots = tool_slots(scope, credentials)
-            arguments |= dict.fromkeys(slots.by_argument)
-            tools.append(lower_tool(scope, slots))
-        except UnusableInput as error:
-            report.add_for_tool(name, error)
-            continue
-        server = _usable(operation.server)
-        if server and server != base_url and not overlay.settings.base_url:
-            tools[-1]["request"]["base_url"] = server
+
+def lower_package(
+    overlay: Overlay, spec: Spec, report: Report, earlier: Mapping[str, OperationEntry]
+) -> LoweredPackage:
+    """Faults go to `report`; the result is complete only if there are none.
+
+    `earlier` holds the operation that each tool had when it was last generated.
+    """
+    operations = {}
+    for name, tool in overlay.tools.items():
+        place = overlay.place("tools", name, "operation")
+        if operation := select_operation(
+            tool.operation, spec, place, report, name, earlier.get(name)
+        ):
+            operations[name] = operation
+    called = list(operations.values())
+    base_url = overlay.settings.base_url or _usual_server(called)
+    api = Api(spec, lower_credentials(overlay, called, Report()), base_url)
+
+    settings = overlay.settings
+    language = settings.base_language
+    spoken = phrases.catalogue(language, overlay.phrases, settings.toolcharter)
+    with phrases.speaking(spoken):
+        tools, reads = _lower_tools(overlay, api, operations, report)
+    every_read = [read for own in reads.values() for read in own.values()]
     if len(tools) == len(overlay.tool_names):
-        _check_common_inputs(overlay, arguments, report)
+        _check_common_inputs(overlay, [*tools.values(), *every_read], report)
 
+    # Only now is it known which lookups are made, and so which scopes are needed.
+    called += [read.scope.operation for read in every_read]
     contracts: Contracts = {
         "format": FORMAT,
-        "package": overlay.settings.package,
-        "auth": credentials,
-        "tools": tools,
+        "package": settings.package,
+        "auth": lower_credentials(overlay, called, report),
+        "tools": [tool.contract for tool in tools.values()],
     }
     if base_url:
         contracts["base_url"] = base_url.strip().rstrip("/")
-    return contracts
+    if settings.toolcharter > 1:
+        contracts["edition"] = settings.toolcharter
+    if language != "en":
+        contracts["language"] = language
+    if overlay.phrases:
+        contracts["phrases"] = overlay.phrases
+    schemas = {name: tool.inputs.schema for name, tool in tools.items()}
+    if prompts := lower_prompts(overlay, schemas, report):
+        contracts["prompts"] = prompts
+    return LoweredPackage(contracts, tools, reads)
 
 
-def _usable(url: str | None) -> str | None:
-    """Without a whole address, the host gives one instead."""
-    return url.rstrip("/") if url and _ADDRESS.fullmatch(url) else None
+def _lower_tools(
+    overlay: Overlay, api: Api, operations: Mapping[str, Operation], report: Report
+) -> tuple[dict[str, LoweredTool], dict[str, dict[Keys, LoweredRead]]]:
+    tools, reads = {}, {}
+    for name, operation in operations.items():
+        reader = ShapeReader(api.spec, operation.entry)
+        scope = ToolScope(name, overlay.tools[name], operation, overlay, reader, report)
+        try:
+            tools[name] = lower_tool(scope, api)
+        except UnusableInput as error:
+            report.add_for_tool(name, error)
+    # A write's expressions may read the computed fields of the tool before it.
+    for name in sorted(tools, key=lambda name: overlay.tools[name].level == "write"):
+        reads[name] = add_terms(tools[name], api, tools)
+        tools[name].contract["description"] = describe(tools[name].contract)
+    return tools, reads
 
 
 def _usual_server(operations: Collection[Operation]) -> str | None:
-    servers = Counter(_usable(operation.server) for operation in operations)
+    servers = Counter(map(server_of, operations))
     # One operation's own server is no address for those that have none.
     return None if None in servers or not servers else servers.most_common(1)[0][0]
 
 
 def _check_common_inputs(
-    overlay: Overlay, arguments: Collection[str], report: Report
+    overlay: Overlay, callers: Collection[LoweredTool | LoweredRead], report: Report
 ) -> None:
     """A misspelt common input would leave to the model what was meant to be fixed."""
+    arguments = {name: None for each in callers for name in each.offered.by_argument}
     for key in overlay.common_inputs:
         name = first_step(key, arguments).name
         if name not in arguments:

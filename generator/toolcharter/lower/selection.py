@@ -1,28 +1,28 @@
 """Finds the operation that a tool names, or its likely successor."""
 
 import difflib
-from collections.abc import Mapping
 
-from toolcharter.diagnostics import Report, UnusableInput
-from toolcharter.overlay.model import Overlay
+from toolcharter.diagnostics import Place, Report, UnusableInput
+from toolcharter.overlay.salvage import UNKNOWN
 from toolcharter.runtime.text import nearest
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
 
 
 def select_operation(
-    name: str,
-    overlay: Overlay,
+    selector: str,
     spec: Spec,
+    place: Place,
     report: Report,
-    earlier: Mapping[str, OperationEntry],
+    name: str,
+    earlier: OperationEntry | None = None,
 ) -> Operation | None:
-    """`earlier` holds the operation that each tool had when it was last generated."""
-    selector = overlay.tools[name].operation
-    place = overlay.place("tools", name, "operation")
+    """`earlier` is the operation that the tool had when it was last generated."""
+    if selector == UNKNOWN:
+        return None  # its fault has been reported
     entries = spec.find(selector)
     if not entries:
-        remedy = _successor(selector, spec, earlier.get(name))
+        remedy = _successor(selector, spec, earlier)
         report.error(
             place, f"The spec has no operation '{selector}'.", remedy, tool=name
         )

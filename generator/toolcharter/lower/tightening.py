@@ -7,6 +7,7 @@ from typing import Any
 from toolcharter.diagnostics import suggest
 from toolcharter.overlay.scalars import FLAGS
 from toolcharter.runtime.text import compact_json
+from toolcharter.schemas.bounds import SAME_BOUND, looseness
 from toolcharter.schemas.inputs import input_schema, misfits
 from toolcharter.schemas.keywords import own_shapes
 from toolcharter.schemas.reader import ShapeReader
@@ -25,12 +26,6 @@ from toolcharter.schemas.shape import (
 _ONLY_TIGHTEN = "An overlay may only tighten the spec; if the spec is wrong, patch it."
 # Every format that an overlay may name is one of text.
 _APPLIES_TO = APPLIES_TO | {"format": ("string",)}
-_SAME_BOUND = {
-    "minimum": "exclusiveMinimum",
-    "exclusiveMinimum": "minimum",
-    "maximum": "exclusiveMaximum",
-    "exclusiveMaximum": "maximum",
-}
 
 
 class RuleError(Exception):
@@ -140,7 +135,7 @@ def _check_tightens(
                 raise RuleError(message, _ONLY_TIGHTEN)
     elif relevant and all(_is_looser(keyword, value, s.keywords) for s in relevant):
         keywords = relevant[0].keywords
-        theirs = keyword if keyword in keywords else _SAME_BOUND[keyword]
+        theirs = keyword if keyword in keywords else SAME_BOUND[keyword]
         raise RuleError(
             f"'{keyword}: {compact_json(value)}' is not within the spec's "
             f"'{theirs}: {compact_json(keywords[theirs])}'.",
@@ -153,11 +148,9 @@ def _is_looser(keyword: str, value: Any, spec: Mapping[str, Any]) -> bool:
         return keyword in spec and spec[keyword] != value
     if keyword not in (*LOWER_BOUNDS, *UPPER_BOUNDS):
         return False
-    sign = 1 if keyword in UPPER_BOUNDS else -1
     return any(
-        (sign * value, not keyword.startswith("exclusive"))
-        > (sign * spec[name], not name.startswith("exclusive"))
-        for name in (keyword, _SAME_BOUND.get(keyword, keyword))
+        looseness(keyword, value) > looseness(name, spec[name])
+        for name in (keyword, SAME_BOUND.get(keyword, keyword))
         if name in spec
     )
 
@@ -168,7 +161,7 @@ def _has_room(shape: Shape) -> bool:
         keywords[low] > keywords[high]
         or (keywords[low] == keywords[high] and "exclusive" in low + high)
         for lower, high in zip(LOWER_BOUNDS, UPPER_BOUNDS, strict=True)
-        for low in (lower, _SAME_BOUND.get(lower, lower))
+        for low in (lower, SAME_BOUND.get(lower, lower))
         if low in keywords and high in keywords
     )
 

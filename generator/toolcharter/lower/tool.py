@@ -1,50 +1,50 @@
-"""Lowers one tool of the overlay, with its operation, to a contract."""
+"""Lowers what one tool sends and returns. `terms.py` adds when it may."""
 
-from toolcharter.diagnostics import suggest
-from toolcharter.lower import writes
-from toolcharter.lower.api_inputs import Slots, read_slots
-from toolcharter.lower.inputs import Inputs, lower_inputs
-from toolcharter.lower.media import essence
+from dataclasses import dataclass
+
+from toolcharter.lower.awaited import ApiInputs
+from toolcharter.lower.examples import lower_examples
+from toolcharter.lower.idempotency import key_carrier, lower_idempotency, without_keys
+from toolcharter.lower.inputs import Inputs, lower_tool_inputs
 from toolcharter.lower.outputs import Reply, lower_output, success_reply
 from toolcharter.lower.paging import lower_paging
+from toolcharter.lower.requests import Api, lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
-from toolcharter.overlay import model
-from toolcharter.runtime.contract import (
-    Credential,
-    DeclaredError,
-    Idempotency,
-    NotFor,
-    Request,
-    ToolContract,
-)
+from toolcharter.overlay import model, outputs
+from toolcharter.overlay.inputs import merged_headers
+from toolcharter.runtime import phrases
+from toolcharter.runtime.contract import DeclaredError, NotFor, ToolContract
+from toolcharter.runtime.contract.methods import MAY_READ
 from toolcharter.schemas.prose import one_line
-from toolcharter.wording.description import describe
 
 
-def tool_slots(scope: ToolScope, credentials: list[Credential]) -> Slots:
-    body, wanted = scope.operation.body, scope.tool.media_type
-    offered = {essence(each.media_type): each for each in body.contents} if body else {}
-    if wanted and essence(wanted) not in offered:
-        message = f"The operation takes no body of type '{wanted}'."
-        scope.error(scope.place("media_type"), message, suggest(wanted, offered))
-    filled = [(each["type"], each["name"]) for each in credentials if "name" in each]
-    content = offered.get(essence(wanted)) if wanted else None
-    return read_slots(scope.reader, scope.operation, filled, content)
+@dataclass(frozen=True)
+class LoweredTool:
+    """A contract, with what was learnt of its operation on the way."""
+
+    contract: ToolContract
+    scope: ToolScope
+    offered: ApiInputs
+    inputs: Inputs
+    reply: Reply
 
 
-def lower_tool(scope: ToolScope, slots: Slots) -> ToolContract:
+def lower_tool(scope: ToolScope, api: Api) -> LoweredTool:
     tool, entry = scope.tool, scope.operation.entry
     for repair in scope.operation.repairs:
         scope.warn_of_repair(repair)
-    writes.check_level(scope)
-    idempotency = writes.take_key_slot(scope, slots) if tool.level == "write" else None
-    writes.hide_optional_keys(slots)
+    _check_level(scope)
+    headers = merged_headers(scope.overlay.common_headers, tool.headers)
+    offered = offered_inputs(scope, api, headers, tool.media_type)
+    carrier = key_carrier(scope, offered)
+    key_input = offered.by_argument[carrier] if carrier else None
     reply = success_reply(scope.reader, scope.operation)
     output = lower_output(scope, reply)
-    inputs = lower_inputs(scope, slots)
+    inputs = lower_tool_inputs(scope, without_keys(offered, carrier))
     if paging := lower_paging(scope, inputs, reply):
         output["paging"] = paging
 
+    in_body = key_input is not None and key_input.location == "body"
     contract: ToolContract = {
         "name": scope.name,
         "level": tool.level,
@@ -52,7 +52,9 @@ def lower_tool(scope: ToolScope, slots: Slots) -> ToolContract:
         "not_for": [_not_for(each) for each in tool.not_for],
         "description": "",
         "input_schema": inputs.schema,
-        "request": _request(scope, slots, inputs, reply, idempotency),
+        "request": lower_request(
+            scope, api, offered, inputs.wire, reply, headers, has_key_in_body=in_body
+        ),
         "output": output,
         "errors": {status: _error(each) for status, each in tool.errors.items()},
         "timeout": tool.timeout,
@@ -63,59 +65,48 @@ def lower_tool(scope: ToolScope, slots: Slots) -> ToolContract:
         contract["deprecated"] = True
     if inputs.requires_any:
         contract["requires_any"] = inputs.requires_any
-    if idempotency:
-        undo = tool.reversible
-        contract["reversible"] = (
-            {"by": undo.by} if isinstance(undo, model.ReversibleBy) else bool(undo)
-        )
-        contract["approval"] = writes.lower_approval(scope, inputs)
-        contract["idempotency"] = idempotency
-        writes.check_identity(scope, inputs, idempotency.get("identity", []))
-    if tool.limit:
-        contract["limit"] = {"calls": tool.limit.calls, "per": tool.limit.per}
-    contract["description"] = describe(contract)
+    if inputs.extra:
+        contract["extra_inputs"] = inputs.extra
+    choices = (tool.repair, scope.overlay.settings.repair, scope.overlay.edition.repair)
+    if next(choice for choice in choices if choice is not None):
+        contract["repair"] = True
+    if tool.level == "write":
+        # The first two keep their place in the file until `terms.py` decides them.
+        contract |= {"reversible": False, "approval": "always"}
+        contract["idempotency"] = lower_idempotency(scope, key_input)
+    if tool.examples:
+        contract["examples"] = lower_examples(tool)
     _check_fixed_can_be_sent(scope, contract)
-    return contract
+    return LoweredTool(contract, scope, offered, inputs, reply)
+
+
+def _check_level(scope: ToolScope) -> None:
+    method = scope.operation.entry.method
+    if scope.tool.level != "write" and method not in MAY_READ:
+        scope.error(
+            scope.place("level"),
+            f"A {method} changes something, so it cannot be a {scope.tool.level}.",
+            "Use `level: write`.",
+        )
 
 
 def _check_fixed_can_be_sent(scope: ToolScope, contract: ToolContract) -> None:
     inputs = contract["request"]["inputs"]
-    fixed = [(each, each["fixed"]) for each in inputs if "fixed" in each]
+    fixed = [
+        (each, each["fixed"])
+        for each in inputs
+        if "fixed" in each and "encode" not in each
+    ]
     if not fixed:
         return
-    from toolcharter.runtime.http.request.sendable import (
-        problems,  # most tools fix nothing
-    )
+    # Slow to import, and most tools fix nothing.
+    from toolcharter.runtime.http.request.sendable import problems
 
-    for source, problem in problems(contract, fixed):
-        name = source.get("name", "body")
-        message = f"The fixed value of '{name}' cannot be sent."
-        scope.error(scope.place("inputs", name), message, problem)
-
-
-def _request(
-    scope: ToolScope,
-    slots: Slots,
-    inputs: Inputs,
-    reply: Reply,
-    idempotency: Idempotency | None,
-) -> Request:
-    method = scope.operation.entry.method
-    request: Request = {
-        "method": method,
-        "path": scope.operation.path,
-        "inputs": inputs.wire,
-    }
-    locations = [each["location"] for each in inputs.wire]
-    locations += [idempotency["location"]] if idempotency else []
-    if slots.body and (
-        "body" in locations
-        or (slots.body["required"] and method not in ("GET", "HEAD"))
-    ):
-        request["body"] = slots.body
-    if reply.accept:
-        request["accept"] = reply.accept
-    return request
+    with phrases.speaking(phrases.catalogue()):  # to the author, not to a model
+        for source, problem in problems(contract, fixed):
+            name = source.get("name", "body")
+            message = f"The fixed value of '{name}' cannot be sent."
+            scope.error(scope.place("inputs", name), message, problem)
 
 
 def _not_for(entry: model.NotFor) -> NotFor:
@@ -125,10 +116,12 @@ def _not_for(entry: model.NotFor) -> NotFor:
     return lowered
 
 
-def _error(error: model.DeclaredError) -> DeclaredError:
-    lowered: DeclaredError = {"code": error.code}
+def _error(error: outputs.DeclaredError) -> DeclaredError:
+    lowered: DeclaredError = {"code": error.code} if error.code else {}
     if error.hint:
         lowered["hint"] = one_line(error.hint)
     if error.use:
         lowered["use"] = error.use
+    if error.effect:
+        lowered["effect"] = error.effect
     return lowered

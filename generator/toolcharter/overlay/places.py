@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toolcharter.diagnostics import Place
-from toolcharter.overlay.model import status_key
+from toolcharter.overlay.outputs import status_key
 from toolcharter.overlay.section import Keys
 
 

@@ -4,17 +4,29 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from toolcharter.diagnostics import Diagnostic, Place, Report, UnusableInput, unusable
+from toolcharter.diagnostics import (
+    Diagnostic,
+    Place,
+    Report,
+    UnusableInput,
+    suggest,
+    unusable,
+)
 from toolcharter.documents import Document, is_url, read_document
+from toolcharter.overlay.editions import LATEST
+from toolcharter.overlay.examples import NO_TOOL
+from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Overlay
+from toolcharter.overlay.phrases import read_phrases
 from toolcharter.overlay.places import places
 from toolcharter.overlay.salvage import Part
-from toolcharter.overlay.settings import VERSION, Root, Settings
+from toolcharter.overlay.settings import Root, Settings
 from toolcharter.overlay.standard import StandardForm, is_standard
 from toolcharter.overlay.tools import read_tools
+from toolcharter.runtime.phrases import LANGUAGES
 from toolcharter.spec import Spec, load_spec
 
-_STAND_INS = {"toolcharter": VERSION, "package": "unnamed_tools"}
+_STAND_INS = {"toolcharter": LATEST, "package": "unnamed_tools"}
 # Without these the spec would be read wrongly, and every later error be suspect.
 _SHAPE_THE_SPEC = ("patches", "server_variables", "allow_remote_refs")
 
@@ -76,8 +88,18 @@ class _Reading:
                 "Models choose better among few: remove some, or raise max_tools.",
             )
         defaults = self._root.values.get("defaults", {})
-        tools, common_inputs = read_tools(written, defaults, place, report)
-        return Overlay(self._path, self._settings, tools, names, common_inputs, place)
+        tools, common = read_tools(written, defaults, place, report)
+        self._check_prompts(names)
+        return Overlay(
+            self._path,
+            self._settings,
+            tools,
+            names,
+            common.inputs or {},
+            place,
+            merged_headers(self._settings.headers, common.headers),
+            self._phrases(),
+        )
 
     def spec(
         self, override: str | None, allow_remote_refs: bool, *own: Document
@@ -102,6 +124,26 @@ class _Reading:
             server_variables=settings.server_variables,
         )
 
+    def _check_prompts(self, tools: tuple[str, ...]) -> None:
+        for index, prompt in enumerate(self._settings.prompts):
+            if prompt.tool not in (known := (*tools, NO_TOOL)):
+                problem = f"names '{prompt.tool}', which is not a tool of this overlay."
+                remedy = suggest(prompt.tool, known)
+                self._part.error(("prompts", index, "tool"), problem, remedy)
+
+    def _phrases(self) -> dict[str, str]:
+        settings = self._settings
+        if settings.phrases:
+            return read_phrases(self._beside(settings.phrases), self._part.report)
+        if settings.base_language not in LANGUAGES and self._root.lacks("phrases"):
+            self._part.error(
+                ("language",),
+                f"is '{settings.language}', which is not built in.",
+                f"Choose {' or '.join(LANGUAGES)}, or translate what `toolcharter "
+                "phrases` prints and name that file under 'phrases'.",
+            )
+        return {}
+
     def _require(self, *keys: str) -> None:
         for key in filter(self._root.lacks, keys):
             self._part.error((key,), "is missing.", Root.advice(key))
@@ -118,9 +160,9 @@ def _check_format(data: Any, locate: Callable[..., Place]) -> None:
             "To start one from a spec, run: toolcharter init SPEC OPERATION",
         )
     version = data.get("toolcharter")
-    if isinstance(version, int | float) and version > VERSION:
+    if isinstance(version, int | float) and version > LATEST:
         raise unusable(
             locate("toolcharter"),
-            f"This overlay has format {version}, and this toolcharter reads {VERSION}.",
+            f"This overlay has format {version}, and this toolcharter reads {LATEST}.",
             "Upgrade toolcharter.",
         )

@@ -14,6 +14,15 @@ from toolcharter.overlay.places import follow
 from toolcharter.overlay.section import Keys, Section
 
 _GONE = object()
+# Stands in for the operation of a faulty lookup, whose name expressions may still use.
+UNKNOWN = "?"
+# In place of a faulty entry of these lists, so that the next ones keep their lines.
+_ENTRIES = {
+    "not_for": UNKNOWN,
+    "limit": {"calls": 1, "per": "1s"},
+    "examples": {"name": UNKNOWN, "expect": "ok"},
+    "prompts": {"say": UNKNOWN, "tool": "none"},
+}
 
 
 class _Fault(NamedTuple):
@@ -62,10 +71,16 @@ class Part:
             faults = [found for found in faults if found.meant] or faults
             for keys, problem, remedy, _ in faults:
                 if not kept.has_lost(*keys):  # else it follows from an earlier cut
-                    self.error(keys, problem, remedy)
+                    self.error(_as_written(keys, kept.values), problem, remedy)
             kept.lost.update(found.keys for found in faults)
             _repair(kept.values, faults)
         return kept
+
+
+def _as_written(keys: Keys, values: dict[str, Any]) -> Keys:
+    """Without the index of an item that stands in place of its list."""
+    is_bare = keys[1:2] == (0,) and not isinstance(values[str(keys[0])], list)
+    return (keys[0], *keys[2:]) if is_bare else keys
 
 
 def _unshared(value: Any) -> Any:
@@ -101,8 +116,10 @@ def _repair(values: dict[str, Any], faults: list[_Fault]) -> None:
             parent.setdefault(found.meant, value)
         elif found.keys == ("inputs", key) and isinstance(parent, dict):
             parent[key] = None  # still allowed, or a required one would seem left out
-        elif found.keys[0] == "not_for" and isinstance(key, int):
-            parent[key] = "?"  # so that the next entries keep their lines
+        elif found.keys[0] == "lookups" and parent is values.get("lookups"):
+            parent[key] = {"operation": UNKNOWN}
+        elif isinstance(key, int) and parent is values.get(str(found.keys[0])):
+            parent[key] = _ENTRIES.get(str(found.keys[0]), _GONE)
     _sweep(values)
 
 

@@ -6,10 +6,17 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 from toolcharter.diagnostics import suggest
-from toolcharter.overlay.section import fault, shown
+from toolcharter.overlay.section import fault, shown, together
+from toolcharter.runtime.text import compact_json
 
 FLAGS = {"true": True, "yes": True, "on": True}
 FLAGS |= {"false": False, "no": False, "off": False}
@@ -68,6 +75,24 @@ def short_for(key: str, section: Any, short: Any = str) -> BeforeValidator:
     )
 
 
+def as_map(value: object) -> object:
+    """Read a list of names, or of `name: value` entries, as the map it stands for."""
+    if not isinstance(value, list):
+        return value
+    entries: dict[str, object] = {}
+    faults = []
+    for index, item in enumerate(value):
+        if not isinstance(item, str | dict):
+            remedy = "Put it in quotes, or remove it."
+            faults.append(fault(f"cannot be {shown(item)}.", remedy, at=index))
+            continue
+        for name, entry in ({item: None} if isinstance(item, str) else item).items():
+            if entries.setdefault(name, entry) != entry:
+                faults.append(fault(f"repeats '{name}'.", "Keep one.", at=index))
+    together(*faults)
+    return entries
+
+
 def matching(pattern: str, problem: str, remedy: str) -> Callable[[str], str]:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
@@ -100,6 +125,24 @@ def _json(value: Any) -> Any:
     return value
 
 
+def _expression(value: object) -> str:
+    """YAML reads `5`, `true` and `[args.id]` itself. Write them back as CEL."""
+    if isinstance(value, str):
+        return _text(value)
+    if value is None:
+        raise fault("has no value.", "Write an expression, or remove the key.")
+    return _as_cel(_json(value))
+
+
+def _as_cel(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_cel, value))}]"
+    if isinstance(value, dict):
+        members = (f"{compact_json(k)}: {_as_cel(item)}" for k, item in value.items())
+        return f"{{{', '.join(members)}}}"
+    return value if isinstance(value, str) else compact_json(value)
+
+
 def _number(value: object) -> int | float:
     if type(value) is int or (type(value) is float and math.isfinite(value)):
         return value
@@ -119,6 +162,14 @@ def _duration(value: object) -> float:
             if re.fullmatch(names, unit)
         )
     )
+
+
+def _flag_or_duration(value: object) -> bool | float:
+    if isinstance(value, bool) or (isinstance(value, str) and value.lower() in FLAGS):
+        return flag(value)
+    if not isinstance(value, str) or not re.fullmatch(_DURATION, value):
+        raise fault(f"must be true or false, or a duration, not {shown(value)}.")
+    return _duration(value)
 
 
 def _seconds(value: object) -> float:
@@ -143,12 +194,26 @@ _DurationText = Annotated[str, WithJsonSchema({"type": "string", "pattern": _DUR
 FlagText = spelled(*FLAGS)
 
 Text = Annotated[str, AfterValidator(_text)]
+Expression = Annotated[
+    str,
+    PlainValidator(
+        _expression,
+        json_schema_input_type=str | float | bool | list[Any] | dict[str, Any],
+    ),
+]
+Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Json = Annotated[Any, AfterValidator(_json)]
 Flag = Annotated[bool, PlainValidator(flag, json_schema_input_type=bool | FlagText)]
 Number = Annotated[float, PlainValidator(_number, json_schema_input_type=float)]
 # In seconds. The unit is required, since `window: 24` would quietly mean 24 seconds.
 Duration = Annotated[
     float, PlainValidator(_duration, json_schema_input_type=_DurationText)
+]
+FlagOrDuration = Annotated[
+    bool | float,
+    PlainValidator(
+        _flag_or_duration, json_schema_input_type=bool | FlagText | _DurationText
+    ),
 ]
 # A timeout may be bare seconds, as it is for the host.
 Timeout = Annotated[

@@ -79,6 +79,10 @@ class Section(BaseModel):
         field = cls.fields_by_key().get(key)
         return (field and field.description) or ""
 
+    @classmethod
+    def synonym(cls, key: str, written: dict[str, Any]) -> str | None:
+        return cls.synonyms.get(key)
+
     def contradictions(self) -> Iterator[PydanticCustomError]:
         """Faults between keys that are each right on their own."""
         return iter(())
@@ -115,7 +119,7 @@ class Section(BaseModel):
         key = str(error["loc"][0]) if error["loc"] else ""
         if error["type"] == "extra_forbidden":
             unused = [name for name in fields if name not in written]
-            meant = cls.synonyms.get(key) or nearest(key, unused) or ""
+            meant = cls.synonym(key, written) or nearest(key, unused) or ""
             known = f"The keys here are: {', '.join(fields)}."
             remedy = suggest(meant, fields) if meant else known
             return fault("is an unknown key.", remedy, meant=meant)

@@ -1,11 +1,15 @@
 """The keys at the root of an overlay, apart from its tools."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
+from toolcharter.overlay.editions import EDITIONS
+from toolcharter.overlay.examples import Prompt
+from toolcharter.overlay.inputs import Headers
 from toolcharter.overlay.names import package_name_problem, usable_package_name
 from toolcharter.overlay.scalars import (
     Flag,
@@ -19,8 +23,10 @@ from toolcharter.overlay.scalars import (
 from toolcharter.overlay.section import Section, fault, shown
 from toolcharter.runtime.results import ConfigurationError
 
-VERSION = 1
-Integration = Literal["mcp", "openai-agents", "pydantic-ai", "langchain", "postgres"]
+Integration = Literal[
+    "mcp", "openai-agents", "pydantic-ai", "langchain", "postgres", "console", "testing"
+]
+Grant = Literal["client_credentials", "refresh_token"]
 AuthType = Literal["none", "bearer", "basic", "header", "query", "cookie", "oauth2"]
 _AUTH_KEYS = {
     "none": (),
@@ -29,7 +35,7 @@ _AUTH_KEYS = {
     "header": ("env", "optional", "name", "prefix"),
     "query": ("env", "optional", "name", "prefix"),
     "cookie": ("env", "optional", "name", "prefix"),
-    "oauth2": ("env", "optional", "token_url", "scopes"),
+    "oauth2": ("env", "optional", "token_url", "scopes", "audience", "grant"),
 }
 
 # The message leaves the value out: a common mistake is to paste the secret itself.
@@ -40,6 +46,11 @@ _variable = matching(
 )
 _prefix = matching(r"[ -~]*", "holds a character that cannot be sent.", "Use ASCII.")
 _path = matching(r"[^\x00-\x1f]*", "holds a control character.", "Use single quotes.")
+_language = matching(
+    r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*",
+    "is not the tag of a language.",
+    "Write one such as en, pt or pt-BR.",
+)
 _AuthType = Annotated[AuthType, any_case(AuthType)]
 _Integration = Annotated[Integration, any_case(Integration)]
 _Path = Annotated[Text, AfterValidator(_path)]
@@ -69,6 +80,13 @@ class Auth(Section):
     scopes: Annotated[list[Text], one_or_more(str)] | None = Field(
         None, description="List the OAuth2 scopes to ask for."
     )
+    audience: Text | None = Field(
+        None, description="Give the audience to ask the token endpoint for."
+    )
+    grant: Annotated[Grant, any_case(Grant)] = Field(
+        "client_credentials",
+        description="Say how tokens are obtained: client_credentials or refresh_token.",
+    )
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
         for key in sorted(self.model_fields_set - {"type", *_AUTH_KEYS[self.type]}):
@@ -83,7 +101,7 @@ class Auth(Section):
 
 
 def _version(value: object) -> object:
-    if type(value) is not int or value != VERSION:
+    if type(value) is not int or value not in EDITIONS:
         raise fault(f"cannot be {shown(value)}.")
     return value
 
@@ -127,8 +145,8 @@ _Variable = Annotated[
 class Settings(Section):
     synonyms = {"openapi": "spec", "server": "base_url", "url": "base_url"}  # noqa: RUF012
 
-    toolcharter: Annotated[Literal[1], BeforeValidator(_version)] = Field(
-        description="Give the version of the overlay's format: the number 1."
+    toolcharter: Annotated[Literal[1, 2], BeforeValidator(_version)] = Field(
+        description="Give the edition of the overlay's defaults: the number 2, or 1."
     )
     package: Annotated[str, AfterValidator(_package)] = Field(
         description="Name the Python package to generate, such as shop_tools."
@@ -174,6 +192,28 @@ class Settings(Section):
     max_tools: Annotated[int, Field(ge=1)] = Field(
         10, description="Give the most tools that this overlay may hold."
     )
+    repair: Flag | None = Field(
+        None,
+        description="Say true to mend arguments that a client has garbled. Default: "
+        "true, or false in edition 1.",
+    )
+    headers: Headers = Field(
+        {}, description="Map constant headers of every request to their values."
+    )
+    language: Annotated[str, AfterValidator(_language)] = Field(
+        "en", description="Give the language of the fixed phrases: en or pt."
+    )
+    phrases: _Path | None = Field(
+        None, description="Give the path of a file that maps phrases to your wording."
+    )
+    prompts: list[Prompt] = Field(
+        [], description="List what users say, and the right tool, for `eval`."
+    )
+
+    @property
+    def base_language(self) -> str:
+        """pt, for pt-BR."""
+        return re.split("[-_]", self.language)[0].lower()
 
 
 class Root(Settings):

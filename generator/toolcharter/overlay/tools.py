@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report, suggest
-from toolcharter.overlay.model import Idempotency, InputRule, ReversibleBy, Tool
+from toolcharter.overlay.inputs import merged_headers
+from toolcharter.overlay.model import Tool
 from toolcharter.overlay.names import folded, tool_name_problem, usable_tool_name
-from toolcharter.overlay.salvage import Part, Salvaged
+from toolcharter.overlay.salvage import UNKNOWN, Part, Salvaged
 from toolcharter.overlay.section import Keys, shown
+from toolcharter.overlay.writes import Idempotency, ReversibleBy
 
 # In place of a faulty or missing key; none of them brings on an error of its own.
 _STAND_INS = {
@@ -18,8 +20,10 @@ _STAND_INS = {
     "output": "all",
 }
 _WRITE_STAND_INS = {"reversible": False, "approval": "always"}
-_WRITE_ONLY = ("reversible", "approval", "idempotency")
+_WRITE_ONLY = ("reversible", "approval", "idempotency", "after", "lock")
 _MERGED_BY_KEY = ("errors", "idempotency", "accept")
+# Here the names keep their case, and those of `defaults` come first.
+_MERGED_BY_NAME = ("lookups", "rules", "extra_inputs")
 # A tool that sets one of these has chosen against the default's other.
 _RIVALS = {
     "header": "field",
@@ -34,8 +38,8 @@ def read_tools(
     defaults: dict[str, Any],
     place: Callable[..., Place],
     report: Report,
-) -> tuple[dict[str, Tool], dict[str, InputRule]]:
-    """The tools that name an operation, and the inputs that all have in common."""
+) -> tuple[dict[str, Tool], Tool]:
+    """The tools that name an operation, and what `defaults` says."""
     common_part = Part(("defaults",), place, report)
     common = common_part.salvage(Tool, defaults)
     common_tool = Tool.model_validate(_STAND_INS | common.values)
@@ -55,13 +59,14 @@ def read_tools(
         own[name] = part, Tool.model_validate(_STAND_INS | kept.values)
         given = common.values.keys() | kept.values.keys()
         tool = _complete(part, kept, common)
+        _check_examples(part, tool)
         if "level" in given:
             levels[name] = tool.level
         if "operation" in given:
             usable[name] = tool
     for part, tool in [(common_part, common_tool), *own.values()]:
         _check_references(part, tool, levels)
-    return usable, common_tool.inputs or {}
+    return usable, common_tool
 
 
 def _check_name(part: Part, name: str, first_alike: str) -> None:
@@ -95,11 +100,12 @@ def _complete(part: Part, own: Salvaged, common: Salvaged) -> Tool:
             part.error(
                 (key,), "is missing, and every write needs it.", Tool.advice(key)
             )
-        if tool.approval == "never" and is_absent("limit"):
+        has_rules = tool.rules or own.has_lost("rules") or common.has_lost("rules")
+        if tool.approval == "never" and is_absent("limit") and not has_rules:
             part.error(
                 ("approval",),
                 "is 'never', but a write needs approval or a hard rule.",
-                "Add a limit, such as 'limit: {calls: 10, per: 1h}'.",
+                "Add a limit, such as 'limit: {calls: 10, per: 1h}', or 'rules'.",
             )
     return Tool.model_validate(_STAND_INS | _WRITE_STAND_INS | values)
 
@@ -112,7 +118,20 @@ def _merged(own: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:
         if key in own and key in common:
             both = {k: v for k, v in common[key].items() if k not in overruled}
             values[key] = {k.lower(): v for k, v in (both | own[key]).items()}
+    for key in _MERGED_BY_NAME:
+        values[key] = common.get(key, {}) | own.get(key, {})
+    values["headers"] = merged_headers(
+        common.get("headers", {}), own.get("headers", {})
+    )
     return values
+
+
+def _check_examples(part: Part, tool: Tool) -> None:
+    firsts: dict[str, int] = {}
+    for index, example in enumerate(tool.examples):
+        if firsts.setdefault(example.name, index) != index and example.name != UNKNOWN:
+            problem = "is that of an earlier example."
+            part.error(("examples", index, "name"), problem, "Rename one of the two.")
 
 
 def _references(tool: Tool) -> Iterator[tuple[Keys, str | None]]:
@@ -120,6 +139,10 @@ def _references(tool: Tool) -> Iterator[tuple[Keys, str | None]]:
         yield ("not_for", index, "use"), entry.use
     for status, error in tool.errors.items():
         yield ("errors", status, "use"), error.use
+    for code, rule in tool.rules.items():
+        yield ("rules", code, "use"), rule.use
+    if tool.after:
+        yield ("after", "tool"), tool.after.tool
     if isinstance(tool.reversible, ReversibleBy):
         yield ("reversible", "by"), tool.reversible.by
     if tool.idempotency:
@@ -138,6 +161,9 @@ def _check_references(part: Part, tool: Tool, levels: dict[str, str | None]) -> 
         elif keys[-1] == "by" and levels[name] == "read":
             problem = f"names '{name}', a read, which cannot undo anything."
             part.error(keys, problem, "Name a write, or say true or false.")
+        elif keys[0] == "after" and levels[name] == "write":
+            problem = f"names '{name}', a write, but one tool makes one write."
+            part.error(keys, problem, "Name a prepare or a read.")
         elif keys[-1] == "check" and levels[name] not in (None, "read"):
             problem = f"names '{name}', a {levels[name]}, but checking must be safe."
             part.error(keys, problem, "Name a read.")

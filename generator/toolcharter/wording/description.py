@@ -1,7 +1,12 @@
-"""Composes the description that a model reads on every turn. Each byte costs."""
+"""Composes the description that a model reads on every turn. Each byte costs.
 
-from toolcharter.runtime.contract import Output, ToolContract
+It never shows a lookup or an expression: the lock is not in the prompt.
+"""
+
+from toolcharter.runtime.contract import After, Output, ToolContract, limits_of
 from toolcharter.runtime.contract.schema_paths import follow, kept
+from toolcharter.runtime.phrases import say
+from toolcharter.runtime.text import duration_text
 from toolcharter.wording.terms import conditions_text, limit_text, not_for_text
 
 _MAX_FIELDS_NAMED = 12
@@ -12,14 +17,17 @@ def describe(tool: ToolContract) -> str:
         not_for_text(each | {"text": each["text"].rstrip(".")})
         for each in tool["not_for"]
     )
-    codes = dict.fromkeys(error["code"] for error in tool["errors"].values())
+    refusals = (*tool.get("rules", ()), *tool["errors"].values())
+    codes = dict.fromkeys(each["code"] for each in refusals if "code" in each)
     groups = [" + ".join(group) for group in tool.get("requires_any", ())]
+    fields = _fields(tool["output"])
     parts = [
         tool["does"],
-        not_for and f"Not for: {not_for}",
-        groups and f"Give at least one of: {', '.join(groups)}",
-        _output(tool["output"]),
-        codes and f"Errors: {', '.join(codes)}",
+        not_for and say("describe.not_for", jobs=not_for),
+        "after" in tool and _after(tool["after"]),
+        groups and say("describe.requires_any", arguments=", ".join(groups)),
+        fields and say("describe.output", fields=fields),
+        codes and say("describe.errors", codes=", ".join(codes)),
         _consequences(tool),
     ]
     return "\n".join(_sentence(str(part)) for part in parts if part)
@@ -29,38 +37,53 @@ def _sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?", "。")) else f"{text}."
 
 
-def _output(output: Output) -> str:
+def _after(after: After) -> str:
+    return say(
+        "describe.after_same" if after["same"] else "describe.after",
+        tool=after["tool"],
+        arguments=", ".join(after["same"]),
+        within=duration_text(after["within"]),
+    )
+
+
+def _fields(output: Output) -> str:
     """A field's name speaks for itself in the result, so meanings come first."""
     if meanings := output["meanings"]:
-        told = (f"{path}: {text.rstrip('.')}" for path, text in meanings.items())
-        return f"Output: {'; '.join(told)}"
+        return "; ".join(
+            f"{path}: {text.rstrip('.')}" for path, text in meanings.items()
+        )
     paths = [follow(names, output["schema"])[0] for names in kept(output["keep"])]
-    if paths == [""] or len(paths) > _MAX_FIELDS_NAMED:
+    paths = [*filter(None, paths), *output.get("computed", ())]
+    if len(paths) > _MAX_FIELDS_NAMED:
         return ""
-    return f"Output: {', '.join(path.removeprefix('[].') for path in paths)}"
+    return ", ".join(path.removeprefix("[].") for path in paths)
 
 
 def _consequences(tool: ToolContract) -> str:
-    facts = []
+    names = {f"args.{name}": name for name in tool["input_schema"]["properties"]}
+    limits = [
+        say("describe.at_most", limit=limit_text(limit, names))
+        for limit in limits_of(tool)
+    ]
+    if tool["level"] == "write":
+        return "; ".join([_reversibility(tool), _approval(tool), *limits])
     if tool["level"] == "prepare":
-        facts.append("Prepare: finalizes nothing, so nothing to undo; no approval")
-    elif tool["level"] == "write":
-        facts += [f"Write: {_reversibility(tool)}", _approval(tool)]
-    if limit := tool.get("limit"):
-        limited = f"at most {limit_text(limit)}"
-        facts.append(limited if facts else f"Limit: {limited}")
-    return "; ".join(facts)
+        return "; ".join([say("describe.prepare"), *limits])
+    return say("describe.limits", limits="; ".join(limits)) if limits else ""
 
 
 def _reversibility(tool: ToolContract) -> str:
     reversible = tool["reversible"]
     if isinstance(reversible, dict):
-        return f"reversible with {reversible['by']}"
-    return "reversible" if reversible else "cannot be undone"
+        return say("describe.reversible_by", by=reversible["by"])
+    return say("describe.reversible" if reversible else "describe.irreversible")
 
 
 def _approval(tool: ToolContract) -> str:
     approval = tool["approval"]
-    if not isinstance(approval, dict):
-        return "needs human approval" if approval == "always" else "no approval"
-    return f"needs human approval unless {conditions_text(approval)}"
+    if approval == "never":
+        return say("describe.no_approval")
+    unless = approval.get("unless") if isinstance(approval, dict) else None
+    if isinstance(unless, dict):
+        return say("describe.approval_unless", conditions=conditions_text(unless))
+    return say("describe.approval_sometimes" if unless else "describe.approval")

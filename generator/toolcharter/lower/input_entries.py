@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from toolcharter.diagnostics import Place
 from toolcharter.lower.scope import ToolScope
-from toolcharter.overlay.model import InputRule
+from toolcharter.overlay.inputs import InputRule
 from toolcharter.runtime.contract.paths import first_step
 
 
 @dataclass(frozen=True)
-class Written:
+class Entry:
     """One entry of `inputs`."""
 
     key: str
@@ -19,23 +19,23 @@ class Written:
 
     @property
     def pins(self) -> bool:
-        return self.rule.is_fixed or self.rule.context is not None
+        return bool(self.rule.sources)
 
 
 @dataclass
-class Rules:
+class Entries:
     """What the overlay says of one value, and by path of the values inside it."""
 
-    own: Written | None = None
-    nested: dict[str, Written] = field(default_factory=dict)
+    own: Entry | None = None
+    nested: dict[str, Entry] = field(default_factory=dict)
     says_list: bool = False
 
     @property
-    def all(self) -> list[Written]:
+    def all(self) -> list[Entry]:
         return [*([self.own] if self.own else []), *self.nested.values()]
 
     @property
-    def first(self) -> Written:
+    def first(self) -> Entry:
         return self.all[0]
 
     @property
@@ -44,18 +44,18 @@ class Rules:
         return any(each and each.pins for each in (self.own, *inside))
 
 
-def group_rules(
-    scope: ToolScope, entries: Mapping[str, Written], names: Collection[str]
-) -> dict[str, Rules]:
-    grouped: dict[str, Rules] = {}
+def group_entries(
+    scope: ToolScope, entries: Mapping[str, Entry], names: Collection[str]
+) -> dict[str, Entries]:
+    grouped: dict[str, Entries] = {}
     for path, written in entries.items():
         step = first_step(path, names)
-        rules = grouped.setdefault(step.name, Rules())
-        rules.says_list |= step.says_list
+        group = grouped.setdefault(step.name, Entries())
+        group.says_list |= step.says_list
         if step.rest or step.says_list:
-            first = rules.nested.setdefault(step.rest or "[]", written)
+            first = group.nested.setdefault(step.rest or "[]", written)
         else:
-            first = rules.own = rules.own or written
+            first = group.own = group.own or written
         if first is not written:
             message = f"'{written.key}' and '{first.key}' are the same input."
             scope.error(written.place, message, "Spell them alike.")

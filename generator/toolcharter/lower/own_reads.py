@@ -1,0 +1,160 @@
+"""Lowers a read that the package makes for itself: a lookup or a confirmation."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from toolcharter.diagnostics import UnusableInput
+from toolcharter.expressions import names_in
+from toolcharter.lower.awaited import ApiInputs, all_pages
+from toolcharter.lower.idempotency import without_keys
+from toolcharter.lower.input_entries import Entries, Entry, group_entries
+from toolcharter.lower.inputs import (
+    left_out,
+    lower_inputs,
+    unknown_argument,
+)
+from toolcharter.lower.outputs import find_path, success_reply
+from toolcharter.lower.requests import Api, lower_request, offered_inputs
+from toolcharter.lower.scope import ToolScope
+from toolcharter.lower.selection import select_operation
+from toolcharter.lower.spec_words import without_descriptions
+from toolcharter.lower.tightening import RuleError
+from toolcharter.overlay import rules
+from toolcharter.overlay.inputs import InputRule
+from toolcharter.overlay.section import Keys
+from toolcharter.runtime.contract import Lookup
+from toolcharter.runtime.contract.methods import MAY_READ, SAFE
+from toolcharter.runtime.contract.paths import first_step
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.schemas.shape import Shape
+
+
+@dataclass(frozen=True)
+class LoweredRead:
+    contract: Lookup
+    scope: ToolScope  # of its own operation
+    offered: ApiInputs
+    shapes: list[Shape]  # of what one run of it gives
+
+
+def lower_own_read(
+    tool: ToolScope, api: Api, keys: Keys, declared: rules.OwnRead
+) -> LoweredRead | None:
+    """None if it has a fault, which is reported. Its expressions are not checked."""
+    place = tool.place(*keys, "operation")
+    operation = select_operation(
+        declared.operation, api.spec, place, tool.report, tool.name
+    )
+    if not operation:
+        return None
+    reader = ShapeReader(api.spec, operation.entry)
+    scope = replace(tool, operation=operation, reader=reader, within=keys, narrowed={})
+    if not _is_read(scope, api):
+        return None
+    try:
+        return _lowered(scope, api, declared)
+    except UnusableInput as error:
+        scope.report.add_for_tool(scope.name, error)
+    except RuleError as error:
+        message = f"In `all_pages`, {error.message}"
+        scope.error(scope.place("all_pages"), message, error.remedy)
+    return None
+
+
+def _is_read(scope: ToolScope, api: Api) -> bool:
+    entry = scope.operation.entry
+    writers = [
+        name
+        for name, tool in scope.overlay.tools.items()
+        if entry.method not in SAFE
+        and tool.level == "write"
+        and entry in api.spec.find(tool.operation)
+    ]
+    if entry.method in MAY_READ and not writers:
+        return True
+    why = f"the write '{writers[0]}' calls it" if writers else "it changes something"
+    scope.error(
+        scope.place("operation"),
+        f"'{scope.within[-1]}' must be a read, and {entry.route} is not: {why}.",
+        "Name an operation that only reads. A tool makes one write at most.",
+    )
+    return False
+
+
+def _lowered(scope: ToolScope, api: Api, declared: rules.OwnRead) -> LoweredRead:
+    for repair in scope.operation.repairs:
+        scope.warn_of_repair(repair)
+    headers = scope.overlay.common_headers
+    offered = without_keys(offered_inputs(scope, api, headers))
+    reply = success_reply(scope.reader, scope.operation)
+    arguments, chosen = _arguments(scope, offered, declared)
+    pages, shapes = None, reply.shapes
+    if isinstance(declared, rules.Lookup) and declared.all_pages:
+        pages = all_pages(scope.reader, offered, reply.shapes)
+        chosen = dict.fromkeys(pages.arguments, Entries()) | chosen
+        shapes = find_path(scope.reader, shapes, ".".join(pages.items)).shapes
+    inputs = lower_inputs(scope, offered, chosen)
+    contract: Lookup = {
+        "arguments": arguments,
+        "input_schema": without_descriptions(inputs.schema),
+        "request": lower_request(scope, api, offered, inputs.wire, reply, headers),
+    }
+    if operation_id := scope.operation.entry.id:
+        contract["operation_id"] = operation_id
+    if pages:
+        contract["all_pages"] = True
+        if pages.items:
+            contract["items"] = pages.items
+        if pages.paging:
+            contract["paging"] = pages.paging
+    return LoweredRead(contract, scope, offered, shapes)
+
+
+def _arguments(
+    scope: ToolScope, offered: ApiInputs, declared: rules.OwnRead
+) -> tuple[dict[str, str], dict[str, Entries]]:
+    """The expression of each argument, and the entry of each input that is sent."""
+    available = offered.by_argument
+    arguments = {k: v for k, v in declared.arguments.items() if k in available}
+    meant = [
+        unknown_argument(scope, scope.place("with", name), name, offered)
+        for name in declared.arguments
+        if name not in available
+    ]
+    entries = _common_entries(scope, available, given=arguments)
+    for name, entry in list(entries.items()):
+        if entry.rule.value:
+            arguments[name] = entry.rule.value
+            del entries[name]
+    for name in arguments:
+        common = scope.overlay.common_inputs.get(name, InputRule())
+        rule = InputRule(sensitive=common.sensitive).model_copy(
+            update={"slashes": common.slashes}
+        )
+        entries[name] = Entry(name, rule, scope.place("with", name))
+    chosen = group_entries(scope, entries, available)
+    for name in left_out(offered, [*chosen, *filter(None, meant)]):
+        scope.error(
+            scope.place("with"),
+            f"The API requires '{name}', but `with` leaves it out.",
+            f"Give it an expression, as in {{{name}: args.{name}}}.",
+        )
+    return arguments, chosen
+
+
+def _common_entries(
+    scope: ToolScope, available: Collection[str], given: Collection[str]
+) -> dict[str, Entry]:
+    """What `defaults.inputs` sets. Its constraints are for a model, so not these."""
+    entries = {}
+    for key, rule in scope.overlay.common_inputs.items():
+        name = first_step(key, available).name
+        if name not in available or name in given or not rule.sources:
+            continue
+        # One that needs a lookup would have this lookup wait for itself.
+        if not rule.value or (
+            key == name and names_in(rule.value).isdisjoint(scope.tool.lookups)
+        ):
+            place = scope.overlay.place("defaults", "inputs", key)
+            entries[key] = Entry(key, rule, place)
+    return entries

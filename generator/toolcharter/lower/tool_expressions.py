@@ -1,0 +1,192 @@
+"""Checks the expressions of one tool, and lowers each lookup that they use."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from toolcharter import expressions as ex
+from toolcharter.diagnostics import Place
+from toolcharter.lower.own_reads import LoweredRead, lower_own_read
+from toolcharter.lower.requests import Api
+from toolcharter.lower.scope import ToolScope
+from toolcharter.overlay import rules
+from toolcharter.overlay.section import Keys
+from toolcharter.runtime.contract import Lookup, Schema, Variables
+from toolcharter.schemas.reader import ShapeReader
+
+MAX_CHAIN = 16  # of lookups that wait for one another
+_REPLY = ("response", "status", "headers")
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where an expression stands, and so what it can see."""
+
+    label: str  # as an overlay spells the key
+    place: Place
+    more: Mapping[str, ex.Type]
+    sees_lookups: bool = True
+
+
+def reply_names(response: ex.Type) -> dict[str, ex.Type]:
+    return dict(zip(_REPLY, (response, ex.INTEGER, ex.HEADERS), strict=True))
+
+
+def argument_type(reader: ShapeReader, schema: Schema, name: str) -> ex.Type:
+    """What an expression must give for it. Null leaves out an optional argument."""
+    own = schema.get("properties", {}).get(name, {})
+    found = ex.from_schema(reader, own | {"$defs": schema.get("$defs", {})})
+    return found if name in schema.get("required", ()) else ex.nullable(found)
+
+
+class ToolExpressions:
+    def __init__(
+        self, scope: ToolScope, api: Api, names: Mapping[str, ex.Type]
+    ) -> None:
+        self.scope = scope
+        self.reads: dict[Keys, LoweredRead] = {}
+        self.lookups: dict[str, Lookup] = {}  # each after those that it needs
+        self._lookup_types: dict[str, ex.Type] = {}
+        self._api = api
+        self._names = {**ex.ALWAYS, **names}
+        self._checker = ex.Checker()
+        self._open: list[str] = []
+        self._is_used = False
+        self._check_lookup_names()
+
+    def at(
+        self,
+        *keys: str | int,
+        more: Mapping[str, ex.Type] | None = None,
+        sees_lookups: bool = True,
+    ) -> Site:
+        label = "".join(f".{key}" for key in keys if isinstance(key, str))[1:]
+        return Site(label, self.scope.place(*keys), more or {}, sees_lookups)
+
+    def check(
+        self,
+        source: str,
+        site: Site,
+        expect: ex.Type = ex.ANY,
+        stored_as: Mapping[str, str] | None = None,
+    ) -> ex.Type:
+        """The type of the result. Faults are reported."""
+        names = self._visible(ex.names_in(source), site)
+        if names is None:
+            return ex.ANY
+        checked = self._checker.check(source, names, expect, stored_as=stored_as or {})
+        self._report(checked.faults, site)
+        return checked.type
+
+    def check_template(self, template: str, site: Site) -> None:
+        names = self._visible(ex.names_in_template(template), site)
+        if names is not None:
+            self._report(self._checker.check_template(template, names), site)
+
+    def check_arguments(
+        self,
+        arguments: Mapping[str, str],
+        keys: Keys,
+        schema: Schema,
+        more: Mapping[str, ex.Type],
+        *,
+        sees_lookups: bool = True,
+    ) -> None:
+        """Check the `with` under `keys` against the schema of those arguments."""
+        for name, source in arguments.items():
+            site = self.at(*keys, "with", name, more=more, sees_lookups=sees_lookups)
+            self.check(source, site, argument_type(self.scope.reader, schema, name))
+
+    def own_read(self, keys: Keys, declared: rules.OwnRead) -> LoweredRead | None:
+        if read := lower_own_read(self.scope, self._api, keys, declared):
+            self.reads[keys] = read
+        return read
+
+    def variables(self) -> Variables | None:
+        """None for a tool with no expression, whose package then needs no CEL."""
+        return self._checker.variables() if self._is_used else None
+
+    def _check_lookup_names(self) -> None:
+        for name in self.scope.tool.lookups:
+            if name in ex.RESERVED or name == "everyone":
+                problem = "would hide a built-in variable or word of that name"
+            elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                problem = "needs a name of letters, digits and underscores"
+            else:
+                continue
+            self.scope.error(
+                self.scope.place("lookups", name),
+                f"The lookup '{name}' {problem}.",
+                "Name it for what it finds, such as order.",
+            )
+
+    def _report(self, faults: Iterable[ex.Fault], site: Site) -> None:
+        for fault in faults:
+            message = f"In `{site.label}`: {fault.message}"
+            self.scope.error(site.place, message, fault.remedy)
+
+    def _visible(self, used: Collection[str], site: Site) -> dict[str, ex.Type] | None:
+        """The type of each name, or None if one is used where it has no value yet."""
+        self._is_used = True
+        declared = self.scope.tool.lookups
+        names = {**self._names, **site.more}
+        if fault := self._too_early(used, names, site):
+            self._report([fault], site)
+            return None
+        lookups = {
+            name: self._lookup_type(name, site) if name in used else ex.ANY
+            for name in declared
+            if site.sees_lookups and name not in names
+        }
+        return lookups | names
+
+    def _too_early(
+        self, used: Collection[str], names: Collection[str], site: Site
+    ) -> ex.Fault | None:
+        for name in sorted(set(used).difference(names)):
+            if name in _REPLY:
+                return ex.Fault(
+                    f"There is no '{name}' yet, since this is worked out before the "
+                    "request is sent.",
+                    "Use a lookup to read the API first. `success` judges a write's "
+                    "reply.",
+                )
+            if name == "prepared":
+                message = "'prepared' is the call that `after` names: there is none."
+                return ex.Fault(message, "Give this write an `after`.")
+            if name in self.scope.tool.lookups and not site.sees_lookups:
+                message = f"The lookup '{name}' has no value when this is worked out."
+                return ex.Fault(message, "Use `args` and `context`.")
+        return None
+
+    def _lookup_type(self, name: str, site: Site) -> ex.Type:
+        if name in self._open:
+            cycle = " -> ".join([*self._open[self._open.index(name) :], name])
+            message = f"These lookups wait for each other in a cycle: {cycle}."
+            self._report([ex.Fault(message, "Make one depend on `args` alone.")], site)
+        elif len(self._open) == MAX_CHAIN:
+            message = f"Over {MAX_CHAIN} lookups wait for one another."
+            self._report([ex.Fault(message, "Shorten the chain.")], site)
+        elif name not in self._lookup_types:
+            self._open.append(name)
+            self._lookup_types[name] = self._lower_lookup(name)
+            self._open.pop()
+        return self._lookup_types.get(name, ex.ANY)
+
+    def _lower_lookup(self, name: str) -> ex.Type:
+        declared, keys = self.scope.tool.lookups[name], ("lookups", name)
+        if not (read := self.own_read(keys, declared)):
+            return ex.ANY
+        lookup, more = read.contract, {}
+        found = ex.from_shapes(read.scope.reader, read.shapes)
+        if declared.optional:
+            lookup["optional"] = True
+            found = ex.nullable(found)
+        if declared.each:
+            lookup["each"] = declared.each
+            items = self.check(declared.each, self.at(*keys, "each"), ex.LIST)
+            more["item"] = ex.items_of(items)
+            found = ex.list_of(found)
+        self.check_arguments(lookup["arguments"], keys, lookup["input_schema"], more)
+        self.lookups[name] = lookup
+        return found

@@ -1,0 +1,161 @@
+"""The keys that only a write has: `reversible`, `approval` and `idempotency`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, TypeAdapter
+from pydantic_core import PydanticCustomError
+
+from toolcharter.overlay.constraints import Condition
+from toolcharter.overlay.rules import OwnRead
+from toolcharter.overlay.scalars import (
+    Duration,
+    Expression,
+    Flag,
+    FlagOrDuration,
+    FlagText,
+    Text,
+    flag,
+    header_name,
+    one_or_more,
+    spelled,
+    word,
+)
+from toolcharter.overlay.section import Section, fault
+
+
+class ReversibleBy(Section):
+    synonyms = OwnRead.synonyms
+
+    by: Text = Field(description="Name the tool that undoes this write.")
+    arguments: dict[str, Expression] | None = Field(
+        None,
+        alias="with",
+        description="Map that tool's arguments to expressions, as in "
+        "{id: response.id}.",
+    )
+
+
+def _as_schema(value: object) -> dict[str, Any]:
+    return Condition.model_validate(value).keywords()
+
+
+def _unless(value: object) -> object:
+    adapter = _TEXT if isinstance(value, str) else _CONDITIONS
+    return adapter.validate_python(value, strict=True)
+
+
+_Conditions = Annotated[
+    dict[
+        str,
+        Annotated[
+            dict[str, Any], PlainValidator(_as_schema, json_schema_input_type=Condition)
+        ],
+    ],
+    Field(min_length=1),
+]
+_CONDITIONS = TypeAdapter[Any](_Conditions, config=ConfigDict(defer_build=True))
+_TEXT = TypeAdapter[Any](Text, config=ConfigDict(defer_build=True))
+
+
+class ApprovalTerms(Section):
+    unless: (
+        Annotated[
+            dict[str, dict[str, Any]] | str,
+            PlainValidator(_unless, json_schema_input_type=_Conditions | str),
+        ]
+        | None
+    ) = Field(
+        None,
+        description="Say when a call needs no approval: an expression, or a map of "
+        "arguments to conditions that all hold, as in {amount: {maximum: 5000}}.",
+    )
+    summary: Text | None = Field(
+        None, description="Tell the approver what is asked, with {expression} in it."
+    )
+
+    def contradictions(self) -> Iterator[PydanticCustomError]:
+        if not (self.unless or self.summary):
+            yield fault("is missing.", self.advice("unless"), at="unless")
+
+
+class Confirmation(OwnRead):
+    happened: Expression = Field(
+        description="Give the expression that is true if `response` shows the write."
+    )
+    absent_after: Duration | None = Field(
+        None, description="Say after how long a false proves that it did not happen."
+    )
+
+
+class Idempotency(Section):
+    header: Annotated[str, AfterValidator(header_name)] | None = Field(
+        None, description="Name the header for the key. Default: Idempotency-Key."
+    )
+    field: Text | None = Field(
+        None, description="Name the body or query field for the key."
+    )
+    max_length: Annotated[int, Field(ge=16)] | None = Field(
+        None, description="Give the longest key that the API accepts, 16 or more."
+    )
+    quoted: Flag = Field(
+        False, description="Say true if the API wants the header's value in quotes."
+    )
+    honoured: FlagOrDuration = Field(
+        False,
+        description="Only if the API deduplicates on the key: say how long it keeps "
+        "keys, such as 6h, or true.",
+    )
+    repeatable: Flag | None = Field(
+        None, description="Say true if the write only sets state: each call is sent."
+    )
+    identity: Annotated[list[Text], Field(min_length=1), one_or_more(str)] | None = (
+        Field(None, description="List the arguments that make two calls one operation.")
+    )
+    window: Duration | None = Field(
+        None,
+        description="Say how long a repeat is replayed. Default: 20h, or 24h in "
+        "edition 1.",
+    )
+    check: Text | None = Field(
+        None, description="Name a read tool that shows whether the write happened."
+    )
+    confirm: Confirmation | None = Field(
+        None,
+        description="Give a read that settles an unknown outcome, as {operation, with, "
+        "happened}.",
+    )
+
+    def contradictions(self) -> Iterator[PydanticCustomError]:
+        if self.header and self.field:
+            problem = "contradicts 'header': the key goes in one place."
+            yield fault(problem, "Remove one of the two.", at="field")
+        if self.repeatable and self.identity:
+            problem = "contradicts 'repeatable', under which every call is sent."
+            yield fault(problem, "Remove one of the two.", at="identity")
+
+
+def _reversible(value: object) -> bool | ReversibleBy:
+    if isinstance(value, dict):
+        return ReversibleBy.model_validate(value)
+    return flag(value)
+
+
+def _approval(value: object) -> str | ApprovalTerms:
+    if isinstance(value, dict):
+        return ApprovalTerms.model_validate(value)
+    remedy = "Say always, never, or {unless: {argument: condition}}."
+    return word(value, "always", "never", otherwise=remedy)
+
+
+_AlwaysOrNever = spelled("always", "never")
+
+# Each union picks its arm by hand, so that an error is about the arm that was meant.
+Reversible = Annotated[
+    bool | ReversibleBy,
+    PlainValidator(_reversible, json_schema_input_type=bool | FlagText | ReversibleBy),
+]
+Approval = Annotated[
+    Literal["always", "never"] | ApprovalTerms,
+    PlainValidator(_approval, json_schema_input_type=_AlwaysOrNever | ApprovalTerms),
+]
