@@ -27,8 +27,13 @@ def show(tools: Tools, shop: Shop) -> None:
     )
     call(tools, "get_order", order_id="ord_1001")
 
-    print("\n2. A refused call. Nothing is sent, and the error says how to fix it.")
+    print("\n2. Refused calls. Nothing changes, and each error says what to do.")
     call(tools, "charge_customer", customer_id="cus_1", ammount=3900)
+    print("\n   The next ones are well formed, and the shop would carry them out.")
+    print("   Rules stop a refund of more than was paid, and another customer's order.")
+    call(tools, "quote_refund", order_id="ord_1001")
+    call(tools, "refund_order", order_id="ord_1001", amount=9000)
+    call(tools, "cancel_order", order_id="ord_1004", reason="customer_request")
 
     print("\n3. A prepare. It works out a price and changes nothing.")
     swap = {"sku": "TEE-M", "new_sku": "HOODIE-M"}
@@ -57,7 +62,7 @@ def main() -> None:
     with Shop() as shop, tempfile.TemporaryDirectory() as folder:
         ledger = Path(folder, "ledger.sqlite3")
         with Tools(base_url=shop.url, auth=shop.token, ledger=ledger) as tools:
-            show(tools, shop)
+            show(tools.view(context={"customer_id": "cus_1"}), shop)
 
 
 if __name__ == "__main__":

@@ -132,6 +132,68 @@ paths:
         201: {$ref: "#/components/responses/Order"}
         422: {$ref: "#/components/responses/Problem"}
 
+  /orders/{order_id}/holds:
+    parameters:
+      - $ref: "#/components/parameters/OrderId"
+    post:
+      operationId: holdOrder
+      summary: Keep an order from shipping
+      tags: [orders]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [reason]
+              properties:
+                reason: {$ref: "#/components/schemas/HoldReason"}
+      responses:
+        201: {$ref: "#/components/responses/Hold"}
+        404: {$ref: "#/components/responses/Problem"}
+        409: {$ref: "#/components/responses/Problem"}
+
+  /orders/{order_id}/holds/{hold_id}:
+    parameters:
+      - $ref: "#/components/parameters/OrderId"
+      - name: hold_id
+        in: path
+        required: true
+        schema: {type: string, pattern: "^hold_[0-9a-z]+$"}
+    delete:
+      operationId: releaseHold
+      summary: Release a hold
+      tags: [orders]
+      responses:
+        200: {$ref: "#/components/responses/Hold"}
+        404: {$ref: "#/components/responses/Problem"}
+
+  /orders/{order_id}/refund-quote:
+    parameters:
+      - $ref: "#/components/parameters/OrderId"
+    get:
+      operationId: quoteRefund
+      summary: Work out a refund without making it
+      tags: [payments]
+      parameters:
+        - name: sku
+          in: query
+          description: The item to refund; the whole order when absent.
+          schema: {type: string}
+      responses:
+        200:
+          description: What would be refunded.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [amount, currency]
+                properties:
+                  amount: {type: integer}
+                  currency: {$ref: "#/components/schemas/Currency"}
+        404: {$ref: "#/components/responses/Problem"}
+        422: {$ref: "#/components/responses/Problem"}
+
   /orders/{order_id}/refunds:
     parameters:
       - $ref: "#/components/parameters/OrderId"
@@ -149,9 +211,14 @@ paths:
                   type: integer
                   minimum: 1
                   description: The whole total when absent.
+                currency: {$ref: "#/components/schemas/Currency"}
                 note: {type: string, maxLength: 500}
+                reference:
+                  type: string
+                  description: Your own id for the refund. It need not be unique.
       responses:
         201: {$ref: "#/components/responses/Order"}
+        404: {$ref: "#/components/responses/Problem"}
         409: {$ref: "#/components/responses/Problem"}
 
   /customers/{customer_id}:
@@ -254,6 +321,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Order"}
+    Hold:
+      description: The hold.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Hold"}
     ExchangeQuote:
       description: What the exchange would cost.
       content:
@@ -285,6 +357,9 @@ components:
     OrderStatus:
       type: string
       enum: [pending, paid, shipped, delivered, cancelled]
+    HoldReason:
+      type: string
+      enum: [customer_request, address_check, fraud]
 
     Record:
       type: object
@@ -374,6 +449,20 @@ components:
         iban: {type: string}
         mandate: {type: string}
 
+    Hold:
+      type: object
+      required: [id, reason]
+      properties:
+        id: {type: string}
+        reason: {$ref: "#/components/schemas/HoldReason"}
+
+    Refund:
+      type: object
+      required: [amount, reference]
+      properties:
+        amount: {type: integer}
+        reference: {type: [string, "null"]}
+
     Order:
       allOf:
         - $ref: "#/components/schemas/Record"
@@ -387,6 +476,12 @@ components:
               items: {$ref: "#/components/schemas/Item"}
             total: {type: integer}
             refunded: {type: integer}
+            refunds:
+              type: array
+              items: {$ref: "#/components/schemas/Refund"}
+            holds:
+              type: array
+              items: {$ref: "#/components/schemas/Hold"}
             currency: {$ref: "#/components/schemas/Currency"}
             address: {$ref: "#/components/schemas/Address"}
             payment: {$ref: "#/components/schemas/Payment"}

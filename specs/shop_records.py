@@ -87,6 +87,8 @@ def _order(
         "items": items,
         "total": sum(each["unit_price"] * each["quantity"] for each in items),
         "refunded": 0,
+        "refunds": [],
+        "holds": [],
         "currency": "usd",
         "address": {
             "street": "12 Example Street",

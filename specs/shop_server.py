@@ -1,7 +1,7 @@
 """The shop, in memory and on loopback: `python -m specs.shop_server [PORT]`.
 
-It serves the six operations that the overlay chooses. Like many real APIs it ignores
-idempotency headers, so a charge that is sent twice is taken twice.
+It serves the operations that the overlay chooses. Like many real APIs it trusts its
+caller: a charge that is sent twice is taken twice, and a refund may exceed the total.
 """
 
 import contextlib
@@ -49,6 +49,10 @@ class Shop(ThreadingHTTPServer):
             "GET /orders/([^/]+)": (200, self._get_order),
             "POST /orders/([^/]+)/exchange-quotes": (200, self._quote_exchange),
             "POST /orders/([^/]+)/cancellation": (200, self._cancel_order),
+            "GET /orders/([^/]+)/refund-quote": (200, self._quote_refund),
+            "POST /orders/([^/]+)/refunds": (201, self._refund_order),
+            "POST /orders/([^/]+)/holds": (201, self._hold_order),
+            "DELETE /orders/([^/]+)/holds/([^/]+)": (200, self._release_hold),
             "POST /customers/([^/]+)/charges": (201, self._charge_customer),
             "POST /customers/([^/]+)/messages": (202, self._send_message),
         }
@@ -106,13 +110,46 @@ class Shop(ThreadingHTTPServer):
         }
 
     def _cancel_order(self, body: Record, order_id: str) -> Record:
-        order = _find(self.orders, order_id)
-        if order["status"] not in ("pending", "paid"):
-            raise Refusal(409, f"The order is {order['status']}.")
+        order = self._unshipped(order_id)
         self.effects.append({"cancelled": order_id, "reason": body["reason"]})
         refunded = order["total"] if order["status"] == "paid" else 0
         self.orders[order_id] = order | {"status": "cancelled", "refunded": refunded}
         return self.orders[order_id]
+
+    def _quote_refund(self, query: Record, order_id: str) -> Record:
+        order = _find(self.orders, order_id)
+        items = [i for i in order["items"] if query.get("sku") in (None, i["sku"])]
+        if not items:
+            raise Refusal(422, f"The order does not hold {query['sku']}.")
+        price = sum(item["unit_price"] * item["quantity"] for item in items)
+        left = order["total"] - order["refunded"]
+        return {"amount": min(price, left), "currency": order["currency"]}
+
+    def _refund_order(self, body: Record, order_id: str) -> Record:
+        order = _find(self.orders, order_id)
+        amount = body.get("amount", order["total"])
+        refund = {"amount": amount, "reference": body.get("reference")}
+        self.orders[order_id] = order | {
+            "refunded": order["refunded"] + amount,
+            "refunds": [*order["refunds"], refund],
+        }
+        self.effects.append({"refunded": order_id, "amount": amount})
+        return self.orders[order_id]
+
+    def _hold_order(self, body: Record, order_id: str) -> Record:
+        order = self._unshipped(order_id)
+        self.effects.append({"held": order_id, "reason": body["reason"]})
+        hold = {"id": f"hold_{len(self.effects)}", "reason": body["reason"]}
+        self.orders[order_id] = order | {"holds": [*order["holds"], hold]}
+        return hold
+
+    def _release_hold(self, _: Record, order_id: str, hold_id: str) -> Record:
+        order = _find(self.orders, order_id)
+        hold = _find({each["id"]: each for each in order["holds"]}, hold_id)
+        self.effects.append({"released": order_id, "hold": hold_id})
+        others = [each for each in order["holds"] if each is not hold]
+        self.orders[order_id] = order | {"holds": others}
+        return hold
 
     def _charge_customer(self, body: Record, customer_id: str) -> Record:
         customer = _find(self._customers, customer_id)
@@ -129,6 +166,12 @@ class Shop(ThreadingHTTPServer):
         customer = _find(self._customers, customer_id)
         self.effects.append({"messaged": customer_id, "text": body["text"]})
         return self._created("msg", body, customer) | {"status": "queued"}
+
+    def _unshipped(self, order_id: str) -> Record:
+        order = _find(self.orders, order_id)
+        if order["status"] not in ("pending", "paid"):
+            raise Refusal(409, f"The order is {order['status']}.")
+        return order
 
     def _created(self, prefix: str, body: Record, customer: Record) -> Record:
         created = shop_records.record(f"{prefix}_{len(self.effects)}")
