@@ -1,28 +1,55 @@
 """What an operation takes and what it answers."""
 
 import re
+from contextlib import suppress
+from typing import Any, cast
 
 import openapi_pydantic as openapi
 
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.spec.contents import read_contents, swagger_media_types
+from toolcharter.runtime.contract.media import BYTES, FORM
+from toolcharter.spec.contents import (
+    media_part,
+    outline_contents,
+    outline_encodings,
+    read_contents,
+    swagger_media_types,
+)
 from toolcharter.spec.model import Content, Encoding, Parameter, RequestBody, Response
 from toolcharter.spec.nodes import Node
 from toolcharter.spec.parameters import Declared
-from toolcharter.spec.structure import Reading, checked
+from toolcharter.spec.structure import Part, Reading
 
 _JSON = "application/json"
-_FORM = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
 
 
+def outline_body(reading: Reading, mention: Node) -> Part | None:
+    if mention.value in (None, {}, []):
+        return None
+    node = reading.mapping(mention, "request body")
+    content = outline_contents(reading, node["content"])
+    for media in content.values():
+        media["encoding"] = outline_encodings(media.node)
+    if not content and "schema" in node:
+        reading.repairs.append(
+            "The request body has no media type; it is sent as JSON."
+        )
+        schema = reading.references.schema(node["schema"])
+        content = {_JSON: media_part(reading, node, schema)}
+    description = reading.description(mention)
+    return Part(
+        node, "request body", "required", content=content, description=description
+    )
+
+
 def read_body(
-    reading: Reading, operation: Node, declared: Declared
+    reading: Reading, operation: Node, model: openapi.Operation, declared: Declared
 ) -> RequestBody | None:
     consumes = swagger_media_types(reading, operation, "consumes")
     takes_only_forms = consumes and all(map(_is_form, consumes))
-    if operation["requestBody"].value not in (None, {}, []):
-        body, used = _request_body(reading, operation["requestBody"]), []
+    if isinstance(model.requestBody, openapi.RequestBody):
+        body, used = _request_body(reading, model.requestBody), []
     elif declared.form_fields and (takes_only_forms or not declared.bodies):
         body, used = _form(declared.form_fields, consumes), declared.form_fields
     elif used := declared.bodies[-1:]:
@@ -39,40 +66,41 @@ def read_body(
     return body
 
 
-def read_responses(reading: Reading, operation: Node) -> tuple[Response, ...]:
+def outline_responses(reading: Reading, operation: Node) -> dict[str, Part]:
     listed = {}
     for key, node in reading.references.follow(operation["responses"]).members():
         if re.fullmatch("[1-5]([0-9]{2}|xx)|default", status := key.strip().lower()):
             listed[status.replace("x", "X")] = node
     has_success = any(status.startswith("2") for status in listed)
-    responses = []
+    responses = {}
     for status, node in listed.items():
         try:
-            responses.append(_response(reading, operation, status, node))
+            responses[status] = _response(reading, operation, node)
         except UnusableInput:
             # A tool uses no more of a failure than its status.
             if status.startswith("2") or (status == "default" and not has_success):
                 raise
-            responses.append(Response(status, ()))
-    return tuple(responses)
+            responses[status] = Part(node, "response", description="")
+    return responses
 
 
-def _request_body(reading: Reading, mention: Node) -> RequestBody | None:
-    node = reading.mapping(mention, "request body")
-    model = checked(openapi.RequestBody, node, "request body", "required", content={})
-    contents = read_contents(reading, node["content"])
-    if not contents and "schema" in node:
-        reading.repairs.append(
-            "The request body has no media type; it is sent as JSON."
-        )
-        contents = (Content(_JSON, reading.references.schema(node["schema"])),)
+def read_responses(reading: Reading, model: openapi.Operation) -> tuple[Response, ...]:
+    responses = cast(dict[str, openapi.Response], model.responses)
+    return tuple(
+        Response(status, read_contents(reading, each.content), each.description)
+        for status, each in responses.items()
+    )
+
+
+def _request_body(reading: Reading, model: openapi.RequestBody) -> RequestBody | None:
+    contents = read_contents(reading, model.content)
     if not contents:
         if model.required:
             reading.repairs.append(
                 "The request body is required but has no content, so none is sent."
             )
         return None
-    return RequestBody(contents, model.required, reading.description(mention))
+    return RequestBody(contents, model.required, model.description or "")
 
 
 def _form(fields: list[Parameter], consumes: list[str]) -> RequestBody:
@@ -88,14 +116,14 @@ def _form(fields: list[Parameter], consumes: list[str]) -> RequestBody:
         for field in fields
         if field.encoding != Encoding() and not _is_file(field)
     }
-    usable = (_MULTIPART,) if any(map(_is_file, fields)) else (_FORM, _MULTIPART)
+    usable = (_MULTIPART,) if any(map(_is_file, fields)) else (FORM, _MULTIPART)
     media_types = [kind for kind in consumes if kind.lower().startswith(usable)]
     contents = (Content(kind, schema, encodings) for kind in media_types or usable[:1])
     return RequestBody(tuple(contents), bool(required))
 
 
 def _is_form(media_type: str) -> bool:
-    return media_type.lower().startswith((_FORM, _MULTIPART))
+    return media_type.lower().startswith((FORM, _MULTIPART))
 
 
 def _described(field: Parameter) -> object:
@@ -113,15 +141,29 @@ def _is_file(field: Parameter) -> bool:
     return False
 
 
-def _response(
-    reading: Reading, operation: Node, status: str, mention: Node
-) -> Response:
+def _response(reading: Reading, operation: Node, mention: Node) -> Part:
     node = reading.references.follow(mention)
-    contents = read_contents(reading, node["content"])
-    if not contents and "schema" in node:
+    content = outline_contents(reading, node["content"])
+    for media in content.values():
+        media["example"] = _example(reading, media.node)
+    if not content and "schema" in node:
         schema = reading.references.schema(node["schema"])
         produces = swagger_media_types(reading, operation, "produces")
         is_file = isinstance(schema, dict) and schema.get("type") == "file"
-        assumed = "application/octet-stream" if is_file else _JSON
-        contents = tuple(Content(kind, schema) for kind in produces or [assumed])
-    return Response(status, contents, reading.description(mention) or node.text)
+        for kind in produces or [BYTES if is_file else _JSON]:
+            content[kind] = media_part(reading, node, schema)
+            content[kind]["example"] = node["examples"][kind].value
+    description = reading.description(mention) or node.text
+    return Part(node, "response", content=content, description=description)
+
+
+def _example(reading: Reading, media: Node) -> Any:
+    if "example" in media:
+        return media["example"].value
+    for _, mention in media["examples"].members():
+        with suppress(UnusableInput):  # a broken example must not fail a build
+            example = reading.references.follow(mention)
+            for key in ("value", "dataValue"):
+                if key in example:
+                    return example[key].value
+    return None

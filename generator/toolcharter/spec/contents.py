@@ -1,12 +1,12 @@
 """Media types: their schemas, and how form fields are written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import openapi_pydantic as openapi
 
-from toolcharter.spec.model import Content, Encoding
+from toolcharter.spec.model import Content, Encoding, RawSchema
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import Reading, checked
+from toolcharter.spec.structure import Part, Reading
 
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -16,8 +16,8 @@ _STYLES = {
 }
 
 
-def read_contents(reading: Reading, content: Node) -> tuple[Content, ...]:
-    found = []
+def outline_contents(reading: Reading, content: Node) -> dict[str, Part]:
+    found = {}
     for media_type, node in reading.references.follow(content).members():
         if media_type.startswith("x-") and "/" not in media_type:
             continue
@@ -31,12 +31,37 @@ def read_contents(reading: Reading, content: Node) -> tuple[Content, ...]:
             schema = reading.references.schema(media)  # the `schema` key is missing
         else:
             schema = {}
-        encodings = {
-            name: _encoding(reading, name, encoding)
-            for name, encoding in media["encoding"].members()
-        }
-        found.append(Content(media_type.strip(), schema, encodings))
-    return tuple(found)
+        found[media_type] = media_part(reading, media, schema)
+    return found
+
+
+def media_part(reading: Reading, node: Node, schema: RawSchema) -> Part:
+    return Part(node, "media type", schema=reading.stub(schema))
+
+
+def outline_encodings(media: Node) -> dict[str, Part]:
+    keys = ("contentType", "style", "explode", "allowReserved")
+    return {
+        name: Part(node, f"encoding of '{name}'", *keys)
+        for name, node in media["encoding"].members()
+    }
+
+
+def read_contents(
+    reading: Reading, content: Mapping[str, openapi.MediaType] | None
+) -> tuple[Content, ...]:
+    return tuple(
+        Content(
+            media_type.strip(),
+            reading.schema_behind(media.media_type_schema),
+            {
+                name: _encoding(reading, name, encoding)
+                for name, encoding in (media.encoding or {}).items()
+            },
+            media.example,
+        )
+        for media_type, media in (content or {}).items()
+    )
 
 
 def swagger_media_types(reading: Reading, operation: Node, key: str) -> list[str]:
@@ -65,9 +90,7 @@ def known_style(
     return None
 
 
-def _encoding(reading: Reading, name: str, node: Node) -> Encoding:
-    keys = ("contentType", "style", "explode", "allowReserved")
-    encoding = checked(openapi.Encoding, node, f"encoding of '{name}'", *keys)
+def _encoding(reading: Reading, name: str, encoding: openapi.Encoding) -> Encoding:
     return Encoding(
         known_style(reading, encoding.style, "query", f"form field '{name}'"),
         encoding.explode,

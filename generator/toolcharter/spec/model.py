@@ -54,6 +54,7 @@ class Content:
     media_type: str
     schema: RawSchema  # {} when the spec gives none; an `itemSchema` becomes an array
     encodings: Mapping[str, Encoding] = field(default_factory=dict)
+    example: Any = None  # of a response
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class SecurityScheme:
     name: str | None = None
     token_url: str | None = None
     scopes: tuple[str, ...] = ()
+    refresh_url: str | None = None  # of a flow in which a person signs in
 
 
 @dataclass(frozen=True)

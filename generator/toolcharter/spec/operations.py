@@ -1,17 +1,25 @@
 """One selected operation, read in full."""
 
 from collections.abc import Mapping
+from typing import cast
 
-from toolcharter.spec.bodies import read_body, read_responses
+import openapi_pydantic as openapi
+
+from toolcharter.spec.bodies import (
+    outline_body,
+    outline_responses,
+    read_body,
+    read_responses,
+)
 from toolcharter.spec.index import Listed
 from toolcharter.spec.model import Operation
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.parameters import read_parameters
+from toolcharter.spec.parameters import outline_parameters, read_parameters
 from toolcharter.spec.paths import sendable_path
 from toolcharter.spec.references import References
 from toolcharter.spec.security import read_security
 from toolcharter.spec.servers import server_url
-from toolcharter.spec.structure import Reading
+from toolcharter.spec.structure import Part, Reading, checked
 
 
 def read_operation(
@@ -23,7 +31,23 @@ def read_operation(
         (item for item in listed.path_items if "parameters" in item),
         listed.path_items[0],
     )
-    declared = read_parameters(reading, shared["parameters"], node["parameters"])
+    inherited = outline_parameters(reading, shared["parameters"])
+    parts = inherited + outline_parameters(reading, node["parameters"])
+    outline = Part(
+        node,
+        "operation",
+        description=node["description"].text,
+        parameters=parts,
+        requestBody=outline_body(reading, node["requestBody"]),
+        responses=outline_responses(reading, node),
+    )
+    model = checked(openapi.Operation, outline)
+    pairs = list(
+        zip(parts, cast(list[openapi.Parameter], model.parameters), strict=True)
+    )
+    declared = read_parameters(
+        reading, pairs[: len(inherited)], pairs[len(inherited) :], node["parameters"]
+    )
     path, parameters = sendable_path(
         listed.entry.path, declared.parameters, node, reading.repairs
     )
@@ -31,10 +55,10 @@ def read_operation(
         entry=listed.entry,
         path=path,
         parameters=tuple(parameters),
-        body=read_body(reading, node, declared),
-        responses=read_responses(reading, node),
+        body=read_body(reading, node, model, declared),
+        responses=read_responses(reading, model),
         server=server_url([node, *listed.path_items, root], variables, reading.repairs),
         security=read_security(reading, node),
-        description=node["description"].text,
+        description=model.description or "",
         repairs=tuple(dict.fromkeys(reading.repairs)),
     )

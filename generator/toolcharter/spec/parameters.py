@@ -1,15 +1,16 @@
 """Parameters. Specs mix the 2.0 and 3.x ways to write them, so both are read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import TypeAlias, cast
 
 import openapi_pydantic as openapi
 
 from toolcharter.runtime.contract import Location
-from toolcharter.spec.contents import known_style, read_contents
+from toolcharter.spec.contents import known_style, outline_contents, read_contents
 from toolcharter.spec.model import Encoding, Parameter, RawSchema
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import Reading, checked
+from toolcharter.spec.structure import Part, Reading
 
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
 _INLINE_KEYWORDS = frozenset(
@@ -18,6 +19,8 @@ _INLINE_KEYWORDS = frozenset(
     | {"minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "properties"}
 )
 _DELIMITED = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
+
+Checked: TypeAlias = tuple[Part, openapi.Parameter]
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,13 @@ class Declared:
     form_fields: list[Parameter]  # `in: formData`
 
 
-def read_parameters(reading: Reading, shared: Node, own: Node) -> Declared:
+def outline_parameters(reading: Reading, listed: Node) -> list[Part]:
+    return [_outline(reading, mention) for mention in _flattened(reading, listed)]
+
+
+def read_parameters(
+    reading: Reading, shared: Sequence[Checked], own: Sequence[Checked], place: Node
+) -> Declared:
     """An operation's `own` parameters override those `shared` by its path."""
     found = _by_identity(reading, shared) | _by_identity(reading, own)
     declared = Declared([], [], [])
@@ -38,16 +47,19 @@ def read_parameters(reading: Reading, shared: Node, own: Node) -> Declared:
         groups.get(location, declared.parameters).append(parameter)
     locations = [parameter.location for parameter in declared.parameters]
     if locations.count("querystring") > 1:
-        raise own.error("An operation can have only one `in: querystring` parameter.")
+        raise place.error("An operation can have only one `in: querystring` parameter.")
     if "querystring" in locations and "query" in locations:
-        raise own.error("`in: querystring` cannot be used together with `in: query`.")
+        raise place.error("`in: querystring` cannot be used together with `in: query`.")
     return declared
 
 
-def _by_identity(reading: Reading, listed: Node) -> dict[tuple[str, str], Parameter]:
+def _by_identity(
+    reading: Reading, listed: Sequence[Checked]
+) -> dict[tuple[str, str], Parameter]:
     found: dict[tuple[str, str], Parameter] = {}
-    for node in _flattened(reading, listed):
-        location, parameter = _parameter(reading, node)
+    for part, model in listed:
+        location = _location(part.node)
+        parameter = _parameter(reading, part.node, model)
         if not parameter.name:
             reading.repairs.append(f"A {location} parameter with no name is left out.")
             continue
@@ -71,32 +83,47 @@ def _flattened(reading: Reading, listed: Node) -> list[Node]:
     return [node for node in nodes if node.value not in (None, {})]
 
 
-def _parameter(reading: Reading, mention: Node) -> tuple[str, Parameter]:
+def _location(node: Node) -> str:
+    return node["in"].text.strip().lower()
+
+
+def _outline(reading: Reading, mention: Node) -> Part:
     node = reading.mapping(mention, "parameter")
-    written = node["in"].text.strip().lower()
+    written = _location(node)
     name = node["name"].text
     name = name.strip() if written == "header" else name
     if not name and written in ("body", "querystring"):
         name = written
     what = f"parameter '{name}'" if name else "parameter"
-    given: dict[str, object] = {"name": name}
+    given: dict[str, object] = {
+        "name": name,
+        "description": reading.description(mention),
+    }
     # The library knows neither querystring nor Swagger's body and formData.
     if written in _LOCATIONS:
         given["in"] = written if written in ("path", "header", "cookie") else "query"
+    if content := outline_contents(reading, node["content"]):
+        given["content"] = content
+    else:
+        given["schema"] = reading.stub(_schema(reading, node))
     keys = ("in", "required", "style", "explode", "allowReserved")
-    model = checked(openapi.Parameter, node, what, *keys, **given)
-    if contents := read_contents(reading, node["content"]):
+    return Part(node, what, *keys, **given)
+
+
+def _parameter(reading: Reading, node: Node, model: openapi.Parameter) -> Parameter:
+    written = _location(node)
+    if contents := read_contents(reading, model.content):
         schema = contents[0].schema
         encoding = Encoding(media_type=contents[0].media_type)
     else:
-        schema = _schema(reading, node)
+        schema = reading.schema_behind(model.param_schema)
         encoding = _encoding(reading, node, model, schema)
-    return written, Parameter(
-        name=name,
+    return Parameter(
+        name=model.name,
         location=cast(Location, "body" if written == "formdata" else written),
         required=model.required or written == "path",
         schema=schema,
-        description=reading.description(mention),
+        description=model.description or "",
         encoding=encoding,
     )
 

@@ -8,7 +8,14 @@ from toolcharter.diagnostics import UnusableInput
 from toolcharter.documents import is_url
 from toolcharter.spec.model import SecurityScheme
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import Reading, checked
+from toolcharter.spec.structure import Part, Reading, checked
+
+_FLOWS = (  # as OpenAPI 3 and Swagger name them
+    ("clientCredentials", "application"),
+    ("authorizationCode", "accessCode"),
+    ("password", "password"),
+    ("deviceAuthorization", "deviceAuthorization"),
+)
 
 
 class _Unsupported(Exception):
@@ -48,7 +55,7 @@ def _schemes(
     try:
         node = _definition(reading, name, requirement)
         model = checked(
-            openapi.SecurityScheme, node, "scheme", "type", "name", "in", "scheme"
+            openapi.SecurityScheme, Part(node, "scheme", "type", "name", "in", "scheme")
         )
     except UnusableInput as error:
         cause = error.diagnostics[0].message.rstrip(".")
@@ -58,7 +65,7 @@ def _schemes(
         kind = (model.scheme or "").strip().lower()
     if kind in ("basic", "bearer"):
         return [SecurityScheme("basic" if kind == "basic" else "bearer")]
-    if kind == "mutualtls":  # the host's own HTTP client presents the certificate
+    if kind == "mutualtls":  # the host gives it as `client_cert`
         return []
     if kind in ("oauth2", "openidconnect"):
         return [_oauth2(node, scopes)]
@@ -85,9 +92,19 @@ def _definition(reading: Reading, name: str, requirement: Node) -> Node:
 
 
 def _oauth2(node: Node, scopes: tuple[str, ...]) -> SecurityScheme:
-    is_swagger_flow = node["flow"].text == "application"
-    flow = node if is_swagger_flow else node["flows"]["clientCredentials"]
-    url = flow["tokenUrl"].text.strip()
-    if not url or ("://" in url and not is_url(url)) or "{" in url:
-        return SecurityScheme("bearer")
-    return SecurityScheme("oauth2", token_url=url, scopes=scopes)
+    """Only a client's own flow needs no person. Any other leaves a token to send."""
+    own, *users = (_flow(node, *names) for names in _FLOWS)
+    addresses = (flow[key] for flow in users for key in ("refreshUrl", "tokenUrl"))
+    refresh_url = next(filter(None, map(_address, addresses)), None)
+    if url := _address(own["tokenUrl"]):
+        return SecurityScheme("oauth2", None, url, scopes, refresh_url)
+    return SecurityScheme("bearer", refresh_url=refresh_url)
+
+
+def _flow(node: Node, name: str, in_swagger: str) -> Node:
+    return node if node["flow"].text == in_swagger else node["flows"][name]
+
+
+def _address(node: Node) -> str | None:
+    url = node.text.strip()
+    return None if not url or ("://" in url and not is_url(url)) or "{" in url else url

@@ -1,14 +1,17 @@
-"""The small objects of an operation, checked and coerced by openapi-pydantic.
+"""An operation's outline, checked and coerced as a whole by openapi-pydantic.
 
-Only the fields that shape a request are shown to it. It would refuse valid schemas
-and examples, and alter numbers in others, so those never pass through it.
+The outline is the operation as OpenAPI 3.1 would write it, with references followed
+and with only what a tool uses, so that a slip elsewhere refuses nothing. Each schema
+is a stub: the library would refuse valid schemas, and alter numbers in others.
 """
 
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import openapi_pydantic as openapi
 from pydantic import BaseModel, ValidationError
 
+from toolcharter.spec.model import RawSchema
 from toolcharter.spec.nodes import Node, kind_of
 from toolcharter.spec.references import References
 
@@ -22,6 +25,15 @@ class Reading:
     references: References
     root: Node
     repairs: list[str] = field(default_factory=list)
+    _schemas: list[RawSchema] = field(default_factory=list)
+
+    def stub(self, schema: RawSchema) -> openapi.Reference:
+        self._schemas.append(schema)
+        return openapi.Reference.model_validate({"$ref": str(len(self._schemas) - 1)})
+
+    def schema_behind(self, stub: object) -> RawSchema:
+        assert isinstance(stub, openapi.Reference)
+        return self._schemas[int(stub.ref)]
 
     @property
     def is_swagger(self) -> bool:
@@ -40,17 +52,37 @@ class Reading:
         return next(filter(None, texts), "")
 
 
-def checked(
-    model: type[_Model], node: Node, what: str, *keys: str, **given: object
-) -> _Model:
-    """`model`, from those `keys` of `node` and the `given` fields."""
-    fields = {key: node[key].value for key in keys if node[key].value not in (None, "")}
+class Part(dict[str, Any]):
+    """One object of an outline: those `keys` of `node`, and the `given` fields."""
+
+    def __init__(self, node: Node, what: str, *keys: str, **given: object) -> None:
+        written = {key: node[key].value for key in keys}
+        super().__init__(
+            {k: v for k, v in written.items() if v not in (None, "")} | given
+        )
+        self.node, self.what = node, what
+
+
+def checked(model: type[_Model], outline: Part) -> _Model:
     try:
-        return model.model_validate(fields | given)
+        return model.model_validate(outline)
     except ValidationError as error:
         fault = error.errors()[0]
-        key = str(fault["loc"][0])
+        part, key = _holder(outline, fault["loc"]), str(fault["loc"][-1])
         if fault["type"] == "missing":
-            raise node.error(f"The {what} has no `{key}`.") from None
+            raise part.node.error(f"The {part.what} has no `{key}`.") from None
         reason = fault["msg"].removeprefix("Input ")
-        raise node[key].error(f"The `{key}` of the {what} {reason}.") from None
+        raise part.node[key].error(
+            f"The `{key}` of the {part.what} {reason}."
+        ) from None
+
+
+def _holder(outline: Part, location: tuple[int | str, ...]) -> Part:
+    """The innermost part on the way to a fault. A step may name a union's member."""
+    part = outline
+    value: Any = outline
+    for step in location[:-1]:
+        if isinstance(step, int) or step in value:
+            value = value[step]
+            part = value if isinstance(value, Part) else part
+    return part
