@@ -9,6 +9,7 @@ from toolcharter.lower.naming import can_be_sent
 from toolcharter.overlay.model import Overlay
 from toolcharter.overlay.settings import Auth
 from toolcharter.runtime.contract import Credential
+from toolcharter.runtime.contract.token_urls import following
 from toolcharter.spec.model import Operation, SecurityScheme
 
 _PREFERRED = ("bearer", "header", "oauth2", "basic", "query", "cookie")
@@ -26,9 +27,8 @@ def lower_credentials(
     for index, auth in enumerate(declared):
         if auth.type == "none":
             continue
-        known = next((s for s in schemes if s.type == auth.type), None)
-        known = known or SecurityScheme(auth.type)
-        name = auth.name or known.name
+        known = next((s.name for s in schemes if s.type == auth.type), None)
+        name = auth.name or known
         if name and not can_be_sent(auth.type, name):
             name = None
         suffix = "token" if len(declared) == 1 else name or auth.type
@@ -39,8 +39,11 @@ def lower_credentials(
             credential["name"] = name or ""
             missing = None if name else "name"
         elif auth.type == "oauth2":
-            credential["token_url"] = auth.token_url or known.token_url or ""
-            credential["scopes"] = _scopes(auth, schemes)
+            _add_oauth2(credential, auth, schemes)
+            if not auth.token_url and (sandbox := overlay.settings.base_url):
+                servers = [each.server for each in operations if each.server]
+                url = credential["token_url"]
+                credential["token_url"] = following(url, servers, sandbox) or url
             missing = None if credential["token_url"] else "token_url"
         if missing:
             report.error(
@@ -57,10 +60,21 @@ def lower_credentials(
     return credentials
 
 
-def _scopes(auth: Auth, schemes: Sequence[SecurityScheme]) -> list[str]:
-    if auth.scopes is not None:
-        return auth.scopes
-    return sorted({scope for s in schemes if s.type == "oauth2" for scope in s.scopes})
+def _add_oauth2(
+    credential: Credential, auth: Auth, schemes: Sequence[SecurityScheme]
+) -> None:
+    flows = [scheme for scheme in schemes if scheme.type == "oauth2"]
+    urls = [scheme.token_url for scheme in flows]
+    scopes = sorted({scope for scheme in flows for scope in scheme.scopes})
+    if auth.grant == "refresh_token":
+        urls = [*(scheme.refresh_url for scheme in schemes), *urls]
+        scopes = []  # a refresh keeps the scopes that the user granted
+    credential["token_url"] = auth.token_url or next(filter(None, urls), "")
+    credential["scopes"] = scopes if auth.scopes is None else auth.scopes
+    if auth.audience:
+        credential["audience"] = auth.audience
+    if auth.grant == "refresh_token":
+        credential["grant"] = "refresh_token"
 
 
 def _from_spec(operations: Sequence[Operation]) -> list[Auth]:
