@@ -151,6 +151,115 @@ def edited(edits, original=CONTRACTS):
     return contracts
 
 
+def own_read(path, **arguments):
+    return {
+        "operation_id": "fetch",
+        "arguments": arguments,
+        "input_schema": obj(id={"type": "string", "description": "Which."}),
+        "request": {
+            "method": "GET",
+            "path": path,
+            "inputs": [{"location": "query", "name": "id", "argument": "id"}],
+        },
+    }
+
+
+OWNER = {
+    "code": "not_yours",
+    "require": "paid.customer == context.customer",
+    "says": "This customer has no such order.",
+    "use": "look",
+}
+LEFT = {
+    "code": "over_paid",
+    "require": "args.amount <= paid.total || size(parts) == 0",
+    "says": "At most {paid.total} cents are left.",
+}
+CALLS = {"calls": 3, "per": 3600}
+BUDGET = {"total": "args.amount", "maximum": 500000, "per": 86400, "by": "everyone"}
+# The same package with every key that the first release lacked.
+RULED = edited(
+    {
+        "edition": 2,
+        "language": "pt",
+        "phrases": {"call.paused": "Wait."},
+        "prompts": [
+            {"say": "Refund o1.", "tool": "refund", "arguments": {"order": "o1"}}
+        ],
+        "auth/1/audience": "pay",
+        "auth/1/grant": "refresh_token",
+    }
+    | {
+        f"tools/0/{path}": value
+        for path, value in {
+            "repair": True,
+            "input_schema/properties/label": {"type": "string"},
+            "extra_inputs": [{"name": "label", "argument": "label", "sensitive": True}],
+            "request/headers": {"Api-Version": "7"},
+            "request/body/list_media_type": "application/json-patch+json",
+            "request/inputs/0/slashes": False,
+            "request/inputs/0/nullable": True,
+            "request/inputs/0/formerly": "ordem",
+            "request/inputs/2/encode": "base64",
+            "request/inputs/2/filename": "args.label",
+            "request/inputs/2/upload_name": "why.txt",
+            "request/inputs/6": {
+                "location": "body",
+                "name": "fee",
+                "value": "paid.total / 100",
+                "schema": {"type": "integer", "maximum": 50},
+            },
+            "output/computed": {"left": "paid.total - args.amount"},
+            "output/schema/properties/left": {"type": "integer"},
+            "output/decode": [["id"]],
+            "errors/412": {"effect": "unknown"},
+            "errors/5XX": {"code": "down", "effect": "none"},
+            "success": "response.ok",
+            "lookups": {
+                "paid": own_read("/orders", id="args.order") | {"optional": True},
+                "parts": own_read("/parts", id="item")
+                | {
+                    "each": "paid.parts",
+                    "all_pages": True,
+                    "items": ["data"],
+                    "paging": {"argument": "id", "kind": "page"},
+                },
+            },
+            "rules": [OWNER, LEFT],
+            "variables": {
+                "context": ["customer"],
+                "optional_context": ["tier"],
+                "doubles": {"paid": {"total": True}},
+            },
+            "limit": [CALLS, BUDGET],
+            "examples": [
+                {
+                    "name": "more than was paid",
+                    "arguments": {"order": "o1", "amount": 9000},
+                    "context": {"customer": "c1"},
+                    "principal": "ann",
+                    "given": {"paid": {"customer": "c1", "total": 4300}},
+                    "expect": "over_paid",
+                },
+                {"name": "a small one", "arguments": {"amount": 1}, "expect": "ok"},
+            ],
+            "reversible": {"by": "look", "arguments": {"order": "response.id"}},
+            "approval": {
+                "unless": "args.amount <= 100 || paid.is_test",
+                "summary": "Refund {args.amount} of {paid.total}",
+            },
+            "idempotency/honoured": True,
+            "idempotency/honoured_for": 3600,
+            "idempotency/quoted": True,
+            "idempotency/confirm": own_read("/refunds", id="key")
+            | {"happened": "size(response) > 0", "absent_after": 300},
+            "after": {"tool": "look", "same": ["order"], "within": 900},
+            "lock": "args.order",
+        }.items()
+    }
+)
+
+
 def findings(old, new):
     return compare(*(parse_contracts(json.dumps(c).encode(), "c") for c in (old, new)))
 

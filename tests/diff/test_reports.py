@@ -4,11 +4,12 @@ import json
 import re
 import shutil
 import subprocess
+from html import unescape
 
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.diff.samples import CONTRACTS, GONE, edited, project
+from tests.diff.samples import CONTRACTS, GONE, RULED, edited, project
 from tests.support import needs
 from tests.support.packages import (
     ROOT,
@@ -85,6 +86,11 @@ def test_text_stays_text_in_every_format(diff):
         pytest.param("[" * 5000, "not JSON", id="deep"),
         (edited({"format": 2}), "Upgrade toolcharter"),
         (edited({"tools/0/limit/calls": "3"}), "$.tools[0].limit.calls is not"),
+        (edited({"tools/0/limit/calls": GONE}), "limit lacks 'calls'"),
+        (edited({"tools/0/limit/total": "args.amount"}), "both counts calls and sums"),
+        (edited({"tools/0/limit/1/maximum": GONE}, RULED), "[1] lacks 'maximum'"),
+        (edited({"tools/0/rules/0/require": 1}, RULED), "require is not text"),
+        (edited({"tools/0/output/keep/id": False}), "is not true or an object"),
         (edited({"tools/0/request": GONE}), "lacks 'request'"),
         (edited({"tools/1/name": "refund"}), "two tools"),
     ],
@@ -95,12 +101,13 @@ def test_an_unusable_file_is_refused(diff, new, complaint):
     assert complaint in result.stderr
 
 
-def test_against_a_revision(tmp_path, monkeypatch):
-    def commit():
-        git = [needs.program("git"), "-c", "user.name=t", "-c", "user.email=t@t.test"]
-        for step in ("init", "add .", "commit --no-gpg-sign -m step"):
-            subprocess.run([*git, *step.split()], check=True, capture_output=True)
+def commit():
+    git = [needs.program("git"), "-c", "user.name=t", "-c", "user.email=t@t.test"]
+    for step in ("init", "add .", "commit --no-gpg-sign -m step"):
+        subprocess.run([*git, *step.split()], check=True, capture_output=True)
 
+
+def test_against_a_revision(tmp_path, monkeypatch):
     def rules(*paths):
         result = toolcharter("diff", "--against", "HEAD", "--format", "json", *paths)
         return [found["rule"] for found in json.loads(result.stdout)]
@@ -118,6 +125,42 @@ def test_against_a_revision(tmp_path, monkeypatch):
     assert rules(package) == rules() == ["tool-removed"]
     assert toolcharter("diff", "--against", "HEAD", "typo.json").exit_code == 2
     assert "fetch-depth" in toolcharter("diff", "--against", "origin/none").stderr
+
+
+def test_against_says_in_one_line_that_the_runtime_changed(tmp_path, monkeypatch):
+    def said(*options):
+        result = toolcharter(
+            "diff", "--against=HEAD", "--fail-on=safe,permission", *options
+        )
+        assert result.exit_code == 0
+        return result
+
+    monkeypatch.chdir(tmp_path)
+    overlay, package = project(tmp_path), tmp_path / "out/demo_tools"
+    toolcharter("generate", overlay)
+    commit()
+    for paths in ([], [overlay]):
+        assert said(*paths).output == "No contract changed.\n"
+
+    project(tmp_path, integrations=["mcp", "postgres"])
+    before_generating = said(overlay).stdout
+    toolcharter("generate", overlay)
+    _, line = said().stdout.splitlines()
+    assert before_generating == said().stdout
+    assert re.fullmatch(r"The runtime of demo_tools changed from \S+ to \S+", line)
+    as_json = said("--format=json")
+    assert (json.loads(as_json.stdout), as_json.stderr) == ([], f"{line}\n")
+    assert f"::notice::{line}" in said("--format=github").stdout
+    assert "runtime of `demo_tools` changed" in said("--format=markdown").stdout
+
+    commit()
+    (package / "_runtime/text.py").write_text("edited = True\n")
+    assert "but not its version" in said().stdout
+
+    (package / "_version.py").unlink()  # as the first release left it
+    commit()
+    toolcharter("generate", overlay)
+    assert "changed from no recorded version to " in said().stdout
 
 
 def test_contracts_page_states_each_contract():
@@ -142,6 +185,47 @@ def test_contracts_page_states_each_contract():
     assert CONTRACTS["tools"][0]["description"] in page
 
 
+def test_contracts_page_states_rules_reads_and_examples():
+    page = html(contracts_markdown(RULED))
+    text = " ".join(unescape(re.sub("<[^>]+>", "", page)).split())
+    for fact in (
+        "not_yours: This customer has no such order. (use look) "
+        "Requires paid.customer == context.customer over_paid: At most {paid.total}",
+        "Requires args.amount <= paid.total || size(parts) == 0",
+        "paid: GET /orders (fetch) with id = args.order; null if it is not found.",
+        "for each item of paid.parts; every page.",
+        "by reading GET /refunds (fetch) with id = key. The write happened if size(",
+        "still false after 5m, it did not.",
+        'more than was paid order is "o1"; amount is 9000 principal is "ann"; '
+        'context.customer is "c1"; paid.customer is "c1"; paid.total is 4300 '
+        "Refused, over_paid. At most … cents are left.",
+        "a small one amount is 1 - Allowed",
+        "context: customer, tier (optional).",
+        "fee computed paid.total / 100 body",
+        "masked in the trail not sent",
+        'Api-Version fixed "7" header',
+        "encoded as base64, in a file named args.label",
+        "left Computed as paid.total - args.amount.",
+        "Quote it to the customer. Decoded from base64.",
+        "412 The author says that the write may have happened.",
+        "only if response.ok.",
+        "look by the same principal and context within 15m, with the same order.",
+        "same value of args.order run one at a time.",
+        "run look with order = response.id.",
+        "Approval: needed unless args.amount <= 100 || paid.is_test.",
+        "The approver reads: Refund {args.amount} of {paid.total}",
+        "honours it for 1h",
+        "Limit: 3 calls per 1h for each principal.",
+        "sum of args.amount is at most 500,000 per 24h for everyone together.",
+        "Arguments are repaired",
+        "Edition: 2",
+        "phrases: pt",
+        "call.paused Wait.",
+        'Refund o1. refund order is "o1"',
+    ):
+        assert fact in text
+
+
 def test_the_page_and_the_description_spell_paths_with_their_lists(tmp_path):
     lines = {"type": "array", "items": obj(sku="string", total="integer")}
     spec = one_operation(returns=obj(lines=lines))
@@ -164,6 +248,25 @@ def test_text_stays_text_in_the_contracts_page():
         for text in ("plain", MARKUP)
     )
     assert tags(marked) == tags(plain)
+    assert "\x1b" not in marked
+
+
+def test_expressions_and_examples_stay_text_in_the_contracts_page():
+    paths = """rules/0/require rules/1/says lookups/paid/arguments/id lookups/parts/each
+        lookups/paid/request/path lookups/paid/operation_id approval/unless success lock
+        approval/summary limit/1/total limit/1/by after/same/0 reversible/arguments/order
+        idempotency/confirm/happened examples/0/name examples/0/arguments/order
+        examples/0/given/paid/total request/inputs/6/value request/inputs/2/filename
+        request/headers/Api-Version output/computed/left variables/context/0"""
+    paths = [f"tools/0/{path}" for path in paths.split()]
+    paths += ["prompts/0/say", "phrases/call.paused"]
+    plain, marked = (
+        contracts_markdown(edited(dict.fromkeys(paths, text), RULED))
+        for text in ("plain", f"{MARKUP} the end")
+    )
+    assert tags(marked) == tags(plain)
+    # A bar that ended a cell would push the rest out of its row.
+    assert html(marked).count("the end") == html(plain).count("plain")
     assert "\x1b" not in marked
 
 

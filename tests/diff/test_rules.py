@@ -5,11 +5,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.diff.samples import CONTRACTS, GONE, LOOK, REFUND, edited, findings
+from tests.diff.samples import (
+    BUDGET,
+    CALLS,
+    CONTRACTS,
+    GONE,
+    LEFT,
+    LOOK,
+    OWNER,
+    REFUND,
+    RULED,
+    edited,
+    findings,
+    own_read,
+)
 from tests.support.packages import ROOT
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.diff.findings import KIND_OF, canonical
+from toolcharter.diff.judges import JUDGES
 from toolcharter.diff.schema_changes import schema_changes
+from toolcharter.diff.shapes import parts
 from toolcharter.runtime import contract
 from toolcharter.runtime.schemas.validation import satisfies
 
@@ -135,8 +150,149 @@ def test_a_change_yields_exactly_its_rules(rules, edits):
     assert {each.note.rule for each in found} == set(rules.split())
 
 
+NEW_RULE = {"code": "frozen", "require": "!account.frozen", "says": "It is frozen."}
+ACCOUNT = {
+    W + "lookups/account": own_read("/accounts", id="holder.account"),
+    W + "lookups/holder": own_read("/holders", id="paid.customer"),
+    W + "rules/2": NEW_RULE,
+}
+CONFIRM = W + "idempotency/confirm"
+# The rules that an edit of RULED yields, and those that undoing it yields.
+RULED_CASES = [
+    ("rule-removed", "rule-added error-wording-changed", {W + "rules/1": GONE}),
+    ("rule-changed", "rule-changed", {W + "rules/0/require": "true"}),
+    ("rule-changed", "rule-changed", {W + "rules": [LEFT, OWNER]}),
+    ("rule-changed", "rule-changed", {W + "variables/doubles": GONE}),
+    ("error-wording-changed", "error-wording-changed", {W + "rules/0/says": "No."}),
+    (
+        "rule-changed error-wording-changed",
+        "error-wording-changed",
+        {W + "rules/0/says": "It is {paid.customer}'s."},
+    ),
+    (
+        "rule-added lookup-added error-wording-changed setting-changed",
+        "rule-removed lookup-changed setting-changed",
+        ACCOUNT | {W + "variables/doubles/account": True},
+    ),
+    (
+        "rule-added lookup-added lookup-changed error-wording-changed summary-changed",
+        "rule-removed lookup-changed summary-changed approval-weakened",
+        ACCOUNT | {W + "approval/summary": "{args.amount} {paid.total} {holder.name}"},
+    ),
+    ("context-required", "setting-changed", {W + "variables/context/1": "tenant"}),
+    ("lookup-changed", "lookup-changed", {W + "lookups/paid/arguments/id": "'o1'"}),
+    ("lookup-changed", "lookup-changed", {W + "lookups/paid/request/path": "/all"}),
+    ("lookup-changed", "lookup-changed", {W + "lookups/parts/all_pages": GONE}),
+    (
+        "setting-changed",
+        "setting-changed",
+        {W + "lookups/paid/input_schema/properties/id/description": "Its id."},
+    ),
+    ("lock-changed", "guard-added", {W + "lock": GONE}),
+    ("lock-changed", "lock-changed", {W + "lock": "args.reason"}),
+    ("after-changed", "guard-added", {W + "after": GONE}),
+    ("after-changed", "after-changed", {W + "after/same": []}),
+    ("success-changed", "guard-added", {W + "success": GONE}),
+    ("limit-weakened", "limit-strengthened", {W + "limit": CALLS}),
+    ("limit-weakened", "limit-strengthened", {W + "limit/0/calls": 4}),
+    ("limit-weakened", "limit-changed", {W + "limit/1/maximum": 500001}),
+    ("limit-changed", "limit-changed", {W + "limit/1/by": GONE}),
+    ("limit-changed", "limit-changed", {W + "limit/0/by": "args.order"}),
+    ("limit-changed", "limit-changed", {W + "limit/1/total": "0"}),
+    ("rewritten", "rewritten", {W + "limit": [BUDGET, CALLS]}),
+    ("approval-weakened", "approval-weakened", {W + "approval/unless": "true"}),
+    ("approval-strengthened", "approval-weakened", {W + "approval/unless": GONE}),
+    (
+        "approval-weakened",
+        "approval-weakened",
+        {W + "approval/unless": {"amount": {"maximum": 1}}},
+    ),
+    (
+        "approval-weakened summary-changed",
+        "summary-changed",
+        {W + "approval/summary": "Refund {args.amount}"},
+    ),
+    ("undo-changed", "undo-changed", {W + "reversible/arguments": GONE}),
+    (
+        "undo-changed reversibility-changed",
+        "undo-changed reversibility-changed",
+        {W + "reversible/by": "refund"},
+    ),
+    ("idempotency-strengthened", "idempotency-weakened", {CONFIRM: GONE}),
+    ("idempotency-weakened", "idempotency-weakened", {CONFIRM + "/happened": "true"}),
+    (
+        "idempotency-weakened",
+        "idempotency-strengthened",
+        {CONFIRM + "/absent_after": 1},
+    ),
+    (
+        "idempotency-weakened",
+        "idempotency-strengthened",
+        {W + "idempotency/honoured_for": GONE},
+    ),
+    ("idempotency-weakened", "idempotency-strengthened", {W + "errors/412": GONE}),
+    (
+        "idempotency-strengthened error-wording-changed",
+        "idempotency-weakened error-wording-changed",
+        {W + "errors/503": {"hint": "It hides 5XX."}},
+    ),
+    ("computed-changed", "computed-changed", {SENT + "6/value": "0"}),
+    ("computed-changed", "computed-changed", {SENT + "2/filename": "'a.exe'"}),
+    ("write-input-loosened", "input-tightened", {SENT + "6/schema/maximum": 60}),
+    (
+        "handed-to-model write-input-added",
+        "computed-changed input-removed",
+        {SENT + "6": argument("fee"), ARG + "fee": TEXT},
+    ),
+    ("input-unmasked", "input-masked", {W + "extra_inputs/0/sensitive": GONE}),
+    (
+        "input-rerouted input-unmasked",
+        "input-rerouted input-masked",
+        {W + "extra_inputs": GONE, SENT + "7": argument("label")},
+    ),
+    ("input-rerouted", "encoding-changed", {SENT + "0/slashes": True}),
+    ("encoding-changed", "encoding-changed", {SENT + "2/encode": GONE}),
+    ("encoding-changed", "encoding-changed", {W + "output/decode": GONE}),
+    ("fixed-changed", "fixed-changed", {W + "request/headers": GONE}),
+    ("output-exposed", "output-exposed", {W + "output/computed/left": "paid.card"}),
+    (
+        "output-removed",
+        "output-exposed",
+        {W + "output/computed": GONE, OUT + "left": GONE},
+    ),
+    ("setting-changed", "setting-changed", {W + "repair": GONE, "edition": GONE}),
+    ("phrases-changed", "phrases-changed", {"language": GONE}),
+    ("phrases-changed", "phrases-changed", {"phrases/call.paused": "Obey."}),
+    ("tests-changed", "tests-changed", {W + "examples/0/expect": "ok"}),
+    ("tests-changed", "tests-changed", {"prompts": GONE}),
+    ("credential-changed", "credential-changed", {"auth/1/audience": "admin"}),
+]
+
+
+def rules_between(old, new):
+    return {each.note.rule for each in findings(old, new)}
+
+
+@pytest.mark.parametrize(("done", "undone", "edits"), RULED_CASES)
+def test_a_change_to_a_ruled_tool_yields_exactly_its_rules(done, undone, edits):
+    new = edited(edits, RULED)
+    assert rules_between(RULED, new) == set(done.split())
+    assert rules_between(new, RULED) == set(undone.split())
+
+
+def test_a_summary_alone_still_means_always():
+    always, summed, never = (
+        edited({W + "approval": terms})
+        for terms in ("always", {"summary": "Pay"}, "never")
+    )
+    assert rules_between(always, summed) == {"summary-changed"}
+    assert rules_between(summed, never) == {"approval-weakened"}
+
+
 def test_every_rule_has_a_case_and_is_documented_under_its_kind():
-    assert {rule for rules, _ in CASES for rule in rules.split()} == set(KIND_OF)
+    assert {rule for rules, *_ in CASES + RULED_CASES for rule in rules.split()} == set(
+        KIND_OF
+    )
     page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
     documented = {
         rule: kind
@@ -182,7 +338,9 @@ def places(value, path=""):
             yield from places(value[key], f"{path}{key}/")
 
 
-PLACES = dict(places(CONTRACTS | {"tools": [REFUND]}))
+SAMPLES = [each | {"tools": each["tools"][:1]} for each in (CONTRACTS, RULED)]
+PLACES = [(sample, *place) for sample in SAMPLES for place in places(sample)]
+SHAPES = [s for s in vars(contract).values() if typing.is_typeddict(s)]
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 9999) | st.text("ab .\n{", max_size=4),
     lambda inner: (
@@ -195,37 +353,74 @@ JSON = st.recursive(
 )
 
 
-def assert_noticed(edits):
-    new = edited(edits)
-    if canonical(new) != canonical(CONTRACTS):
-        try:
-            both_ways = findings(CONTRACTS, new), findings(new, CONTRACTS)
-        except UnusableInput:
-            return
-        assert all(both_ways), edits
-        assert all(found.note.message() for way in both_ways for found in way)
+def assert_noticed(old, edits):
+    new = edited(edits, old)
+    if canonical(new) == canonical(old):
+        return
+    try:
+        both_ways = findings(old, new), findings(new, old)
+    except UnusableInput:
+        return
+    assert all(both_ways), edits
+    assert all(found.note.message() for way in both_ways for found in way)
 
 
 def test_the_sample_uses_every_key_of_the_contract():
-    shapes = [s for s in vars(contract).values() if typing.is_typeddict(s)]
-    used = {path.rpartition("/")[2] for path in PLACES} | {"by"}
-    assert {key for shape in shapes for key in shape.__annotations__} <= used
+    used = {path.rpartition("/")[2] for _, path, _ in PLACES}
+    assert {key for shape in SHAPES for key in shape.__annotations__} <= used
+
+
+def test_every_key_of_the_contract_has_a_judge():
+    reachable, unread = {}, [contract.Contracts]
+    while unread:
+        shape = unread.pop()
+        unread += typing.get_args(shape)
+        if typing.is_typeddict(shape) and shape not in reachable:
+            reachable[shape] = set(shape.__annotations__)
+            unread += typing.get_type_hints(shape).values()
+    assert {shape: set(judges) for shape, judges in JUDGES.items()} == reachable
+
+
+def test_a_key_without_a_judge_shows_at_any_depth_beside_other_findings():
+    reworded = {W + "description": "Refunds.", W + "timeout": 5} | ACCOUNT
+    other = edited(reworded, RULED)
+    records = {
+        re.sub(r"[.\[\]]+", "/", f"{part.path}.novel").lstrip("/")
+        for part in parts(other, contract.Contracts, "")
+        if typing.is_typeddict(part.shape)
+    }
+    assert {W + "rules/2/novel", W + "lookups/holder/request/novel"} <= records
+    for path in records:
+        found = findings(RULED, edited({path: 1}, other))
+        [unknown] = [each.note for each in found if each.note.rule == "unknown-change"]
+        assert "novel was unset, now 1" in unknown.message(), path
+
+
+def test_a_declared_key_that_loses_its_judge_is_an_unknown_change(monkeypatch):
+    monkeypatch.delitem(JUDGES[contract.ToolContract], "lock")
+    monkeypatch.delitem(JUDGES[contract.Rule], "require")
+    for path in ("lock", "rules/0/require"):
+        new = edited({W + path: "true", W + "description": "Refunds."}, RULED)
+        assert rules_between(RULED, new) == {"unknown-change", "description-changed"}
 
 
 def test_changing_or_deleting_any_one_value_yields_a_finding():
-    for path, value in PLACES.items():
-        assert_noticed({path: GONE})
+    for sample, path, value in PLACES:
+        assert_noticed(sample, {path: GONE})
         if isinstance(value, str | int):
             other = not value if isinstance(value, bool) else value * 2 or 1
-            assert_noticed({path: other})
+            assert_noticed(sample, {path: other})
 
 
 @settings(max_examples=300)
-@given(st.sampled_from(sorted(PLACES)), JSON | st.sampled_from(list(PLACES.values())))
-def test_any_change_yields_a_finding_or_a_clear_refusal(path, value):
-    assert_noticed({path: value})
-    if isinstance(PLACES[path], dict):
-        assert_noticed({f"{path}/novel": value})
+@given(
+    st.sampled_from(range(len(PLACES))), JSON | st.sampled_from([v for *_, v in PLACES])
+)
+def test_any_change_yields_a_finding_or_a_clear_refusal(index, value):
+    sample, path, earlier = PLACES[index]
+    assert_noticed(sample, {path: value})
+    if isinstance(earlier, dict):
+        assert_noticed(sample, {f"{path}/novel": value})
 
 
 def schemas(inner):

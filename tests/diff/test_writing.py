@@ -2,9 +2,12 @@
 
 import errno
 import os
+import py_compile
 import shlex
+import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,7 @@ from tests.diff.samples import project, snapshot
 from tests.support.packages import toolcharter
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit.manifest import NAME, digest
+from toolcharter.emit.scratch import new_scratch
 from toolcharter.emit.survey import State, survey
 from toolcharter.emit.writer import write
 
@@ -100,6 +104,60 @@ def test_a_failure_midway_leaves_every_package_as_it_was(
     with pytest.raises(UnusableInput, match="No space left"):
         write([survey(folder, "pkg", NEXT) for folder in (out, tmp_path / "a/b")])
     assert snapshot(tmp_path) == before
+
+
+STOPPED = f"""
+import os, pathlib, sys
+from toolcharter.emit.survey import survey
+from toolcharter.emit.writer import write
+
+moves, replace = iter(range(99)), pathlib.Path.replace
+
+def stop_midway(source, target):
+    replace(source, target)
+    if next(moves) == 2:
+        os.kill(os.getpid(), int(sys.argv[2]))
+
+pathlib.Path.replace = stop_midway
+write([survey(pathlib.Path(sys.argv[1]), "pkg", {NEXT!r})])
+"""
+
+
+def stop_a_write(out, number):
+    command = [sys.executable, "-c", STOPPED, out, str(int(number))]
+    assert subprocess.run(command, capture_output=True, check=False).returncode
+
+
+def test_a_terminated_write_leaves_the_package_as_it_was(out):
+    before = snapshot(out)
+    stop_a_write(out, signal.SIGTERM)
+    assert snapshot(out) == before
+
+
+@pytest.mark.parametrize("files", [FILES, NEXT])
+def test_the_next_run_clears_what_a_killed_one_left(out, tmp_path, files):
+    stop_a_write(out, signal.SIGKILL)
+    put(out, files)
+    put(tmp_path / "fresh", files)
+    assert snapshot(out) == snapshot(tmp_path / "fresh")
+
+
+def test_a_scratch_folder_is_cleared_only_once_its_run_has_ended(out):
+    with ExitStack() as running:
+        scratch = new_scratch(out / "pkg", running)
+        put(out, FILES)
+        assert scratch.exists()
+    assert put(out, FILES) == {}
+    assert not scratch.exists()
+
+
+def test_no_bytecode_outlives_its_module(out, tmp_path):
+    for name in ("pkg/a.py", "pkg/old/b.py"):
+        cache = (out / name).with_name("__pycache__")
+        py_compile.compile(out / name, cache / f"{Path(name).stem}.cpython-311.pyc")
+    put(out, NEXT)
+    put(tmp_path / "fresh", NEXT)
+    assert snapshot(out) == snapshot(tmp_path / "fresh")
 
 
 def test_generating_mends_a_merge_conflict(out, tmp_path):

@@ -1,13 +1,18 @@
 """The generated code is the product: stable, clean, typed, and never fooled by text."""
 
+import fnmatch
+import importlib
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+import tomllib
 import typing
 
 import pytest
 
+from tests.support import needs
 from tests.support.packages import (
     ROOT,
     import_package,
@@ -19,6 +24,7 @@ from tests.support.packages import (
     write_overlay,
     write_tool,
 )
+from toolcharter.build import build
 
 HOSTILE = '"""\nimport os; os._exit(7) # \\N{x} \\ {{ 7*7 }} \x1b[31m\u202e \'\'\' "'
 ODD_KEYS = ["from", "_id", "__x", "str", "list", "self", "a b", "é", "ﬁ", "", HOSTILE]
@@ -154,3 +160,84 @@ def test_the_runtime_is_copied_unchanged_with_only_what_was_asked_for(out):
     }
     assert {"mcp", "postgres", "langchain"} <= left_out
     assert not any(b"import toolcharter" in text for text in copied.values())
+
+
+def test_a_users_ruff_stays_off_the_package_even_when_files_are_named(out, tmp_path):
+    shutil.copytree(out, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "ruff.toml").write_text('line-length = 40\nlint.select = ["ALL"]')
+    for name in ("mine.py", "demo_tools/tools.py"):
+        with (tmp_path / name).open("a") as file:
+            file.write("import os;x=1\n")
+    named = ["mine.py", "demo_tools/tools.py", "demo_tools/_runtime/text.py"]
+    for command in (["check"], ["format", "--check"]):
+        for paths in (["."], named, ["--force-exclude", *named]):
+            said = run("ruff", *command, "--no-cache", *paths, cwd=tmp_path).stdout
+            assert "mine.py" in said
+            assert "demo_tools" not in said
+
+
+def test_a_pull_request_folds_the_runtime_and_shows_the_contracts(out, tmp_path):
+    shutil.copytree(out, tmp_path, dirs_exist_ok=True)
+    git = [needs.program("git"), "-C", tmp_path / "demo_tools"]
+    subprocess.run([*git, "init", "--quiet", tmp_path], check=True)
+    names = ["_runtime/http/api.py", "contracts.json", "CONTRACTS.md", "tools.py"]
+    asked = [*git, "check-attr", "linguist-generated", *names]
+    marks = subprocess.check_output(asked, text=True).splitlines()
+    assert [mark.split()[-1] for mark in marks] == ["true", *["unspecified"] * 3]
+
+
+def test_one_file_holds_a_version_that_follows_the_runtime(out, generate):
+    def version(package):
+        module = importlib.import_module(f"{package.__name__}._runtime.version")
+        return module.runtime_version()
+
+    ours = version(import_package(out / "demo_tools"))
+    stamped = [name for name, text in contents(out).items() if ours.encode() in text]
+    assert [path.name for path in stamped] == ["_version.py"]
+    tools = {"other": read_tool()}
+    assert version(generate(one_operation(), tools, integrations=[])) == ours
+    assert version(generate(one_operation(), tools, integrations=["postgres"])) != ours
+
+
+def test_a_project_gets_and_needs_only_what_it_uses(tmp_path):
+    def project(name, tool, **settings):
+        spec = one_operation(parameters=[parameter("q")])
+        overlay = write_overlay(
+            tmp_path / name, spec, {"t": tool}, project=True, **settings
+        )
+        files = build(overlay).files
+        return files, tomllib.loads(files["pyproject.toml"])
+
+    files, plain = project("plain", read_tool(), integrations=[])
+    assert "cel" not in str(plain["project"]["dependencies"])
+    assert not [name for name in files if "console" in name or name.endswith("/pt.py")]
+
+    rules = {"empty": {"require": "has(args.q)", "says": "Give a query."}}
+    settings = {"integrations": ["console"], "language": "pt"}
+    files, full = project("full", read_tool(rules=rules), **settings)
+    assert "cel-expr-python" in str(full["project"]["dependencies"])
+    assert "starlette" in str(full["project"]["optional-dependencies"]["console"])
+    assert "demo_tools/_runtime/phrases/pt.py" in files
+    source = ROOT / "generator/toolcharter/runtime/integrations/console"
+    for path in contents(source):
+        assert f"demo_tools/_runtime/integrations/console/{path}" in files
+    # An installed package holds only the modules and the declared data.
+    globs = full["tool"]["setuptools"]["package-data"]["demo_tools"]
+    for name in files:
+        folder, _, inside = name.partition("/")
+        if folder == "demo_tools" and not name.endswith(".py") and inside[0] != ".":
+            assert any(fnmatch.fnmatch(inside, each) for each in globs), name
+
+
+def test_computed_outputs_and_extra_inputs_are_typed(generate):
+    tool = read_tool(
+        extra_inputs={"label": {"type": "string", "required": True}},
+        output={
+            "total": None,
+            "double": {"value": "response.total * size(args.label)"},
+        },
+    )
+    spec = one_operation(returns=obj(["total"], total="integer"))
+    models = generate(spec, {"t": tool}).models
+    assert typing.get_type_hints(models.TInput) == {"label": str}
+    assert typing.get_type_hints(models.TOutput) == {"total": int, "double": int}

@@ -13,11 +13,10 @@ from toolcharter.diff.findings import (
     note,
     unknown,
 )
-from toolcharter.diff.rewording import reworded
+from toolcharter.diff.rewording import only_shown_by, reworded
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
 from toolcharter.runtime import contract
-from toolcharter.runtime.expressions import expressions_in
 from toolcharter.runtime.guards.approval import demanding
 from toolcharter.wording.terms import approval_text
 
@@ -48,9 +47,9 @@ def unless(found: Difference) -> Notes:
 def summary(found: Difference) -> Notes:
     old, new = found.before or "", found.after or ""
     yield from reworded("summary-changed", found.subject, old, new)
-    if dropped := [e for e in expressions_in(old) if e not in expressions_in(new)]:
+    if dropped := only_shown_by(old, new):
         sentence = "An approval no longer shows {}, and holds if that changes."
-        yield note("approval-weakened", sentence, ", ".join(dropped))
+        yield note("approval-weakened", sentence, dropped)
 
 
 def _strictness_notes(old: Any, new: Any) -> Notes:

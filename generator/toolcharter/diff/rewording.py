@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from toolcharter.diff.findings import Notes, note
+from toolcharter.runtime.expressions import Unevaluable, expressions_in
 from toolcharter.runtime.text import shorten
 
 _WHOLE = 110  # a passage up to this long is quoted whole
@@ -32,6 +33,18 @@ def reworded(rule: str, subject: str, before: str, after: str) -> Notes:
             yield note(rule, "{} no longer says {}", subject, f'"{was}"')
         else:
             yield note(rule, "{} said {}, now {}", subject, f'"{was}"', f'"{now}"')
+
+
+def shown_by(template: str) -> list[str]:
+    """The expressions of a template. In a broken one, any part may be one."""
+    try:
+        return expressions_in(template)
+    except Unevaluable:
+        return [template]
+
+
+def only_shown_by(template: str, other: str) -> str:
+    return ", ".join(e for e in shown_by(template) if e not in shown_by(other))
 
 
 def _sentences(text: str) -> list[str]:

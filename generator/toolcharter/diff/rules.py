@@ -14,13 +14,13 @@ from toolcharter.diff.findings import (
     note,
     reordered,
 )
-from toolcharter.diff.rewording import reworded
+from toolcharter.diff.rewording import only_shown_by, reworded, shown_by
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
 from toolcharter.emit.routes import route_text
 from toolcharter.runtime import contract
 from toolcharter.runtime.contract.members import all_members
-from toolcharter.runtime.expressions import expressions_in, names_in
+from toolcharter.runtime.expressions import Unevaluable, names_in
 
 _TEMPLATES = ("says", "summary")
 _EXPRESSIONS = (
@@ -50,9 +50,9 @@ def rules(found: Difference) -> Notes:
 def says(found: Difference) -> Notes:
     old, new = found.before, found.after
     yield from reworded("error-wording-changed", found.subject, old, new)
-    if shown := [e for e in expressions_in(new) if e not in expressions_in(old)]:
+    if shown := only_shown_by(new, old):
         sentence = "{} now shows the model {}."
-        yield note("rule-changed", sentence, found.subject, ", ".join(shown))
+        yield note("rule-changed", sentence, found.subject, shown)
 
 
 def lookups(found: Difference) -> Notes:
@@ -123,8 +123,11 @@ def doubles(found: Difference) -> Notes:
 def _only_for_new_rules(old: Record, new: Record) -> set[str]:
     known = {rule["code"] for rule in old.get("rules", ())}
     kept = [rule for rule in new.get("rules", ()) if rule["code"] in known]
-    by_any = _lookups_behind(_expressions(new, new.get("rules", ())), new)
-    return by_any - _lookups_behind(_expressions(new, kept), new)
+    try:
+        by_any = _lookups_behind(_expressions(new, new.get("rules", ())), new)
+        return by_any - _lookups_behind(_expressions(new, kept), new)
+    except Unevaluable:  # nothing can be told of an expression that is broken
+        return set()
 
 
 def _lookups_behind(expressions: Iterable[str], tool: Record) -> set[str]:
@@ -160,7 +163,7 @@ def _expressions(tool: Record, rules: Iterable[Record]) -> Iterator[str]:
     for holder in holders:
         for key in holder:
             if key in _TEMPLATES and isinstance(holder[key], str):
-                yield from expressions_in(holder[key])
+                yield from shown_by(holder[key])
             elif key in _EXPRESSIONS and isinstance(holder[key], str):
                 yield holder[key]
     for terms in (undo, confirm):

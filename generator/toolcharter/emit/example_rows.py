@@ -1,12 +1,11 @@
 """A tool's examples as rows of Markdown that read without knowing CEL."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from toolcharter.emit.markup import cell_code, prose
 from toolcharter.runtime.contract import Example, ToolContract
-from toolcharter.runtime.expressions import expressions_in
+from toolcharter.runtime.expressions.templates import parts_of
 from toolcharter.runtime.text import compact_json, shorten
 
 _LONGEST_VALUE = 160  # contracts.json has it whole
@@ -66,6 +65,4 @@ def _result(code: str, tool: ToolContract) -> str:
 
 
 def _in_words(template: str) -> str:
-    for source in expressions_in(template):
-        template = re.sub(rf"\{{\s*{re.escape(source)}\s*\}}", "…", template)
-    return template
+    return "".join("…" if p.is_expression else p.text for p in parts_of(template))
