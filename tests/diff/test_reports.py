@@ -189,16 +189,16 @@ def test_contracts_page_states_rules_reads_and_examples():
     page = html(contracts_markdown(RULED))
     text = " ".join(unescape(re.sub("<[^>]+>", "", page)).split())
     for fact in (
-        "not_yours: This customer has no such order. (use look) "
+        "not_yours: This customer has no such order. (use look) Requires paid.",
         "Requires paid.customer == context.customer over_paid: At most {paid.total}",
         "Requires args.amount <= paid.total || size(parts) == 0",
         "paid: GET /orders (fetch) with id = args.order; null if it is not found.",
         "for each item of paid.parts; every page.",
         "by reading GET /refunds (fetch) with id = key. The write happened if size(",
         "still false after 5m, it did not.",
-        'more than was paid order is "o1"; amount is 9000 principal is "ann"; '
-        'context.customer is "c1"; paid.customer is "c1"; paid.total is 4300 '
-        "Refused, over_paid. At most … cents are left.",
+        'more than was paid order is "o1"; amount is 9000 principal is "ann"; ',
+        'context.customer is "c1"; paid.customer is "c1"; paid.total is 4300 ',
+        "4300 Refused, over_paid. At most … cents are left.",
         "a small one amount is 1 - Allowed",
         "context: customer, tier (optional).",
         "fee computed paid.total / 100 body",
@@ -254,7 +254,8 @@ def test_text_stays_text_in_the_contracts_page():
 def test_expressions_and_examples_stay_text_in_the_contracts_page():
     paths = """rules/0/require rules/1/says lookups/paid/arguments/id lookups/parts/each
         lookups/paid/request/path lookups/paid/operation_id approval/unless success lock
-        approval/summary limit/1/total limit/1/by after/same/0 reversible/arguments/order
+        approval/summary limit/1/total limit/1/by after/same/0
+        reversible/arguments/order
         idempotency/confirm/happened examples/0/name examples/0/arguments/order
         examples/0/given/paid/total request/inputs/6/value request/inputs/2/filename
         request/headers/Api-Version output/computed/left variables/context/0"""

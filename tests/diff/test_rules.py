@@ -21,10 +21,12 @@ from tests.diff.samples import (
 )
 from tests.support.packages import ROOT
 from toolcharter.diagnostics import UnusableInput
+from toolcharter.diff.compare import compare
 from toolcharter.diff.findings import KIND_OF, canonical
 from toolcharter.diff.judges import JUDGES
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.shapes import parts
+from toolcharter.diff.stored import as_contracts
 from toolcharter.runtime import contract
 from toolcharter.runtime.schemas.validation import satisfies
 
@@ -290,9 +292,8 @@ def test_a_summary_alone_still_means_always():
 
 
 def test_every_rule_has_a_case_and_is_documented_under_its_kind():
-    assert {rule for rules, *_ in CASES + RULED_CASES for rule in rules.split()} == set(
-        KIND_OF
-    )
+    listed = [rules for *both, _ in CASES + RULED_CASES for rules in both]
+    assert {rule for rules in listed for rule in rules.split()} == set(KIND_OF)
     page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
     documented = {
         rule: kind
@@ -338,8 +339,9 @@ def places(value, path=""):
             yield from places(value[key], f"{path}{key}/")
 
 
-SAMPLES = [each | {"tools": each["tools"][:1]} for each in (CONTRACTS, RULED)]
-PLACES = [(sample, *place) for sample in SAMPLES for place in places(sample)]
+PLAIN, FULL = (each | {"tools": each["tools"][:1]} for each in (CONTRACTS, RULED))
+PLACES = [(PLAIN, *place) for place in places(PLAIN)]
+PLACES += [(FULL, *place) for place in places(FULL) if (PLAIN, *place) not in PLACES]
 SHAPES = [s for s in vars(contract).values() if typing.is_typeddict(s)]
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 9999) | st.text("ab .\n{", max_size=4),
@@ -358,9 +360,10 @@ def assert_noticed(old, edits):
     if canonical(new) == canonical(old):
         return
     try:
-        both_ways = findings(old, new), findings(new, old)
+        as_contracts(new, "new")
     except UnusableInput:
         return
+    both_ways = compare(old, new), compare(new, old)
     assert all(both_ways), edits
     assert all(found.note.message() for way in both_ways for found in way)
 

@@ -95,7 +95,10 @@ def test_another_generator_is_found(package, tmp_path):
             "check",
             tmp_path / "tools.yaml",
         ]
-        environment = os.environ | {"PYTHONPATH": str(copy.parent)}
+        environment = os.environ | {
+            "PYTHONPATH": str(copy.parent),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
         return subprocess.run(
             command, env=environment, capture_output=True, check=False
         )

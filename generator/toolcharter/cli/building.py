@@ -67,9 +67,10 @@ class Job:
         """Show the warnings, and say whether they fail the run."""
         warnings = [warning for built in builds for warning in built.warnings]
         show_diagnostics(warnings)
-        if warnings and self.strict:
+        fails = self.strict and any(warning.fatal for warning in warnings)
+        if fails:
             show("--strict allows no warning. Nothing was written.", err=True)
-        return bool(warnings) and self.strict
+        return fails
 
     def _build(self, overlay: Path) -> "Build":
         from toolcharter.build import build

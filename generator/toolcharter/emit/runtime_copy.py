@@ -27,6 +27,7 @@ _VERSION_LINE = re.compile(rb'^RUNTIME = "([\w.+-]{1,60})"\s*$', re.MULTILINE)
 class Integration:
     module: str  # a path in the runtime, without `.py`
     requirements: tuple[str, ...] = ()
+    helpers: tuple[str, ...] = ()  # modules elsewhere that only it uses
 
 
 INTEGRATIONS = {
@@ -41,7 +42,14 @@ INTEGRATIONS = {
     "postgres": Integration("ledger/postgres", ("psycopg[binary]>=3.3",)),
     "console": Integration(
         "integrations/console",
-        ("jinja2>=3.1", "python-multipart>=0.0.20", "starlette>=1.0", "uvicorn>=0.35"),
+        (
+            "jinja2>=3.1",
+            "markdown-it-py>=3",
+            "python-multipart>=0.0.20",
+            "starlette>=1.11",
+            "uvicorn>=0.35",
+        ),
+        helpers=("ledger/trail_reports",),
     ),
     "testing": Integration("integrations/testing"),
 }
@@ -64,7 +72,12 @@ def chosen_integrations(settings: "Settings") -> dict[str, Integration]:
 def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
     """By POSIX path in the runtime."""
     chosen, spoken = chosen_integrations(settings), ("en", contracts.get("language"))
-    unused = [each.module for name, each in INTEGRATIONS.items() if name not in chosen]
+    unused = [
+        module
+        for name, each in INTEGRATIONS.items()
+        if name not in chosen
+        for module in (each.module, *each.helpers)
+    ]
     unused += [f"phrases/{name}" for name in LANGUAGES if name not in spoken]
     left_out = tuple(module + ending for module in unused for ending in (".py", "/"))
     root = Path(runtime.__file__).parent

@@ -28,6 +28,7 @@ class Survey:
     package: str
     files: dict[str, bytes]  # the build with its manifest, by path under `out`
     states: dict[str, State]  # of the paths that differ
+    retired: list[str]  # recorded and no longer generated, whether or not still there
 
     def having(self, *states: State) -> list[str]:
         return [name for name, state in self.states.items() if state in states]
@@ -58,8 +59,11 @@ def survey(out: Path, package: str, texts: Mapping[str, str]) -> Survey:
         states |= dict.fromkeys(
             sorted(set(_modules(out, package)) - {*files}), State.STRAY
         )
-        for name in sorted(recorded.keys() - files.keys()):
-            if (out / name).is_file() and not _link_among(out, name):
+        retired = [
+            n for n in sorted(recorded.keys() - files.keys()) if not _link_among(out, n)
+        ]
+        for name in retired:
+            if (out / name).is_file():
                 intact = manifest.digest((out / name).read_bytes()) in recorded[name]
                 states[name] = State.LEFTOVER if intact else State.ABANDONED
     except OSError as error:
@@ -68,7 +72,7 @@ def survey(out: Path, package: str, texts: Mapping[str, str]) -> Survey:
             f"Cannot read this: {error.strerror}.",
             "Check the path and its permissions, or choose another folder with --out.",
         ) from None
-    return Survey(out, package, files, states)
+    return Survey(out, package, files, states, retired)
 
 
 def _state(

@@ -72,7 +72,7 @@ def _apply(found: Survey, undo: ExitStack, in_use: ExitStack) -> None:
 def _tidy(found: Survey) -> None:
     """Remove the scratch folder, outdated bytecode, and folders that are now empty."""
     clear_scratch(found.out / found.package)
-    for name in (*found.to_delete, *found.to_write):
+    for name in (*found.retired, *found.to_write):
         path = found.out / name
         cache = path.with_name("__pycache__")
         if path.suffix == ".py" and cache.is_dir() and not cache.is_symlink():
@@ -82,7 +82,7 @@ def _tidy(found: Survey) -> None:
                     with suppress(OSError):
                         bytecode.unlink()
             _remove_if_empty(cache)
-    for name in found.to_delete:
+    for name in found.retired:
         for folder in PurePosixPath(name).parents[:-1]:
             _remove_if_empty(found.out / folder)
 
