@@ -6,8 +6,8 @@ from pathlib import Path
 
 from toolcharter.diagnostics import Diagnostic, Report
 from toolcharter.emit import memo
-from toolcharter.lint.tools import lint, without_accepted
-from toolcharter.lower.package import lower
+from toolcharter.lint.package import lint_package, without_accepted
+from toolcharter.lower.package import lower_package
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
@@ -38,10 +38,11 @@ def build_contracts(
     overlay, loaded = read_overlay(overlay_path, report, spec, allow_remote_refs)
     out = out or overlay_path.parent / overlay.settings.out
     earlier = _earlier_operations(out / overlay.settings.package / "contracts.json")
-    contracts = lower(overlay, loaded, report, earlier)
+    lowered = lower_package(overlay, loaded, report, earlier)
+    contracts = lowered.contracts
     report.diagnostics = without_accepted(report.diagnostics, overlay)
     report.raise_on_errors()
-    lint(contracts, overlay, report)
+    lint_package(lowered, overlay, report)
     warnings = without_accepted(report.in_order(), overlay)
     return Build(contracts, overlay.settings, out, warnings)
 

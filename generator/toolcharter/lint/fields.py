@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from toolcharter.runtime.contract import Schema
+from toolcharter.overlay.section import Keys
+from toolcharter.runtime.contract import Schema, ToolContract
 from toolcharter.runtime.contract.schema_paths import Names, forms
 
 _CLOSED = {"enum", "const"}
@@ -30,27 +31,34 @@ class Field:
     def description(self) -> str:
         return " ".join(form.get("description", "") for form in self.forms)
 
-    def _types(self) -> set[str]:
+    @property
+    def types(self) -> set[str]:
         types = (form.get("type", []) for form in self.forms)
         return {name for t in types for name in ([t] if isinstance(t, str) else t)}
 
-    def _has(self, keywords: set[str]) -> bool:
+    def has(self, keywords: set[str]) -> bool:
         return any(not keywords.isdisjoint(form) for form in self.forms)
 
     def may_be(self, *types: str) -> bool:
-        return not self._types() or not self._types().isdisjoint(types)
+        return not self.types or not self.types.isdisjoint(types)
 
     def is_free_text(self) -> bool:
-        return "string" in self._types() and not self._has(
-            _CLOSED | {"format", "pattern"}
+        return "string" in self.types and not self.has(_CLOSED | {"format", "pattern"})
+
+    def is_number(self) -> bool:
+        return not self.types.isdisjoint({"integer", "number"})
+
+    def has_lower_bound(self) -> bool:
+        return self.has(_CLOSED) or any(
+            form.get(keyword, -_NO_REAL_BOUND) > -_NO_REAL_BOUND
+            for form in self.forms
+            for keyword in ("minimum", "exclusiveMinimum")
         )
 
     def is_unbounded(self) -> bool:
-        if self._has(_CLOSED):
+        if self.has(_CLOSED):
             return False
-        if self._types().isdisjoint({"integer", "number"}) and self._has(
-            {"pattern", "maxLength"}
-        ):
+        if not self.is_number() and self.has({"pattern", "maxLength"}):
             return False
         return self.may_be("integer", "number", "string") and not any(
             form.get(keyword, _NO_REAL_BOUND) < _NO_REAL_BOUND
@@ -74,3 +82,12 @@ def fields(root: Schema, path: Names = ()) -> Iterator[Field]:
                 start = f"{text}{brackets}." if text or brackets else ""
                 own = tuple(members)
                 queue += [((*names, n), start + n, members[n], own) for n in own]
+
+
+def keys_of(argument: Field, tool: ToolContract) -> Keys:
+    """Where in the tool an overlay has the entry for an argument, or would put it."""
+    top = argument.path[0]
+    for each in tool["request"]["inputs"]:
+        if each.get("argument") == top:
+            return "inputs", each.get("name", "body") + argument.text.removeprefix(top)
+    return "extra_inputs", top

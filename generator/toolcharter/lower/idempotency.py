@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from toolcharter.diagnostics import suggest
-from toolcharter.lower.awaited import ApiInput, ApiInputs
+from toolcharter.lower.api_inputs import ApiInput, ApiInputs
 from toolcharter.lower.requests import header_error
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import writes

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from toolcharter.diagnostics import Place, suggest
-from toolcharter.lower.awaited import ApiInput, ApiInputs, sendable_shapes, wire_form
+from toolcharter.lower.api_inputs import ApiInput, ApiInputs, sendable_shapes, wire_form
 from toolcharter.lower.extra_inputs import extra_input
 from toolcharter.lower.input_entries import Entries, Entry, group_entries
 from toolcharter.lower.narrowing import Narrowed, closed_object, narrow, report_clashes

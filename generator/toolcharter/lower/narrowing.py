@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from toolcharter.diagnostics import Diagnostic, Place, Report, suggest
-from toolcharter.lower.awaited import as_plain_text
+from toolcharter.lower.api_inputs import as_plain_text
 from toolcharter.lower.input_entries import Entries, Entry, group_entries
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import (

@@ -4,10 +4,11 @@ from collections import ChainMap
 from dataclasses import dataclass
 
 from toolcharter.diagnostics import suggest
-from toolcharter.lower.media import essence, kind_of, preferred
+from toolcharter.lower.media import kind_of, preferred
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import RuleError, type_names
 from toolcharter.runtime.contract import Keep, Output
+from toolcharter.runtime.contract.media import essence
 from toolcharter.runtime.contract.paths import MAX_STEPS, first_step, is_too_long
 from toolcharter.schemas.outputs import (
     field_shapes,
@@ -30,6 +31,7 @@ _MAX_LIST_NESTING = 8
 class Reply:
     shapes: list[Shape]
     accept: str | None
+    is_empty: bool  # the spec promises no body, or an object with no member
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,13 @@ def success_reply(reader: ShapeReader, operation: Operation) -> Reply:
                 shapes += readable(reader, (content.schema,))
             else:
                 shapes.append(Shape("string" if kind == "text" else None))
-    return Reply(shapes or [Shape()], ", ".join(accepted) or None)
+    is_empty = bool(responses) and all(map(_holds_nothing, shapes))
+    return Reply(shapes or [Shape()], ", ".join(accepted) or None, is_empty)
+
+
+def _holds_nothing(shape: Shape) -> bool:
+    is_bare = shape.type == "object" and not (shape.properties or shape.is_free_form)
+    return is_bare or shape.type == "null"
 
 
 def _streamed(reader: ShapeReader, content: Content) -> Shape:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.expressions import names_in
-from toolcharter.lower.awaited import ApiInputs, all_pages
+from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.idempotency import without_keys
 from toolcharter.lower.input_entries import Entries, Entry, group_entries
 from toolcharter.lower.inputs import (
@@ -14,6 +14,7 @@ from toolcharter.lower.inputs import (
     unknown_argument,
 )
 from toolcharter.lower.outputs import find_path, success_reply
+from toolcharter.lower.paging import all_pages
 from toolcharter.lower.requests import Api, lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation

@@ -11,31 +11,21 @@ from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.requests import Api, server_of
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation
-from toolcharter.lower.terms import add_terms
+from toolcharter.lower.terms import with_terms
 from toolcharter.lower.tool import LoweredTool, lower_tool
 from toolcharter.overlay.model import Overlay
-from toolcharter.overlay.section import Keys
 from toolcharter.runtime import phrases
 from toolcharter.runtime.contract import FORMAT, Contracts
 from toolcharter.runtime.contract.paths import first_step
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
-from toolcharter.wording.description import describe
 
 
 @dataclass(frozen=True)
 class LoweredPackage:
     contracts: Contracts
     tools: dict[str, LoweredTool]
-    # By tool, then by where it stands: ("lookups", "order").
-    reads: dict[str, dict[Keys, LoweredRead]]
-
-
-def lower(
-    overlay: Overlay, spec: Spec, report: Report, earlier: Mapping[str, OperationEntry]
-) -> Contracts:
-    return lower_package(overlay, spec, report, earlier).contracts
 
 
 def lower_package(
@@ -60,8 +50,8 @@ def lower_package(
     language = settings.base_language
     spoken = phrases.catalogue(language, overlay.phrases, settings.toolcharter)
     with phrases.speaking(spoken):
-        tools, reads = _lower_tools(overlay, api, operations, report)
-    every_read = [read for own in reads.values() for read in own.values()]
+        tools = _lower_tools(overlay, api, operations, report)
+    every_read = [read for tool in tools.values() for read in tool.reads.values()]
     if len(tools) == len(overlay.tool_names):
         _check_common_inputs(overlay, [*tools.values(), *every_read], report)
 
@@ -84,13 +74,13 @@ def lower_package(
     schemas = {name: tool.inputs.schema for name, tool in tools.items()}
     if prompts := lower_prompts(overlay, schemas, report):
         contracts["prompts"] = prompts
-    return LoweredPackage(contracts, tools, reads)
+    return LoweredPackage(contracts, tools)
 
 
 def _lower_tools(
     overlay: Overlay, api: Api, operations: Mapping[str, Operation], report: Report
-) -> tuple[dict[str, LoweredTool], dict[str, dict[Keys, LoweredRead]]]:
-    tools, reads = {}, {}
+) -> dict[str, LoweredTool]:
+    tools = {}
     for name, operation in operations.items():
         reader = ShapeReader(api.spec, operation.entry)
         scope = ToolScope(name, overlay.tools[name], operation, overlay, reader, report)
@@ -100,9 +90,8 @@ def _lower_tools(
             report.add_for_tool(name, error)
     # A write's expressions may read the computed fields of the tool before it.
     for name in sorted(tools, key=lambda name: overlay.tools[name].level == "write"):
-        reads[name] = add_terms(tools[name], api, tools)
-        tools[name].contract["description"] = describe(tools[name].contract)
-    return tools, reads
+        tools[name] = with_terms(tools[name], api, tools)
+    return tools
 
 
 def _usual_server(operations: Collection[Operation]) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from toolcharter.diagnostics import suggest
-from toolcharter.lower.awaited import ApiInputs, read_api_inputs
+from toolcharter.lower.api_inputs import ApiInputs, read_api_inputs
 from toolcharter.lower.outputs import Reply
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay.writes import ApprovalTerms

@@ -6,6 +6,7 @@ from copy import deepcopy
 from toolcharter.lower.input_entries import Entry
 from toolcharter.lower.scope import ToolScope
 from toolcharter.runtime.contract import Schema
+from toolcharter.runtime.phrases import say
 from toolcharter.schemas.prose import one_line
 
 _BY_NAME = ("properties", "patternProperties", "$defs")
@@ -15,7 +16,8 @@ _VALUES = ("enum", "const", "default", "dependentRequired")
 def own_descriptions(scope: ToolScope, entries: Iterable[Entry]) -> set[str]:
     extra = (part for each in scope.tool.extra_inputs.values() for part in each.parts())
     written = (*(entry.rule for entry in entries), *extra)
-    return {one_line(each.description) for each in written if each.description}
+    ours = {say("input.file"), say("input.plain_text")}
+    return ours | {one_line(each.description) for each in written if each.description}
 
 
 def without_descriptions(schema: Schema, but: Collection[str] = ()) -> Schema:
@@ -25,6 +27,8 @@ def without_descriptions(schema: Schema, but: Collection[str] = ()) -> Schema:
         if isinstance(node, list):
             queue += node
         elif isinstance(node, dict):
+            if "contentEncoding" in node and node.get("description") not in but:
+                node["description"] = say("input.file")  # the spec's words followed it
             if node.get("description") not in but:
                 node.pop("description", None)
             for keyword, inner in node.items():

@@ -5,17 +5,16 @@ and `reversible` at the arguments of the tool that undoes.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from toolcharter import expressions as ex
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.computed_outputs import with_computed
 from toolcharter.lower.conditions import check_identity, lower_conditions
-from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.requests import Api
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.lower.tool_expressions import Site, ToolExpressions, reply_names
 from toolcharter.overlay import rules, writes
-from toolcharter.overlay.section import Keys
 from toolcharter.runtime.contract import (
     After,
     ApprovalTerms,
@@ -26,14 +25,13 @@ from toolcharter.runtime.contract import (
 )
 from toolcharter.runtime.contract.members import all_members
 from toolcharter.schemas.prose import one_line
+from toolcharter.wording.description import describe
 
 Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
 
 
-def add_terms(
-    lowered: LoweredTool, api: Api, others: Others
-) -> dict[Keys, LoweredRead]:
-    """Complete the tool's contract, and return the reads that it makes for itself."""
+def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
+    lowered = replace(bare, contract=bare.contract.copy())
     scope, contract = lowered.scope, lowered.contract
     tool = scope.tool
     names = {"args": ex.from_schema(scope.reader, contract["input_schema"])}
@@ -65,7 +63,10 @@ def add_terms(
         contract["lookups"] = expressions.lookups
     if (variables := expressions.variables()) is not None:
         contract["variables"] = variables
-    return expressions.reads
+    contract["description"] = describe(contract)
+    return replace(
+        lowered, reads=expressions.reads, arguments_read=expressions.arguments_read
+    )
 
 
 def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
@@ -159,7 +160,7 @@ def _add_write_terms(
     check_identity(lowered.scope, lowered.inputs)
     confirm = tool.idempotency and tool.idempotency.confirm
     if confirm and (confirmation := _confirmation(expressions, confirm)):
-        contract["idempotency"]["confirm"] = confirmation
+        contract["idempotency"] = contract["idempotency"] | {"confirm": confirmation}
 
 
 def _undo(
@@ -196,6 +197,10 @@ def _approval(
         site = expressions.at("approval", "unless")
         expressions.check(approval.unless, site, ex.BOOLEAN)
         terms["unless"] = approval.unless
+        if approval.unless == "true":
+            message = "`unless` sets no condition, so every call would skip approval."
+            remedy = "Give a condition, or say `approval: never`."
+            lowered.scope.error(site.place, message, remedy)
     elif approval.unless:
         terms["unless"] = lower_conditions(
             lowered.scope, lowered.inputs, approval.unless

@@ -1,17 +1,20 @@
 """Lowers what one tool sends and returns. `terms.py` adds when it may."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-from toolcharter.lower.awaited import ApiInputs
+from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.examples import lower_examples
 from toolcharter.lower.idempotency import key_carrier, lower_idempotency, without_keys
 from toolcharter.lower.inputs import Inputs, lower_tool_inputs
 from toolcharter.lower.outputs import Reply, lower_output, success_reply
+from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.paging import lower_paging
 from toolcharter.lower.requests import Api, lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import model, outputs
 from toolcharter.overlay.inputs import merged_headers
+from toolcharter.overlay.section import Keys
 from toolcharter.runtime import phrases
 from toolcharter.runtime.contract import DeclaredError, NotFor, ToolContract
 from toolcharter.runtime.contract.methods import MAY_READ
@@ -27,6 +30,9 @@ class LoweredTool:
     offered: ApiInputs
     inputs: Inputs
     reply: Reply
+    # `terms.py` gives these two. A read is found by its keys: ("lookups", "order").
+    reads: Mapping[Keys, LoweredRead] = field(default_factory=dict)
+    arguments_read: Collection[str] = ()  # by an expression
 
 
 def lower_tool(scope: ToolScope, api: Api) -> LoweredTool:

@@ -12,6 +12,8 @@ from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import rules
 from toolcharter.overlay.section import Keys
 from toolcharter.runtime.contract import Lookup, Schema, Variables
+from toolcharter.runtime.expressions import expressions_in
+from toolcharter.runtime.expressions.reading import reading_of
 from toolcharter.schemas.reader import ShapeReader
 
 MAX_CHAIN = 16  # of lookups that wait for one another
@@ -47,6 +49,7 @@ class ToolExpressions:
         self.reads: dict[Keys, LoweredRead] = {}
         self.lookups: dict[str, Lookup] = {}  # each after those that it needs
         self._lookup_types: dict[str, ex.Type] = {}
+        self.arguments_read: set[str] = set()
         self._api = api
         self._names = {**ex.ALWAYS, **names}
         self._checker = ex.Checker()
@@ -76,12 +79,18 @@ class ToolExpressions:
             return ex.ANY
         checked = self._checker.check(source, names, expect, stored_as=stored_as or {})
         self._report(checked.faults, site)
+        if not checked.faults:
+            self._note_arguments(source)
         return checked.type
 
     def check_template(self, template: str, site: Site) -> None:
         names = self._visible(ex.names_in_template(template), site)
-        if names is not None:
-            self._report(self._checker.check_template(template, names), site)
+        if names is None:
+            return
+        faults = self._checker.check_template(template, names)
+        self._report(faults, site)
+        for source in () if faults else expressions_in(template):
+            self._note_arguments(source)
 
     def check_arguments(
         self,
@@ -118,6 +127,13 @@ class ToolExpressions:
                 self.scope.place("lookups", name),
                 f"The lookup '{name}' {problem}.",
                 "Name it for what it finds, such as order.",
+            )
+
+    def _note_arguments(self, source: str) -> None:
+        if args := reading_of(source).get("args"):
+            reads_all = args.whole or args.each
+            self.arguments_read.update(
+                self.scope.tool.extra_inputs if reads_all else args.fields
             )
 
     def _report(self, faults: Iterable[ex.Fault], site: Site) -> None:

@@ -1,4 +1,4 @@
-from toolcharter.lower.awaited import ApiInputs
+from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.idempotency import without_keys
 
 

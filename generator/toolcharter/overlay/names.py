@@ -3,6 +3,7 @@
 import keyword
 import re
 import sys
+import unicodedata
 
 TOOL_NAME = "[A-Za-z][A-Za-z0-9_]{0,63}"
 CLIENT_ATTRIBUTES = ("call", "definitions", "respond", "view", "operator", "close")
@@ -16,10 +17,19 @@ _LIBRARIES = re.compile(
     r"|anthropic|pydantic(_ai|_core)?|langchain(_core)?|langgraph|psycopg(_pool)?"
     r"|opentelemetry|pytest|tests"
 )
+_WITHOUT_BASE = str.maketrans("øØłŁđĐðı", "oOlLdDdi") | str.maketrans(
+    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "þ": "th"}
+)
+
+
+def unaccented(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name.translate(_WITHOUT_BASE))
+    return "".join(each for each in letters if not unicodedata.combining(each))
 
 
 def snake_case(text: str) -> str:
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text)
+    bare = unaccented(text)
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", bare)
     return "_".join(re.findall(r"[a-z0-9]+", spaced.lower()))
 
 

@@ -4,8 +4,10 @@ import re
 
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.documents import read_document
+from toolcharter.overlay.editions import LATEST
 from toolcharter.overlay.section import shown
 from toolcharter.runtime.phrases import PLACE, catalogue
+from toolcharter.runtime.text import compact_json
 
 _LIST_THEM = "`toolcharter phrases` prints them all."
 
@@ -28,7 +30,17 @@ def read_phrases(source: str, report: Report) -> dict[str, str]:
             report.error(document.place(key), *fault)
         else:
             phrases[key] = text
-    return phrases
+    # Without a singular of its own, a phrase would fall back on the English one.
+    singulars = {
+        f"{k}.one": text for k, text in phrases.items() if f"{k}.one" in english
+    }
+    return singulars | phrases
+
+
+def phrases_file(language: str = "en") -> str:
+    """The built-in phrases as YAML, for someone to reword or translate."""
+    phrases = catalogue(language, edition=LATEST)
+    return "".join(f"{key}: {compact_json(phrases[key])}\n" for key in sorted(phrases))
 
 
 def _fault(key: str, text: object, english: dict[str, str]) -> tuple[str, str] | None:

@@ -153,7 +153,8 @@ class Settings(Section):
     )
     spec: _Path | None = Field(
         None,
-        description="Give the spec's URL or its path from this file, or pass --spec.",
+        description="Give the spec's URL, its path from this file or a FastAPI "
+        "module:app; or pass --spec.",
     )
     out: _Path = Field(
         ".", description="Give the folder for the package, as a path from this file."

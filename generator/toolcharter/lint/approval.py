@@ -1,0 +1,143 @@
+"""Warnings about what a write lets through with nobody asked."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from toolcharter.lint import words
+from toolcharter.lint.comparisons import Comparison, Demand, comparisons
+from toolcharter.lint.fields import Field, fields, keys_of
+from toolcharter.lint.finding import Finding
+from toolcharter.overlay.section import Keys
+from toolcharter.runtime.contract import Schema, ToolContract, limits_of
+from toolcharter.runtime.contract.paths import resolve
+from toolcharter.runtime.contract.schema_paths import Names, forms
+
+_UNLESS = ("approval", "unless")
+
+
+def approval_findings(tool: ToolContract) -> Iterator[Finding]:
+    approval = tool.get("approval", "always")
+    unless = approval.get("unless") if isinstance(approval, dict) else None
+    if approval != "never" and unless is None:
+        return
+    arguments = {field.path: field for field in fields(tool["input_schema"])}
+    conditions = list(_conditions(tool, unless)) if isinstance(unless, dict) else []
+    for keys, condition in conditions:
+        yield from _unanchored(keys, condition)
+
+    skips = {found: keys for keys, each in conditions for found in _demands(each)}
+    if isinstance(unless, str):
+        skips |= dict.fromkeys(sorted(comparisons([unless])), _UNLESS)
+    asked = skips.keys() | comparisons(
+        rule["require"] for rule in tool.get("rules", ())
+    )
+    for (path, demand), keys in skips.items():
+        field = arguments.get(path)
+        if demand == "at most" and _may_be_negative(field, path, asked):
+            yield Finding(
+                "no-lower-bound",
+                keys,
+                f"A negative '{field or '.'.join(path)}' of any size skips approval.",
+                "Give it a 'minimum' here or in 'inputs'.",
+                is_new=True,
+            )
+        elif demand == "none of" and _is_open(field, path, asked):
+            yield Finding(
+                "deny-list",
+                keys,
+                f"Approval is skipped for every '{field or '.'.join(path)}' that is "
+                "not listed, such as another spelling of one that is.",
+                "List the values that need no approval instead.",
+                is_new=True,
+            )
+    summed = comparisons(each["total"] for each in limits_of(tool) if "total" in each)
+    for field in arguments.values():
+        yield from _unbounded(tool, field, asked | summed)
+
+
+def _conditions(
+    tool: ToolContract, unless: dict[str, Schema]
+) -> Iterator[tuple[Keys, Field]]:
+    for name, condition in unless.items():
+        start = resolve(name, tool["input_schema"])
+        for field in fields(condition, start):
+            yield (*_UNLESS, name), field
+
+
+def _demands(condition: Field) -> Iterator[Comparison]:
+    """What a condition of `unless` asks, in the terms of an expression."""
+    is_bounded = not condition.is_unbounded()
+    demands: dict[Demand, bool] = {
+        "at most": is_bounded and condition.has({"maximum", "exclusiveMaximum"}),
+        "at least": condition.has_lower_bound(),
+        "one of": condition.has({"enum", "const"}),
+        "other": is_bounded,
+        "none of": any(
+            replace(condition, forms=_inside(form["not"])).has(
+                {"enum", "const", "pattern"}
+            )
+            for form in condition.forms
+            if "not" in form
+        ),
+    }
+    return (Comparison(condition.path, demand) for demand in demands if demands[demand])
+
+
+def _inside(denied: Schema) -> list[Schema]:
+    """The forms of what `not` holds, with those of `contains`."""
+    found = forms([denied, denied.get("contains")], denied)
+    return [form for form, _ in found]
+
+
+def _is_asked(path: Names, asked: set[Comparison], *demands: Demand) -> bool:
+    return any(Comparison(path, demand) in asked for demand in demands)
+
+
+def _may_be_negative(field: Field | None, path: Names, asked: set[Comparison]) -> bool:
+    if field and (field.has_lower_bound() or not field.may_be("integer", "number")):
+        return False
+    return not _is_asked(path, asked, "at least", "one of")
+
+
+def _is_open(field: Field | None, path: Names, asked: set[Comparison]) -> bool:
+    """Of a few known values, denying some is the same as allowing the rest."""
+    if field and (
+        field.has({"enum", "const"}) or not field.may_be("string", "integer", "number")
+    ):
+        return False
+    return not _is_asked(path, asked, "one of")
+
+
+def _unanchored(keys: Keys, condition: Field) -> Iterator[Finding]:
+    patterns = [each["pattern"] for each in condition.forms if "pattern" in each]
+    if not all(re.search(r"^\(*\^|\$\)*$", each) for each in patterns):
+        yield Finding(
+            "unanchored-pattern",
+            keys,
+            f"Approval is skipped when the pattern is anywhere in '{condition}'.",
+            "Anchor it with ^ and $.",
+        )
+
+
+def _unbounded(
+    tool: ToolContract, field: Field, asked: set[Comparison]
+) -> Iterator[Finding]:
+    is_amount = words.is_amount(field.name)
+    # A number in the path says which record, not how much.
+    in_path = any(
+        each["location"] == "path" and each.get("argument") == field.path[0]
+        for each in tool["request"]["inputs"]
+    )
+    if (
+        (is_amount or (field.is_number() and not in_path))
+        and field.is_unbounded()
+        and not _is_asked(field.path, asked, "at most", "one of", "other")
+    ):
+        yield Finding(
+            "unbounded-amount",
+            keys_of(field, tool),
+            f"'{field}' can be any size in a write that needs no approval.",
+            "Give it a 'maximum' in 'inputs' or under 'approval.unless'.",
+            is_new=not is_amount,
+        )

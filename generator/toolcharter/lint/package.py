@@ -1,0 +1,83 @@
+"""Runs every check over a package, and places what they find."""
+
+from collections.abc import Iterable
+
+from toolcharter.diagnostics import Diagnostic, Report
+from toolcharter.lint.approval import approval_findings
+from toolcharter.lint.definitions import definition_findings, twins_among
+from toolcharter.lint.operations import operation_findings
+from toolcharter.lint.repeats import repeat_findings
+from toolcharter.lint.replies import reply_findings
+from toolcharter.lint.rules import rule_findings
+from toolcharter.lower.package import LoweredPackage
+from toolcharter.overlay.model import Overlay
+from toolcharter.runtime import phrases
+
+
+def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
+    tools = {name: lowered.contract for name, lowered in package.tools.items()}
+    twins = twins_among(list(tools.values()))
+    for name, lowered in package.tools.items():
+        for found in (
+            *definition_findings(tools[name], twins.get(name)),
+            *operation_findings(lowered),
+            *approval_findings(tools[name]),
+            *repeat_findings(tools[name], overlay.tools[name], tools),
+            *reply_findings(lowered),
+            *rule_findings(lowered, tools),
+        ):
+            report.warn(
+                found.code,
+                overlay.place("tools", name, *found.keys),
+                found.message,
+                found.remedy,
+                tool=name,
+                fatal=overlay.edition.heeds_new_warnings or not found.is_new,
+            )
+    _unused_lookups(package, overlay, report)
+    _untranslated(overlay, report)
+
+
+def without_accepted(
+    diagnostics: Iterable[Diagnostic], overlay: Overlay
+) -> list[Diagnostic]:
+    """Leave out what `accept` lists. Any tool may accept a warning about no tool."""
+    accepted = {
+        (subject, code)
+        for name, tool in overlay.tools.items()
+        for code in tool.accept
+        for subject in (name, None)
+    }
+    return [found for found in diagnostics if (found.tool, found.code) not in accepted]
+
+
+def _unused_lookups(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
+    holders: dict[tuple[str, str], list[str]] = {}  # those of `defaults` have several
+    for name, tool in overlay.tools.items():
+        for lookup, declared in tool.lookups.items():
+            holders.setdefault((lookup, repr(declared)), []).append(name)
+    for (lookup, _), names in holders.items():
+        if not any(("lookups", lookup) in package.tools[name].reads for name in names):
+            report.warn(
+                "unused-lookup",
+                overlay.place("tools", names[0], "lookups", lookup),
+                f"No expression uses the lookup '{lookup}', so it is neither checked "
+                "nor made.",
+                "Use it in a rule, or remove it.",
+                tool=names[0] if len(names) == 1 else None,
+                fatal=overlay.edition.heeds_new_warnings,
+            )
+
+
+def _untranslated(overlay: Overlay, report: Report) -> None:
+    if overlay.settings.base_language in phrases.LANGUAGES:
+        return
+    if left := [key for key in phrases.catalogue() if key not in overlay.phrases]:
+        more = f" and {len(left) - 3} more" if len(left) > 3 else ""
+        report.warn(
+            "untranslated",
+            overlay.place("phrases"),
+            f"These phrases stay in English: {', '.join(left[:3])}{more}.",
+            "Add them to the file. `toolcharter phrases` prints them all.",
+            fatal=overlay.edition.heeds_new_warnings,
+        )
