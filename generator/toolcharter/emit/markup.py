@@ -1,6 +1,7 @@
 """Text put into GitHub-flavoured Markdown so that it stays text."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from toolcharter.runtime.text import printable
 
@@ -28,7 +29,7 @@ def code(text: str) -> str:
 
 
 def cell_code(text: str) -> str:
-    return in_cell(code(text))
+    return _in_cell(code(text))
 
 
 def expression(source: str) -> str:
@@ -37,9 +38,26 @@ def expression(source: str) -> str:
     return code(source if "//" in source else re.sub(r"\s*\n\s*", " ", source))
 
 
-def in_cell(markdown: str) -> str:
+def cell_expression(source: str) -> str:
+    return _in_cell(expression(source))
+
+
+def _in_cell(span: str) -> str:
     """A table ends a cell at a bar, even inside a code span."""
-    return markdown.replace("|", "\\|")
+    return span.replace("|", "\\|")
+
+
+def table(
+    columns: Sequence[str], rows: Sequence[Sequence[str]], ends_in_numbers: bool = False
+) -> str:
+    """Of cells that are Markdown already. Empty if there is no row."""
+    head, *body = (f"| {' | '.join(cells)} |" for cells in (columns, *rows))
+    rule = "|---" * (len(columns) - 1) + ("|--:|" if ends_in_numbers else "|---|")
+    return "\n".join([head, rule, *body]) if body else ""
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
 
 
 def block(text: str, language: str) -> str:

@@ -1,66 +1,27 @@
-"""CONTRACTS.md: the contracts as a reviewer reads them."""
+"""Who sets each input, what it may be, and where it goes."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from toolcharter.emit import markup
-from toolcharter.emit.environment import render
-from toolcharter.emit.example_rows import example_rows, facts
-from toolcharter.emit.json_text import readable_json
-from toolcharter.emit.markup import cell_code, in_cell, prose
-from toolcharter.emit.routes import route_text
-from toolcharter.runtime.contract import (
-    Contracts,
-    Member,
-    Output,
-    Schema,
-    ToolContract,
-    limits_of,
-)
-from toolcharter.runtime.contract.methods import SAFE
-from toolcharter.runtime.contract.schema_paths import (
-    Names,
-    follow,
-    forms,
-    kept,
-    without_brackets,
-)
-from toolcharter.runtime.text import compact_json, duration_text, shorten
-from toolcharter.wording import terms as wording
-from toolcharter.wording.size import definition_bytes, estimated_tokens
+from toolcharter.emit.markup import cell_code, cell_expression, code, prose, table
+from toolcharter.runtime.contract import Member, Schema, ToolContract
+from toolcharter.runtime.contract.schema_paths import Names, follow, forms
+from toolcharter.runtime.text import compact_json, shorten
 
 _STRUCTURE = {"type", "description", "properties", "required", "additionalProperties"}
 _LONGEST_RULE = 120  # the full schema follows the table
 
 
-def contracts_markdown(contracts: Contracts) -> str:
-    return render(
-        "CONTRACTS.md.jinja",
-        contracts=contracts,
-        prose=prose,
-        code=markup.code,
-        cell=cell_code,
-        block=markup.block,
-        expression=markup.expression,
-        in_cell=in_cell,
-        route=route_text,
-        limits=limits_of,
-        wording=wording,
-        json=readable_json,
-        duration=duration_text,
-        size=definition_bytes,
-        tokens=estimated_tokens,
-        is_claim=_is_claim,
-        input_rows=_input_rows,
-        output_rows=_output_rows,
-        example_rows=example_rows,
-        facts=facts,
-    )
-
-
-def _is_claim(tool: ToolContract) -> bool:
-    """Whether only the author's word says that the call changes nothing."""
-    return tool["level"] != "write" and tool["request"]["method"] not in SAFE
+def input_blocks(tool: ToolContract) -> Iterator[str]:
+    listing = table(("Input", "Set by", "Value", "Sent in"), _input_rows(tool))
+    yield listing or "**Inputs:** none."
+    if groups := tool.get("requires_any"):
+        yield f"A call needs {' or '.join(code(' + '.join(each)) for each in groups)}."
+    if tool.get("repair"):
+        yield (
+            "Arguments are repaired first: text that spells a value of the declared "
+            "type becomes that value, and an empty optional one is left out."
+        )
 
 
 def _input_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
@@ -98,7 +59,7 @@ def _member_rows(
         elif "context" in member:
             setter, value = "**host**", f"context {cell_code(member['context'])}"
         elif "value" in member:
-            setter, value = "**computed**", _cell_expression(member["value"])
+            setter, value = "**computed**", cell_expression(member["value"])
         else:
             required = any(name in each.get("required", ()) for each in holders)
             setter = "model, required" if required else "model"
@@ -126,11 +87,7 @@ def _manner(member: Mapping[str, Any], argument: str) -> Iterator[str]:
     if member.get("slashes"):
         yield "across segments"
     if "filename" in member:
-        yield f"in a file named {_cell_expression(member['filename'])}"
-
-
-def _cell_expression(source: str) -> str:
-    return in_cell(markup.expression(source))
+        yield f"in a file named {cell_expression(member['filename'])}"
 
 
 def _value(schema: Schema | bool) -> str:
@@ -154,26 +111,3 @@ def _type(schema: Any) -> str:
         f"list of {_type(schema.get('items'))}" if name == "array" else prose(name)
         for name in ([declared] if isinstance(declared, str) else declared)
     )
-
-
-def _output_rows(output: Output) -> list[tuple[str, str]]:
-    """Markdown cells: each kept or computed field, and what is known of it."""
-    computed = output.get("computed", {})
-    paths = [follow(names, output["schema"])[0] for names in kept(output["keep"])]
-    remarks = [
-        *((path, "") for path in paths if path),
-        *((path, prose(meaning)) for path, meaning in output["meanings"].items()),
-        *(
-            (name, f"Computed as {_cell_expression(v)}.")
-            for name, v in computed.items()
-        ),
-        *(
-            (follow(tuple(names), output["schema"])[0], "Decoded from base64.")
-            for names in output.get("decode", ())
-        ),
-    ]
-    rows: dict[str, tuple[str, str]] = {}
-    for written, remark in remarks:
-        path, earlier = rows.get(without_brackets(written), (written, ""))
-        rows[without_brackets(written)] = path, f"{earlier} {remark}".strip()
-    return [(cell_code(path or "the reply"), text) for path, text in rows.values()]

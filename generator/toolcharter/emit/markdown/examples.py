@@ -1,10 +1,10 @@
-"""A tool's examples as rows of Markdown that read without knowing CEL."""
+"""Examples and prompts, as tables that read without knowing CEL."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolcharter.emit.markup import cell_code, prose
-from toolcharter.runtime.contract import Example, ToolContract
+from toolcharter.emit.markup import cell_code, prose, table
+from toolcharter.runtime.contract import Example, Prompt, ToolContract
 from toolcharter.runtime.expressions.templates import parts_of
 from toolcharter.runtime.text import compact_json, shorten
 
@@ -23,20 +23,35 @@ _REASONS = {
 }
 
 
-def example_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
-    """The name, the arguments, the situation and the result."""
-    return [
+def example_blocks(tool: ToolContract) -> Iterator[str]:
+    rows = [
         (
             prose(example["name"]),
-            facts(example["arguments"]),
-            facts(_situation(example)),
+            _listed(example["arguments"]),
+            _listed(_situation(example)),
             _result(example["expect"], tool),
         )
         for example in tool.get("examples", ())
     ]
+    if rows:
+        yield "**Examples**, which `toolcharter check` runs:"
+        yield table(("Example", "The call", "The situation", "Result"), rows)
 
 
-def facts(values: Mapping[str, Any]) -> str:
+def prompt_blocks(prompts: list[Prompt]) -> Iterator[str]:
+    rows = [
+        (
+            prose(prompt["say"]),
+            cell_code(prompt["tool"]) if "tool" in prompt else "none",
+            _listed(prompt.get("arguments", {})),
+        )
+        for prompt in prompts
+    ]
+    yield "`toolcharter eval` puts these to a model."
+    yield table(("The user says", "The right tool", "Its arguments"), rows)
+
+
+def _listed(values: Mapping[str, Any]) -> str:
     """Such as: `order.total` is `4300`; `order.status` is `"paid"`."""
     return "; ".join(_facts(values, "")) or "-"
 

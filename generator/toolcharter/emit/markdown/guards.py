@@ -1,0 +1,154 @@
+"""What stands between a call and the API: rules, approval, repeats and limits."""
+
+from collections.abc import Iterator, Mapping
+
+from toolcharter.emit.markdown.results import with_use
+from toolcharter.emit.markup import bullets, cell_expression, code, expression, prose
+from toolcharter.emit.routes import route_text
+from toolcharter.runtime import contract
+from toolcharter.runtime.contract import ToolContract
+from toolcharter.runtime.text import duration_text
+from toolcharter.wording import terms as wording
+
+
+def rule_blocks(tool: ToolContract) -> Iterator[str]:
+    variables = tool.get("variables", {})
+    names = [code(name) for name in variables.get("context", ())]
+    names += [f"{code(n)} (optional)" for n in variables.get("optional_context", ())]
+    if names:
+        yield f"Expressions read the host's context: {', '.join(names)}."
+    if lookups := tool.get("lookups"):
+        yield "**Also reads**, with the caller's credentials, out of the model's sight:"
+        yield bullets(f"{code(name)}: {_lookup(v)}." for name, v in lookups.items())
+    if rules := tool.get("rules"):
+        yield (
+            "**Rules**, in order. The first that is broken refuses the call, and so "
+            "does one that cannot be checked."
+        )
+        yield "\n".join(
+            f"1. {code(rule['code'])}: {with_use(rule['says'], rule.get('use'))}\n"
+            f"   - Requires {expression(rule['require'])}"
+            for rule in rules
+        )
+
+
+def guard_items(tool: ToolContract) -> Iterator[str]:
+    if "success" in tool:
+        yield f"**Success:** a 2xx counts only if {expression(tool['success'])}."
+    if "after" in tool:
+        yield f"**After:** {_after(tool['after'])}. Each serves one write."
+    if "lock" in tool:
+        value = expression(tool["lock"])
+        yield f"**Lock:** writes with the same value of {value} run one at a time."
+    if tool["level"] == "write":
+        yield f"**Reversible:** {_reversible(tool['reversible'])}."
+        yield f"**Approval:** {approval_terms(approval := tool['approval'])}."
+        if isinstance(approval, dict) and "summary" in approval:
+            yield f"**The approver reads:** {prose(approval['summary'])}"
+        yield from _repeat_items(tool["idempotency"])
+    else:
+        yield "**Reversible:** there is nothing to undo."
+        yield "**Approval:** not asked."
+    yield from (f"**Limit:** {_limit(each)}." for each in contract.limits_of(tool))
+
+
+def approval_terms(
+    approval: str | contract.ApprovalTerms, in_cell: bool = False
+) -> str:
+    unless = approval.get("unless") if isinstance(approval, dict) else None
+    if isinstance(unless, str):
+        return f"needed unless {(cell_expression if in_cell else expression)(unless)}"
+    return prose(wording.approval_text(approval))
+
+
+def _lookup(lookup: contract.Lookup) -> str:
+    text = _read(lookup)
+    if "each" in lookup:
+        text += f", for each `item` of {expression(lookup['each'])}"
+    if lookup.get("all_pages"):
+        text += "; every page"
+    return text + ("; null if it is not found" if lookup.get("optional") else "")
+
+
+def _read(read: contract.OwnRead) -> str:
+    name = f" ({code(read['operation_id'])})" if "operation_id" in read else ""
+    return code(route_text(read["request"])) + name + _with(read["arguments"])
+
+
+def _with(arguments: Mapping[str, str]) -> str:
+    given = [f"{code(name)} = {expression(text)}" for name, text in arguments.items()]
+    return f" with {', '.join(given)}" if given else ""
+
+
+def _after(after: contract.After) -> str:
+    same = f", with the same {code(', '.join(after['same']))}" if after["same"] else ""
+    return (
+        f"needs a successful {code(after['tool'])} by the same principal and context "
+        f"within {duration_text(after['within'])}{same}"
+    )
+
+
+def _reversible(undo: bool | contract.ReversibleBy) -> str:
+    if isinstance(undo, dict) and "arguments" in undo:
+        return f"an operator can run {code(undo['by'])}{_with(undo['arguments'])}"
+    return prose(wording.reversible_text(undo))
+
+
+def _repeat_items(once: contract.Idempotency) -> Iterator[str]:
+    if once["repeatable"]:
+        yield (
+            "**Repeats:** sent each time; the author says that this write only sets "
+            "state."
+        )
+    else:
+        names = once.get("identity")
+        same = (
+            code(", ".join(names))
+            if names
+            else "arguments"
+            if names is None
+            else "tool"
+        )
+        yield (
+            f"**Repeats:** sent at most once in {duration_text(once['window'])} for the "
+            f"same {same}, within one principal and scope."
+        )
+    yield f"**Idempotency key:** {' '.join(_key_sentences(once))}"
+    if confirm := once.get("confirm"):
+        otherwise = "Otherwise it stays unknown."
+        if "absent_after" in confirm:
+            wait = duration_text(confirm["absent_after"])
+            otherwise = f"If that is still false after {wait}, it did not."
+        yield (
+            f"**An unknown outcome** is settled with no person by reading "
+            f"{_read(confirm)}. The write happened if "
+            f"{expression(confirm['happened'])}. {otherwise}"
+        )
+
+
+def _key_sentences(once: contract.Idempotency) -> Iterator[str]:
+    quotes = ", in quotes" if once.get("quoted") else ""
+    yield f"in the {once['location']} as {code(once['name'])}{quotes}."
+    if once["honoured"]:
+        kept = once.get("honoured_for")
+        yield (
+            "The author says that the API honours it"
+            f"{f' for {duration_text(kept)}' if kept else ''}, "
+            "so a call with an unknown outcome is sent again."
+        )
+    else:
+        yield "The API is not trusted to honour it."
+    if "check" in once:
+        yield f"{code(once['check'])} shows whether the write happened."
+
+
+def _limit(limit: contract.Limit) -> str:
+    if "total" in limit:
+        most = wording.number_text(limit["maximum"])
+        amount = f"the sum of {expression(limit['total'])} is at most {most}"
+    else:
+        amount = wording.counted(limit["calls"], "call")
+    by = limit.get("by")
+    whom = {None: "each principal", "everyone": "everyone together"}.get(by)
+    whom = whom or f"each value of {expression(by or '')}"
+    return f"{amount} per {duration_text(limit['per'])} for {whom}"
