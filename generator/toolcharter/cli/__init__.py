@@ -9,6 +9,7 @@ from toolcharter.cli.check import check
 from toolcharter.cli.diff import diff
 from toolcharter.cli.eval import evaluate
 from toolcharter.cli.generate import generate
+from toolcharter.cli.phrases import phrases
 from toolcharter.cli.terminal import show_diagnostics, tolerate_any_encoding
 from toolcharter.diagnostics import Diagnostic, Place, UnusableInput
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[list_operations, init, generate, check, diff, evaluate, schema],
+    commands=[list_operations, init, generate, check, diff, evaluate, schema, phrases],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="toolcharter", message="%(package)s %(version)s")

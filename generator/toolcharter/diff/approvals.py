@@ -27,7 +27,7 @@ def approval(found: Difference) -> Notes:
         yield unknown(found.subject, old, new)
         return
     # `always` is the same as terms that have no `unless`.
-    was, now = ({} if a == "always" else a for a in (old, new))
+    was, now = (contract.ApprovalTerms() if a == "always" else a for a in (old, new))
     if isinstance(was, dict) and isinstance(now, dict):
         yield from found.within(contract.ApprovalTerms, was, now, "approval.")
     else:

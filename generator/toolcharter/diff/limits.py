@@ -31,7 +31,7 @@ def limit(found: Difference) -> Notes:
 
 
 def _listed(limits: Any) -> dict[str, Limit]:
-    listed = [limits] if isinstance(limits, dict) else limits or []
+    listed: list[Any] = [limits] if isinstance(limits, dict) else limits or []
     return {canonical(each): each for each in listed}
 
 

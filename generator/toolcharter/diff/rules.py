@@ -155,7 +155,7 @@ def _expressions(tool: Record, rules: Iterable[Record]) -> Iterator[str]:
     )
     confirm = tool.get("idempotency", {}).get("confirm", {})
     limits = tool.get("limit", [])
-    holders = [
+    holders: list[Record] = [
         *(tool, approval, confirm, *rules),
         *(limits if isinstance(limits, list) else [limits]),
         *all_members(tool["request"]["inputs"]),

@@ -14,8 +14,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import toolcharter
-from toolcharter import templates
 from toolcharter.emit import manifest
 from toolcharter.emit.runtime_copy import source_names
 from toolcharter.overlay.settings import Settings
@@ -66,7 +64,8 @@ def _key(contracts: Contracts, settings: Settings, files: Mapping[str, str]) -> 
 def _generator() -> str:
     """A digest of toolcharter's own files, and of what it renders with."""
     digest = hashlib.sha256(sys.version.encode("utf-8"))
-    for root in (Path(each.__path__[0]) for each in (toolcharter, templates)):
+    for package in ("toolcharter", "toolcharter.templates"):
+        root = Path(importlib.import_module(package).__path__[0])
         for name in source_names(root):
             digest.update(b"\0%a\0%b" % (name, (root / name).read_bytes()))
     for library in _LIBRARIES:

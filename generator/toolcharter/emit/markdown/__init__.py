@@ -99,7 +99,10 @@ def _tool_blocks(tool: ToolContract) -> Iterator[str]:
     yield from result_blocks(tool)
     yield bullets(guard_items(tool))
     size = wording.counted(definition_bytes(tool), "byte")
-    yield f"**The model sees** this description and input schema ({size} as compact JSON):"
+    yield (
+        "**The model sees** this description and input schema "
+        f"({size} as compact JSON):"
+    )
     yield markup.block(tool["description"], "text")
     yield markup.block(readable_json(tool["input_schema"]).rstrip(), "json")
 

@@ -110,8 +110,8 @@ def _repeat_items(once: contract.Idempotency) -> Iterator[str]:
             else "tool"
         )
         yield (
-            f"**Repeats:** sent at most once in {duration_text(once['window'])} for the "
-            f"same {same}, within one principal and scope."
+            f"**Repeats:** sent at most once in {duration_text(once['window'])} for "
+            f"the same {same}, within one principal and scope."
         )
     yield f"**Idempotency key:** {' '.join(_key_sentences(once))}"
     if confirm := once.get("confirm"):
