@@ -1,6 +1,12 @@
 """Packages with many small tools, so that a test module generates only once."""
 
+import email
+import email.policy
+from collections import namedtuple
+
 from tests.support.packages import generate_package, one_operation, read_tool
+
+Part = namedtuple("Part", "field name media_type content")
 
 
 def tool(route="GET /things", overlay=None, **operation):
@@ -22,6 +28,20 @@ def package_of(folders, tools, schemas=None, **settings):
         overlay[name] = keys | {"operation": name}
     folder = folders.mktemp("wire")
     return generate_package(folder, spec, overlay, max_tools=99, **settings)
+
+
+def parts_of(request):
+    head = f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode()
+    message = email.message_from_bytes(head + request.body, policy=email.policy.HTTP)
+    return [
+        Part(
+            part.get_param("name", header="content-disposition"),
+            part.get_filename(),
+            part.get_content_type(),
+            part.get_payload(decode=True),
+        )
+        for part in message.iter_parts()
+    ]
 
 
 def faults(result):

@@ -1,3 +1,4 @@
+import base64
 import gzip
 import json
 
@@ -5,7 +6,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.api import Reply
 from tests.support.packages import obj, parameter, read_tool, write_tool
 from tests.wire.building import package_of, tool
 
@@ -16,6 +16,9 @@ QUERY = [
     parameter("after"),
 ]
 ERRORS = {"404": {"code": "no_thing", "hint": "Check the id", "use": "whole"}}
+FILES = obj(files={"type": "array", "items": obj(content="string")})
+DECODED = {"files[].content": {"decode": "base64"}}
+PLACE = {"place": {"value": "headers.location"}}
 JSON = st.recursive(
     st.floats() | st.text(st.characters()) | st.just("é" * 700),
     lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=3), inner),
@@ -39,6 +42,10 @@ def package(tmp_path_factory):
         "small": tool(overlay=read_tool(max_bytes=1000)),
         "chosen": tool(overlay=chosen, returns=ITEM),
         "write": tool("POST /", write_tool()),
+        "files": tool(overlay=read_tool(output=DECODED), returns=FILES),
+        "made": tool("POST /", write_tool(output={"id": None} | PLACE), returns=ITEM),
+        "placed": tool("POST /", write_tool(output=PLACE, success="status != 200")),
+        "uncoded": tool(overlay=read_tool(errors={"5XX": {"effect": "none"}})),
         "linked": tool(
             overlay=read_tool(max_items=3, inputs=renamed), parameters=QUERY
         ),
@@ -48,17 +55,6 @@ def package(tmp_path_factory):
         "by_offset": paged("offset", kind="offset"),
     }
     return package_of(tmp_path_factory, tools)
-
-
-@pytest.fixture
-def ask(tools, api):
-    def ask(name, body, media_type="application/json", status=200, headers=(), **args):
-        api.default = Reply(body, status, {"content-type": media_type, **dict(headers)})
-        result = tools.call(name, args)
-        json.dumps(result, allow_nan=False, ensure_ascii=False).encode()
-        return result
-
-    return ask
 
 
 def page_of(count, more=True):
@@ -73,6 +69,9 @@ def page_of(count, more=True):
         (b'\xef\xbb\xbf{"a":1}', "text/html", {"a": 1}),
         (b'[NaN,"\\ud800",9007199254740993]', None, [None, "\ufffd", 2**53 + 1]),
         (b"caf-dma", "text/plain; charset=punycode", "caf-dma"),
+        (b'{"v": 1.10}', "text/plain", '{"v": 1.10}'),
+        (b"[1]", "text/markdown; charset=utf-8", "[1]"),
+        (b'{"a":1}', "application/x-amz-json-1.1", {"a": 1}),
         (b"{oops", "application/json", "{oops"),
         (
             b"\0\xff",
@@ -109,6 +108,52 @@ def test_only_chosen_fields_come_back(ask, body, data):
     assert ask("chosen", body)["data"] == data
 
 
+def test_chosen_fields_are_still_read_from_json_labelled_as_text(ask):
+    assert ask("chosen", {"id": 1, "ssn": 2}, "text/plain")["data"] == {"id": 1}
+
+
+def test_base64_fields_become_text(ask):
+    text = "Olá ~~~ ???\n" * 9
+    wrapped = base64.encodebytes(text.encode()).decode()
+    bare = base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+    result = ask("files", {"files": [{"content": c} for c in (wrapped, bare, None)]})
+    assert [file["content"] for file in result["data"]["files"]] == [text, text, None]
+    assert "note" not in result
+
+
+@pytest.mark.parametrize("content", ["/9j/4A==", "AAAA", "not base64!"])
+def test_what_is_no_text_stays_as_it_came(ask, content):
+    result = ask("files", {"files": [{"content": content}]})
+    assert result["data"] == {"files": [{"content": content}]}
+    assert "files.content" in result["note"]
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "media_type", "data"),
+    [
+        ("made", {"id": 1, "ssn": 2}, "application/json", {"id": 1}),
+        ("made", [{"id": 1}], "application/json", {"items": [{"id": 1}]}),
+        ("made", b"", None, {}),
+        ("placed", [{"id": 1}], "application/json", {}),
+        ("placed", b"<p>Made</p>", "text/html", {}),
+        ("placed", b"\0", "image/png", {}),
+    ],
+)
+def test_computed_fields_join_any_reply(ask, name, body, media_type, data):
+    result = ask(name, body, media_type, 201, {"location": "/t/1"})
+    assert result == {"ok": True, "data": data | {"place": "/t/1"}}
+
+
+def test_accepted_is_not_finished(ask):
+    assert "not finished" in ask("write", {}, status=202)["note"]
+
+
+def test_a_refusal_in_a_200_gives_the_apis_reason(ask):
+    body = {"ok": False, "error": "no_room", "rooms": ["private"]}
+    error = ask("placed", body)["error"]
+    assert (error["code"], error["message"]) == ("rejected", "no_room")
+
+
 def test_deep_nesting_is_no_crash(ask):
     assert "too deeply" in str(ask("whole", b"[" * 500 + b"]" * 500)["data"])
     assert ask("whole", b"[" * 9000 + b"]" * 9000)["ok"]
@@ -131,6 +176,18 @@ def test_long_text_is_cut_before_a_short_list(ask):
     data = ask("small", {"text": "x" * 5000, "tags": ["a", "b"]})["data"]
     assert data["tags"] == ["a", "b"]
     assert "x […] x" in data["text"]
+
+
+@pytest.mark.parametrize("filler", ["step passed\n", "é😀"])
+def test_a_cut_text_keeps_both_its_ends(ask, filler):
+    log = f"START {filler * 900} FATAL"
+    whole = ask("small", log.encode(), "text/plain")
+    for text in (
+        whole["data"],
+        ask("small", {"job": {"log": log}})["data"]["job"]["log"],
+    ):
+        assert (text[:5], text[-5:], text.count("[…]")) == ("START", "FATAL", 1)
+    assert "cut short" in whole["truncated"]["message"]
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -195,6 +252,50 @@ def test_a_link_header_in_the_models_names(ask):
         ({"error_msg": "No id"}, "No id"),
         ({"meta": {"message": "No id", "ssn": "2"}}, "No id"),
         ({"email": ["is taken"], "status": 422}, "email: is taken"),
+        ({"town": ["no"], "message": ["blank"]}, "message: blank; town: no"),
+        ({"message": "Invalid.", "town": ["no"]}, "Invalid. town: no"),
+        (
+            {"to": {"zip": ["no"]}, "rows": [{}, {"n": ["big"]}]},
+            "to.zip: no; rows[1].n: big",
+        ),
+        ({"errors": {"title": "blank", "town": "no"}}, "title: blank; town: no"),
+        (
+            {"errors": {"message": ["blank"], "name": ["no"]}},
+            "message: blank; name: no",
+        ),
+        ({"errors": {"message": "No id", "code": "e1"}}, "No id"),
+        (
+            {"errors": {"a": {"message": "no"}, "b": {"message": "big"}}},
+            "a: no; b: big",
+        ),
+        (
+            {"message": "Bad", "data": {"a": {"code": "c", "message": "no"}}},
+            "Bad; data.a: no",
+        ),
+        (
+            {"error": "Bad", "message": ["a is no", "b is big"]},
+            "Bad; a is no; b is big",
+        ),
+        ({"errors": [{"field": "a", "code": "C", "defaultMessage": "no"}]}, "a: no"),
+        ({"issues": [{"path": ["a", 0], "message": "no", "keys": ["k"]}]}, "a.0: no"),
+        ([{"message": "Missing", "fields": ["Name"]}], "Name: Missing"),
+        (
+            {
+                "error": {
+                    "message": "Bad",
+                    "details": [
+                        {
+                            "@type": "BadRequest",
+                            "fieldViolations": [{"field": "a", "description": "no"}],
+                        }
+                    ],
+                }
+            },
+            "Bad; a: no",
+        ),
+        ({"message": "Taken", "user": {"id": "u1", "phones": ["555"]}}, "Taken"),
+        ({"status": "fail", "data": {"title": "blank"}}, "title: blank"),
+        ({"result": "error", "error-type": "bad-key"}, "error-type: bad-key"),
         ({"id": "u1", "phones": ["555"]}, "The API answered 422."),
         ({"ssn": "2"}, "The API answered 422."),
     ],
@@ -202,6 +303,39 @@ def test_a_link_header_in_the_models_names(ask):
 def test_the_apis_own_message(ask, body, message):
     error = ask("whole", body, status=422)["error"]
     assert (error["code"], error["message"]) == ("rejected", message)
+
+
+def test_a_fault_in_plain_text_is_known_by_the_name_of_its_input(ask):
+    body = {"page": "is too high", "after": ["is stale"]}
+    message = ask("by_page", body, status=400)["error"]["message"]
+    assert message == "page: is too high; after: is stale"
+
+
+def test_every_field_of_a_long_form_is_named(ask):
+    body = {f"field_{i}": ["This field may not be blank."] for i in range(40)}
+    message = ask("whole", body, status=400)["error"]["message"]
+    assert [name for name in body if f"{name}:" not in message] == []
+    huge = {f"field_{i}": ["x" * 999] for i in range(200)}
+    assert len(ask("whole", huge, status=400)["error"]["message"]) <= 4000
+
+
+def test_an_entry_with_no_code_keeps_the_usual_one(ask):
+    assert ask("uncoded", {}, status=501)["error"]["code"] == "upstream_error"
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "code", "seconds"),
+    [
+        (403, "You have exceeded a secondary rate limit.", "rate_limited", 60),
+        (429, "You have exceeded a secondary rate limit.", "rate_limited", 60),
+        (403, "User Rate Limit Exceeded", "rate_limited", 60),
+        (403, "You may not change the rate limit.", "unauthorized", None),
+    ],
+)
+def test_a_limit_that_names_no_time(ask, api, status, message, code, seconds):
+    error = ask("whole", {"message": message}, status=status)["error"]
+    assert (error["code"], error.get("retry_after")) == (code, seconds)
+    assert len(api.requests) == 1
 
 
 def test_the_overlays_code_and_hint(ask):

@@ -1,6 +1,4 @@
 import base64
-import email
-import email.policy
 from urllib.parse import unquote
 
 import pytest
@@ -8,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.packages import json_content, obj, parameter, read_tool
-from tests.wire.building import content, package_of, tool
+from tests.wire.building import content, package_of, parts_of, tool
 
 FORM = "application/x-www-form-urlencoded"
 FILE = {"type": "string", "format": "binary"}
@@ -89,16 +87,6 @@ def package(tmp_path_factory):
     return package_of(tmp_path_factory, tools)
 
 
-@pytest.fixture
-def send(tools, api):
-    def send(name, **arguments):
-        result = tools.call(name, arguments)
-        assert result["ok"], result
-        return api.requests[-1]
-
-    return send
-
-
 @pytest.mark.parametrize("row", range(len(STYLES)))
 def test_style_table(send, row):
     location, _, _, *spellings = STYLES[row]
@@ -155,16 +143,8 @@ def test_multipart(send):
         "meta": {"n": 1},
     }
     request = send("parts", **arguments)
-    head = f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode()
-    message = email.message_from_bytes(head + request.body, policy=email.policy.HTTP)
-
-    assert {
-        part.get_param("name", header="content-disposition"): (
-            part.get_content_type(),
-            part.get_payload(decode=True),
-        )
-        for part in message.iter_parts()
-    } == {
+    sent = {part.field: (part.media_type, part.content) for part in parts_of(request)}
+    assert sent == {
         "file": ("image/png", data),
         "title": ("text/plain", "é".encode()),
         "meta": ("application/json", b'{"n":1}'),

@@ -9,15 +9,6 @@ from toolcharter.schemas.outputs import readable
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec.model import Content
 
-__all__ = [
-    "Kind",
-    "essence",
-    "kind_of",
-    "preferred",
-    "preferred_body",
-    "type_for_lists",
-]
-
 Kind: TypeAlias = Literal["json", "form", "multipart", "stream", "any", "text", "bytes"]
 _PREFERRED: tuple[Kind, ...] = (
     "json",

@@ -1,16 +1,13 @@
 """The default name of each argument, and which names can be used at all."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from toolcharter.overlay.names import unaccented
+
 MAX_LENGTH = 64
 _ODD = r"[^A-Za-z0-9_.-]+"
-# Letters that Unicode does not split into a plain one and an accent.
-_WITHOUT_BASE = str.maketrans("øØłŁđĐðı", "oOlLdDdi") | str.maketrans(
-    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "þ": "th"}
-)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -27,17 +24,12 @@ def argument_names(wire: Sequence[tuple[str, str]]) -> list[str]:
     former = former_names(wire)
     if all(name.isascii() for _, name in wire):
         return former
-    respelt = former_names([(location, _unaccented(name)) for location, name in wire])
+    respelt = former_names([(location, unaccented(name)) for location, name in wire])
     # No other argument's name may move to make room.
     return [
         old if name.isascii() or new in former else new
         for (_, name), old, new in zip(wire, former, respelt, strict=True)
     ]
-
-
-def _unaccented(name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name.translate(_WITHOUT_BASE))
-    return "".join(each for each in letters if not unicodedata.combining(each))
 
 
 def former_names(wire: Sequence[tuple[str, str]]) -> list[str]:

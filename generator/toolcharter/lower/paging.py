@@ -10,7 +10,7 @@ from toolcharter.lower.inputs import Inputs
 from toolcharter.lower.outputs import Reply, find_path
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import RuleError
-from toolcharter.overlay import model
+from toolcharter.overlay import outputs
 from toolcharter.runtime.contract import Paging, Schema, page_names
 from toolcharter.schemas.outputs import field_shapes, fields_of
 from toolcharter.schemas.reader import ShapeReader
@@ -36,7 +36,7 @@ def lower_paging(scope: ToolScope, inputs: Inputs, reply: Reply) -> Paging | Non
         by_name = {
             e.get("name", ""): e["argument"] for e in inputs.wire if "argument" in e
         }
-        declared = _conventional(scope.reader, by_name, reply.shapes)
+        declared = _conventional(scope.reader, by_name, reply.shapes, "data[].id")
     if not declared:
         return None
     try:
@@ -50,34 +50,47 @@ def lower_paging(scope: ToolScope, inputs: Inputs, reply: Reply) -> Paging | Non
         return None
 
 
-def all_pages(reader: ShapeReader, offered: ApiInputs, reply: list[Shape]) -> AllPages:
-    """How a lookup reads a whole list. Raises RuleError if the reply is none."""
-    items = _list_in(reader, reply)
+def all_pages(
+    reader: ShapeReader,
+    offered: ApiInputs,
+    reply: list[Shape],
+    list_path: str | None = None,
+    declared: outputs.Paging | None = None,
+) -> AllPages:
+    """How a lookup reads a whole list. Raises RuleError if that cannot be told."""
+    items = _list_at(reader, reply, list_path) if list_path else _list_in(reader, reply)
     by_name = {
         each.name: argument
         for argument, each in offered.by_argument.items()
         if each.name and each.location in ("query", "body")
     }
-    declared = _conventional(reader, by_name, reply) or _counted(by_name)
+    last_id = ".".join([*items, "id"])
+    declared = (
+        declared or _conventional(reader, by_name, reply, last_id) or _counted(by_name)
+    )
     arguments = [
         argument
         for name, argument in by_name.items()
-        if (declared and argument == declared.argument)
-        or (
-            offered.by_argument[argument].location == "query"
-            and (page_names.is_position(name) or page_names.SIZE.search(name))
-        )
+        if offered.by_argument[argument].location == "query"
+        and (page_names.is_position(name) or page_names.SIZE.search(name))
     ]
     if not declared:
         return AllPages(arguments, None, items)
-    if declared.source:
-        declared = declared.model_copy(update={"source": ".".join([*items, "id"])})
-    shapes = sendable_shapes(reader, offered.by_argument[declared.argument])
-    schemas = {declared.argument: dict(shapes[0].keywords) if shapes else {}}
+    schemas: dict[str, Schema] = {argument: {} for argument in offered.by_argument}
+    if pager := offered.by_argument.get(declared.argument):
+        for shape in sendable_shapes(reader, pager):
+            schemas[declared.argument] |= shape.keywords
     paging = _checked(reader, schemas, reply, declared)
     if declared.kind != "cursor" and items:
         paging["source"] = items  # the list whose length counts
-    return AllPages(arguments, paging, items)
+    return AllPages(list(dict.fromkeys([*arguments, declared.argument])), paging, items)
+
+
+def _list_at(reader: ShapeReader, reply: list[Shape], path: str) -> list[str]:
+    found = find_path(reader, reply, path)
+    if not any(shape.type in ("array", None) for shape in found.shapes):
+        raise RuleError(f"'{path}' is not a list.", "Give the list's path as `items`.")
+    return found.names
 
 
 def _list_in(reader: ShapeReader, reply: list[Shape]) -> list[str]:
@@ -95,7 +108,7 @@ def _list_in(reader: ShapeReader, reply: list[Shape]) -> list[str]:
             f"the reply holds several lists, {found}."
             if found
             else "the reply holds no list.",
-            "Remove `all_pages`, or describe the reply with `patches`.",
+            "Give the path of the list as `items`, or remove `all_pages`.",
         )
     return (usual or lists)[0]
 
@@ -112,7 +125,7 @@ def _checked(
     reader: ShapeReader,
     arguments: Mapping[str, Schema],
     reply: list[Shape],
-    declared: model.Paging,
+    declared: outputs.Paging,
 ) -> Paging:
     if declared.argument not in arguments:
         message = f"the tool has no argument '{declared.argument}'."
@@ -136,31 +149,31 @@ def _checked(
 
 
 def _conventional(
-    reader: ShapeReader, by_name: Mapping[str, str], reply: list[Shape]
-) -> model.Paging | None:
+    reader: ShapeReader, by_name: Mapping[str, str], reply: list[Shape], last_id: str
+) -> outputs.Paging | None:
     arguments = {_folded(name): argument for name, argument in by_name.items()}
     for name in _CURSOR_ARGUMENTS:
         if name in arguments and _field_named(reader, reply, _CURSOR_FIELDS):
-            return model.Paging(argument=arguments[name])
+            return outputs.Paging(argument=arguments[name])
     # Without such a flag a guess could send a model paging for ever.
     if not _field_named(reader, reply, _MORE_FIELDS):
         return None
     if "startingafter" in arguments:
-        return model.Paging(argument=arguments["startingafter"], source="data[].id")
+        return outputs.Paging(argument=arguments["startingafter"], source=last_id)
     if "offset" in arguments:
-        return model.Paging(argument=arguments["offset"], kind="offset")
+        return outputs.Paging(argument=arguments["offset"], kind="offset")
     if "page" in arguments:
-        return model.Paging(argument=arguments["page"], kind="page")
+        return outputs.Paging(argument=arguments["page"], kind="page")
     return None
 
 
-def _counted(by_name: Mapping[str, str]) -> model.Paging | None:
+def _counted(by_name: Mapping[str, str]) -> outputs.Paging | None:
     """A lookup needs no flag: an empty page ends it, and its requests are bounded."""
     for name, argument in by_name.items():
         if _folded(name) in ("offset", "skip", "startat"):
-            return model.Paging(argument=argument, kind="offset")
+            return outputs.Paging(argument=argument, kind="offset")
         if page_names.NUMBER.fullmatch(name):
-            return model.Paging(argument=argument, kind="page")
+            return outputs.Paging(argument=argument, kind="page")
     return None
 
 

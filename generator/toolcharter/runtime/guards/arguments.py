@@ -130,17 +130,18 @@ def _as_sent(source: Input, value: Any, path: Path, absent: list[Path]) -> Any:
         absent.append(path)
         return value
     is_spread = source.get("style") == "deepObject" or source.get("explode")
-    return _without_empty(value, path, absent) if is_spread else value
+    empty: list[Any] = [[], {}] if source["location"] == "body" else [[], {}, None]
+    return _without(empty, value, path, absent) if is_spread else value
 
 
-def _without_empty(value: Any, path: Path, absent: list[Path]) -> Any:
+def _without(empty: Collection[Any], value: Any, path: Path, absent: list[Path]) -> Any:
     if isinstance(value, list):
-        return [_without_empty(v, (*path, i), absent) for i, v in enumerate(value)]
+        return [_without(empty, v, (*path, i), absent) for i, v in enumerate(value)]
     if not isinstance(value, dict):
         return value
     kept = {}
     for name, member in value.items():
-        if (inner := _without_empty(member, (*path, name), absent)) in ([], {}):
+        if (inner := _without(empty, member, (*path, name), absent)) in empty:
             absent.append((*path, name))
         else:
             kept[name] = inner

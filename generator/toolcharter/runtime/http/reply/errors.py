@@ -4,17 +4,16 @@ import html
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from itertools import islice
 
-from ...contract import DeclaredError, declared_error
+from ...contract import DeclaredError, ToolContract, declared_error
 from ...phrases import say
 from ...results import Failure, failure
 from ...text import printable, shorten
 from ..redaction import Redactor
 from . import content
-from .explanations import explanations
 from .receiving import Reply
 
 MAX_SENTENCE = 300
@@ -50,9 +49,15 @@ def no_reply(reply: Reply, redactor: Redactor) -> Failure:
 
 
 def read_failure(
-    declared: dict[str, DeclaredError], status: int, reply: Reply, redactor: Redactor
+    declared: dict[str, DeclaredError],
+    status: int,
+    reply: Reply,
+    redactor: Redactor,
+    fields: Collection[str] = (),
 ) -> Failure:
-    message = _api_message(reply, redactor) or say("reply.status", status=status)
+    """`fields` are the request's names, under which the API may list its faults."""
+    message = _api_message(reply, redactor, fields if status in (400, 422) else None)
+    message = message or say("reply.status", status=status)
     wait = retry_after(reply.headers)
     if wait is None and _asks_to_slow_down(status, message):
         wait = _USUAL_WAIT
@@ -71,9 +76,18 @@ def read_failure(
     return result
 
 
+def fields_of(tool: ToolContract) -> list[str]:
+    """Not the host's values or the path's, which an echo of the record also holds."""
+    return [
+        source["name"]
+        for source in tool["request"]["inputs"]
+        if source.keys() >= {"name", "argument"} and source["location"] != "path"
+    ]
+
+
 def read_refusal(reply: Reply, redactor: Redactor) -> Failure:
     """A 2xx whose body says that the API did not do it."""
-    message = _api_message(reply, redactor) or say("reply.refused")
+    message = _api_message(reply, redactor, None) or say("reply.refused")
     result = failure("rejected", message, say("reply.hint.rejected"))
     if reply.status is not None:
         result["error"]["status"] = reply.status
@@ -127,11 +141,15 @@ def _date(text: str | None) -> float | None:
         return None
 
 
-def _api_message(reply: Reply, redactor: Redactor) -> str:
+def _api_message(
+    reply: Reply, redactor: Redactor, fields: Collection[str] | None
+) -> str:
+    from .explanations import explanations  # most calls succeed
+
     body = content.decode(reply.content, reply.media_type, expect_text=False)
     if isinstance(body, bytes):
         return ""
-    found = explanations(body, of_request=reply.status in (400, 422))
+    found = explanations(body, fields)
     tidied = (_tidy(text, redactor) for text in islice(found, _MOST_SENTENCES))
     sentences = list(dict.fromkeys(filter(None, tidied)))
     if len(sentences) > 1 and sentences[0][-1] in ".!?":

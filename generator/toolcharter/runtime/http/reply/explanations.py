@@ -4,7 +4,7 @@ Other members may be data that the overlay did not choose, so they are left alon
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 _DEEPEST = 8
@@ -23,7 +23,16 @@ _BY_FIELD = (
     *("fielderrors", "validationerrors", "fields", "modelstate", "issues"),
 )
 _DETAILS = (
-    *("error", "detail", "details", "message", "messages", "errormessages", "fault"),
+    *(
+        "error",
+        "err",
+        "detail",
+        "details",
+        "message",
+        "messages",
+        "errormessages",
+        "fault",
+    ),
     *("formerrors", "errorcauses", "causes", "innererror", "responsemetadata"),
     *_BY_FIELD,
 )
@@ -35,16 +44,22 @@ _ABOUT_THE_ERROR = frozenset(
     {*_SENTENCES, *_DETAILS, "status", "statuscode", "type", "instance", "timestamp"}
     | {"traceid", "requestid", "path", "url", "documentationurl", "ok", "success"}
 )
+_TELLING = re.compile(
+    "err(or|no|code).*|.*error"
+    "|(fail|status|result|response|ret).*(message|msg|reason|desc|text)"
+)
 
 
-def explanations(body: Any, *, of_request: bool) -> Iterator[str]:
-    """`of_request`: the status says that the request's own fields are at fault."""
-    return _Reader(of_request).sentences(body, "", 0)
+def explanations(body: Any, fields: Collection[str] | None) -> Iterator[str]:
+    """`fields` are the request's own, if the status says that they are at fault."""
+    if isinstance(body, dict) and body.get("status") == "fail" and "data" in body:
+        body = {"errors": body["data"]} | body  # JSend
+    return _Reader(fields).sentences(body, "", 0)
 
 
 class _Reader:
-    def __init__(self, of_request: bool) -> None:
-        self._of_request = of_request
+    def __init__(self, fields: Collection[str] | None) -> None:
+        self._fields = fields
 
     def sentences(self, value: Any, place: str, depth: int) -> Iterator[str]:
         if depth > _DEEPEST:
@@ -74,8 +89,8 @@ class _Reader:
         others = {name: value[name] for name in value if name not in details}
         if depth and not sentence and (place or not details):
             fields = others
-        elif not depth and (self._of_request or not (sentence or details)):
-            fields = _faulty_fields(others)
+        elif not depth and (self._fields is not None or not (sentence or details)):
+            fields = _faulty_fields(others, self._fields or ())
         else:
             fields = {}
 
@@ -88,8 +103,9 @@ class _Reader:
                 inner = _joined(place, name) if is_field else place
                 yield from self.sentences(member, inner, depth + 1)
         yield from self._by_field(fields, place, depth)
-        if not (sentence or details or fields or _is_record(value)):
-            yield from _in_envelope(value)
+        if not (sentence or details or fields):
+            yield from _under_other_names(value)
+            yield from () if _is_record(value) else _in_envelope(value)
 
     def _by_field(
         self, faults: dict[str, Any], place: str, depth: int
@@ -126,11 +142,16 @@ def _is_by_field(name: str, members: dict[str, Any]) -> bool:
     return not has_message or not folded.keys() <= {*_ABOUT_THE_ERROR, *_PLACES}
 
 
-def _faulty_fields(members: dict[str, Any]) -> dict[str, Any]:
+def _faulty_fields(members: dict[str, Any], sent: Collection[str]) -> dict[str, Any]:
     """Those that look like {"email": ["is taken"]}, unless this is a record."""
-    if _is_record(members):
+    sent = [name for name in sent if _folded(name) not in _ABOUT_THE_ERROR]
+    if _is_record({name: members[name] for name in members if name not in sent}):
         return {}
-    return {name: member for name, member in members.items() if _is_faults(member, 0)}
+    return {
+        name: member
+        for name, member in members.items()
+        if _is_faults(member, 0) or (name in sent and isinstance(member, str))
+    }
 
 
 def _is_record(members: dict[str, Any]) -> bool:
@@ -151,6 +172,12 @@ def _is_faults(value: Any, depth: int) -> bool:
     if depth and any(isinstance(value.get(key), str) for key in _MESSAGES):
         return not _is_record({k: v for k, v in value.items() if k not in _PLACES})
     return all(not each or _is_faults(each, depth + 1) for each in value.values())
+
+
+def _under_other_names(value: dict[str, Any]) -> Iterator[str]:
+    for name, member in value.items():
+        if member and type(member) in (str, int) and _TELLING.fullmatch(_folded(name)):
+            yield f"{name}: {member}"
 
 
 def _in_envelope(value: dict[str, Any]) -> Iterator[str]:

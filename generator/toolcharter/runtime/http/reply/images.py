@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from ...contract import file_types
 
 MAX_BASE64_CHARACTERS = 5_000_000  # the most that providers take for one picture
-_SHOWN = ("image/png", "image/jpeg", "image/gif", "image/webp")
+SHOWN = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _is_shown: ContextVar[bool] = ContextVar("shows_images", default=False)
 
 
@@ -23,5 +23,5 @@ def whole() -> Iterator[None]:
 
 def room_for(content: bytes) -> int:
     """How much base64 this content may take, whatever `max_bytes` says."""
-    is_picture = _is_shown.get() and file_types.of_content(content) in _SHOWN
+    is_picture = _is_shown.get() and file_types.of_content(content) in SHOWN
     return MAX_BASE64_CHARACTERS if is_picture else 0

@@ -57,12 +57,12 @@ def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
     def first(names: frozenset[str], kind: type) -> Any:
         return next((v for k, v in members if k in names and type(v) is kind), None)
 
-    link = headers.get("link", "")
-    next_url = _linked(link) or next(filter(None, map(_next_url, members)), None)
+    links = dict(_links(headers.get("link", "")))
+    next_url = links.get("next") or next(filter(None, map(_next_url, members)), None)
     more = first(_MORE, bool)
     if more is None and (last := first(_LAST, bool)) is not None:
         more = not last
-    if not next_url and re.search("first|prev|last", link):
+    if not next_url and links.keys() & {"first", "prev", "previous", "last"}:
         more = False
     counts = [value for name, value in members if name in _PAGE_COUNT]
     counts += map(headers.get, _COUNT_HEADERS)
@@ -96,12 +96,11 @@ def _next_url(member: tuple[str, Any]) -> str | None:
     return url if url and "?" in url else None
 
 
-def _linked(header: str) -> str | None:
-    for url, parameters in _LINK.findall(header):
-        relation = _RELATION.search(parameters)
-        if relation and "next" in (relation[1] or relation[2] or "").lower().split():
-            return str(url)
-    return None
+def _links(header: str) -> Iterator[tuple[str, str]]:
+    """By relation, from last to first so that the first of several counts."""
+    for url, parameters in reversed(_LINK.findall(header)):
+        if found := _RELATION.search(parameters):
+            yield from ((r, url) for r in (found[1] or found[2] or "").lower().split())
 
 
 def _count(value: Any) -> int | None:

@@ -15,7 +15,7 @@ from .receiving import Reply
 
 Lengths: TypeAlias = dict[ListPath, int]
 
-_TAKES_URL = re.compile("url|uri|link", re.IGNORECASE)
+_TAKES_URL = re.compile("(url|uri|link)$", re.IGNORECASE)
 
 
 class Page(NamedTuple):
@@ -33,6 +33,7 @@ class Next(NamedTuple):
 
     exists: bool
     changes: JsonObject | None = None
+    by_hand: bool = False  # but a caller who reads the reply may know how to
 
 
 def list_lengths(body: Any) -> Lengths:
@@ -47,7 +48,7 @@ def following(
     Raises ValueError rather than let a part of a list pass for all of it.
     """
     page = Page(tool, arguments, url, reply.headers, body, list_lengths(body), {})
-    exists, changes = next_page(page)
+    exists, changes, _ = next_page(page)
     if exists and not changes:
         raise ValueError("The API has a next page that cannot be asked for.")
     return changes
@@ -67,11 +68,11 @@ def next_page(page: Page) -> Next:
     if not rule and signs.page_count is not None:
         rule = _by_page_number(page.tool)
     if not rule:
-        return Next(bool(signs.more) or _is_before_last(page, signs))
+        names = page.tool["input_schema"].get("properties", ())
+        by_hand = not signs.next_url and any(map(page_names.is_position, names))
+        return Next(bool(signs.more) or _is_before_last(page, signs), None, by_hand)
     position = _position(page, rule, signs)
-    if position in (None, ""):
-        return Next(bool(signs.more))
-    if position == page.arguments.get(rule["argument"]):
+    if position in (None, "", page.arguments.get(rule["argument"])):
         return Next(bool(signs.more))
     return Next(True, _fitted(page.tool, {rule["argument"]: position}))
 
@@ -112,7 +113,13 @@ def _is_before_last(page: Page, signs: Signs) -> bool:
     if signs.more is False:
         return False
     if signs.page_count is not None:
-        return (signs.this_page or 1) < signs.page_count
+        # A book has `pages` too.
+        is_listing = any(
+            not path or path[-1] in page_names.LISTS for path in page.lengths
+        )
+        return (signs.this_page or 1) < signs.page_count and (
+            is_listing or signs.this_page is not None
+        )
     return (signs.item_count or 0) > max(page.lengths.values(), default=math.inf)
 
 

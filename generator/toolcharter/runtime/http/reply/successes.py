@@ -9,9 +9,8 @@ from ...schemas import base64_text
 from ...snapshot import plain_copy
 from ...text import shorten
 from ..redaction import Redactor
-from . import content, images, paging
+from . import content, paging
 from .cutting import cut
-from .decoding import decoded
 from .errors import no_reply
 from .page_signs import has_signs
 from .receiving import MAX_REPLY_BYTES, Reply
@@ -100,10 +99,10 @@ def _complete(
         if "computed" in output:
             lengths, kept = _as_in_body(body, output, kept)
         page = paging.Page(tool, arguments, url, reply.headers, body, lengths, kept)
-        exists, changes = paging.next_page(page)
+        exists, changes, by_hand = paging.next_page(page)
         if changes:
             result["next_page"] = redactor.redact(content.json_ready(changes)[0])
-        elif exists and not kept:
+        elif exists and not (kept or by_hand):
             _note(result, say("reply.more_pages"))
     if "truncated" in result and (advice := _advice(tool, result)):
         result["truncated"]["message"] += f" {advice}"
@@ -135,6 +134,8 @@ def _shaped(
     data, undecoded = content.trim(body, output["keep"]), None
     data = str(data) if isinstance(data, Unparsed) else data
     if "decode" in output:
+        from .decoding import decoded  # here and below: most tools never need these
+
         data, undecoded = decoded(content.json_ready(data)[0], output["decode"])
     data, text = content.json_ready(_with_computed(output, data, computed))
     # Before the cut, which could leave the start of a secret behind.
@@ -216,6 +217,8 @@ def _binary(
     redactor: Redactor,
     computed: JsonObject,
 ) -> Success[Any]:
+    from . import images
+
     result = _shaped(output, None, redactor, computed).result
     if output["keep"] is not True:
         _note_withheld(result, output, media_type, redactor)

@@ -9,7 +9,6 @@ from urllib.parse import quote_from_bytes
 from ...contract import Input, media
 from ...schemas import base64_text
 from . import styles
-from .uploads import upload_of
 
 Fields: TypeAlias = list[tuple[Input, Any]]
 
@@ -74,6 +73,8 @@ def _parts(source: Input, value: Any) -> Iterator[bytes]:
         if binary and item is None:
             yield _part(source["name"], b"")
         elif binary and isinstance(item, str):
+            from .uploads import upload_of  # most tools send no file
+
             file = upload_of(source, declared, item, index)
             yield _part(source["name"], file.content, file.media_type, file.name)
         else:

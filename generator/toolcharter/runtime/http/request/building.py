@@ -14,7 +14,6 @@ from ...results import ConfigurationError
 from ...snapshot import plain_copy
 from . import bodies, styles
 from .sendable import PLACEHOLDER
-from .uploads import upload_of
 from .wire_values import wire_values
 
 # These frame and route the message, so they are the HTTP client's alone to write.
@@ -100,8 +99,8 @@ def build_request(
             path[source["name"]] = styles.path_text(source, value)
         elif location == "body":
             fields.append((source, value))
-        elif value in (None, [], {}) and "media_type" not in source:
-            continue  # as RFC 6570 has it: a style has no spelling for these
+        elif styles.is_absent(source, value):
+            continue
         elif location == "query":
             query.append(styles.join(styles.pairs(source, value)))
         elif location == "querystring":
@@ -176,6 +175,8 @@ def _encode(declared: Body, fields: bodies.Fields, body: Any) -> tuple[str, byte
     if isinstance(body, list):
         media_type = declared.get("list_media_type", media_type)
     elif isinstance(body, str) and (source := fields[0][0]).get("binary"):
+        from .uploads import upload_of  # most tools send no file
+
         file = upload_of(source, media_type, body)
         return file.media_type, file.content
     return bodies.encode_whole(media_type, body)

@@ -72,13 +72,14 @@ def join(encoded: Pairs) -> str:
 def is_absent(source: Input, value: Any) -> bool:
     """Whether the API gets no value: outside JSON, null, [] and {} have no spelling."""
     location = source["location"]
-    if not (value is None or isinstance(value, dict | list)) or location == "path":
+    if not (value is None or isinstance(value, (dict, list))) or location == "path":
         return False
     if location == "querystring":
         return not query_string(source, value)
     if "name" not in source:
         return False
     if "style" in source:
+        value = value if location == "body" else _defined(value)
         return not value or not pairs(source, value, encoded=False)
     # A form has a field or a part for each item.
     is_field = location == "body" and ("media_type" in source or "binary" in source)
@@ -118,7 +119,8 @@ def header_text(source: Input, value: Any) -> str:
             return json.dumps(value, separators=(",", ":"))  # in ASCII
         return content_text(source["media_type"], value)
     delimiter = _DELIMITERS.get(source.get("style", ""), ",")
-    return delimiter.join(_parts(value, source.get("explode", False), verbatim))
+    explode = source.get("explode", False)
+    return delimiter.join(_parts(_defined(value), explode, verbatim))
 
 
 def query_string(source: Input, value: Any) -> str:
@@ -141,11 +143,22 @@ def pairs(source: Input, value: Any, *, encoded: bool = True) -> Pairs:
         encode_name, encode = verbatim, lambda text: quote(text, safe=_SAFE_IN_COOKIE)
     if "media_type" in source:
         return [(encode_name(name), encode(content_text(source["media_type"], value)))]
+    if source["location"] != "body":
+        value = _defined(value)
     if style == "deepObject":
         return [(encode_name(key), encode(text)) for key, text in _deep(name, value)]
     explode = source.get("explode", style not in _DELIMITERS)
     delimiter = encode_name(_DELIMITERS[style]) if style in _DELIMITERS else ","
     return _form(name, value, explode, delimiter, encode_name, encode)
+
+
+def _defined(value: Any) -> Any:
+    """RFC 6570 leaves out a null. Only a form writes one, as `name=`."""
+    if isinstance(value, dict):
+        return {k: _defined(v) for k, v in value.items() if v is not None}
+    if isinstance(value, list):
+        return [_defined(item) for item in value if item is not None]
+    return value
 
 
 def _form(
