@@ -42,6 +42,7 @@ class ArgumentChecker:
             for name, source in optional.items()
             if drops_blanks and source["location"] == "query"
         ]
+        self._tidies = bool(self._former or self._nullable or self._unset_if_blank)
         self._outside_json = {
             name: source
             for name, source in shown.items()
@@ -53,7 +54,7 @@ class ArgumentChecker:
         """`raw` is a mapping or JSON text."""
         try:
             arguments, found = _read(raw)
-            repaired = self._tidy(arguments)
+            repaired = self._tidy(arguments) if self._tidies else []
             misfits = self._schema.faults(arguments)
             if misfits and self._repairs:
                 arguments, places = self._repair(arguments)
@@ -65,9 +66,11 @@ class ArgumentChecker:
             # The copy holds a stand-in at these places, which is not the caller's.
             mended = {fault.path for fault in found}
             found += [fault for fault in misfits if fault.path not in mended]
-        found += self._missing(arguments, found)
-        found += members.clashes(self._nested, arguments)
-        found += self._unsendable(arguments, {f.path[0] for f in found if f.path})
+        if self._outside_json or "requires_any" in self._tool:
+            found += self._missing(arguments, found)
+        if self._nested:
+            found += members.clashes(self._nested, arguments)
+        found += self._unsendable(arguments, found)
         return Checked(arguments, _refusal(found) if found else None, repaired)
 
     def _tidy(self, arguments: JsonObject) -> list[str]:
@@ -92,10 +95,11 @@ class ArgumentChecker:
 
     def _missing(self, arguments: JsonObject, found: list[Fault]) -> list[Fault]:
         """What the schema takes for given, though the API would get none of it."""
-        sent, absent = arguments, list[Path]()
-        for name, source in self._outside_json.items():
-            if name in arguments and not isinstance(arguments[name], str | int):
-                kept = _as_sent(source, arguments[name], (name,), absent)
+        sent = arguments
+        absent: list[Path] = []
+        for name, value in arguments.items():
+            if not isinstance(value, (str, int)) and name in self._outside_json:
+                kept = _as_sent(self._outside_json[name], value, (name,), absent)
                 sent = sent | {name: kept}
                 if absent[-1:] == [(name,)]:
                     del sent[name]
@@ -113,8 +117,11 @@ class ArgumentChecker:
             options = "; ".join(say("kind.and").join(group) for group in groups)
             yield Fault((name,), say("fault.one_group", groups=shorten(options, 600)))
 
-    def _unsendable(self, arguments: JsonObject, faulty: set[str | int]) -> list[Fault]:
-        sound = {name: v for name, v in arguments.items() if name not in faulty}
+    def _unsendable(self, arguments: JsonObject, found: list[Fault]) -> list[Fault]:
+        sound = arguments
+        if found:
+            faulty = {fault.path[0] for fault in found if fault.path}
+            sound = {name: v for name, v in arguments.items() if name not in faulty}
         # The host's values have a check of their own, so any harmless one will do.
         values = wire_values(self._tool, sound, defaultdict(lambda: "x"))
         return [

@@ -1,5 +1,6 @@
 """The body of a reply as JSON-ready values, with only the fields that were chosen."""
 
+import functools
 import json
 import math
 import re
@@ -41,6 +42,7 @@ def decode(content: bytes, media_type: str, *, expect_text: bool) -> Any:
     return Unparsed(text)
 
 
+@functools.lru_cache(maxsize=64)
 def is_labelled_text(media_type: str) -> bool:
     """Such a reply may be a file that holds JSON, whose every character counts."""
     name = media.essence(media_type)
@@ -53,6 +55,8 @@ def _text(content: bytes, media_type: str, is_json: bool) -> str | None:
             return content.decode(charset).removeprefix("\ufeff")
         except (LookupError, ValueError):
             pass
+    if is_json and content[:2] in (b'{"', b"[{"):  # so it is UTF-8
+        return content.decode("utf-8", "replace")
     if is_json or media.is_text(media_type):
         return content.decode(json.detect_encoding(content), "replace")
     if media_type and content.lstrip()[:1] not in (b"{", b"[", b""):

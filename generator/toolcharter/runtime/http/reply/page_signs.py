@@ -33,6 +33,7 @@ _ENVELOPES = _spellings(
     *("links", "info", "result_info", "response_metadata", "d"),
 ) | {"_links", "_meta", "hydra:view"}
 _IN_BODY = _NEXT | _PAGE_COUNT | _MORE | _ENVELOPES
+_TELLING = _NEXT | _PAGE_COUNT | _THIS_PAGE | _MORE | _LAST
 _COUNT_HEADERS = ("x-total-pages", "x-wp-totalpages", "x-pagination-page-count")
 _IN_HEADERS = frozenset({"link", *_COUNT_HEADERS})
 
@@ -52,23 +53,30 @@ def has_signs(headers: Mapping[str, str], body: Any) -> bool:
 
 
 def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
-    members = list(_members(body, 0))
-
-    def first(names: frozenset[str], kind: type) -> Any:
-        return next((v for k, v in members if k in names and type(v) is kind), None)
-
-    links = dict(_links(headers.get("link", "")))
-    next_url = links.get("next") or next(filter(None, map(_next_url, members)), None)
-    more = first(_MORE, bool)
-    if more is None and (last := first(_LAST, bool)) is not None:
-        more = not last
-    if not next_url and links.keys() & {"first", "prev", "previous", "last"}:
-        more = False
-    counts = [value for name, value in members if name in _PAGE_COUNT]
-    counts += map(headers.get, _COUNT_HEADERS)
-    page_count = next((n for n in map(_count, counts) if n is not None), None)
-    item_count = _count(headers.get("x-total-count"))
-    return Signs(next_url, more, page_count, first(_THIS_PAGE, int), item_count)
+    next_url = more = page_count = this_page = item_count = None
+    if "link" in headers:
+        links = dict(_links(headers["link"]))
+        next_url = links.get("next")
+        if not next_url and links.keys() & {"first", "prev", "previous", "last"}:
+            more = False
+    for name, value in _members(body, 0):
+        if name in _NEXT:
+            # With no query, it is more likely the address of the next record.
+            url = as_url(value)
+            next_url = next_url or (url if url and "?" in url else None)
+        elif isinstance(value, bool):
+            if more is None and (name in _MORE or name in _LAST):
+                more = value if name in _MORE else not value
+        elif name in _PAGE_COUNT and page_count is None:
+            page_count = _count(value)
+        elif name in _THIS_PAGE and this_page is None:
+            this_page = _count(value)
+    for name in _COUNT_HEADERS:
+        if name in headers and page_count is None:
+            page_count = _count(headers[name])
+    if "x-total-count" in headers:
+        item_count = _count(headers["x-total-count"])
+    return Signs(next_url, more, page_count, this_page, item_count)
 
 
 def as_url(value: Any) -> str | None:
@@ -84,16 +92,11 @@ def _members(value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         links = (item for item in value if isinstance(item, dict))
         yield from ((str(k.get("rel") or k.get("relation")), k) for k in links)
     elif isinstance(value, dict) and depth < 4:
-        yield from value.items()
         for name, member in value.items():
-            if name in _ENVELOPES:
+            if name in _ENVELOPES and isinstance(member, (dict, list)):
                 yield from _members(member, depth + 1)
-
-
-def _next_url(member: tuple[str, Any]) -> str | None:
-    # With no query, it is more likely the address of the next record.
-    url = as_url(member[1]) if member[0] in _NEXT else None
-    return url if url and "?" in url else None
+            elif name in _TELLING:
+                yield name, member
 
 
 def _links(header: str) -> Iterator[tuple[str, str]]:

@@ -89,14 +89,9 @@ def _with_declared(page: Page, rule: Paging, signs: Signs) -> Signs:
         signs = signs._replace(more=flag)
     elif isinstance(flag, int):
         signs = signs._replace(page_count=flag)
-    if rule["kind"] == "cursor" and (url := _url_at_source(page, rule)):
+    if rule["kind"] == "cursor" and (url := as_url(_at(page, rule.get("source", [])))):
         signs = signs._replace(next_url=url)
     return signs
-
-
-def _url_at_source(page: Page, rule: Paging) -> str | None:
-    url = as_url(_at(page, rule.get("source", [])))
-    return None if _TAKES_URL.search(rule["argument"]) else url
 
 
 def _by_page_number(tool: ToolContract) -> Paging | None:
@@ -129,9 +124,10 @@ def _position(page: Page, rule: Paging, signs: Signs) -> Any:
     if rule["kind"] == "cursor":
         source = tuple(rule.get("source", ()))
         resumes = all(source[: len(path)] == path for path in page.kept)
-        if not resumes or _url_at_source(page, rule):
+        cursor = _at(page, list(source)) if resumes else None
+        is_link = signs.next_url is not None and cursor == signs.next_url
+        if is_link and not _TAKES_URL.search(rule["argument"]):
             return None
-        cursor = _at(page, list(source))
         return cursor if type(cursor) in (str, int, float) else None
     listed = _paged_list(page, rule)
     if listed is None or not page.lengths[listed] or page.kept.keys() - {listed}:

@@ -120,8 +120,6 @@ def _as_in_body(
 
 
 def _with_computed(output: Output, data: Any, computed: JsonObject) -> Any:
-    if "computed" not in output and not computed:
-        return data
     computed = {k: plain_copy(v) for k, v in computed.items()}  # a cut changes lists
     if not output["keep"] or data is None:
         return computed
@@ -137,7 +135,9 @@ def _shaped(
         from .decoding import decoded  # here and below: most tools never need these
 
         data, undecoded = decoded(content.json_ready(data)[0], output["decode"])
-    data, text = content.json_ready(_with_computed(output, data, computed))
+    if computed or "computed" in output:
+        data = _with_computed(output, data, computed)
+    data, text = content.json_ready(data)
     # Before the cut, which could leave the start of a secret behind.
     redacted = redactor.redact(data, text)
     size = len(text.encode("utf-8")) if redacted is data else content.size_of(redacted)

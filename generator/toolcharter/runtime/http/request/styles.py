@@ -71,12 +71,12 @@ def join(encoded: Pairs) -> str:
 
 def is_absent(source: Input, value: Any) -> bool:
     """Whether the API gets no value: outside JSON, null, [] and {} have no spelling."""
-    location = source["location"]
-    if not (value is None or isinstance(value, (dict, list))) or location == "path":
+    if isinstance(value, (str, int, float)):
         return False
+    location = source["location"]
     if location == "querystring":
         return not query_string(source, value)
-    if "name" not in source:
+    if location == "path" or "name" not in source:
         return False
     if "style" in source:
         value = value if location == "body" else _defined(value)
