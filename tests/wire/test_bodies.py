@@ -88,6 +88,14 @@ def package(tmp_path_factory):
     [
         ("untyped", PDF, "scan.pdf", "application/pdf"),
         ("untyped", OTHER, "scan", "application/octet-stream"),
+        ("untyped", b"Notes\n", "scan.txt", "text/plain"),
+        ("untyped", b"PK\x03\x04", "scan.zip", "application/zip"),
+        (
+            "opaque",
+            b"PK\x03\x04xl/workbook.xml",
+            "scan.xlsx",
+            "application/octet-stream",
+        ),
         ("typed", b"a,b", "scan.csv", "text/csv"),
         ("listed", JPEG, "scan.jpg", "image/jpeg"),
         ("listed", OTHER, "scan.png", "image/png"),

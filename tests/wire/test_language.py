@@ -24,7 +24,10 @@ def package(tmp_path_factory):
     tools = {
         "buscar": tool(parameters=list(map(parameter, names))),
         "criar": tool("POST /", requestBody=content("multipart/form-data", fields)),
-        "listar": tool(overlay=read_tool(max_items=1), parameters=[described]),
+        "listar": tool(
+            overlay=read_tool(max_items=1, does=f"{PERSIAN} {FAMILY}"),
+            parameters=[described],
+        ),
     }
     return package_of(tmp_path_factory, tools, language="pt")
 
@@ -57,6 +60,7 @@ def test_the_released_spelling_still_works_in_an_overlay(generate):
 def test_joiners_stay_and_other_invisible_characters_go(package, ask):
     description = schema_of(package, "listar")["properties"]["q"]["description"]
     assert description == f"{PERSIAN} {FAMILY}"
+    assert description in package.definitions("anthropic")[-1]["description"]
     error = ask("listar", {"message": PERSIAN}, status=400)["error"]
     assert error["message"] == PERSIAN
 

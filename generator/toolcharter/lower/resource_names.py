@@ -22,7 +22,7 @@ def span_in(written_path: str, name: str) -> Span | None:
     """What the path, as the spec writes it, says of a parameter's segments."""
     for placeholder in _PLACEHOLDER.findall(written_path):
         head, _, template = placeholder.partition("=")
-        if _folded(head.partition(":")[0]) != _folded(name):
+        if placeholder != name and _folded(head.partition(":")[0]) != _folded(name):
             continue
         if "/" in template or template == "**":
             parts = (_WILDCARDS.get(p, _literal(p)) for p in template.split("/"))

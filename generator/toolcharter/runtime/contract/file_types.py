@@ -18,6 +18,11 @@ _SIGNATURES = {
     "video/mp4": rb"....ftyp(isom|mp4[12])",
 }
 _OFFICE = "application/vnd.openxmlformats-officedocument"
+_OFFICE_PARTS = {
+    b"word/document.xml": f"{_OFFICE}.wordprocessingml.document",
+    b"xl/workbook.xml": f"{_OFFICE}.spreadsheetml.sheet",
+    b"ppt/presentation.xml": f"{_OFFICE}.presentationml.presentation",
+}
 # What Python's own table lacks in some versions, or lists under an odd ending.
 _ENDINGS = {
     "application/gzip": ".gz",
@@ -31,9 +36,7 @@ _ENDINGS = {
     "image/jpg": ".jpg",
     "image/webp": ".webp",
     "text/markdown": ".md",
-    f"{_OFFICE}.presentationml.presentation": ".pptx",
-    f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
-    f"{_OFFICE}.wordprocessingml.document": ".docx",
+    **dict(zip(_OFFICE_PARTS.values(), (".docx", ".xlsx", ".pptx"), strict=True)),
 }
 
 
@@ -42,6 +45,18 @@ def of_content(content: bytes) -> str | None:
         if re.match(signature, content, re.DOTALL):
             return media_type
     return None
+
+
+def of_container(content: bytes) -> str | None:
+    """Many types are text or a zip archive underneath, so a name says more."""
+    if content.startswith(b"PK\x03\x04"):
+        inside = (kind for part, kind in _OFFICE_PARTS.items() if part in content)
+        return next(inside, "application/zip")
+    try:
+        content.decode("utf-8")
+    except UnicodeDecodeError:
+        return None
+    return None if re.search(rb"[\x00-\x08]", content) else "text/plain"
 
 
 def of_name(name: str) -> str | None:

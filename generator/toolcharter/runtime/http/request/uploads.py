@@ -19,10 +19,8 @@ def upload_of(source: Input, declared: str, text: str, index: int = 0) -> Upload
     content = base64_text.decode(text)
     name = _given_name(source, index)
     actual = file_types.of_content(content) or (
-        file_types.of_name(name) if name else None
+        file_types.of_name(name) if name else file_types.of_container(content)
     )
-    if not actual and "encode" in source:
-        actual = "text/plain"
     media_type = _sent_type(declared, actual)
     if not name:
         name = source.get("name", "").removesuffix("[]")
