@@ -90,7 +90,8 @@ def test_arguments(tmp_path, body, codes):
     ],
 )
 def test_an_amount_needs_a_bound_or_a_person(tmp_path, keys, is_flagged):
-    found = warnings(tmp_path, obj(id="string", amount="integer"), **keys)
+    amount = {"type": "integer", "minimum": 0}
+    found = warnings(tmp_path, obj(id="string", amount=amount), **keys)
     assert found == ["unbounded-amount"] * is_flagged
 
 

@@ -29,7 +29,7 @@ def with_computed(
             scope.error(site.place, message, "Give the computed field another name.")
     # None is required, since one that fails after a write is left out.
     schema["properties"] = properties(schema) | added
-    return output | {"computed": computed, "schema": schema}
+    return {**output, "computed": computed, "schema": schema}
 
 
 def _as_object(output: Output) -> Schema:

@@ -60,11 +60,10 @@ def lower_inputs(
         if _spreads_any_key(wire[-1], members[-1]):
             _check_nothing_left_out(scope, name, offered, chosen)
     report_clashes(scope, wire, scope.place("inputs"))
-    for name in {each.get("argument") for each in wire} & {
-        each.member["argument"] for each in extra
-    }:
+    sent = {each.get("argument") for each in wire}
+    for name in (e.member["argument"] for e in extra if e.member["argument"] in sent):
         scope.error(
-            scope.place("extra_inputs", str(name)),
+            scope.place("extra_inputs", name),
             f"'{name}' is already an argument that the API gets.",
             "Rename one of the two, or give that input a `value`.",
         )
@@ -120,11 +119,11 @@ def _written(
         elif rule.slashes:
             message = f"`slashes` is for a path value, and '{entry.key}' is none."
             scope.error(entry.place, message, "Remove it.")
-        if rule.filename and is_whole and each.body_kind == "multipart" and each.name:
+        if rule.filename and is_whole and each.name and "binary" in written:
             written["filename"] = rule.filename
         elif rule.filename:
             message = f"`filename` is for an uploaded file, and '{entry.key}' is none."
-            remedy = "Remove it, or choose multipart/form-data with `media_type`."
+            remedy = "Put it on a part of a multipart body that has `format: binary`."
             scope.error(entry.place, message, remedy)
     return written
 

@@ -127,11 +127,8 @@ def _arguments(
         if entry.rule.value:
             arguments[name] = entry.rule.value
             del entries[name]
-    for name in arguments:
-        common = scope.overlay.common_inputs.get(name, InputRule())
-        rule = InputRule(sensitive=common.sensitive).model_copy(
-            update={"slashes": common.slashes}
-        )
+    for name, source in arguments.items():
+        rule = _carried_over(scope, name, source, available[name].location)
         entries[name] = Entry(name, rule, scope.place("with", name))
     chosen = group_entries(scope, entries, available)
     for name in left_out(offered, [*chosen, *filter(None, meant)]):
@@ -141,6 +138,23 @@ def _arguments(
             f"Give it an expression, as in {{{name}: args.{name}}}.",
         )
     return arguments, chosen
+
+
+def _carried_over(scope: ToolScope, name: str, source: str, location: str) -> InputRule:
+    """What the overlay says of a value holds in a lookup too: how it is sent or shown."""
+    written = [
+        rule
+        for entries in (scope.overlay.common_inputs, scope.tool.inputs or {})
+        for key, rule in entries.items()
+        if key == name or source == f"args.{rule.name or key}"
+    ]
+    slashes = [
+        r.slashes for r in written if r.slashes is not None and location == "path"
+    ]
+    return InputRule.model_construct(
+        sensitive=any(rule.sensitive for rule in written),
+        slashes=slashes[-1] if slashes else None,
+    )
 
 
 def _common_entries(

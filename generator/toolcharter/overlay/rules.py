@@ -101,6 +101,10 @@ class After(Section):
     within: Duration = Field(900, description="Say how long ago it may be, as in 15m.")
 
 
+def _whose(by: str) -> str:
+    return by.lower() if by.lower() in ("principal", "everyone") else by
+
+
 class Limit(Section):
     synonyms = {"max": "calls", "window": "per", "sum": "total"}  # noqa: RUF012
 
@@ -112,7 +116,7 @@ class Limit(Section):
         None, description="Give the most that 'total' may add up to."
     )
     per: Duration = Field(description="Give the period, such as 1h.")
-    by: Expression = Field(
+    by: Annotated[Expression, AfterValidator(_whose)] = Field(
         "principal",
         description="Say whose calls count together: principal, everyone, or those "
         "with an equal value of an expression.",

@@ -116,9 +116,9 @@ def _repair(values: dict[str, Any], faults: list[_Fault]) -> None:
             parent.setdefault(found.meant, value)
         elif found.keys == ("inputs", key) and isinstance(parent, dict):
             parent[key] = None  # still allowed, or a required one would seem left out
-        elif found.keys[0] == "lookups" and parent is values.get("lookups"):
+        elif found.keys[0] == "lookups" and parent is values["lookups"]:
             parent[key] = {"operation": UNKNOWN}
-        elif isinstance(key, int) and parent is values.get(str(found.keys[0])):
+        elif isinstance(key, int) and parent is values[str(found.keys[0])]:
             parent[key] = _ENTRIES.get(str(found.keys[0]), _GONE)
     _sweep(values)
 
