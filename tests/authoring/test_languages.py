@@ -24,17 +24,17 @@ def test_a_portuguese_description_has_no_english_glue(tmp_path):
     }
     built = package(tmp_path, edits)
     assert built["language"] == "pt"
-    assert built["tools"][2]["description"].splitlines() == [
-        "Devolve dinheiro.",
-        "Não serve para: Calcular (utilize quote_refund).",
+    assert built["tools"][2]["description"] == (
+        "Devolve dinheiro.\n"
+        "Não serve para: Calcular (utilize quote_refund).\n"
         "Chame primeiro quote_refund com os mesmos valores de order_id, no máximo 10m "
-        "antes.",
-        "Saída: id.",
-        "Erros: order_not_found, over_paid, not_as_quoted.",
+        "antes.\n"
+        "Saída: id.\n"
+        "Erros: order_not_found, over_paid, not_as_quoted.\n"
         "Escrita: não pode ser desfeita; exige aprovação humana, exceto quando amount "
         "está em [1,2] e amount <= 5; no máximo 10 chamadas a cada 1h; no máximo "
-        "500.000 na soma de amount a cada 7d para todos os usuários juntos.",
-    ]
+        "500.000 na soma de amount a cada 7d para todos os usuários juntos."
+    )
     assert (
         limit_text({"calls": 1000, "per": 60}) == "1,000 calls per 1m"
     )  # for reviewers

@@ -80,13 +80,13 @@ def test_the_terms_reach_the_contract(tmp_path):
 
 
 def test_the_model_is_told_the_terms_but_no_lookup_or_expression(tmp_path):
-    assert refund(tmp_path)["description"].splitlines()[2:] == [
-        "First call quote_refund with the same order_id, at most 10m before.",
-        "Output: left: In cents.",
-        "Errors: order_not_found, over_paid, not_as_quoted.",
+    assert refund(tmp_path)["description"].split("\n", 2)[2] == (
+        "First call quote_refund with the same order_id, at most 10m before.\n"
+        "Output: left: In cents.\n"
+        "Errors: order_not_found, over_paid, not_as_quoted.\n"
         "Write: cannot be undone; may need human approval; at most 10 calls per 1h; "
-        "at most 500,000 in total amount per 7d for all users together.",
-    ]
+        "at most 500,000 in total amount per 7d for all users together."
+    )
     hidden = {"total": "order.total", "maximum": 5, "per": "1h", "by": "order.id"}
     edits = {"limit": hidden, "approval": {"summary": "Refund {order.id}"}}
     assert refund(tmp_path, edits)["description"].endswith(
@@ -338,7 +338,7 @@ def using(**lookups):
             "a number",
         ),
         (
-            {"limit": {"calls": 1, "total": "1", "per": "1h"}},
+            {"limit": {"calls": 1, "total": "1", "maximum": 1, "per": "1h"}},
             "calls:",
             "counts one thing",
         ),
@@ -357,6 +357,7 @@ def using(**lookups):
             "already an argument",
         ),
         ({"output/id": {"value": "1", "decode": "base64"}}, "decode:", "base64.decode"),
+        ({"extra_inputs/a": {"type": "string", "maximum": 1}}, "a:", "says nothing"),
         ({"output/amount": {"decode": "base64"}}, "decode:", "Only text"),
         ({"output/a.b": {"value": "1"}}, "value:", "plain name"),
         ({"success": "response.okay"}, "success:", "okay"),

@@ -1,41 +1,61 @@
 """The arguments that a model gives and that only expressions read."""
 
-from toolcharter.lower.narrowing import Narrowed
+from toolcharter.lower.narrowing import Narrowed, closed_object
 from toolcharter.lower.scope import ToolScope
-from toolcharter.lower.tightening import with_booleans
+from toolcharter.lower.tightening import RuleError, check_applies, tighten
 from toolcharter.overlay.inputs import ExtraInput
 from toolcharter.runtime.contract import Member
 from toolcharter.schemas.inputs import Verbatim
-from toolcharter.schemas.shape import APPLIES_TO, Known, Shape
+from toolcharter.schemas.shape import APPLIES_TO, ITEMS, Known, Shape, type_of
 
 
 def extra_input(scope: ToolScope, name: str, declared: ExtraInput) -> Narrowed:
     member: Member = {"argument": name}
     if any(part.sensitive for part in declared.parts()):
         member["sensitive"] = True
-    shapes = _shapes(scope, declared)
-    if not shapes:
-        message = f"No value fits the extra input '{name}'."
-        scope.error(scope.place("extra_inputs", name), message, "Correct its type.")
+    try:
+        shapes = _shapes(scope, declared)
+    except RuleError as error:
+        place = scope.place("extra_inputs", name)
+        remedy = "Give it a `type` that its other keys fit."
+        scope.error(place, f"In '{name}', {error.message}", remedy)
+        shapes = [Shape()]
     return Narrowed(member, shapes, bool(declared.required))
 
 
 def _shapes(scope: ToolScope, declared: ExtraInput) -> list[Shape]:
-    keywords = with_booleans(
-        [Shape(declared.type)] if isinstance(declared.type, str) else [],
-        declared.constraints,
-    )
-    if declared.items:
-        keywords["items"] = Known(_shapes(scope, declared.items))
-    if members := declared.properties:
-        keywords["properties"] = {
-            name: Known(_shapes(scope, each)) for name, each in members.items()
-        }
-        keywords["required"] = [name for name in members if members[name].required]
-    if keywords.keys().isdisjoint(("type", "enum", "const")):
-        implied = (APPLIES_TO[key][-1] for key in keywords if key in APPLIES_TO)
-        keywords["type"] = next(implied, "string")
-    shapes = scope.reader.shapes((keywords,))
+    shapes = [_of_type(scope, name, declared) for name in _types(declared)]
+    for key in ("items", "properties"):
+        if getattr(declared, key):
+            check_applies(shapes, key)
+    rest = {k: v for k, v in declared.constraints.items() if k not in ("type", "items")}
+    shapes = tighten(scope.reader, shapes, rest)
     if declared.description:
         return [s.having(description=Verbatim(declared.description)) for s in shapes]
     return shapes
+
+
+def _types(declared: ExtraInput) -> list[str]:
+    """As written, else as the other keys imply, else text."""
+    if declared.type:
+        return declared.type if isinstance(declared.type, list) else [declared.type]
+    keywords = declared.keywords()
+    values = [keywords["const"]] if "const" in keywords else declared.enum or []
+    implied = (
+        APPLIES_TO[k][-1] for k in keywords if k in APPLIES_TO and k != "required"
+    )
+    return list(dict.fromkeys(map(type_of, values))) or [next(implied, "string")]
+
+
+def _of_type(scope: ToolScope, name: str, declared: ExtraInput) -> Shape:
+    if name == "object" and declared.properties:
+        members = declared.properties.items()
+        return closed_object([_member(scope, *each) for each in members])
+    if name == "array" and declared.items:
+        return Shape(name, children={ITEMS: (Known(_shapes(scope, declared.items)),)})
+    return Shape(name)
+
+
+def _member(scope: ToolScope, name: str, declared: ExtraInput) -> Narrowed:
+    shapes = _shapes(scope, declared)
+    return Narrowed({"argument": name}, shapes, bool(declared.required))

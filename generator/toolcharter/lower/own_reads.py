@@ -141,7 +141,7 @@ def _arguments(
 
 
 def _carried_over(scope: ToolScope, name: str, source: str, location: str) -> InputRule:
-    """What the overlay says of a value holds in a lookup too: how it is sent or shown."""
+    """A value that is masked, or may hold slashes, is the same in a lookup."""
     written = [
         rule
         for entries in (scope.overlay.common_inputs, scope.tool.inputs or {})

@@ -13,7 +13,7 @@ from toolcharter.lower.computed_outputs import with_computed
 from toolcharter.lower.conditions import check_identity, lower_conditions
 from toolcharter.lower.requests import Api
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.lower.tool_expressions import Site, ToolExpressions, reply_names
+from toolcharter.lower.tool_expressions import ToolExpressions, reply_names
 from toolcharter.overlay import rules, writes
 from toolcharter.runtime.contract import (
     After,
@@ -42,7 +42,7 @@ def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
     reply = reply_names(ex.from_shapes(scope.reader, lowered.reply.shapes))
 
     if tool.lock:
-        expressions.check(tool.lock, expressions.at("lock", sees_lookups=False))
+        expressions.check(tool.lock, expressions.at("lock", hidden=tool.lookups))
         contract["lock"] = tool.lock
     if tool.rules:
         seen = {} if tool.level == "write" else reply
@@ -113,13 +113,13 @@ def _check_computed_inputs(expressions: ToolExpressions, lowered: LoweredTool) -
     members = list(all_members(lowered.inputs.wire))
     for entry in lowered.inputs.entries:
         if source := entry.rule.value:
-            site = Site(f"inputs.{entry.key}.value", entry.place, {})
+            site = expressions.at("inputs", entry.key, "value")
             schemas = [m["schema"] for m in members if m.get("value") == source]
             for schema in schemas or [{}]:
                 expected = ex.from_schema(lowered.scope.reader, schema)
                 expressions.check(source, site, expected)
         if source := entry.rule.filename:
-            site = Site(f"inputs.{entry.key}.filename", entry.place, {})
+            site = expressions.at("inputs", entry.key, "filename")
             name_or_names = {"type": ["string", "array", "null"]}
             expected = ex.from_schema(lowered.scope.reader, name_or_names)
             expressions.check(source, site, expected)
@@ -219,11 +219,12 @@ def _confirmation(
     if not (read := expressions.own_read(keys, confirm)):
         return None
     own, sent = read.contract, {"key": ex.TEXT, "sent_at": ex.TIMESTAMP}
+    gone = (*expressions.scope.tool.lookups, "prepared")  # it may run days later
     expressions.check_arguments(
-        own["arguments"], keys, own["input_schema"], sent, sees_lookups=False
+        own["arguments"], keys, own["input_schema"], sent, hidden=gone
     )
     seen = sent | reply_names(ex.from_shapes(read.scope.reader, read.shapes))
-    site = expressions.at(*keys, "happened", more=seen, sees_lookups=False)
+    site = expressions.at(*keys, "happened", more=seen, hidden=gone)
     expressions.check(confirm.happened, site, ex.BOOLEAN, {"response": "confirmed"})
     lowered: Confirmation = {
         "arguments": own["arguments"],

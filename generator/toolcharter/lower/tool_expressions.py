@@ -27,7 +27,7 @@ class Site:
     label: str  # as an overlay spells the key
     place: Place
     more: Mapping[str, ex.Type]
-    sees_lookups: bool = True
+    hidden: Collection[str]  # names that have no value at that point
 
 
 def reply_names(response: ex.Type) -> dict[str, ex.Type]:
@@ -61,10 +61,10 @@ class ToolExpressions:
         self,
         *keys: str | int,
         more: Mapping[str, ex.Type] | None = None,
-        sees_lookups: bool = True,
+        hidden: Collection[str] = (),
     ) -> Site:
         label = "".join(f".{key}" for key in keys if isinstance(key, str))[1:]
-        return Site(label, self.scope.place(*keys), more or {}, sees_lookups)
+        return Site(label, self.scope.place(*keys), more or {}, hidden)
 
     def check(
         self,
@@ -99,11 +99,11 @@ class ToolExpressions:
         schema: Schema,
         more: Mapping[str, ex.Type],
         *,
-        sees_lookups: bool = True,
+        hidden: Collection[str] = (),
     ) -> None:
         """Check the `with` under `keys` against the schema of those arguments."""
         for name, source in arguments.items():
-            site = self.at(*keys, "with", name, more=more, sees_lookups=sees_lookups)
+            site = self.at(*keys, "with", name, more=more, hidden=hidden)
             self.check(source, site, argument_type(self.scope.reader, schema, name))
 
     def own_read(self, keys: Keys, declared: rules.OwnRead) -> LoweredRead | None:
@@ -145,14 +145,15 @@ class ToolExpressions:
         """The type of each name, or None if one is used where it has no value yet."""
         self._is_used = True
         declared = self.scope.tool.lookups
-        names = {**self._names, **site.more}
+        names = {k: v for k, v in self._names.items() if k not in site.hidden}
+        names |= site.more
         if fault := self._too_early(used, names, site):
             self._report([fault], site)
             return None
         lookups = {
             name: self._lookup_type(name, site) if name in used else ex.ANY
             for name in declared
-            if site.sees_lookups and name not in names
+            if name not in site.hidden and name not in names
         }
         return lookups | names
 
@@ -160,6 +161,9 @@ class ToolExpressions:
         self, used: Collection[str], names: Collection[str], site: Site
     ) -> ex.Fault | None:
         for name in sorted(set(used).difference(names)):
+            if name in site.hidden:
+                message = f"'{name}' has no value when this is worked out."
+                return ex.Fault(message, "Use `args` and `context`.")
             if name in _REPLY:
                 return ex.Fault(
                     f"There is no '{name}' yet, since this is worked out before the "
@@ -170,9 +174,6 @@ class ToolExpressions:
             if name == "prepared":
                 message = "'prepared' is the call that `after` names: there is none."
                 return ex.Fault(message, "Give this write an `after`.")
-            if name in self.scope.tool.lookups and not site.sees_lookups:
-                message = f"The lookup '{name}' has no value when this is worked out."
-                return ex.Fault(message, "Use `args` and `context`.")
         return None
 
     def _lookup_type(self, name: str, site: Site) -> ex.Type:

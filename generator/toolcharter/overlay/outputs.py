@@ -25,7 +25,7 @@ from toolcharter.overlay.scalars import (
     spelled,
     word,
 )
-from toolcharter.overlay.section import Section, fault, shown
+from toolcharter.overlay.section import Section, fault, neither, shown
 
 PagingKind = Literal["cursor", "page", "offset"]
 Effect = Literal["none", "unknown"]
@@ -93,7 +93,7 @@ class DeclaredError(Section):
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
         if not (self.code or self.effect):
-            yield fault("is missing.", self.advice("code"), at="code")
+            yield neither("code", self.advice("code"))
         if self.code in APPROVAL_CODES:
             problem = "is a code that only the package's own approval gate may give."
             yield fault(problem, "Choose another code.", at="code")

@@ -16,7 +16,7 @@ from toolcharter.overlay.scalars import (
     Text,
     one_or_more,
 )
-from toolcharter.overlay.section import Section, fault
+from toolcharter.overlay.section import Section, fault, neither
 
 # On the trail and in results, these say that something other than a refusal happened.
 _NOT_REFUSALS = (
@@ -131,7 +131,7 @@ class Limit(Section):
     def contradictions(self) -> Iterator[PydanticCustomError]:
         if not self.total and not self.calls:
             remedy = f"{self.advice('calls')} Or give 'total' and 'maximum'."
-            yield fault("is missing.", remedy, at="calls")
+            yield neither("calls", remedy)
         elif self.total and self.calls:
             problem = "contradicts 'total': a limit counts one thing."
             yield fault(problem, "Make 'limit' a list of the two.", at="calls")

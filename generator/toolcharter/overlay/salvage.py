@@ -30,6 +30,7 @@ class _Fault(NamedTuple):
     problem: str
     remedy: str
     meant: str
+    may_follow: bool
 
 
 @dataclass
@@ -69,8 +70,9 @@ class Part:
         while faults := _faults(model, kept.values):
             # Misspelt keys go first, so that they do not also count as missing.
             faults = [found for found in faults if found.meant] or faults
-            for keys, problem, remedy, _ in faults:
-                if not kept.has_lost(*keys):  # else it follows from an earlier cut
+            for keys, problem, remedy, _, may_follow in faults:
+                # What follows from an earlier cut is no mistake of its own.
+                if not kept.has_lost(*(keys[:-1] if may_follow else keys)):
                     self.error(_as_written(keys, kept.values), problem, remedy)
             kept.lost.update(found.keys for found in faults)
             _repair(kept.values, faults)
@@ -102,7 +104,7 @@ def _faults(model: type[Section], values: dict[str, Any]) -> list[_Fault]:
             )
             if keys[0] in values:
                 faults.append(
-                    _Fault(keys, said["problem"], said["remedy"], said["meant"])
+                    _Fault(keys, *(said[name] for name in _Fault._fields[1:]))
                 )
     return faults
 

@@ -36,15 +36,32 @@ _EXPECTED = {
 
 
 def fault(
-    problem: str, remedy: str = "", *, at: str | int | None = None, meant: str = ""
+    problem: str,
+    remedy: str = "",
+    *,
+    at: str | int | None = None,
+    meant: str = "",
+    may_follow: bool = False,
 ) -> PydanticCustomError:
     """A mistake in a value, or in its member `at`.
 
     `problem` follows the key's name in a sentence. The remedy defaults to the key's
-    description. `meant` is the key that an unknown one probably stands for.
+    description. `meant` is the key that an unknown one probably stands for. One that
+    `may_follow` from another mistake in its map is reported only if there is none.
     """
-    details = {"problem": problem, "remedy": remedy, "at": at, "meant": meant}
+    details = {
+        "problem": problem,
+        "remedy": remedy,
+        "at": at,
+        "meant": meant,
+        "may_follow": may_follow,
+    }
     return PydanticCustomError("fault", "a fault in the overlay", details)
+
+
+def neither(key: str, remedy: str) -> PydanticCustomError:
+    """A map needs one of several keys, of which `key` is the usual one."""
+    return fault("is missing.", remedy, at=key, may_follow=True)
 
 
 def together(*faults: PydanticCustomError) -> None:

@@ -21,7 +21,7 @@ from toolcharter.overlay.scalars import (
     spelled,
     word,
 )
-from toolcharter.overlay.section import Section, fault
+from toolcharter.overlay.section import Section, fault, neither
 
 
 class ReversibleBy(Section):
@@ -76,7 +76,7 @@ class ApprovalTerms(Section):
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
         if not (self.unless or self.summary):
-            yield fault("is missing.", self.advice("unless"), at="unless")
+            yield neither("unless", self.advice("unless"))
 
 
 class Confirmation(OwnRead):
