@@ -91,7 +91,9 @@ def _lowered(scope: ToolScope, api: Api, declared: rules.OwnRead) -> LoweredRead
     arguments, chosen = _arguments(scope, offered, declared)
     pages, shapes = None, reply.shapes
     if isinstance(declared, rules.Lookup) and declared.all_pages:
-        pages = all_pages(scope.reader, offered, reply.shapes)
+        pages = all_pages(
+            scope.reader, offered, reply.shapes, declared.items, declared.paging
+        )
         chosen = dict.fromkeys(pages.arguments, Entries()) | chosen
         shapes = find_path(scope.reader, shapes, ".".join(pages.items)).shapes
     inputs = lower_inputs(scope, offered, chosen)

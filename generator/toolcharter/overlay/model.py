@@ -14,8 +14,7 @@ from toolcharter.diagnostics import Place
 from toolcharter.overlay.editions import EDITIONS, Edition
 from toolcharter.overlay.examples import Example
 from toolcharter.overlay.inputs import ExtraInputs, Headers, InputRule, Inputs
-from toolcharter.overlay.outputs import Errors, Output
-from toolcharter.overlay.outputs import Paging as Paging
+from toolcharter.overlay.outputs import Errors, Output, Paging
 from toolcharter.overlay.rules import After, Limits, Lookup, Rules
 from toolcharter.overlay.scalars import (
     Expression,
