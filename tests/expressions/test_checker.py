@@ -130,6 +130,14 @@ def test_what_is_accepted_runs_and_has_the_stated_type(names, source, expected):
         ("order.total >", "syntax error at its end"),
         ("order.total > 1 and true", "'and' as '&&'"),
         ("order.total = 1", "'=' as '=='"),
+        ("order.lines.all(type, !has(type.sku))", "'type' is one of CEL's own"),
+        ("math.least(1, 2, order.placed)", "list of numbers"),
+        ("order.fees[args.count]", "an object text"),
+        ("order.fees.sortBy(k, k)", "only on a list"),
+        ("order.lines.map(l, {l.price: 1})", "A key cannot be a double"),
+        ("int(now - now)", "getSeconds"),
+        ("now - null", "does not work on a timestamp (now) and null"),
+        ("'%d'.format([order.placed])", "does not fit"),
         ("Order{a: 1}", "syntax error"),
         ("+".join("1" * 99), "nested too deeply"),
         ("ordr.total", "Did you mean 'order'?"),
@@ -228,6 +236,7 @@ def test_variables_hold_what_the_runtime_needs(names):
         ("order.lines.map(l, l.price)", array({"type": "number"})),
         ("{'at': now}", obj(at="string")),
         ("order.metadata.n + 1", {}),
+        ("args.?amount.orValue(0) * 2", {"type": "number"}),
     ],
 )
 def test_the_schema_of_a_result(names, source, schema):

@@ -13,12 +13,15 @@ from toolcharter.expressions.kinds import (
     INTEGER,
     NUMBER,
     NUMERIC,
+    TEXT,
+    Kind,
     Type,
     content_of,
     list_of,
     names_of,
     only,
     optional_of,
+    suits,
     union,
     widened,
     without,
@@ -28,6 +31,16 @@ from toolcharter.runtime.expressions import Bindings, Unevaluable
 from toolcharter.runtime.expressions.syntax import Call, Collection, Constant, Node
 
 _ARITHMETIC = ("_+_", "_-_", "_*_", "_/_")
+_ORDERED = (*NUMERIC, "bool", "bytes", "duration", "string", "timestamp")
+_SAMPLES = {
+    "bool": "true",
+    "double": "1.5",
+    "list": "[]",
+    "map": "{}",
+    "optional": "optional.none()",
+    "string": "'a'",
+    "timestamp": "timestamp(0)",
+}
 # Text that a function parses: an expression that tries it, and the remedy.
 _PARSED = {
     "duration": ("duration(text)", "The units are h, m, s and ms: a day is '24h'."),
@@ -65,7 +78,10 @@ def type_of_call(call: Call, arguments: Sequence[Type]) -> Type:
         case "optional.of" | "optional.ofNonZeroValue", (value,):
             return optional_of(value)
         case "optional.unwrap" | "unwrapOpt", (values,):
+            _check_items(call, values, "optionals", "optional")
             return list_of(content_of(content_of(values, "list"), "optional"))
+        case "math.@min" | "math.@max", _:
+            return _extreme(call, arguments)
         case ("hasValue" | "value", (_,)) | ("or" | "orValue", (_, _)) if (
             call.is_method
         ):
@@ -80,7 +96,25 @@ def members_of(holder: Type, node: Node) -> Type:
         if only(holder, "optional"):
             raise Mistake(message, "Give the optional a default with .orValue([]).")
         raise Mistake(message, "Use a list or an object; text has .contains(…).")
-    return union(content_of(holder, "list"), ANY if only(holder, "map") else ())
+    return union(content_of(holder, "list"), *map(_keys_of, only(holder, "map")))
+
+
+def check_format(text: str, values: Sequence[Type]) -> None:
+    """Tries `text.format(…)` on a sample of each value's type."""
+    kinds = (names_of(each) for each in values)
+    samples = [_SAMPLES.get(n[0], "1") if len(n) == 1 else "1" for n in kinds]
+    try:
+        Bindings({}, {"text": text}).value(f"text.format([{', '.join(samples)}])")
+    except Unevaluable:
+        raise Mistake(
+            f"The format {text!r} does not fit its values.",
+            "%s takes any value but an optional, %d an int and %.2f a double.",
+        ) from None
+
+
+def _keys_of(kind: Kind) -> Type:
+    is_json = kind.name == "map" and (kind.described or kind.path or not kind.inner)
+    return TEXT if is_json else ANY
 
 
 def _of_list(call: Call, arguments: Sequence[Type]) -> Type:
@@ -91,10 +125,11 @@ def _of_list(call: Call, arguments: Sequence[Type]) -> Type:
     match call.function:
         case "_+_" if only(arguments[1], "list", "dyn"):
             return list_of(union(items, content_of(arguments[1], "list")))
-        case "@sortByAssociatedKeys":
-            result_of(Call("sort", call.arguments[1:], is_method=True), arguments[1:])
+        case "@sortByAssociatedKeys" | "sort":
+            sort = Call("sort", call.arguments[-1:])
+            _check_items(sort, arguments[-1], "numbers, text or times", *_ORDERED)
             return lists
-        case "distinct" | "reverse" | "slice" | "sort":
+        case "distinct" | "reverse" | "slice":
             result_of(call, arguments)
             return lists
         case "first" | "last":
@@ -107,7 +142,11 @@ def _of_list(call: Call, arguments: Sequence[Type]) -> Type:
 
 def _of_others(call: Call, arguments: Sequence[Type]) -> Type:
     if call.function == "@sortByAssociatedKeys":
+        if not only(arguments[0], "dyn"):
+            raise Mistake("'sortBy' works only on a list.", "Make one with .map(x, …).")
         return ANY
+    if call.function == "int" and [names_of(a) for a in arguments] == [["duration"]]:
+        raise clash(call, arguments, "Use .getSeconds().")  # declared, but not there
     result = result_of(call, arguments)
     last = call.arguments[-1] if call.arguments else None
     if call.function in _PARSED and isinstance(last, Constant):
@@ -117,8 +156,10 @@ def _of_others(call: Call, arguments: Sequence[Type]) -> Type:
         except Unevaluable:
             message = f"{call.function}() cannot read {last.value!r}."
             raise Mistake(message, remedy) from None
-    is_open = call.function in _ARITHMETIC and any(only(a, "dyn") for a in arguments)
-    return ANY if is_open and only(result, "int") else result  # it may be a double
+    may_be_double = only(union(*arguments), "double", "dyn")
+    if call.function in _ARITHMETIC and only(result, "int") and may_be_double:
+        return ANY if only(may_be_double, "dyn") else NUMBER
+    return result
 
 
 def _of_optional(call: Call, arguments: Sequence[Type]) -> Type:
@@ -138,23 +179,36 @@ def _of_optional(call: Call, arguments: Sequence[Type]) -> Type:
 def _indexed(call: Call, holder: Type, key: Type) -> Type:
     is_optional = call.function == "_[?_]" or bool(only(holder, "optional"))
     holders = union(holder, content_of(only(holder, "optional"), "optional"))
-    lists = only(holders, "list") if only(key, "dyn", *NUMERIC) else ()
-    maps = only(holders, "map", "dyn")
+    lists = only(holders, "list") if only(key, "dyn", "int") else ()
+    maps = [m for m in only(holders, "map", "dyn") if _may_be_equal(key, _keys_of(m))]
     if not lists and not maps:
-        raise clash(call, [holder, key], "A list takes a number, and an object text.")
+        raise clash(call, [holder, key], "A list takes an int, and an object text.")
     members = (m.of_field(name) for m in maps for name in (*m.field_names(), "*"))
     found = widened(union(content_of(lists, "list"), *members)) or ANY
     return optional_of(found) if is_optional else found
 
 
 def _sum(call: Call, numbers: Type) -> Type:
-    items = content_of(numbers, "list")
-    if not only(numbers, "list", "dyn") or (items and not only(items, "dyn", *NUMERIC)):
-        remedy = "Give it a list of numbers, such as items.map(i, i.price)."
-        raise clash(call, [numbers], remedy)
+    items = _check_items(call, numbers, "numbers", *NUMERIC)
     if only(items, "double"):
         return NUMBER
     return ANY if only(items, "dyn") else INTEGER
+
+
+def _extreme(call: Call, arguments: Sequence[Type]) -> Type:
+    result_of(call, arguments)
+    if len(arguments) == 1 and only(arguments[0], "list"):
+        arguments = [_check_items(call, arguments[0], "numbers", *NUMERIC)]
+    return only(union(*arguments), "dyn", *NUMERIC) or ANY
+
+
+def _check_items(call: Call, lists: Type, wanted: str, *names: str) -> Type:
+    """The type of the items, if the function can take them."""
+    items = content_of(lists, "list")
+    if not only(lists, "list", "dyn") or not suits(items, lambda k: k.name in names):
+        remedy = f"Give it a list of {wanted}, which .map(x, …) can make."
+        raise clash(call, [lists], remedy)
+    return items
 
 
 def _check_comparable(

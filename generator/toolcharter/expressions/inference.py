@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from toolcharter.diagnostics import suggest
-from toolcharter.expressions.calls import members_of, type_of_call
+from toolcharter.expressions.calls import check_format, members_of, type_of_call
 from toolcharter.expressions.faults import (
     Fault,
     Mistake,
@@ -15,6 +15,7 @@ from toolcharter.expressions.faults import (
 from toolcharter.expressions.kinds import (
     ANY,
     BOOLEAN,
+    TEXT,
     Kind,
     Path,
     Type,
@@ -68,6 +69,9 @@ class Inference:
                 return scope[name] if name in scope else self._variable(name, scope)
             case Select():
                 return _selected(node, self.type_of(node.operand, scope))
+            case Call("format", (Constant("string", text), Collection("list", items))):
+                check_format(text, [self._entry(each, scope) for each in items])
+                return TEXT
             case Call():
                 return type_of_call(
                     node, [self.type_of(a, scope) for a in node.arguments]
@@ -112,7 +116,10 @@ class Inference:
             if isinstance(entry.key, Constant) and entry.key.type == "string":
                 fields[entry.key.value] = value
             elif entry.key:
-                self.type_of(entry.key, scope)
+                key = self.type_of(entry.key, scope)
+                if not only(key, "bool", "dyn", "int", "string", "uint"):
+                    message = f"A key cannot be {words_for(key)}."
+                    raise Mistake(message, "Convert it with string(…).")
                 unnamed = union(unnamed, value)
         return (Kind("map", unnamed if node.entries else ANY, fields),)
 

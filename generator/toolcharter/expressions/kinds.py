@@ -1,6 +1,6 @@
 """The types of expressions: CEL's own, with the spec's fields read on demand."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -151,6 +151,14 @@ def without(kinds: Type, *names: str) -> Type:
 def names_of(kinds: Type) -> list[str]:
     """Null counts only where there is nothing else."""
     return list(dict.fromkeys(kind.name for kind in without(kinds, "null") or kinds))
+
+
+def suits(kinds: Type, is_suitable: Callable[[Kind], bool]) -> bool:
+    """What the author wrote must all suit; of the spec's alternatives, one will do."""
+    candidates = without(kinds, "null") or kinds
+    good = [kind for kind in candidates if kind.name == "dyn" or is_suitable(kind)]
+    excused = {kind.path for kind in good}
+    return all(k in good or (k.described and k.path in excused) for k in candidates)
 
 
 def at(path: Path, kinds: Type) -> Type:

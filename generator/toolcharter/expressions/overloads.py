@@ -105,9 +105,12 @@ def _variable(kind: Kind) -> str:
     """A value of this kind in the environment below."""
     if kind.name == "list":
         items = names_of(kind.content())
+        if items == ["optional"]:
+            return "[optional.none()]"
         is_uniform = len(items) == 1 and items[0] in (*_SCALARS, "map")
         return f"list_of_{items[0] if is_uniform else 'dyn'}"
-    special = {"null": "null", "optional": "optional.none()", "type": "int"}
+    # The library's checker takes null for a timestamp; nothing takes a type for one.
+    special = {"null": "int", "optional": "optional.none()", "type": "int"}
     return special.get(kind.name, f"a_{kind.name}")
 
 

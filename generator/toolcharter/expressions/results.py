@@ -12,6 +12,7 @@ from toolcharter.expressions.kinds import (
     names_of,
     only,
     plain,
+    suits,
     union,
     without,
 )
@@ -37,12 +38,9 @@ def as_json(result: Type) -> Type:
 
 
 def fits(result: Type, expected: Type, depth: int = 4) -> bool:
-    """What the author wrote must all fit; of the spec's alternatives, one will do."""
-    if not result or not depth or only(expected, "dyn"):
+    if not depth or only(expected, "dyn"):
         return True
-    candidates = without(result, "null") or result
-    fitting = [kind for kind in candidates if _kind_fits(kind, expected, depth)]
-    return bool(fitting) and all(k in fitting or k.described for k in candidates)
+    return suits(result, lambda kind: _kind_fits(kind, expected, depth))
 
 
 def schema_of(result: Type) -> Schema:
@@ -80,7 +78,7 @@ def _kind_fits(kind: Kind, expected: Type, depth: int) -> bool:
         return fits(kind.content(), content_of(expected, "list"), depth - 1)
     if kind.name == "int" and "double" in names_of(expected):
         return True
-    return kind.name == "dyn" or bool(only(expected, kind.name))
+    return bool(only(expected, kind.name))
 
 
 def _schema(kind: Kind) -> Schema:

@@ -95,7 +95,7 @@ def _node(data: bytes) -> Node:
         case 3:
             return _constant(parts)
         case 4:
-            name = _text(parts, 1).removeprefix(".")
+            name = _text(parts, 1)
             return Constant("type", name) if name in TYPE_NAMES else Name(name)
         case 5:
             operand = _node(parts[1][0])
@@ -154,6 +154,8 @@ def _entry(data: bytes) -> Entry:
 
 def _comprehension(parts: _Message) -> Node:
     variable, accumulator = _text(parts, 1), _text(parts, 3)
+    if taken := {variable, accumulator} & (TYPE_NAMES | NAMESPACES):
+        raise Unevaluable(f"Syntax error: '{min(taken)}' is one of CEL's own names")
     over, start, step, result = (_node(parts[number][0]) for number in (2, 4, 6, 7))
     if variable == "#unused":
         return Bind(accumulator, start, result)
