@@ -62,18 +62,19 @@ def _key(contracts: Contracts, settings: Settings, files: Mapping[str, str]) -> 
 
 @functools.cache
 def _generator() -> str:
-    """A digest of toolcharter's own files, and of what it renders with."""
-    digest = hashlib.sha256(sys.version.encode("utf-8"))
+    """Changes when a file of toolcharter does, or a library that it renders with."""
+    files = []
     for package in ("toolcharter", "toolcharter.templates"):
-        root = Path(importlib.import_module(package).__path__[0])
-        for name in source_names(root):
-            digest.update(b"\0%a\0%b" % (name, (root / name).read_bytes()))
-    for library in _LIBRARIES:
-        # Installing another version makes a new file, and this avoids an import.
-        if (found := importlib.util.find_spec(library)) and found.origin:
-            installed = Path(found.origin).stat()
-            digest.update(b"\0%d %d" % (installed.st_ino, installed.st_ctime_ns))
-    return digest.hexdigest()
+        root = importlib.import_module(package).__path__[0]
+        files += [f"{root}/{name}" for name in source_names(Path(root))]
+    found = map(importlib.util.find_spec, _LIBRARIES)  # which does not import them
+    files += [library.origin for library in found if library and library.origin]
+    marks = [
+        (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)
+    ]
+    return hashlib.sha256(
+        ascii([sys.version, files, marks]).encode("ascii")
+    ).hexdigest()
 
 
 def _is_known(key: str) -> bool:
