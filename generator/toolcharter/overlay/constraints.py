@@ -12,6 +12,7 @@ from pydantic import AfterValidator, ConfigDict, Field, PlainValidator
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
+from toolcharter.overlay.deferred import Read
 from toolcharter.overlay.scalars import Flag, Json, Number, any_case, spelled, word
 from toolcharter.overlay.section import Section, fault
 
@@ -73,7 +74,7 @@ def _positive(number: float) -> float:
 _TypeName = spelled(*_TYPES)
 Types = Annotated[
     Any,
-    PlainValidator(_types, json_schema_input_type=_TypeName | list[_TypeName | None]),  # type: ignore[valid-type]
+    Read(_types, written=_TypeName | list[_TypeName | None]),  # type: ignore[valid-type]
 ]
 Count = Annotated[int, Field(ge=0)]
 
@@ -197,6 +198,7 @@ class Condition(Constraints):
             )
 
 
+# Not `Read`, which cannot describe a type from within itself.
 Others = Annotated[
     Any, PlainValidator(_condition_or_flag, json_schema_input_type=bool | Condition)
 ]

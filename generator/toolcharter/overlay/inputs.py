@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
 
 from toolcharter.overlay.constraints import Constraints
+from toolcharter.overlay.deferred import Before, Read
 from toolcharter.overlay.scalars import (
     Expression,
     Flag,
@@ -135,13 +136,13 @@ class ExtraInput(_Argument):
             yield from inner.parts()
 
 
-def _entry(remedy: str, section: Any) -> BeforeValidator:
+def _entry(remedy: str, section: Any) -> Before:
     def check(value: object) -> object:
         if not isinstance(value, dict | None):
             raise fault(f"must be empty or a map, not {shown(value)}.", remedy)
         return value or {}
 
-    return BeforeValidator(check, json_schema_input_type=section | None)
+    return Before(check, written=section | None)
 
 
 def _constant_header(name: str) -> str:
@@ -182,9 +183,7 @@ def merged_headers(common: dict[str, str], own: dict[str, str]) -> dict[str, str
 
 _ALLOW = "Leave it empty to allow the argument, or write {fixed: VALUE}."
 _Rules = dict[str, Annotated[InputRule, _entry(_ALLOW, InputRule)]]
-Inputs = Annotated[
-    _Rules, BeforeValidator(as_map, json_schema_input_type=_Rules | list[str | _Rules])
-]
+Inputs = Annotated[_Rules, Before(as_map, written=_Rules | list[str | _Rules])]
 ExtraInputs = dict[
     ArgumentName,
     Annotated[ExtraInput, _entry("Write {type: string, required: true}.", ExtraInput)],
@@ -192,9 +191,7 @@ ExtraInputs = dict[
 Headers = Annotated[
     dict[
         Annotated[str, AfterValidator(_constant_header)],
-        Annotated[
-            str, PlainValidator(_header_value, json_schema_input_type=str | int | bool)
-        ],
+        Annotated[str, Read(_header_value, written=str | int | bool)],
     ],
     AfterValidator(_no_header_twice),
 ]

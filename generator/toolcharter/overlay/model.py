@@ -11,6 +11,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from toolcharter.diagnostics import Place
+from toolcharter.overlay.deferred import Deferred
 from toolcharter.overlay.editions import EDITIONS, Edition
 from toolcharter.overlay.examples import Example
 from toolcharter.overlay.inputs import ExtraInputs, Headers, InputRule, Inputs
@@ -68,6 +69,8 @@ class NotFor(Section):
 
 
 _NotFor = Annotated[NotFor, short_for("text", NotFor)]
+_Lookups = dict[str, Lookup]
+_After = Annotated[After, short_for("tool", After)]
 
 
 class Tool(Section):
@@ -106,7 +109,7 @@ class Tool(Section):
         description="List the arguments to allow, each with any rule; {} allows none. "
         "Without this key, every argument is allowed.",
     )
-    extra_inputs: ExtraInputs = Field(
+    extra_inputs: Annotated[ExtraInputs, Deferred(ExtraInputs)] = Field(
         {}, description="Describe arguments that only expressions read."
     )
     spec_descriptions: Flag = Field(
@@ -122,13 +125,13 @@ class Tool(Section):
     success: Expression | None = Field(
         None, description="Give an expression without which a 2xx is a refusal."
     )
-    lookups: dict[str, Lookup] = Field(
+    lookups: Annotated[_Lookups, Deferred(_Lookups)] = Field(
         {}, description="Name reads that expressions use, each as {operation, with}."
     )
-    rules: Rules = Field(
+    rules: Annotated[Rules, Deferred(Rules)] = Field(
         {}, description="Map error codes to {require, says}. They are judged in order."
     )
-    after: Annotated[After, short_for("tool", After)] | None = Field(
+    after: Annotated[After, Deferred(_After)] | None = Field(
         None, description="Name the call that must come first, as {tool, same, within}."
     )
     lock: Expression | None = Field(
@@ -162,7 +165,7 @@ class Tool(Section):
     timeout: Timeout = Field(30, description="Bound each attempt, as in 30s.")
     max_items: Positive = Field(100, description="Give the most items in a result.")
     max_bytes: Positive = Field(50_000, description="Give the most bytes in a result.")
-    examples: list[Example] = Field(
+    examples: Annotated[list[Example], Deferred(list[Example])] = Field(
         [], description="List calls and their outcomes, which `check` runs."
     )
     accept: Accepted = Field(

@@ -7,13 +7,11 @@ from typing import Annotated, Literal
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PlainValidator,
-    TypeAdapter,
 )
 from pydantic_core import PydanticCustomError
 
+from toolcharter.overlay.deferred import Deferred, Read
 from toolcharter.overlay.inputs import Base64
 from toolcharter.overlay.scalars import (
     Expression,
@@ -127,7 +125,7 @@ def _field(value: object) -> object:
         if not value.strip():
             raise fault("is empty.")
         # Not validated as a key, under which a meaning could not start with TODO.
-        return OutputField().model_copy(update={"means": _TEXT.validate_python(value)})
+        return OutputField().model_copy(update={"means": _TEXT.read(value)})
     return value or {}
 
 
@@ -135,25 +133,21 @@ def _output(value: object) -> object:
     if isinstance(value, str):
         remedy = "Write 'all', or a list of paths such as [id, status]."
         return word(value, "all", otherwise=remedy)
-    return _FIELDS.validate_python(as_map(value), strict=True)
+    return _FIELDS.read(as_map(value))
 
 
-_LAZY = ConfigDict(defer_build=True)
-_TEXT = TypeAdapter[str](Text, config=_LAZY)
-_Written = dict[str, str | OutputField | None]
-_FIELDS = TypeAdapter[dict[str, OutputField]](
+_TEXT = Deferred(Text)
+_FIELDS = Deferred(
     Annotated[
         dict[str, Annotated[OutputField, BeforeValidator(_field)]], Field(min_length=1)
-    ],
-    config=_LAZY,
+    ]
 )
+_Written = dict[str, str | OutputField | None]
 _All = spelled("all")
 
 Output = Annotated[
     dict[str, OutputField] | Literal["all"],
-    PlainValidator(
-        _output, json_schema_input_type=_All | _Written | list[str | _Written]
-    ),
+    Read(_output, written=_All | _Written | list[str | _Written]),
 ]
 Errors = Annotated[
     dict[

@@ -8,13 +8,12 @@ from typing import Annotated, Any, get_args
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
-    PlainValidator,
     WithJsonSchema,
 )
 
 from toolcharter.diagnostics import suggest
+from toolcharter.overlay.deferred import Before, Read
 from toolcharter.overlay.section import fault, shown, together
 from toolcharter.runtime.text import compact_json
 
@@ -52,26 +51,24 @@ def word(value: object, *words: str, otherwise: str = "") -> str:
     raise fault(f"cannot be {shown(value)}.", remedy)
 
 
-def any_case(literal: Any) -> BeforeValidator:
+def any_case(literal: Any) -> Before:
     words = get_args(literal)
-    return BeforeValidator(
-        lambda value: word(value, *words), json_schema_input_type=spelled(*words)
-    )
+    return Before(lambda value: word(value, *words), written=spelled(*words))
 
 
-def one_or_more(item: Any) -> BeforeValidator:
+def one_or_more(item: Any) -> Before:
     """A list, which may be written as its only item."""
-    return BeforeValidator(
+    return Before(
         lambda value: value if isinstance(value, list) else [value],
-        json_schema_input_type=item | list[item],
+        written=item | list[item],
     )
 
 
-def short_for(key: str, section: Any, short: Any = str) -> BeforeValidator:
+def short_for(key: str, section: Any, short: Any = str) -> Before:
     """A map, which may be written as the text of its main key."""
-    return BeforeValidator(
+    return Before(
         lambda value: {key: value} if isinstance(value, str) else value,
-        json_schema_input_type=short | section,
+        written=short | section,
     )
 
 
@@ -196,26 +193,20 @@ FlagText = spelled(*FLAGS)
 Text = Annotated[str, AfterValidator(_text)]
 Expression = Annotated[
     str,
-    PlainValidator(
+    Read(
         _expression,
-        json_schema_input_type=str | float | bool | list[Any] | dict[str, Any],
+        written=str | float | bool | list[Any] | dict[str, Any],
     ),
 ]
 Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Json = Annotated[Any, AfterValidator(_json)]
-Flag = Annotated[bool, PlainValidator(flag, json_schema_input_type=bool | FlagText)]
-Number = Annotated[float, PlainValidator(_number, json_schema_input_type=float)]
+Flag = Annotated[bool, Read(flag, written=bool | FlagText)]
+Number = Annotated[float, Read(_number, written=float)]
 # In seconds. The unit is required, since `window: 24` would quietly mean 24 seconds.
-Duration = Annotated[
-    float, PlainValidator(_duration, json_schema_input_type=_DurationText)
-]
+Duration = Annotated[float, Read(_duration, written=_DurationText)]
 FlagOrDuration = Annotated[
     bool | float,
-    PlainValidator(
-        _flag_or_duration, json_schema_input_type=bool | FlagText | _DurationText
-    ),
+    Read(_flag_or_duration, written=bool | FlagText | _DurationText),
 ]
 # A timeout may be bare seconds, as it is for the host.
-Timeout = Annotated[
-    float, PlainValidator(_seconds, json_schema_input_type=float | _DurationText)
-]
+Timeout = Annotated[float, Read(_seconds, written=float | _DurationText)]

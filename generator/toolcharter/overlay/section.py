@@ -141,7 +141,8 @@ class Section(BaseModel):
             remedy = suggest(meant, fields) if meant else known
             return fault("is an unknown key.", remedy, meant=meant)
         details = _in_words(error)
-        return fault(**details | {"remedy": details.get("remedy") or cls.advice(key)})
+        details["remedy"] = details.get("remedy") or cls.advice(key)
+        return fault(**details)
 
 
 def _in_words(error: ErrorDetails) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
+from toolcharter.overlay.deferred import Before, Deferred
 from toolcharter.overlay.editions import EDITIONS
 from toolcharter.overlay.examples import Prompt
 from toolcharter.overlay.inputs import Headers
@@ -97,7 +98,8 @@ class Auth(Section):
             try:
                 header_name(self.name)
             except PydanticCustomError as error:
-                yield fault(**(error.context or {}) | {"at": "name"})
+                said = error.context or {}
+                yield fault(said["problem"], said["remedy"], at="name")
 
 
 def _version(value: object) -> object:
@@ -137,9 +139,7 @@ def _digits_as_text(value: object) -> object:
 
 
 _Auth = Annotated[Auth, short_for("type", Auth, _AuthType)]
-_Variable = Annotated[
-    str, BeforeValidator(_digits_as_text, json_schema_input_type=str | int)
-]
+_Variable = Annotated[str, Before(_digits_as_text, written=str | int)]
 
 
 class Settings(Section):
@@ -207,7 +207,7 @@ class Settings(Section):
     phrases: _Path | None = Field(
         None, description="Give the path of a file that maps phrases to your wording."
     )
-    prompts: list[Prompt] = Field(
+    prompts: Annotated[list[Prompt], Deferred(list[Prompt])] = Field(
         [], description="List what users say, and the right tool, for `eval`."
     )
 

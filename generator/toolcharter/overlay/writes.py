@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, TypeAdapter
+from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
 
 from toolcharter.overlay.constraints import Condition
+from toolcharter.overlay.deferred import Deferred, Read
 from toolcharter.overlay.rules import OwnRead
 from toolcharter.overlay.scalars import (
     Duration,
@@ -41,28 +42,25 @@ def _as_schema(value: object) -> dict[str, Any]:
 
 
 def _unless(value: object) -> object:
-    adapter = _TEXT if isinstance(value, str) else _CONDITIONS
-    return adapter.validate_python(value, strict=True)
+    return (_TEXT if isinstance(value, str) else _CONDITIONS).read(value)
 
 
 _Conditions = Annotated[
     dict[
         str,
-        Annotated[
-            dict[str, Any], PlainValidator(_as_schema, json_schema_input_type=Condition)
-        ],
+        Annotated[dict[str, Any], Read(_as_schema, written=Condition)],
     ],
     Field(min_length=1),
 ]
-_CONDITIONS = TypeAdapter[Any](_Conditions, config=ConfigDict(defer_build=True))
-_TEXT = TypeAdapter[Any](Text, config=ConfigDict(defer_build=True))
+_CONDITIONS = Deferred(_Conditions)
+_TEXT = Deferred(Text)
 
 
 class ApprovalTerms(Section):
     unless: (
         Annotated[
             dict[str, dict[str, Any]] | str,
-            PlainValidator(_unless, json_schema_input_type=_Conditions | str),
+            Read(_unless, written=_Conditions | str),
         ]
         | None
     ) = Field(
@@ -120,7 +118,7 @@ class Idempotency(Section):
     check: Text | None = Field(
         None, description="Name a read tool that shows whether the write happened."
     )
-    confirm: Confirmation | None = Field(
+    confirm: Annotated[Confirmation, Deferred(Confirmation)] | None = Field(
         None,
         description="Give a read that settles an unknown outcome, as {operation, with, "
         "happened}.",
@@ -153,9 +151,9 @@ _AlwaysOrNever = spelled("always", "never")
 # Each union picks its arm by hand, so that an error is about the arm that was meant.
 Reversible = Annotated[
     bool | ReversibleBy,
-    PlainValidator(_reversible, json_schema_input_type=bool | FlagText | ReversibleBy),
+    Read(_reversible, written=bool | FlagText | ReversibleBy),
 ]
 Approval = Annotated[
     Literal["always", "never"] | ApprovalTerms,
-    PlainValidator(_approval, json_schema_input_type=_AlwaysOrNever | ApprovalTerms),
+    Read(_approval, written=_AlwaysOrNever | ApprovalTerms),
 ]
