@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import jsonschema_rs
 import pytest
@@ -9,8 +10,10 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.authoring.overlays import contracts, save
+from tests.authoring.overlays import contracts, operation, save
 from tests.authoring.refunds import (
+    ORDER,
+    OVERLAY,
     edited,
     faults,
     lookup,
@@ -463,3 +466,39 @@ def test_any_damage_gives_placed_errors_and_never_a_traceback(tmp_path, data):
         build_contracts(save(tmp_path, json.dumps(damaged, indent=1), spec()))
     except UnusableInput as error:
         assert all(each.place.line and each.remedy for each in error.diagnostics)
+
+
+MANUAL = (ROOT / "docs" / "overlay.md").read_text("utf-8")
+FRAGMENTS = re.findall(
+    r"```yaml\n(?!toolcharter|overlay|language)(.*?)```", MANUAL, re.DOTALL
+)
+
+
+@pytest.mark.parametrize("text", FRAGMENTS, ids=lambda text: text.partition(":")[0])
+def test_each_fragment_of_the_manual_builds(tmp_path, text):
+    api = spec()
+    labels = {"type": "array", "items": obj(id="integer", name="string")}
+    meta = obj(last="string", continues="boolean")
+    api["paths"]["/labels"] = {"get": operation("listLabels", returns=labels)}
+    api["paths"]["/comments/{id}"] = {
+        "delete": operation("deleteComment", parameter("id", "path"))
+    }
+    api["paths"]["/orders/{order_id}/refunds"]["post"] = operation(
+        "refundOrder",
+        parameter("order_id", "path"),
+        body=obj(
+            amount="integer", currency="string", label_id="integer", after="string"
+        ),
+        returns=obj(**ORDER["properties"], content="string", ok="boolean", meta=meta),
+    )
+    keys = yaml.safe_load(text)
+    quote, void, _ = OVERLAY["tools"].values()
+    edits = {
+        "/tools/get_order": quote | {"operation": "getOrder", "output": ["id"]},
+        "/tools/delete_comment": void | {"operation": "deleteComment"},
+        "/defaults/lookups/labels": {"operation": "listLabels"},
+        "inputs": dict.fromkeys(["order_id", "amount", "currency", "after"])
+        | keys.pop("inputs", {}),
+    }
+    edits |= {f"/{key}" if key == "auth" else key: keys[key] for key in keys}
+    assert refund(tmp_path, edits, api)["name"] == "refund_order"
