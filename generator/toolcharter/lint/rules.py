@@ -60,17 +60,18 @@ def _unconfined(
     used = _confining_context(tool)
     if "after" in tool and tool["after"]["same"]:
         used |= _confining_context(tools[tool["after"]["tool"]])
+    replaced = [key for key, rule in own.items() if rule.sources and not rule.value]
     wanted = {
         rule.context
         for key, rule in lowered.scope.overlay.common_inputs.items()
-        if rule.context and not (key in own and own[key].sources)
+        if rule.context and key not in replaced
     }
     for key in sorted(wanted - used):
         yield Finding(
             "unconfined",
             ("operation",),
-            f"'defaults' confines tools to the context's '{key}', but this operation "
-            "has no input for it, so it reaches anyone's records.",
+            f"'defaults' confines tools to the context's '{key}', but this one neither "
+            "sends nor checks it, so it reaches anyone's records.",
             f"Add a rule that compares the record's owner with context.{key}.",
             is_new=True,
         )

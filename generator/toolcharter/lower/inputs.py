@@ -34,12 +34,8 @@ def lower_tool_inputs(scope: ToolScope, offered: ApiInputs) -> Inputs:
     inputs = lower_inputs(scope, offered, _chosen(scope, offered), extra)
     if scope.tool.spec_descriptions:
         return inputs
-    return replace(
-        inputs,
-        schema=without_descriptions(
-            inputs.schema, own_descriptions(scope, inputs.entries)
-        ),
-    )
+    own = own_descriptions(scope, inputs.entries)
+    return replace(inputs, schema=without_descriptions(inputs.schema, but=own))
 
 
 def lower_inputs(
@@ -57,7 +53,8 @@ def lower_inputs(
             continue  # the schema `false`: nothing may be sent here
         members.append(narrow(scope, name, shapes, each.required, entries))
         wire.append(_written(scope, each, members[-1].member, entries))
-        if _spreads_any_key(wire[-1], members[-1]):
+        # In a lookup the keys are the author's, not a model's.
+        if _spreads_any_key(wire[-1], members[-1]) and not scope.within:
             _check_nothing_left_out(scope, name, offered, chosen)
     report_clashes(scope, wire, scope.place("inputs"))
     sent = {each.get("argument") for each in wire}
