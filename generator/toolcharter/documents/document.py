@@ -4,13 +4,14 @@ import gc
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from toolcharter.diagnostics import Place, UnusableInput
 from toolcharter.documents import mistaken_files as causes
 from toolcharter.documents import sources
+from toolcharter.documents.applications import application_named, spec_of
 from toolcharter.documents.json_reader import JsonReader, ascii_json
 from toolcharter.documents.limits import Key, Keys
 
@@ -29,7 +30,7 @@ class Document:
     uri: str  # where it was found, for the references in it
     # JSON values only. YAML aliases share theirs, so copy before changing any.
     data: Any = field(repr=False)
-    _line: Callable[[Keys], int] = field(repr=False)
+    _line: Callable[[Keys], int | None] = field(repr=False)
 
     def place(self, *keys: Key) -> Place:
         """The line of that key or index, else of its nearest parent."""
@@ -54,6 +55,19 @@ def read_document(
         name = str(source)
         content = sources.read_file(Path(source))
         uri = Path(source).resolve().as_uri()
+    return _parsed(content, name, uri, strict_keys)
+
+
+def read_spec(source: str) -> Document:
+    """As `read_document`, but `module:app` names an application that gives its spec."""
+    if (application := application_named(source)) is None:
+        return read_document(source)
+    uri = (application.folder.resolve() / "openapi.json").as_uri()
+    document = _parsed(spec_of(application, source), source, uri, strict_keys=False)
+    return replace(document, _line=lambda _: None)  # there is no file to look in
+
+
+def _parsed(content: bytes, name: str, uri: str, strict_keys: bool) -> Document:
     content = sources.as_utf8(content, name)
     causes.refuse_other_content(content, name)
     with _collector_paused():

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.documents import Document, read_document
+from toolcharter.documents import Document, read_spec
 from toolcharter.runtime.text import shorten
 from toolcharter.spec.files import Files
 from toolcharter.spec.nodes import File, Node, kind_of
@@ -37,7 +37,7 @@ def load_spec(
     allow_remote_refs: bool = False,
     server_variables: Mapping[str, str] = MappingProxyType({}),
 ) -> Spec:
-    document = read_document(source)
+    document = read_spec(source)
     if not isinstance(document.data, dict):
         raise unusable(
             Place(document.name),
