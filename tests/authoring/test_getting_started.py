@@ -209,3 +209,131 @@ def test_from_a_live_giteas_spec_to_a_working_tool_in_four_commands(tmp_path):
         assert called.returncode == 0, called
         assert json.loads(called.stdout)["data"]["title"] == "Hello"
         assert [issue["title"] for issue in gitea.issues(repo)] == ["Hello"]
+
+
+def save(tmp_path, spec):
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+
+
+def listed(*query):
+    found = json.loads(toolcharter("list", *query, "--json").stdout)
+    return [each["operation"] for each in found]
+
+
+def started(*arguments):
+    return yaml.safe_load(toolcharter("init", *arguments, "-o-").stdout)
+
+
+def many_operations(**operations):
+    """Each is a route and the keys of `one_operation`."""
+    spec = one_operation() | {"paths": {}}
+    for name, (route, keys) in operations.items():
+        ((path, item),) = one_operation(route, operationId=name, **keys)[
+            "paths"
+        ].items()
+        spec["paths"].setdefault(path, {}).update(item)
+    return spec
+
+
+def test_list_puts_the_best_match_first_and_reads_descriptions(tmp_path):
+    file = {"type": "string", "description": "The file to upload."}
+    spec = many_operations(
+        getLog=("GET /log", {"description": "<p>Shows closed issues. Paged.</p>"}),
+        editIssue=("PATCH /issues", {"body": obj(state="string")}),
+        addAsset=("POST /assets", {"body": obj(data=file)}),
+        uploadLogo=("PUT /logo", {}),
+    )
+    save(tmp_path, spec)
+    assert listed("spec.json", "upload") == ["uploadLogo", "addAsset"]
+    assert set(listed("spec.json", "close", "an", "issue")) == {"editIssue", "getLog"}
+    assert listed("spec.json", "update issues") == ["editIssue"]
+    assert toolcharter("list", "spec.json", "paged").stdout.endswith(
+        "  Shows closed issues.\n"
+    )
+
+
+def test_list_on_real_specs(outside_spec):
+    gitea = outside_spec("gitea.swagger.json")
+    assert listed(gitea, "close issue")[0] == "issueEditIssue"
+    assert "repoCreateReleaseAttachment" in listed(gitea, "upload")[:3]
+    rows = toolcharter("list", outside_spec("stripe.json"), "refund", "--json").stdout
+    summaries = {row["id"]: row["summary"] for row in json.loads(rows)}
+    assert summaries["GetRefunds"].startswith("Returns a list of all refunds")
+
+
+def array(items):
+    return {"type": "array", "items": items}
+
+
+TRUCK = obj(colour="string", id="string", name="string")
+
+
+@pytest.mark.parametrize(
+    ("reply", "prefix"),
+    [
+        (obj(content=array(TRUCK), number="integer", last="boolean"), "content[]."),
+        (obj(object="string", data=array(TRUCK), has_more="boolean"), "data[]."),
+        (obj(id="string", results=array(TRUCK), next_cursor="string"), "results[]."),
+        (obj(status="string", message="string", data=TRUCK), "data."),
+        (obj(ok="boolean", truck=TRUCK, meta=obj(id="string")), "truck."),
+        (obj(messages=array(TRUCK), nextPageToken="string"), "messages[]."),
+        (obj(depot_id="string", trucks=array(TRUCK)), "trucks[]."),
+        (obj(id="integer", jsonrpc="string", result=TRUCK), "result."),
+        (obj(_embedded=obj(trucks=array(TRUCK)), page=obj()), "_embedded.trucks[]."),
+        (obj(edges=array(obj(cursor="string", node=TRUCK))), "edges[].node."),
+        (obj(data=array(obj(id="string", attributes=TRUCK))), "data[].attributes."),
+        (obj(id="string", name="string", total="integer", items=array(TRUCK)), ""),
+        (array(TRUCK), ""),
+    ],
+)
+def test_init_keeps_the_records_and_not_the_envelope(tmp_path, reply, prefix):
+    save(tmp_path, one_operation(returns=reply))
+    kept = started("spec.json", "op")["tools"]["op"]["output"]
+    assert {f"{prefix}id", f"{prefix}name"} <= set(kept)
+    assert len(kept) <= 4
+    assert not {"number", "status", "meta.id"} & set(kept)
+
+
+def test_init_stays_short_and_shares_inputs_without_widening_a_tool(tmp_path):
+    wide = obj(id="string", name="string", **{f"field{n}": "string" for n in range(60)})
+    owner, team = parameter("owner", "path"), parameter("team", required=True)
+    optional = [parameter(f"option{n}") for n in range(30)]
+    keys = {"parameters": [owner, team, *optional], "returns": wide}
+    operations = {f"get{n}": (f"GET /{{owner}}/{n}", keys) for n in range(15)}
+    keys = {"parameters": [owner, parameter("team")], "body": obj(state="string")}
+    save(tmp_path, many_operations(**operations, edit=("PATCH /{owner}", keys)))
+    path = tmp_path / "many.yaml"
+    toolcharter("init", "spec.json", *operations, "edit", "-o", path)
+    text = path.read_text("utf-8")
+    assert len(text.splitlines()) < 250
+    assert yaml.safe_load(text)["defaults"] == {"inputs": {"owner": None}}
+
+    path.write_text(
+        text.replace("does: TODO", "does: Does it.").replace(
+            "max_tools: TODO", "max_tools: 16"
+        )
+    )
+    decide(path)
+    assert "repeatable' is still marked TODO" in toolcharter("generate", path).stderr
+    path.write_text(path.read_text().replace("repeatable: TODO", "repeatable: true"))
+    built = build_contracts(path)
+    assert built.settings.toolcharter == 2
+    first, *_, edit = (
+        t["input_schema"]["properties"] for t in built.contracts["tools"]
+    )
+    assert (list(first), list(edit)) == (["owner", "team"], ["owner"])
+
+
+def test_init_says_when_the_spec_declares_no_credential(tmp_path):
+    spec = one_operation(returns=obj(ok="boolean", id="string"))
+    save(tmp_path, spec)
+    result = toolcharter("init", "spec.json", "op", "-o-")
+    assert "no credential" in result.stderr
+    assert "no credential" in result.stdout
+    assert yaml.safe_load(result.stdout)["tools"]["op"]["success"] == "response.ok"
+    spec["security"] = [{"key": []}]
+    spec["components"]["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer"}
+    }
+    save(tmp_path, spec)
+    assert "no credential" not in toolcharter("init", "spec.json", "op", "-o-").output

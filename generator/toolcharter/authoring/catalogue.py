@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from http import HTTPMethod
 
+from toolcharter.authoring.relevance import ranked
+from toolcharter.authoring.summaries import summary_of
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
 from toolcharter.runtime.contract import JsonObject
 from toolcharter.runtime.text import shorten
@@ -16,7 +18,7 @@ _WIDEST_COLUMN = 48  # one long id must not push every other row to the right
 def search(
     spec: Spec, words: Iterable[str], tags: Sequence[str], methods: Iterable[str]
 ) -> list[OperationEntry]:
-    """Operations with all the words, any of the tags and any of the methods."""
+    """Operations with all the words, any tag and any method, the best first."""
     entries = spec.entries
     wanted_tags = {tag.casefold() for tag in tags}
     known = {tag.casefold(): tag for entry in entries for tag in entry.tags}
@@ -33,20 +35,13 @@ def search(
     if wrong := sorted(wanted_methods - all_methods):
         remedy = suggest(wrong[0], sorted(all_methods))
         raise unusable(Place("--method"), f"There is no method '{wrong[0]}'.", remedy)
-    terms = " ".join(words).casefold().split()
-    return [
+    candidates = [
         entry
         for entry in entries
         if (not wanted_methods or entry.method.upper() in wanted_methods)
         and (not wanted_tags or wanted_tags & {tag.casefold() for tag in entry.tags})
-        and all(term in _searched(entry) for term in terms)
     ]
-
-
-def _searched(entry: OperationEntry) -> str:
-    return " ".join(
-        [entry.id or "", entry.route, entry.summary, *entry.tags]
-    ).casefold()
+    return ranked(spec, candidates, " ".join(words))
 
 
 def selectors(spec: Spec) -> dict[OperationEntry, str]:
@@ -91,7 +86,7 @@ def as_json(spec: Spec, entries: Sequence[OperationEntry]) -> list[JsonObject]:
             "id": entry.id,
             "method": entry.method,
             "path": entry.path,
-            "summary": entry.summary,
+            "summary": summary_of(spec, entry),
             "tags": list(entry.tags),
             "deprecated": entry.deprecated,
         }
@@ -99,12 +94,12 @@ def as_json(spec: Spec, entries: Sequence[OperationEntry]) -> list[JsonObject]:
     ]
 
 
-def as_lines(entries: Sequence[OperationEntry]) -> Iterator[str]:
+def as_lines(spec: Spec, entries: Sequence[OperationEntry]) -> Iterator[str]:
     rows = [(entry.id or "-", entry.route) for entry in entries]
     widths = [
         min(max(map(len, cells)), _WIDEST_COLUMN) for cells in zip(*rows, strict=True)
     ]
     for row, entry in zip(rows, entries, strict=True):
-        summary = shorten(" ".join(entry.summary.split()), 80)
+        summary = shorten(" ".join(summary_of(spec, entry).split()), 80)
         mark = "(deprecated) " if entry.deprecated else ""
         yield "  ".join([*map(str.ljust, row, widths), mark + summary]).rstrip()

@@ -42,7 +42,8 @@ def list_operations(
 ) -> None:
     """Find operations in a spec.
 
-    Every one of the WORDS must be in an operation's id, method, path, summary or tags.
+    SPEC is a file, a URL, or module:app for a FastAPI application. The best matches
+    for the WORDS come first: names count most, then descriptions, then inputs.
     """
     from toolcharter.authoring import catalogue
 
@@ -56,7 +57,7 @@ def list_operations(
     if as_json:
         click.echo(json.dumps(catalogue.as_json(spec, found), indent=2))
         return
-    for line in catalogue.as_lines(found):
+    for line in catalogue.as_lines(spec, found):
         show(line)
     show(f"{len(found):,} of {len(spec.entries):,} operations.", err=True)
 
@@ -82,29 +83,37 @@ def init(
 ) -> None:
     """Start an overlay for some operations of a spec.
 
+    SPEC is a file, a URL, or module:app for a FastAPI application.
+
     An OPERATION is an operationId, or a method and path such as "GET /orders". The
     decisions that are yours are marked TODO, and generation fails until you make them.
     """
-    from toolcharter.authoring import catalogue, starter
+    from toolcharter.authoring import catalogue, names, starter
     from toolcharter.overlay.names import package_name_problem, usable_package_name
 
     if package is not None and (problem := package_name_problem(package)):
         advice = f"It {problem}. Try '{usable_package_name(package)}'."
         raise click.BadParameter(advice, param_hint="--package")
     spec = _load(source, allow_remote_refs)
-    package = package or starter.package_for(spec)
+    package = package or names.package_for(spec)
     output = output or Path(f"{package.removesuffix('_tools')}.overlay.yaml")
-    text = starter.starter_overlay(
+    started = starter.starter_overlay(
         spec,
         catalogue.choose(spec, selectors),
         package=package,
         source=_as_seen_from(output, source),
         allow_remote_refs=allow_remote_refs,
     )
+    if started.lacks_credential:
+        show(
+            "note: The spec declares no credential for these operations, so none will "
+            "be sent. If the API needs one, set `auth` in the overlay.",
+            err=True,
+        )
     if str(output) == "-":
-        click.echo(text.encode("utf-8"), nl=False)
+        click.echo(started.text.encode("utf-8"), nl=False)
         return
-    _create(output, text)
+    _create(output, started.text)
     show(f"Wrote {output}. Decide each TODO in it, then run:")
     show(f"  toolcharter generate {shlex.quote(str(output))}")
 

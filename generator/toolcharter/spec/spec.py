@@ -59,6 +59,10 @@ class Spec:
         value = self._of(entry).node.value
         return value if isinstance(value, dict) else {}
 
+    def raw_path_parameters(self, entry: OperationEntry) -> list[Any]:
+        """What the operation's path declares for all of its operations."""
+        return [item["parameters"].value for item in self._of(entry).path_items]
+
     def resolve(self, ref: str) -> RawSchema:
         """The schema that a `$ref` from any schema of this spec names. One hop."""
         return self._references.resolve(ref)

@@ -1,0 +1,106 @@
+"""What a first overlay says of each operation, and what it leaves to a person."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from toolcharter.authoring.catalogue import selectors
+from toolcharter.authoring.names import function_of, tool_names
+from toolcharter.authoring.records import Fields, reply_fields
+from toolcharter.authoring.summaries import first_sentence, summary_of
+from toolcharter.diagnostics import UnusableInput
+from toolcharter.lower.api_inputs import ApiInput, read_api_inputs, sendable_shapes
+from toolcharter.lower.idempotency import without_keys
+from toolcharter.runtime.contract import methods
+from toolcharter.runtime.text import compact_json, shorten
+from toolcharter.schemas.inputs import input_schema
+from toolcharter.schemas.prose import one_line
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.spec import Spec
+from toolcharter.spec.model import Operation, OperationEntry
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    about: str
+    is_taken: bool
+    names_a_place: bool  # required, and outside the body, as an owner or an id is
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    selector: str
+    entry: OperationEntry
+    does: str
+    arguments: list[Argument]
+    output: Fields
+
+    @property
+    def is_read(self) -> bool:
+        return self.entry.method in methods.SAFE
+
+    @property
+    def sets_state(self) -> bool:
+        return self.entry.method in methods.SET_STATE
+
+
+def drafts_for(spec: Spec, operations: Sequence[Operation]) -> list[Draft]:
+    chosen_by = selectors(spec)
+    names = tool_names([operation.entry for operation in operations])
+    drafts = []
+    for operation, name in zip(operations, names, strict=True):
+        entry = operation.entry
+        reader = ShapeReader(spec, entry)
+        # FastAPI's summary is only the function's name, and its docstring says more.
+        docstring = first_sentence(operation.description) if function_of(entry) else ""
+        does = shorten(one_line(docstring or summary_of(spec, entry)), 200)
+        arguments, output = (
+            _arguments(reader, operation),
+            reply_fields(reader, operation),
+        )
+        drafts.append(Draft(name, chosen_by[entry], entry, does, arguments, output))
+    return drafts
+
+
+def shared_arguments(drafts: Sequence[Draft]) -> list[Argument]:
+    """A default reaches every tool that has the argument, so each must want it."""
+    every = [argument for draft in drafts for argument in draft.arguments]
+    uses = Counter(each.name for each in every if each.names_a_place)
+    unwanted = {each.name for each in every if not each.is_taken}
+    firsts = {each.name: each for each in reversed(every) if each.names_a_place}
+    return [firsts[name] for name, n in uses.items() if n > 1 and name not in unwanted]
+
+
+def _arguments(reader: ShapeReader, operation: Operation) -> list[Argument]:
+    offered = without_keys(read_api_inputs(reader, operation)).by_argument
+    # A read with no required argument starts with them all; a write starts with none.
+    takes_all = operation.entry.method in methods.SAFE and not any(
+        each.required for each in offered.values()
+    )
+    return [
+        Argument(
+            name,
+            _about(reader, each),
+            is_taken=each.required or takes_all,
+            names_a_place=each.required and each.location != "body",
+        )
+        for name, each in offered.items()
+    ]
+
+
+def _about(reader: ShapeReader, api_input: ApiInput) -> str:
+    try:
+        schema, _ = input_schema(reader, sendable_shapes(reader, api_input))
+    except UnusableInput:
+        schema = {}  # `generate` explains, should this argument be picked
+    kind = schema.get("format") or schema.get("type", "")
+    if "enum" in schema:
+        kind = [v if isinstance(v, str) else compact_json(v) for v in schema["enum"]]
+    facts = [
+        "required" if api_input.required else "",
+        kind if isinstance(kind, str) else " | ".join(kind),
+        schema.get("description", ""),
+    ]
+    return "; ".join(filter(None, facts))

@@ -1,0 +1,198 @@
+"""Which fields of a reply a first overlay keeps: the records', not the envelope's."""
+
+import re
+from dataclasses import dataclass, field
+
+from toolcharter.lint.words import is_secret
+from toolcharter.lower.outputs import success_reply, through_lists
+from toolcharter.overlay.names import snake_case
+from toolcharter.runtime.contract import page_names
+from toolcharter.schemas.outputs import field_shapes, fields_of
+from toolcharter.schemas.reader import ShapeReader
+from toolcharter.schemas.shape import Shape
+from toolcharter.spec.model import Operation
+
+_DEEPEST = 4
+_FEW = 4
+_IDENTITY = ("id", "uuid", "guid", "sid", "name", "title")
+_USUAL = (*_IDENTITY, "number", "status", "state")
+_PAYLOADS = (
+    *page_names.LISTS,
+    *("result", "response", "payload", "embedded", "d", "hits", "edges", "nodes"),
+    *("resources", "entries", "elements", "rows", "list", "objects"),
+)
+# A record may keep all but its id one level down.
+_INSIDES = (
+    "attributes",
+    "fields",
+    "properties",
+    "source",
+    "node",
+    "metadata",
+    "snippet",
+)
+_TOTAL = re.compile(
+    r"(odata_)?count|total(_(count|elements|items|records|results|size))?"
+)
+_PAGING = re.compile(
+    r"(.*_)?(pages?|paging|pagination|pageable|cursors?|offset|limit)(_.*)?"
+    r"|(has|is)_(more|next|prev|last).*|(odata_)?(next|prev|previous|continuation).*"
+    r"|total_(count|elements|items|records|results)|more"
+)
+_WRAPPING = re.compile(
+    r"(.*_)?(count|size|total|links?|meta|metadata|token|errors?|warnings?|messages?)"
+    r"|(total|odata|api|number_of|incomplete|max|start)(_.*)?|(request|trace|correlation)_?id"
+    r"|ok|success|status(_code)?|code|msg|timestamp|version|took|timed_out|shards"
+    r"|first|last|empty|number|sort|skip|self|href|url|object|kind|etag|schemas"
+    r"|included|includes|facets|jsonapi|jsonrpc|done|(first|last)_id"
+)
+
+
+@dataclass
+class Fields:
+    """Paths as `output` takes them."""
+
+    kept: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    related: dict[str, list[str]] = field(default_factory=dict)  # with its siblings
+    flag: str | None = None  # a boolean by which the API reports failure in a 2xx
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    path: str
+    is_list: bool
+    inner: list[Shape]  # its own shapes, or those of its items
+
+    @property
+    def word(self) -> str:
+        return snake_case(self.name)
+
+    @property
+    def is_nested(self) -> bool:
+        return self.is_list or any(
+            shape.type == "object" or shape.properties for shape in self.inner
+        )
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.path}{'[]' * self.is_list}."
+
+
+def reply_fields(reader: ShapeReader, operation: Operation) -> Fields:
+    shapes = success_reply(reader, operation).shapes
+    fields, is_list = Fields(), any(shape.type == "array" for shape in shapes)
+    _choose(
+        reader, through_lists(reader, shapes), "", _DEEPEST, fields, is_item=is_list
+    )
+    for name in ("ok", "success"):
+        if any(shape.type == "boolean" for shape in field_shapes(reader, shapes, name)):
+            fields.flag = fields.flag or name
+    return fields
+
+
+def _choose(
+    reader: ShapeReader,
+    shapes: list[Shape],
+    prefix: str,
+    depth: int,
+    fields: Fields,
+    *,
+    is_item: bool,
+) -> None:
+    members = [_member(reader, shapes, prefix, name) for name in fields_of(shapes)]
+    harmless = [each for each in members if not is_secret(each.name)]
+    # What a list holds is a record, unless it has nothing of its own to show.
+    is_record = is_item and not all(each.is_nested for each in members)
+    if opened := _payloads(harmless) if depth and not is_record else []:
+        plain = [each for each in harmless if not each.is_nested]
+        kept = [e for e in plain if _TOTAL.fullmatch(e.word) or not _only_wraps(e)][
+            :_FEW
+        ]
+    else:
+        kept, opened = _of_a_record(harmless, may_open=depth > 0)
+    for member in opened:
+        if fields_of(member.inner):
+            _choose(
+                reader,
+                member.inner,
+                member.prefix,
+                depth - 1,
+                fields,
+                is_item=member.is_list,
+            )
+        else:
+            fields.kept.append(member.path)
+    fields.kept += [member.path for member in kept]
+    for member in (each for each in members if each not in (*kept, *opened)):
+        if inner := sorted(
+            fields_of(member.inner), key=lambda n: n.lower() not in _USUAL
+        ):
+            fields.related[member.prefix + inner[0]] = inner[1:]
+        else:
+            fields.others.append(member.path)
+
+
+def _of_a_record(
+    members: list[_Member], *, may_open: bool
+) -> tuple[list[_Member], list[_Member]]:
+    """The members that say which record this is, and those to look into for more."""
+    plain = [each for each in members if not each.is_nested]
+    kept = [each for each in plain if each.word in _USUAL]
+    nested = [
+        e
+        for e in members
+        if may_open
+        and fields_of(e.inner)
+        and (e.word in _INSIDES or not _only_wraps(e))
+    ]
+    is_thin = len(plain) <= _FEW and not any(e.word in ("name", "title") for e in kept)
+    if insides := [each for each in nested if is_thin and each.word in _INSIDES]:
+        return kept, insides
+    if len(kept) >= 2:
+        return kept, []
+    rest = [each for each in plain if each not in kept]
+    rest.sort(key=lambda each: each.word.rpartition("_")[2] not in _USUAL)
+    kept = [*kept, *rest][:_FEW]
+    opened = nested[:2] if sum(not _only_wraps(each) for each in plain) < 2 else []
+    return kept or ([] if opened else members[:_FEW]), opened
+
+
+def _member(
+    reader: ShapeReader, holders: list[Shape], prefix: str, name: str
+) -> _Member:
+    shapes = field_shapes(reader, holders, name)
+    is_list = any(shape.type == "array" for shape in shapes)
+    return _Member(name, prefix + name, is_list, through_lists(reader, shapes))
+
+
+def _payloads(members: list[_Member]) -> list[_Member]:
+    """What an envelope holds. Nothing, if these are the members of a record."""
+    own = [each for each in members if each.word in _PAYLOADS or not _only_wraps(each)]
+    nested = [each for each in own if each.is_nested]
+    usual = [each for each in nested if each.word in _PAYLOADS]
+    lists = [each for each in nested if each.is_list]
+    plain = [each for each in own if not each.is_nested]
+    if not nested:  # what seemed to be wrapping, such as `messages`, is all there is
+        lists = [
+            e
+            for e in members
+            if e.is_list and e.word not in ("errors", "links", "warnings")
+        ]
+    is_paged = any(_PAGING.fullmatch(each.word) for each in members)
+    if is_paged and any(each.is_list for each in usual):
+        return usual[:1]
+    if any(each.word in _IDENTITY for each in plain):
+        return []
+    if usual and len(plain) <= _FEW:
+        return usual[:1]
+    if lists and (len(plain) < _FEW or (is_paged and len(lists) == 1)):
+        return ([each for each in lists if fields_of(each.inner)] or lists)[:3]
+    return nested[:3] if len(plain) <= 1 else []
+
+
+def _only_wraps(member: _Member) -> bool:
+    if member.is_list and member.word == "pages":
+        return False
+    return bool(_PAGING.fullmatch(member.word) or _WRAPPING.fullmatch(member.word))
