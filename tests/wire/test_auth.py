@@ -1,13 +1,25 @@
 import asyncio
 import base64
 import logging
+import re
+import runpy
 from urllib.parse import quote
 
 import httpx2
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.session import Session
 
 from tests.support.api import Api, Reply
-from tests.support.packages import one_operation, parameter, read_tool, write_tool
+from tests.support.packages import (
+    ROOT,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    write_tool,
+)
 from tests.wire.building import faults, package_of, tool
 
 KEY = "k3y/0123456789+abcdefghijklmnopq"
@@ -168,3 +180,49 @@ def test_a_refused_oauth2_client_tries_the_form_then_fails(oauth, api):
     assert error["code"] == "unauthorized"
     assert error["message"].endswith("[redacted] is wrong")
     assert ("client_id", "app") in api.requests[1].form
+
+
+@pytest.mark.parametrize("auth", [None, {"W_TOKEN": "own"}, lambda: {"W_TOKEN": "own"}])
+@pytest.mark.filterwarnings("ignore:.*principal")
+def test_a_users_view_takes_no_secret_from_the_environment(package, api, auth):
+    with package.Tools(base_url=api.url, per_user=True) as tools:
+        try:
+            message = tools.view(auth=auth).call("read")["error"]["message"]
+        except package.ConfigurationError as error:
+            message = str(error)
+    assert "never takes a secret from the environment" in message
+    assert not api.requests
+
+
+def test_the_manuals_aws_recipe_signs_what_is_sent(
+    generate, api, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "an-example-secret")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "an-example-session")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    manual = (ROOT / "docs" / "credentials.md").read_text("utf-8")
+    code = manual.partition("## AWS")[2].split("```")[1].removeprefix("python")
+    (tmp_path / "recipe.py").write_text(code)
+    recipe = runpy.run_path(tmp_path / "recipe.py")
+    parameters = [parameter("name", "path"), parameter("q")]
+    spec = one_operation("POST /{name}", parameters=parameters, body=obj(text="string"))
+    package = generate(spec, {"send": write_tool()}, auth={"type": "none"})
+    with httpx2.Client(auth=recipe["SigV4"]("execute-api", "eu-west-1")) as client:
+        options = {"http_client": client, "approver": lambda _: True}
+        tools = package.Tools(base_url=api.url, **options)
+        assert tools.send(name="a b", q="x y/é", text="é")["ok"]
+
+    (sent,) = api.requests
+    names, signature = re.search(
+        r"SignedHeaders=(\S+), Signature=(\w+)", sent.headers["authorization"]
+    ).groups()
+    assert {"host", "x-amz-security-token", "idempotency-key"} <= set(names.split(";"))
+    headers = {name: sent.headers[name] for name in names.split(";")}
+    arrived = AWSRequest(
+        sent.method, api.url + sent.path, headers, sent.body, dict(sent.query)
+    )
+    arrived.context["timestamp"] = headers["x-amz-date"]
+    server = SigV4Auth(Session().get_credentials(), "execute-api", "eu-west-1")
+    to_sign = server.string_to_sign(arrived, server.canonical_request(arrived))
+    assert server.signature(to_sign, arrived) == signature

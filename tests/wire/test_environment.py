@@ -5,7 +5,9 @@ import ipaddress
 import os
 import ssl
 
+import httpx2
 import pytest
+import trustme
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -22,7 +24,9 @@ from tests.wire.building import package_of, tool
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
-    return package_of(tmp_path_factory, {"write": tool("POST /", write_tool())})
+    return package_of(
+        tmp_path_factory, {"write": tool("POST /", write_tool()), "read": tool()}
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +63,35 @@ def secure(certificate):
     server.url = server.url.replace("http:", "https:")
     with server:
         yield server
+
+
+@pytest.fixture
+def mutual(tmp_path, monkeypatch):
+    """mutual() is a server that wants a certificate; mutual.issue(name) makes one."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+
+    def serve():
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        authority.configure_trust(context)
+        context.verify_mode, server = ssl.CERT_REQUIRED, Api()
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.url = server.url.replace("http:", "https:")
+        return server
+
+    def issue(name):
+        issued, files = (
+            authority.issue_cert(name),
+            (tmp_path / name, tmp_path / f"{name}.key"),
+        )
+        issued.cert_chain_pems[0].write_to_path(files[0])
+        issued.private_key_pem.write_to_path(files[1])
+        return files
+
+    serve.issue = issue
+    return serve
 
 
 def unsent(result):
@@ -102,3 +135,42 @@ def test_an_unusable_proxy_is_named_but_not_quoted(call, api, monkeypatch):
     assert "ALL_PROXY" in message
     assert "hunter2" not in message
     assert not api.requests
+
+
+def test_a_client_certificate_says_who_is_calling(call, mutual, monkeypatch):
+    ann, bob = mutual.issue("ann"), mutual.issue("bob")
+    with mutual() as server:
+        assert call(server.url, "write", client_cert=ann)["ok"]
+        assert call(server.url, "write", client_cert=ann)["replayed"]
+        assert not call(server.url, "write")["ok"]
+        monkeypatch.setenv("DEMO_TOOLS_CLIENT_CERT", str(bob[0]))
+        monkeypatch.setenv("DEMO_TOOLS_CLIENT_KEY", str(bob[1]))
+        assert call(server.url, "write")["ok"]
+    assert len(server.requests) == 2
+
+
+def test_a_client_certificate_does_not_follow_a_redirect(call, mutual):
+    with mutual() as server, mutual() as other:
+        server.default = Reply({}, 302, {"location": other.url})
+        assert not call(server.url, "read", client_cert=mutual.issue("ann"), timeout=1)[
+            "ok"
+        ]
+    assert server.requests
+    assert not other.requests
+
+
+def test_an_unusable_client_certificate_raises_at_once(
+    package, api, mutual, certificate
+):
+    ann, bob = mutual.issue("ann"), mutual.issue("bob")
+    package.Tools(base_url=api.url, client_cert=certificate).close()
+    with httpx2.Client() as client:
+        for options, said in [
+            ({"client_cert": (ann[0], "absent.key")}, "absent.key cannot be read"),
+            ({"client_cert": (ann[0], bob[1])}, "holds its key"),
+            ({"client_cert": ann[1].read_text()}, "takes paths"),
+            ({"client_cert": 5}, "must be the path"),
+            ({"client_cert": ann, "http_client": client}, "your http_client"),
+        ]:
+            with pytest.raises(package.ConfigurationError, match=said):
+                package.Tools(base_url=api.url, **options)

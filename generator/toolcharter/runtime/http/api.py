@@ -42,6 +42,7 @@ class Exchange:
     answer: Reply | Failure  # a failure's `retryable` and `effect` are a read's
     status: int | None = None
     retry_after: float | None = None
+    refusal: Reply | None = None  # the reply that a failure was read from
 
 
 class Api:
@@ -256,17 +257,18 @@ def _outcome(
         moved = failure("upstream_error", message, say("transport.redirected.hint"))
         moved["error"]["status"] = status
         # Even a 307 can come after the work is done, so it proves nothing.
-        return Exchange("unknown", moved, status)
+        return Exchange(_delivery(tool, status), moved, status)
     failed = read_failure(tool["errors"], status, reply, redactor)
     retry_after = failed["error"].get("retry_after")
-    return Exchange(_delivery(tool, status), failed, status, retry_after)
+    return Exchange(_delivery(tool, status), failed, status, retry_after, reply)
 
 
 def _delivery(tool: ToolContract, status: int) -> Delivery:
     """Of a request that was not a success. The overlay's word comes first."""
-    if status >= 400 and (
-        effect := declared_error(tool["errors"], status).get("effect")
-    ):
+    errors = tool["errors"]
+    # What `default` says of errors is no promise about a redirect.
+    is_covered = status >= 400 or str(status) in errors
+    if is_covered and (effect := declared_error(errors, status).get("effect")):
         return "refused" if effect == "none" else "unknown"
     if status in _GAVE_UP and _may_change_things(tool):
         return "unknown"

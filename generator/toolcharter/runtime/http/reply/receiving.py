@@ -24,6 +24,7 @@ class Reply:
         self.too_large = False
         self.timed_out = False
         self.trouble: str | None = None  # why the exchange did not finish
+        self.trouble_is_ours = False  # and so in the model's language
 
     @property
     def is_success(self) -> bool:
@@ -66,5 +67,6 @@ class Reply:
         """Keeps no exception, since one holds the request and so the credentials."""
         self.may_have_left |= may_have_left
         self.timed_out = isinstance(error, httpx2.TimeoutException | TimeoutError)
+        self.trouble_is_ours = isinstance(error, ConfigurationError)
         plain = isinstance(error, _FIT_TO_QUOTE)
         self.trouble = (str(error) if plain else "") or type(error).__name__
