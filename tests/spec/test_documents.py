@@ -226,3 +226,9 @@ def test_any_text_is_read_or_refused(text, save):
         assert error.diagnostics[0].remedy
     else:
         assert document.place("a", 0).line >= 1
+
+
+@pytest.mark.parametrize("number", ["1e999", "-1e999", "9" * 400, "-" + "9" * 308])
+def test_a_json_number_that_no_double_holds_stays_text(tmp_path, number):
+    (tmp_path / "a.json").write_text(f'{{"a": [1, {{"b": {number}}}]}}')
+    assert read_document(tmp_path / "a.json").data == {"a": [1, {"b": number}]}

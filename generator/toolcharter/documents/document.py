@@ -12,7 +12,7 @@ from toolcharter.diagnostics import Place, UnusableInput
 from toolcharter.documents import mistaken_files as causes
 from toolcharter.documents import sources
 from toolcharter.documents.applications import application_named, spec_of
-from toolcharter.documents.json_reader import JsonReader, ascii_json
+from toolcharter.documents.json_reader import JsonReader
 from toolcharter.documents.limits import Key, Keys
 
 _JSON_START = re.compile(rb'\s*(\[\s*)*\{\s*["}/]|\s*\[\s*["\[\]]|\s*/[/*]')
@@ -82,7 +82,7 @@ def _parsed(content: bytes, name: str, uri: str, strict_keys: bool) -> Document:
 
 def _read_json(content: bytes, name: str, strict_keys: bool) -> _Reader:
     try:
-        return JsonReader(ascii_json(content), name, strict_keys=strict_keys)
+        return JsonReader(content, name, strict_keys=strict_keys)
     except UnusableInput:
         # YAML's flow style can start like JSON. Only a file that claims to be YAML is
         # tried as such, since YAML would take a slip in JSON for unquoted text.

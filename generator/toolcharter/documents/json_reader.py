@@ -1,9 +1,12 @@
-"""JSON, read by the standard library. Lines are found only when asked for."""
+"""JSON documents. Lines are found only when asked for."""
 
 import json
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
+
+import pydantic_core
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import limits as values
@@ -20,7 +23,7 @@ _SKIPPER = json.JSONDecoder(
 )
 
 
-def ascii_json(content: bytes) -> str:
+def _ascii_json(content: bytes) -> str:
     """The same JSON in ASCII, which Python holds in a quarter of the memory."""
     pieces = []
     start = 0
@@ -40,15 +43,32 @@ def _escaped(run: re.Match[bytes]) -> bytes:
     return json.dumps(run[0].decode("utf-8"))[1:-1].encode("ascii")
 
 
+def _read_plain(content: bytes) -> Any:
+    """Several times as fast. None for a document that needs mending or refusing."""
+    try:
+        data = pydantic_core.from_json(content, allow_inf_nan=False)
+    except ValueError:
+        return None
+    return data if values.is_within_limits(data) else None
+
+
 class JsonReader:
-    def __init__(self, text: str, name: str, *, strict_keys: bool) -> None:
-        # UTF-8 cannot hold half a surrogate pair, so nothing could be written of it.
-        text = _SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
-        self._text = text
+    def __init__(self, content: bytes, name: str, *, strict_keys: bool) -> None:
+        self._content = content
         self._name = name
-        self._start = self._skip_separators(0)
         self._indexes: dict[int, dict[Key, tuple[int, int]]] = {}
-        self.data = self._parse(strict_keys)
+        plain = None if strict_keys else _read_plain(content)
+        self.data = self._parse(strict_keys) if plain is None else plain
+
+    @cached_property
+    def _text(self) -> str:
+        text, self._content = _ascii_json(self._content), b""
+        # UTF-8 cannot hold half a surrogate pair, so nothing could be written of it.
+        return _SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+
+    @cached_property
+    def _start(self) -> int:
+        return self._skip_separators(0)
 
     def line(self, keys: Keys) -> int:
         key_at = value_at = self._start

@@ -2,7 +2,9 @@
 
 import gc
 import math
-from typing import TypeAlias
+from collections.abc import Iterable
+from itertools import compress
+from typing import TypeAlias, cast
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.runtime.text import shorten
@@ -14,6 +16,8 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 5_000_000
 _MAX_DIGITS = 308
+_TOO_LARGE = 10 ** (_MAX_DIGITS - 1)  # a minus sign counts as a digit
+_NUMBERS = {int, float}
 
 
 def integer(text: str) -> int | str:
@@ -31,6 +35,17 @@ def nests_too_deep(value: object) -> bool:
     for _ in range(MAX_DEPTH):
         level = gc.get_referents(*level)  # the members of each list and map, at C speed
     return any(isinstance(each, dict | list) for each in level)
+
+
+def is_within_limits(value: object) -> bool:
+    """Whether it is not too deep, and holds no number that would have stayed text."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = gc.get_referents(*level)
+        numbers = compress(level, map(_NUMBERS.__contains__, map(type, level)))
+        if any(abs(number) >= _TOO_LARGE for number in cast(Iterable[float], numbers)):
+            return False
+    return not level
 
 
 def too_deep(place: Place) -> UnusableInput:

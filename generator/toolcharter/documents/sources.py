@@ -11,6 +11,7 @@ from toolcharter.diagnostics import Place, UnusableInput, suggest, unusable
 from toolcharter.documents.limits import MAX_BYTES
 
 _CHUNK_BYTES = 2**20
+_PIECE_BYTES = 2**14
 _MAX_REDIRECTS = 10
 _QUIET_SECONDS = 30
 _DOWNLOAD_SECONDS = 300
@@ -140,10 +141,12 @@ def _check_utf8(content: bytes, name: str) -> None:
     # In pieces: one emoji would make the whole text take four bytes a character.
     start = 0
     while start < len(content):
-        end = start + _CHUNK_BYTES
+        end = start + _PIECE_BYTES
         try:
-            piece = content[start:end]
-            start += codecs.utf_8_decode(piece, "strict", end >= len(content))[1]
+            if (piece := content[start:end]).isascii():
+                start = end
+            else:
+                start += codecs.utf_8_decode(piece, "strict", end >= len(content))[1]
         except UnicodeDecodeError as error:
             at = start + error.start
             raise unusable(
