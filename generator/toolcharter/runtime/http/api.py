@@ -17,7 +17,7 @@ from .auth.credentials import Authorization, Credentials, header_for
 from .auth.endpoints import TokenEndpoints
 from .auth.tokens import Tokens
 from .redaction import Redactor, guard_logs, log_redactor
-from .reply.errors import no_reply, read_failure
+from .reply.errors import fields_of, no_reply, read_failure
 from .reply.receiving import Reply
 from .request import styles
 from .request.building import Request
@@ -258,7 +258,7 @@ def _outcome(
         moved["error"]["status"] = status
         # Even a 307 can come after the work is done, so it proves nothing.
         return Exchange(_delivery(tool, status), moved, status)
-    failed = read_failure(tool["errors"], status, reply, redactor)
+    failed = read_failure(tool["errors"], status, reply, redactor, fields_of(tool))
     retry_after = failed["error"].get("retry_after")
     return Exchange(_delivery(tool, status), failed, status, retry_after, reply)
 
