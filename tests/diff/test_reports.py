@@ -18,6 +18,7 @@ from tests.support.packages import (
     read_tool,
     toolcharter,
     write_overlay,
+    write_tool,
 )
 from toolcharter.emit.markdown import contracts_markdown
 
@@ -276,7 +277,28 @@ def test_the_workflow_recipes_pass_actionlint(tmp_path):
     recipes = re.findall(r"(?s)```yaml\n# \.github/workflows/(\S+)\n(.*?)```", page)
     assert len(recipes) == 2
     for name, text in recipes:
+        assert "vars." not in text  # a pull request from a fork gets none
         (tmp_path / name).write_text(text, encoding="utf-8")
         command = [needs.program("actionlint"), name]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
         assert done.returncode == 0, done.stdout
+
+
+def test_the_manual_shows_what_diff_prints(tmp_path):
+    def overlay(name, maximum, **keys):
+        spec = one_operation(
+            "POST /refunds", body=obj(amount={"type": "integer", "maximum": maximum})
+        )
+        spec["paths"] |= one_operation(returns=obj(total="integer"), operationId="get")[
+            "paths"
+        ]
+        rules = {"free": {"require": "order.total > 0", "says": "It was free."}} | keys
+        tool = write_tool(lookups={"order": {"operation": "get"}}, rules=rules)
+        return write_overlay(tmp_path / name, spec, {"refund_order": tool})
+
+    rule = {"require": "args.amount <= order.total", "says": "That is too much."}
+    result = toolcharter(
+        "diff", overlay("a", 5000, over_paid=rule), overlay("b", 10000)
+    )
+    page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
+    assert f"```text\n{result.stdout}```" in page, result.output
