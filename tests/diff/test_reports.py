@@ -292,7 +292,9 @@ def test_the_manual_shows_what_diff_prints(tmp_path):
         spec["paths"] |= one_operation(returns=obj(total="integer"), operationId="get")[
             "paths"
         ]
-        rules = {"free": {"require": "order.total > 0", "says": "It was free."}} | keys
+        rules = {
+            "not_paid": {"require": "order.total > 0", "says": "It was free."}
+        } | keys
         tool = write_tool(lookups={"order": {"operation": "get"}}, rules=rules)
         return write_overlay(tmp_path / name, spec, {"refund_order": tool})
 
