@@ -56,11 +56,9 @@ class Events:
                 raise ConfigurationError("on_event must be a function.")
             self._listener = listener.Listener(on_event)
         if (url := setting("webhook", webhook)) is not None:
-            from . import webhook as webhooks
+            from .webhook import webhook_at
 
-            self._webhook = webhooks.Webhook(
-                url, setting("webhook_secret", webhook_secret)
-            )
+            self._webhook = webhook_at(url, setting("webhook_secret", webhook_secret))
         self.wanted = bool(self._listener or self._webhook)
 
     def emit(self, kind: str, /, **facts: Any) -> None:

@@ -6,17 +6,20 @@ import inspect
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..contract import JsonObject
 from .courier import MAX_ERRANDS, Courier
 from .events import EventHook
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
+    from asyncio import AbstractEventLoop, Task
     from concurrent.futures import Future
+
+    Running: TypeAlias = Task[Any] | Future[Any]
 
 log = logging.getLogger("toolcharter")
 
@@ -30,7 +33,7 @@ class Listener:
         self._hook = hook
         self._is_quick = True
         self._loop: tuple[int, AbstractEventLoop] | None = None
-        self._running: set[Future[Any]] = set()
+        self._running: dict[Running, threading.Event] = {}
         self._courier = Courier("on_event")
         self._note_loop()
 
@@ -45,10 +48,13 @@ class Listener:
 
     def finish(self, until: float) -> None:
         self._courier.finish(until)
-        if self._running and not self._note_loop():
-            from concurrent import futures
+        if not self._note_loop() and self._running_loop():
+            for ended in list(self._running.values()):
+                ended.wait(until - time.monotonic())
 
-            futures.wait(list(self._running), until - time.monotonic())
+    def _running_loop(self) -> "AbstractEventLoop | None":
+        process, loop = self._loop or (None, None)
+        return loop if loop and process == os.getpid() and loop.is_running() else None
 
     def _note_loop(self) -> bool:
         """An async hook belongs on the host's loop, with the objects that it uses."""
@@ -65,19 +71,24 @@ class Listener:
     def _start(self, value: Awaitable[Any]) -> None:
         import asyncio
 
-        process, loop = self._loop or (None, None)
         work = value if inspect.iscoroutine(value) else _awaited(value)
-        if not (loop and process == os.getpid() and loop.is_running()):
+        if (loop := self._running_loop()) is None:
             asyncio.run(work)
         elif len(self._running) >= MAX_ERRANDS:
             work.close()
             log.warning("on_event is too far behind, so an event is dropped.")
         else:
-            self._running.add(future := asyncio.run_coroutine_threadsafe(work, loop))
+            # A task of its own starts even if this call is the last thing on the loop.
+            future: Running = (
+                loop.create_task(work)
+                if self._note_loop()
+                else asyncio.run_coroutine_threadsafe(work, loop)
+            )
+            self._running[future] = threading.Event()
             future.add_done_callback(self._ended)
 
-    def _ended(self, future: "Future[Any]") -> None:
-        self._running.discard(future)
+    def _ended(self, future: "Running") -> None:
+        self._running.pop(future).set()
         if future.cancelled():
             log.warning("on_event was cancelled, because its event loop ended.")
         elif error := future.exception():

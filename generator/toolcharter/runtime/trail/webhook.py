@@ -5,6 +5,7 @@ import hmac
 import logging
 import random
 import time
+import weakref
 from collections.abc import Iterator
 
 import httpx2
@@ -93,6 +94,17 @@ class Webhook:
             self._connections.exchange(message, reply, time.monotonic() + _TIMEOUT)
         )
         return reply
+
+
+_in_use: weakref.WeakValueDictionary[tuple[str, object], Webhook] = (
+    weakref.WeakValueDictionary()
+)
+
+
+def webhook_at(url: str, secret: str | None) -> Webhook:
+    """Clients share one, so that many short-lived ones make one bounded backlog."""
+    new = Webhook(url, secret)
+    return _in_use.setdefault((url, secret), new)
 
 
 def _keys_in(secret: object) -> list[bytes]:

@@ -69,6 +69,7 @@ class SyncConnections:
         except Exception as error:  # noqa: BLE001 (failure is data)
             _fail(reply, error, watch)
         finally:
+            watch.is_over = True
             lines.current.reset(previous)
             if response is not None:
                 lines.adopt(response.extensions.get("network_stream"))
@@ -145,6 +146,7 @@ class AsyncConnections:
         except Exception as error:  # noqa: BLE001 (failure is data)
             _fail(reply, error, watch)
         finally:
+            watch.is_over = True
             lines.current.reset(previous)
             if response is not None:
                 lines.adopt(response.extensions.get("network_stream"))

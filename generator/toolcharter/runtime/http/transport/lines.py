@@ -33,6 +33,8 @@ class Use:
         self.joins_body = False
         self.holds_head = False
         self.head = b""
+        # A task that a host's hook has started inherits `current`, and may live on.
+        self.is_over = False
 
     @property
     def is_fresh(self) -> bool:
@@ -56,6 +58,11 @@ class Use:
 current: ContextVar[Use | None] = ContextVar("use", default=None)
 
 
+def _user() -> Use | None:
+    use = current.get()
+    return None if use is None or use.is_over else use
+
+
 def adopt(stream: Any) -> None:
     """Take charge of a stream, or note that it has just been used."""
     if line := getattr(stream, _MARK, None):
@@ -75,7 +82,7 @@ class _Line:
 
     def _extra_info(self, name: str) -> Any:
         """The pool asks this of an idle connection just before it sends on it."""
-        if name == "is_readable" and (use := current.get()):
+        if name == "is_readable" and (use := _user()):
             use.idle = time.monotonic() - self.used_at
         return self._info(name)
 
@@ -87,11 +94,11 @@ class _SyncLine(_Line):
         stream.read, stream.write = self.read, self.write
 
     def read(self, max_bytes: int, timeout: float | None = None) -> Any:
-        use = current.get()
+        use = _user()
         return self._read(max_bytes, use.time_left() if use else timeout)
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        if (use := current.get()) is None:
+        if (use := _user()) is None:
             self._write(buffer, timeout)
             return
         for piece in use.slices(buffer):
@@ -106,7 +113,7 @@ class _AsyncLine(_Line):
         stream.write = self.write
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        if (use := current.get()) is None:
+        if (use := _user()) is None:
             await self._write(buffer, timeout)
             return
         for piece in use.slices(buffer):

@@ -18,6 +18,7 @@ OWN_HEADERS = {
     "accept-encoding": ("Accept-Encoding", "gzip, deflate"),
     "user-agent": ("User-Agent", f"toolcharter python-httpx2/{httpx2.__version__}"),
 }
+_BARE = (httpx2.HTTPTransport, httpx2.AsyncHTTPTransport)
 # An origin, then a path and query that httpx2 would leave exactly as they are.
 _PLAIN_URL = re.compile(
     r"(https?://[\w.:-]+)((?:/(?!\.)[\w.~%!$&()*+,;=:@-]*)+(?:\?[\w.~%&=,+:@/-]+)?)",
@@ -42,14 +43,12 @@ def own_request(
     message: Message, watch: Watch, sender: Sender | AsyncSender
 ) -> httpx2.Request:
     """An async request needs no timeouts of its own, and is cheaper without."""
-    is_sync = isinstance(sender, Sender)
-    extensions: dict[str, Any] = {"trace": watch.trace if is_sync else watch.atrace}
-    if is_sync:
-        extensions["timeout"] = timeouts(watch)
+    extensions: dict[str, Any] = {"trace": watch.atrace}
+    if isinstance(sender, Sender):
+        extensions = {"trace": watch.trace, "timeout": timeouts(watch)}
     watch.joins_body = 0 < len(message.content or b"") < lines.SLICE
-    is_bare = isinstance(sender, httpx2.HTTPTransport | httpx2.AsyncHTTPTransport)
-    if is_bare and (plain := _PLAIN_URL.fullmatch(message.url)):
-        # Parsing a URL is a tenth of the cost of a call, so only its origin is parsed.
+    if isinstance(sender, _BARE) and (plain := _PLAIN_URL.fullmatch(message.url)):
+        # Parsing a URL is slow, so only its origin is parsed, and only once.
         url, extensions["target"] = _origin(plain[1]), plain[2].encode("ascii")
     else:
         url = httpx2.URL(message.url)
@@ -71,10 +70,11 @@ def request_for(
     framing = {"host": ("Host", url.netloc.decode("ascii"))}
     if content or message.method in ("POST", "PUT", "PATCH", "QUERY"):
         framing["content-length"] = ("Content-Length", str(len(content)))
+    headers = (framing | defaults | message.headers).values()
     return httpx2.Request(
         message.method,
         url,
-        headers=list((framing | defaults | message.headers).values()),
+        headers=list(headers),
         stream=httpx2.ByteStream(content),
         extensions=extensions,
     )
