@@ -369,9 +369,3 @@ def _file_as_base64(shape: Shape) -> Shape:
     keywords = {k: v for k, v in shape.keywords.items() if k == "contentMediaType"}
     keywords["description"] = f"{say('input.file')} {wording}"
     return Shape("string", keywords | {"contentEncoding": "base64"})
-
-
-Slot = ApiInput
-Slots = ApiInputs
-read_slots = read_api_inputs
-slot_shapes = sendable_shapes
