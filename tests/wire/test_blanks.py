@@ -16,6 +16,7 @@ NULLABLE = {
     "named": {"$ref": "#/components/schemas/Maybe"},
 }
 NEEDED = {"inputs": {"v": {"required": True}}}
+PINNED = {"v": {"required": True}, "v.a": {"fixed": "x"}, "v.b": None}
 FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 
 
@@ -48,6 +49,10 @@ def package(tmp_path_factory):
         "json": needing(body=obj(v=IDS)),
         "either": tool("POST /", requestBody=content(FORM, either)),
         "nested": tool(parameters=[parameter("v", schema=nested, style="deepObject")]),
+        "pinned": tool(
+            overlay=read_tool(inputs=PINNED),
+            parameters=[parameter("v", schema=obj(a="string", b="string"))],
+        ),
         "optional": tool(parameters=[parameter("v", schema=IDS, explode=False)]),
         "remove": tool("DELETE /", few, parameters=[parameter("ids", schema=IDS)]),
     }
@@ -77,6 +82,7 @@ def test_emptiness_is_judged_as_it_is_encoded(tools, send):
     assert faults(tools.call("files", {"v": []}))
     assert "v.ids" in faults(tools.call("nested", {"v": {"ids": [], "name": "a"}}))
     assert send("json", v=[]).json == {"v": []}
+    assert send("pinned", v={}).query == [("a", "x")]
     assert send("optional", v=[]).query == []
 
 

@@ -43,7 +43,7 @@ def anchored(shape: Shape) -> Shape:
     """grpc-gateway writes no anchors, so a longer name could reach another route."""
     patterns = tuple(
         f"^(?:{pattern})$"
-        if "[^/]" in pattern and pattern[0] != "^" and pattern[-1] != "$"
+        if "[^/]" in pattern and pattern[-1] != "/" and pattern[0] + pattern[-1] != "^$"
         else pattern
         for pattern in shape.keywords.get("pattern", ())
     )

@@ -137,7 +137,8 @@ def _as_sent(source: Input, value: Any, path: Path, absent: list[Path]) -> Any:
         absent.append(path)
         return value
     is_spread = source.get("style") == "deepObject" or source.get("explode")
-    empty: list[Any] = [[], {}] if source["location"] == "body" else [[], {}, None]
+    empty: list[Any] = [[]] if styles.adds_members(source) else [[], {}]
+    empty += [] if source["location"] == "body" else [None]
     return _without(empty, value, path, absent) if is_spread else value
 
 

@@ -44,6 +44,8 @@ def no_reply(reply: Reply, redactor: Redactor) -> Failure:
     else:
         code = "upstream_error" if reply.may_have_left else "unreachable"
         phrase = "reply.broke_off" if reply.may_have_left else "reply.no_connection"
+        if reply.trouble_is_ours and not reply.may_have_left:
+            phrase = "reply.misconfigured"  # any other cause is in English
         message = say(phrase, cause=_tidy(reply.trouble or "", redactor))
     return failure(code, message, say(f"reply.hint.{code}"), retryable=True)
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from ...contract import Input, media
+from ...contract.members import all_members, always_sent
 from ...text import compact_json
 
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -73,6 +74,8 @@ def is_absent(source: Input, value: Any) -> bool:
     """Whether the API gets no value: outside JSON, null, [] and {} have no spelling."""
     if isinstance(value, (str, int, float)):
         return False
+    if "members" in source and adds_members(source):
+        return bool(value == [])
     location = source["location"]
     if location == "querystring":
         return not query_string(source, value)
@@ -84,6 +87,11 @@ def is_absent(source: Input, value: Any) -> bool:
     # A form has a field or a part for each item.
     is_field = location == "body" and ("media_type" in source or "binary" in source)
     return is_field and value == []
+
+
+def adds_members(source: Input) -> bool:
+    """Whether the tool puts values of its own into what the model gives."""
+    return any(map(always_sent, all_members(source.get("members", ()))))
 
 
 def sends_nothing(source: Input, value: Any) -> bool:

@@ -18,6 +18,7 @@ EN = {
     "reply.timed_out": "The API did not answer in time.",
     "reply.broke_off": "The connection to the API broke off: {cause}",
     "reply.no_connection": "The connection to the API could not be made: {cause}",
+    "reply.misconfigured": "The connection to the API could not be made: {cause}",
     "reply.status": "The API answered {status}.",
     "reply.refused": "The API's reply says that the call did not succeed.",
     "reply.accepted": (
@@ -75,6 +76,7 @@ PT = {
     "reply.timed_out": "A API não respondeu a tempo.",
     "reply.broke_off": "A conexão com a API foi interrompida.",
     "reply.no_connection": "Não foi possível conectar à API.",
+    "reply.misconfigured": "Não foi possível conectar à API: {cause}",
     "reply.status": "A API respondeu {status}.",
     "reply.refused": "A resposta da API diz que a chamada não teve êxito.",
     "reply.accepted": (
