@@ -15,6 +15,12 @@ _TIMES = {
     "uses": ("used", "expires"),
     "approvals": ("expires",),
     "trail": ("expires",),
+    "approval_notes": ("opened",),
+    "spends": ("used", "expires"),
+    "locks": ("expires",),
+    "prepared": ("made", "expires"),
+    "marks": ("started", "expires"),
+    "reversals": ("expires",),
 }
 
 
@@ -35,11 +41,12 @@ class Ledger:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
-    def age(self, seconds):
+    def age(self, seconds, tables=tuple(_TIMES)):
         updates = (
             f"UPDATE toolcharter_{table} SET "
             + ", ".join(f"{name} = {name} - ({seconds})" for name in columns)
             for table, columns in _TIMES.items()
+            if table in tables
         )
         with self.connect() as connection:
             for update in updates:
@@ -136,10 +143,10 @@ def tools(connect):
 
 @pytest.fixture
 def runtime(bank):
-    """runtime("writes.write") is that module of the package's own copy."""
+    """runtime("stages") is that module of the package's own copy."""
     return lambda name: sys.modules[f"{bank.__name__}._runtime.{name}"]
 
 
 @pytest.fixture
 def impatient(runtime, monkeypatch):
-    monkeypatch.setattr(runtime("writes.write"), "_PATIENCE", 0.05)
+    monkeypatch.setattr(runtime("writes.replay"), "_PATIENCE", 0.05)

@@ -9,7 +9,8 @@ import pytest
 from tests.support.api import HANG_UP, Reply
 from tests.support.packages import write_tool
 from tests.writes.bank import TOOLS, bank_package, both_clients, code, sqlite_only
-from toolcharter.runtime.guards.approval import needs_approval
+from toolcharter.runtime.calling.charter import Tool
+from toolcharter.runtime.guards.conditions import all_hold
 
 
 async def async_yes(request):
@@ -198,13 +199,23 @@ def test_unless_exempts_only_what_it_names(tools):
         ({"a": {"items": {"maximum": 5}}}, {"a": [1]}, [{"a": ["9"]}, {"a": 9}]),
         ({"a": {"anyOf": [{"maximum": 5}, {"const": 7}]}}, {"a": 7}, [{"a": "9"}]),
         ({"a": {"properties": {"b": {"maximum": 5}}}}, {"a": {"b": 5}}, [{"a": {}}]),
+        ({"a.b": {"maximum": 5}}, {"a": {"b": 1}}, [{"a": {"b": 6}, "a.b": 1}]),
+        ({"a": {"not": {"enum": ["x"]}}}, {"a": "y"}, [{"a": None}, {"a": ["x"]}]),
+        ({"a": {"enum": [None, 1]}}, {"a": None}, [{"a": 2}, {}]),
         ({"a": {"const": 1}, "b": {"const": 2}}, {"a": 1, "b": 2}, [{"a": 1}]),
     ],
 )
 def test_a_condition_fails_where_it_does_not_apply(unless, exempt, gated):
-    tool = {"approval": {"unless": unless}}
-    assert not needs_approval(tool, exempt)
-    assert all(needs_approval(tool, arguments) for arguments in gated)
+    contract = {
+        "name": "tool",
+        "level": "write",
+        "input_schema": {"properties": dict.fromkeys(exempt, True)},
+        "request": {"inputs": []},
+        "approval": {"unless": unless},
+    }
+    tool = Tool(contract, charter=None)
+    assert all_hold(tool, exempt)
+    assert not any(all_hold(tool, arguments) for arguments in gated)
 
 
 def test_a_limit_slides_and_is_kept_for_each_principal(tools, ledger):

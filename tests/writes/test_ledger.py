@@ -142,7 +142,7 @@ def test_a_claim_with_an_unclear_commit_is_released(
 
 @sqlite_only
 def test_a_locked_ledger_stops_writes(connect, ledger, runtime, monkeypatch):
-    monkeypatch.setattr(runtime("ledger.sqlite"), "LOCK_WAIT", 0.05)
+    monkeypatch.setattr(runtime("ledger.database"), "LOCK_WAIT", 0.05)
     tools = connect()
     tools.pay(order="o0")
     with ledger.connect() as other:

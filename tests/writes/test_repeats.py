@@ -86,7 +86,7 @@ def test_after_the_window_a_repeat_is_new_work_under_a_new_key(tools, ledger, ap
     assert len(set(wire_keys(api))) == 2
 
 
-@pytest.mark.parametrize("status", [400, 409, 429])
+@pytest.mark.parametrize("status", [400, 402, 429])
 def test_a_refused_write_is_sent_again_under_a_new_key(tools, api, status):
     api.queue(Reply(status=status))
     assert tools.pay_honoured(order="o1")["error"]["effect"] == "none"
@@ -214,7 +214,7 @@ def test_one_customer_never_gets_the_result_of_another(connect, versions, api):
 
 
 def test_stored_keys_do_not_change_between_releases(bank, runtime):
-    keys, tool = runtime("writes.identity"), bank.Tools._charter.tools["pay_once"]
+    keys, tool = runtime("ledger.identity"), bank.Tools._charter.tools["pay_once"]
     made = keys.keys_of(
         tool.contract,
         {"order": "o1", "amount": 1.0},
@@ -222,6 +222,7 @@ def test_stored_keys_do_not_change_between_releases(bank, runtime):
         subject=keys.subject_of("https://bank.example", "pay_once", "ana", ""),
         package="bank",
         route=tool.route,
+        identity=tool.identity,
         scope="ticket",
         host_key=None,
     )
@@ -231,5 +232,5 @@ def test_stored_keys_do_not_change_between_releases(bank, runtime):
 
 @pytest.mark.parametrize("whole", [-0.0, 1.0, 1e15, 1e16, -1.5e300])
 def test_a_whole_float_hashes_as_its_integer(runtime, whole):
-    digest = runtime("writes.identity").digest
+    digest = runtime("ledger.identity").digest
     assert digest({"a": [whole]}) == digest({"a": [int(whole)]})

@@ -1,6 +1,6 @@
 """Ledgers of every released schema version still open and remember.
 
-A failure here means that a change to the tables or to keys.py needs a migration.
+A failure here means that a change to the tables or to identity.py needs a migration.
 """
 
 import time
@@ -18,7 +18,8 @@ def test_a_ledger_of_version_1_forgets_nothing(connect, ledger):
             connection.execute(script.replace(" WITHOUT ROWID", ""))
         else:
             connection.executescript(script)
-    ledger.age(1_000_060 - round(time.time()))  # so that it is a minute old
+    tables = ("operations", "uses", "approvals", "trail")
+    ledger.age(1_000_060 - round(time.time()), tables)  # so that it is a minute old
     sent = []
 
     def answer(request):

@@ -209,19 +209,19 @@ def test_cancelling_at_any_await_neither_repeats_nor_strands(bank, settings, api
 @pytest.mark.parametrize(
     ("module", "owner", "step", "after", "then"),
     [
-        ("ledger.store", "Ledger", "claim", False, "ok"),
-        ("ledger.store", "Ledger", "claim", True, "ok"),
-        ("ledger.store", "Ledger", "save", True, "ok"),
-        ("http.api", "Api", "attempt", False, "outcome_unknown"),
-        ("writes", "WriteCall", "_result", False, "outcome_unknown"),
-        ("ledger.store", "Ledger", "settle", False, "replayed"),
-        ("ledger.store", "Ledger", "settle", True, "replayed"),
+        ("ledger.store", "Ledger", "do", False, "ok"),
+        ("ledger.store", "Ledger", "do", True, "ok"),
+        ("ledger.records", None, "add", True, "ok"),
+        ("http.api", "Api", "exchange", False, "outcome_unknown"),
+        ("calling.output", None, "_shaped", False, "outcome_unknown"),
+        ("writes.settle", None, "_save", False, "replayed"),
+        ("writes.settle", None, "_save", True, "replayed"),
     ],
 )
 def test_ctrl_c_at_any_step(
     tools, runtime, monkeypatch, module, owner, step, after, then
 ):
-    owner = getattr(runtime(module), owner)
+    owner = getattr(runtime(module), owner) if owner else runtime(module)
     original = getattr(owner, step)
 
     def interrupted(*arguments):

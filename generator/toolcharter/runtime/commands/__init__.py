@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..calling.charter import Charter
-from ..clients import RETENTION, AsyncClient, SyncClient, open_ledger
+from ..clients import AsyncClient, SyncClient, operator_for
 from ..ledger.database import LedgerError
-from ..operator.operator import Operator, OperatorError
+from ..operator import Operator, OperatorError
 from ..results import ConfigurationError
 from ..text import printable
 from . import display
@@ -67,7 +67,7 @@ def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
     only = [
         name
         for name, tool in tools._charter.tools.items()
-        if name == options.name or keywords["context"].keys() >= {*tool.context_names}
+        if name == options.name or keywords["context"].keys() >= {*tool.needed_context}
     ]
     with tools(**keywords, only=only) as client:
         key = options.idempotency_key
@@ -93,12 +93,10 @@ def _mcp(tools: type[AsyncClient], options: argparse.Namespace, rest: list[str])
 
 
 def _operate(charter: Charter, options: argparse.Namespace) -> int:
-    ledger = open_ledger(charter, getattr(options, "ledger", None), RETENTION)
-    operator = Operator(ledger, charter.contracts["package"])
-    try:
+    with operator_for(charter, getattr(options, "ledger", None)) as (operator, ledger):
         match options.command:
             case "approvals":
-                display.approvals(operator.approvals(), options.json, ledger.name)
+                display.approvals(operator.approvals(), options.json, ledger)
             case "approve":
                 display.decision(
                     "Approved", operator.approve(options.id, by=options.by)
@@ -106,11 +104,9 @@ def _operate(charter: Charter, options: argparse.Namespace) -> int:
             case "deny":
                 display.decision("Denied", operator.deny(options.id, by=options.by))
             case "resolve":
-                _resolve(operator, options, ledger.name)
+                _resolve(operator, options, ledger)
             case _:
-                _trace(operator, options, ledger.name)
-    finally:
-        ledger.close()
+                _trace(operator, options, ledger)
     return 0
 
 

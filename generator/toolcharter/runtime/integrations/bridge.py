@@ -12,13 +12,16 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from .. import providers
-from ..calling.call import Recording, abridged
-from ..calling.dispatch import recorded
-from ..calling.outcomes import approval_denied
-from ..clients import AsyncClient, SyncClient, pending_approval, session_of
+from ..clients import (
+    AsyncClient,
+    SyncClient,
+    answer_for_framework,
+    pending_approval,
+    session_of,
+)
 from ..contract import Schema, ToolContract
 from ..guards.approval import ApprovalRequest
-from ..operator.operator import OperatorError
+from ..operator import OperatorError
 from ..results import ConfigurationError, Result
 
 Client: TypeAlias = SyncClient | AsyncClient
@@ -94,12 +97,19 @@ class Bridge:
         """What a person must approve first. `shown_for` names the call that pauses."""
         return await pending_approval(self.tools, name, arguments, shown_for=shown_for)
 
-    async def decide(self, approval_id: str, approved: bool) -> bool:
+    async def decide(
+        self, approval_id: str, approved: bool, *, call_follows: bool = True
+    ) -> bool:
         """False for an answer that is void: the call then says how it stands."""
-        operator = self.tools.operator
-        decide = operator.approve if approved else operator.deny
         with suppress(OperatorError, OSError):
-            await asyncio.to_thread(decide, approval_id, by=self.framework)
+            await asyncio.to_thread(
+                answer_for_framework,
+                self.tools,
+                approval_id,
+                "approved" if approved else "denied",
+                by=self.framework,
+                call_follows=call_follows,
+            )
             return True
         return False
 
@@ -122,22 +132,7 @@ class Bridge:
                     was_denied(request["tool"], call_id)
                     for call_id in request.get("shown_for", ())
                 ):
-                    await self._deny(request)
-
-    async def _deny(self, request: ApprovalRequest) -> None:
-        """The framework never runs a denied call, so its record is made here."""
-        if not await self.decide(request["id"], False):
-            return
-        session = session_of(self.tools)
-        recording = Recording(replace(session, scope=request["scope"]), request["tool"])
-        record = recording.record
-        record["level"], record["denied_by"] = request["level"], self.framework
-        record["arguments"] = abridged(request["arguments"])
-
-        async def refuse() -> Result[Any]:
-            return approval_denied(request["id"])
-
-        await recorded(session, recording, refuse)
+                    await self.decide(request["id"], False, call_follows=False)
 
 
 def awaits_approval(result: Result[Any]) -> bool:

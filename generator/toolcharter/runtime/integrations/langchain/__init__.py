@@ -7,7 +7,7 @@ from typing import Any
 from ...contract import JsonObject
 from ...effects import SyncEffects, run_sync
 from ...providers import result_text
-from ...writes.identity import digest
+from ...ledger.identity import digest
 from ..bridge import Bridge, Client, Offer, awaits_approval, offers, requires
 from .pauses import Pause
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...guards.approval import ApprovalRequest
-from ...writes.identity import digest
+from ...ledger.identity import digest
 from ..bridge import requires
 
 with requires("langchain-core", "langgraph"):

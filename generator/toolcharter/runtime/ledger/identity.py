@@ -9,11 +9,12 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..contract import Idempotency, JsonObject, Member, ToolContract
 from ..contract.members import all_members
+from ..contract.schema_paths import Names
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
@@ -73,13 +74,14 @@ def keys_of(
     subject: str,
     package: str,
     route: str,
+    identity: Sequence[Names] | None,
     scope: str | None,
     host_key: str | None,
 ) -> Keys:
+    """`identity` holds the resolved paths of the arguments that identify a write."""
     intent = everything = digest(_by_wire_name(tool, arguments, context))
-    if (identity := tool["idempotency"].get("identity")) is not None:
-        paths = [path.replace("[]", "") for path in identity]
-        intent = digest(_by_wire_name(tool, _only(arguments, paths), context))
+    if identity is not None:
+        intent = digest(_by_wire_name(tool, _only(arguments, identity), context))
     exact_key = None
     if host_key is not None:
         key = _hash(f"{subject}\nhost\n{host_key}")
@@ -90,6 +92,12 @@ def keys_of(
             exact_key = _hash(f"{subject}\n{everything}{place}")
     from_host = host_key is not None
     return Keys(subject, package, route, everything, intent, key, exact_key, from_host)
+
+
+def request_hash(method: str, url: str, headers: object, content: bytes | None) -> str:
+    """What leaves, whichever way the arguments spelt it."""
+    head = f"{method} {url} {headers}\n".encode("utf-8", "surrogatepass")
+    return hashlib.sha256(head + (content or b"")).hexdigest()[:32]
 
 
 def wire_key_of(keys: Keys, rules: Idempotency, period: int, generation: int) -> str:
@@ -109,18 +117,6 @@ def wire_key_of(keys: Keys, rules: Idempotency, period: int, generation: int) ->
     return text[: rules.get("max_length")]
 
 
-def steps(value: object, path: str) -> list[str] | None:
-    """The keys that a dotted path follows, where a key may hold dots itself."""
-    if not isinstance(value, dict):
-        return None
-    if path in value:
-        return [path]
-    for key, inner in value.items():
-        if path.startswith(f"{key}.") and (rest := steps(inner, path[len(key) + 1 :])):
-            return [key, *rest]
-    return None
-
-
 def _hash(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
@@ -133,7 +129,7 @@ def _whole_numbers(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _only(value: Any, paths: list[str]) -> Any:
+def _only(value: Any, paths: Sequence[Names]) -> Any:
     """The parts of a value that the paths name, through objects and lists."""
     if isinstance(value, list):
         return [_only(item, paths) for item in value]
@@ -141,11 +137,10 @@ def _only(value: Any, paths: list[str]) -> Any:
         return value
     kept = {}
     for key, inner in value.items():
-        if key in paths:
+        deeper = [path[1:] for path in paths if path[0] == key]
+        if () in deeper:
             kept[key] = inner
-            continue
-        deeper = [path[len(key) + 1 :] for path in paths if path.startswith(f"{key}.")]
-        if deeper and (part := _only(inner, deeper)) != {}:
+        elif deeper and (part := _only(inner, deeper)) != {}:
             kept[key] = part
     return kept
 
@@ -167,6 +162,12 @@ def _by_wire_name(
             if "context" in inner:
                 place = f"{name} {inner.get('name')}"
                 from_host.setdefault(place, []).append(context.get(inner["context"]))
+    if "variables" in tool:  # what only expressions read
+        for extra in tool.get("extra_inputs", ()):
+            if (argument := extra["argument"]) in arguments:
+                given[f"extra {argument}"] = arguments[argument]
+        sent = {m.get("context") for m in all_members(tool["request"]["inputs"])}
+        from_host |= {f"context {k}": v for k, v in context.items() if k not in sent}
     return [given, from_host]
 
 

@@ -10,26 +10,36 @@ from ..http.request.wire_values import wire_values
 from ..results import ConfigurationError
 from ..schemas.validation import SchemaChecker, satisfies
 from ..snapshot import Unusable, snapshot
+from .charter import Tool
 
 
-def check_context(tool: ToolContract, context: Mapping[str, Any]) -> None:
-    """Raise unless the host gave a fitting value for each `context` input."""
+def check_context(tool: Tool, context: Mapping[str, Any]) -> None:
+    """Raise unless the host gave a fitting value for all that the tool reads."""
+    for key in tool.needed_context:
+        if key not in context:
+            raise ConfigurationError(
+                f"{tool.name} needs the context value {key!r}. "
+                f"Pass context={{{key!r}: ...}}."
+            )
+    for key in context.keys() & tool.context_names:
+        if problem := _misfit({}, context[key]):
+            raise _bad_context(tool.name, key, problem)
+    for contract in (tool.contract, *(read.contract for read in tool.own_reads)):
+        _check_inputs(tool.name, contract, context)
+
+
+def _check_inputs(name: str, tool: ToolContract, context: Mapping[str, Any]) -> None:
     rules = [r for r in all_members(tool["request"]["inputs"]) if "context" in r]
     if not rules:
         return
     for rule in rules:
         key = rule["context"]
-        if key not in context:
-            raise ConfigurationError(
-                f"{tool['name']} needs the context value {key!r}. "
-                f"Pass context={{{key!r}: ...}}."
-            )
         if problem := _misfit(rule, context[key]):
-            raise _bad_context(tool, key, problem)
+            raise _bad_context(name, key, problem)
     for source, problem in sendable.problems(tool, wire_values(tool, {}, context)):
         for rule in all_members([source]):
             if "context" in rule:
-                raise _bad_context(tool, rule["context"], problem)
+                raise _bad_context(name, rule["context"], problem)
 
 
 def _misfit(rule: Member, value: object) -> str | None:
@@ -42,7 +52,7 @@ def _misfit(rule: Member, value: object) -> str | None:
     return found[0].message if found else None
 
 
-def _bad_context(tool: ToolContract, key: str, problem: str) -> ConfigurationError:
+def _bad_context(tool: str, key: str, problem: str) -> ConfigurationError:
     return ConfigurationError(
-        f"The context value {key!r} does not fit {tool['name']}. {problem}"
+        f"The context value {key!r} does not fit {tool}. {problem}"
     )
