@@ -3,7 +3,6 @@
 import json
 from typing import Literal, NamedTuple, TypeAlias
 
-from ..text import printable
 from ..trail.record import ApprovalRequest
 from .database import NOW, Query, Transaction
 
@@ -131,8 +130,7 @@ def get(tx: Transaction, approval_id: str) -> Approval | None:
 
 def decide(
     tx: Transaction, approval: Approval, state: State, by: str, reason: str | None
-) -> Approval:
-    reason = reason and printable(reason)
+) -> None:
     expires = tx.now + approval.lifetime
     tx.change(
         "UPDATE toolcharter_approvals SET state = ?, decided_by = ?, expires = ?"
@@ -144,7 +142,6 @@ def decide(
         " VALUES (?, '', ?) ON CONFLICT (id) DO UPDATE SET reason = excluded.reason",
         (approval.id, reason),
     )
-    return approval._replace(state=state, decided_by=by, expires=expires, reason=reason)
 
 
 def in_state(tx: Transaction, package: str, state: State) -> list[Approval]:

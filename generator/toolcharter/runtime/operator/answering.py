@@ -54,7 +54,7 @@ def decide(
         approval = find(desk, approval_id, tx)
         _check_open(approval, verdict, tx.now, if_pending)
         if approval.state == verdict:
-            return shown(approval, tx.now), False, None
+            return approval.request, False, None
         record = records.get(tx, approval.id.removeprefix("ap_"))
         made = (
             None if record or call_follows else _record_of(desk, approval, verdict, act)
@@ -64,8 +64,8 @@ def decide(
                 record["answered_before"] = earlier
             record["answered"] = {"answer": verdict, **act}
             records.save(tx, record, desk.ledger.retention)
-        approval = approvals.decide(tx, approval, verdict, act["by"], act.get("reason"))
-        return shown(approval, tx.now), True, made
+        approvals.decide(tx, approval, verdict, act["by"], act.get("reason"))
+        return approval.request, True, made
 
     subject = desk.transact(lambda tx: find(desk, approval_id, tx), "read").subject
     request, is_news, made = desk.transact(work, "durable", subject)

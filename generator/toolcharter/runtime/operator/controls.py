@@ -47,6 +47,8 @@ class Operator:
 
         def work(tx: Transaction) -> list[ApprovalRequest]:
             found = approvals.in_state(tx, self._desk.package, state)
+            if state == "pending":
+                return [approval.request for approval in found]
             return [answering.shown(approval, tx.now) for approval in found]
 
         return self._desk.transact(work, "read")

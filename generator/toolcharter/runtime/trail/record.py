@@ -106,7 +106,7 @@ class ApprovalRequest(TypedDict):
     request: JsonObject  # method, url, headers and body, with fixed and context values
     shown_for: list[str]  # the framework calls that paused for it
     summary: NotRequired[str]
-    # Only the operator adds these.
+    # Only `operator.approval` and the list of approved requests add these.
     state: NotRequired[Literal["pending", "approved", "denied", "used", "expired"]]
     expires: NotRequired[str]
     decided_by: NotRequired[str]
