@@ -4,10 +4,13 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint .ci/constraints.txt --editable
 REQUIREMENTS := pyproject.toml .ci/constraints.txt
 
-.PHONY: demo example test lint bench
+.PHONY: demo console example test lint bench
 
 demo: example
 	@PYTHONPATH=generated_example $(BIN)/python -m specs.demo
+
+console: example .venv/dev-installed
+	@PYTHONPATH=generated_example $(BIN)/python -m specs.console_demo
 
 example: .venv/generator-installed
 	$(BIN)/toolcharter generate specs/shop.overlay.yaml

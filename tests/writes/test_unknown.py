@@ -225,6 +225,8 @@ def test_ctrl_c_at_any_step(
     original = getattr(owner, step)
 
     def interrupted(*arguments):
+        if getattr(owner, step) is original:
+            return original(*arguments)
         monkeypatch.setattr(owner, step, original)
         if after:
             original(*arguments)
