@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
@@ -93,7 +93,7 @@ class _Endpoint:
             timeout=model.timeout,
         )
 
-    def __enter__(self) -> "_Endpoint":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -112,7 +112,7 @@ class _Endpoint:
                 arrival: Future[tuple[str, Answer]] = Future()
                 try:
                     arrival.set_result((asked[0], self._answer(*asked)))
-                except Exception as error:
+                except Exception as error:  # noqa: BLE001 (the reader raises it)
                     self._stopped = True
                     arrival.set_exception(error)
                 arrivals.put(arrival)
