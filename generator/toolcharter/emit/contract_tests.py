@@ -9,113 +9,155 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcharter.emit.environment import render
+from toolcharter.emit.rehearsal import Rehearsal, passing_rehearsal
 from toolcharter.emit.sample_calls import (
-    UNLISTED,
     Exemption,
+    client_for,
+    context_schemas,
     fat_reply,
-    host_context,
-    secrets,
     valid_call,
+    without_unlisted,
 )
-from toolcharter.runtime.contract import Contracts, JsonObject, ToolContract
+from toolcharter.runtime.contract import Contracts, JsonObject, ToolContract, declared_error, limits_of
+from toolcharter.runtime.guards.arguments import ArgumentChecker
 from toolcharter.runtime.http.request.building import build_request
+from toolcharter.runtime.integrations.testing.clients import BASE_URL
+from toolcharter.runtime.integrations.testing.examples import OK, WAITS
+from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
 from toolcharter.schemas.counterexamples import counterexamples
 from toolcharter.schemas.samples import NoSample
 
-_BASE_URL = "https://api.invalid"
 _MOST_CALLS = 200  # to reach a limit in a test
 _SHORTEST_PERIOD = 60  # seconds that a slow machine may take over those calls
-# A client answers these by trying again, so they are not plain refusals.
-_RETRIED = {"401", "408", "425", "429"}
+# A client tries again after these, or cannot tell what happened: no plain refusals.
+_UNCLEAR = {"401", "408", "425", "429", "499"}
 
 _TABLES = (
-    *("skipped", "routes", "required", "bad_values", "replies", "errors", "limits"),
-    *("replayed", "never_resent", "repeatable", "gated", "exempt"),
+    *("skipped", "examples", "routes", "required", "bad_values", "replies", "errors"),
+    *("limits", "replayed", "never_resent", "repeatable", "gated", "exempt"),
 )
 
 Row = tuple[str, Any]  # the template's name for a table, and one entry of it
 
 
-def contract_tests(contracts: Contracts) -> dict[str, str]:
-    tools = contracts["tools"]
-    calls: dict[str, JsonObject] = {}
+def contract_tests(contracts: Contracts, api: MadeUpApi) -> dict[str, str]:
+    tools, client = contracts["tools"], client_for(contracts)
+    cases: dict[str, Any] = {}
     tables: dict[str, list[Any]] = {name: [] for name in _TABLES}
-    context: JsonObject = {}
     for tool in tools:
+        name = tool["name"]
+        rows: list[Row] = [("examples", (name, e)) for e in tool.get("examples", ())]
         try:
-            context = context or host_context(tools)
-            call = calls[tool["name"]] = valid_call(tool, random.Random(tool["name"]))
+            call = valid_call(tool, random.Random(name))
+            context = _context(tool, api)
+            cases[name] = {"arguments": call}
+            rehearsal = None
+            if "variables" in tool or "after" in tool:
+                rehearsal = passing_rehearsal(client, api, tool, call)
+                cases[name], call = rehearsal.case, rehearsal.case["arguments"]
+            rows += _call_rows(tool, call, context, rehearsal)
+            rows += _error_rows(tool)
+            rows += _repeat_rows(tool, rehearsal)
+            rows += _approval_rows(tool, call, rehearsal)
         except NoSample as reason:
-            tables["skipped"].append((tool["name"], str(reason)))
-            continue
-        for table, row in (*_call_rows(tool, call, context), *_rule_rows(tool, call)):
+            rows.append(("skipped", (name, str(reason))))
+        if name in cases:
+            rows += _argument_rows(tool, cases[name]["arguments"])
+        for table, row in rows:
             tables[table].append(row)
     text = render(
         "test_contracts.py.jinja",
         package=contracts["package"],
-        calls=_literal(calls),
-        context=context and _literal(context),
+        cases=cases and _literal(cases),
         arguments=_literal({tool["name"]: list(_properties(tool)) for tool in tools}),
-        secrets=[_literal(pair) for pair in secrets(contracts["auth"]).items()],
-        uses_oauth2=any(each["type"] == "oauth2" for each in contracts["auth"]),
-        base_url=_literal(_BASE_URL),
-        unlisted=_literal(UNLISTED),
         **{name: rows and _literal(rows) for name, rows in tables.items()},
     )
     return {"tests/test_contracts.py": text}
+
+
+def _context(tool: ToolContract, api: MadeUpApi) -> JsonObject:
+    for name in context_schemas([tool]):
+        if name not in api["context"]:
+            raise NoSample(f"no valid value was found for the context's {name}")
+    return api["context"]
 
 
 def _properties(tool: ToolContract) -> JsonObject:
     return dict(tool["input_schema"].get("properties", {}))
 
 
-def _call_rows(
-    tool: ToolContract, call: JsonObject, context: JsonObject
-) -> Iterator[Row]:
-    """What goes in and what comes out."""
+def _argument_rows(tool: ToolContract, call: JsonObject) -> Iterator[Row]:
     name, schema = tool["name"], tool["input_schema"]
-    request = build_request(tool, call, context, _BASE_URL)
-    idempotency = tool.get("idempotency")
-    key_in_body = idempotency and idempotency["location"] == "body"
-    body = None if key_in_body else request.content or b""
-    yield "routes", (name, request.method, request.url, body)
+    checker = ArgumentChecker(tool)
     for field in schema.get("required", []):
         yield "required", (name, field)
     for field, member in _properties(tool).items():
         for value in counterexamples(member, schema):
-            yield "bad_values", (name, field, value)
-    if request.method != "HEAD":
-        yield "replies", (name, fat_reply(tool))
-    errors = tool["errors"]
-    retried = _RETRIED | ({"409"} if idempotency and idempotency["honoured"] else set())
-    refusals = {
-        status: error["code"]
-        for status, error in errors.items()
-        if status.isdigit() and status.startswith("4") and status not in retried
-    }
-    general = errors.get("4XX", errors.get("default", {"code": "rejected"}))
-    for status, code in (refusals or {"400": general["code"]}).items():
-        yield "errors", (name, int(status), code)
+            if not tool.get("repair") or checker.check(call | {field: value})[1]:
+                yield "bad_values", (name, field, value)
 
 
-def _rule_rows(tool: ToolContract, call: JsonObject) -> Iterator[Row]:
-    """Limits, repeats and approval."""
-    name, limit = tool["name"], tool.get("limit")
-    if limit and limit["calls"] <= _MOST_CALLS and limit["per"] >= _SHORTEST_PERIOD:
-        yield "limits", (name, limit["calls"])
-    if idempotency := tool.get("idempotency"):
-        if idempotency["repeatable"]:
-            if not limit or limit["calls"] > 1:
-                yield "repeatable", name
-        elif idempotency["window"] >= _SHORTEST_PERIOD:
-            yield "replayed", name
-        if not idempotency["repeatable"] and not idempotency["honoured"]:
-            yield "never_resent", name
+def _call_rows(
+    tool: ToolContract, call: JsonObject, context: JsonObject, rehearsal: Rehearsal | None
+) -> Iterator[Row]:
+    """What goes in and what comes out."""
+    name, idempotency = tool["name"], tool.get("idempotency")
+    if rehearsal:
+        method, url, content = rehearsal.request()
+    else:
+        built = build_request(tool, call, context, BASE_URL)
+        method, url, content = built.method, built.url, built.content or b""
+    key_in_body = idempotency and idempotency["location"] == "body"
+    yield "routes", (name, method, url, None if key_in_body else content)
+    if method == "HEAD":
+        return
+    if rehearsal:
+        if (trimmed := rehearsal.trimming()) is not None:
+            yield "replies", (name, *trimmed)
+    else:
+        reply = fat_reply(tool)
+        yield "replies", (name, reply, without_unlisted(reply))
+
+
+def _error_rows(tool: ToolContract) -> Iterator[Row]:
+    errors, idempotency = tool["errors"], tool.get("idempotency")
+    unclear = _UNCLEAR | ({"409"} if idempotency and idempotency["honoured"] else set())
+    refusals = [s for s in errors if s.isdigit() and s[0] == "4" and s not in unclear]
+    for status in map(int, refusals or ["400"]):
+        error = declared_error(errors, status)
+        if error.get("effect") != "unknown" and ("code" in error or status == 400):
+            yield "errors", (tool["name"], status, error.get("code", "rejected"))
+
+
+def _repeat_rows(tool: ToolContract, rehearsal: Rehearsal | None) -> Iterator[Row]:
+    name, limits = tool["name"], limits_of(tool)
+    allowed = min((each["calls"] for each in limits if "calls" in each), default=None)
+    if rehearsal and any("total" in each for each in limits):
+        allowed = rehearsal.calls_allowed(allowed)
+    is_slow = all(each["per"] >= _SHORTEST_PERIOD for each in limits)
+    if allowed and allowed <= _MOST_CALLS and is_slow:
+        yield "limits", (name, allowed)
+    if not (idempotency := tool.get("idempotency")):
+        return
+    if idempotency["repeatable"]:
+        if allowed != 1:
+            yield "repeatable", name
+        return
+    if idempotency["window"] >= _SHORTEST_PERIOD:
+        yield "replayed", name
+    if not idempotency["honoured"]:
+        yield "never_resent", name
+
+
+def _approval_rows(
+    tool: ToolContract, call: JsonObject, rehearsal: Rehearsal | None
+) -> Iterator[Row]:
+    name = tool["name"]
     match tool.get("approval"):
-        case "always":
-            yield "gated", (name, {})
         case "never":
             yield "exempt", (name, {})
+        case {"unless": str()} if rehearsal:  # its examples show the other side
+            yield "gated" if rehearsal.alone({}) == WAITS else "exempt", (name, {})
         case {"unless": dict(conditions)}:
             exemption = Exemption(tool, conditions, call)
             sides = [("gated", exemption.missed(each)) for each in conditions]
@@ -123,8 +165,12 @@ def _rule_rows(tool: ToolContract, call: JsonObject) -> Iterator[Row]:
                 if changes is None:
                     reason = f"no call was found that `approval.unless` leaves {table}"
                     yield "skipped", (name, reason)
-                else:
+                elif not rehearsal or rehearsal.approved(changes) == OK:
                     yield table, (name, changes)
+                elif (rehearsal.alone({}) == WAITS) == (table == "gated"):
+                    yield table, (name, {})  # a rule refuses those changes
+        case "always" | dict():
+            yield "gated", (name, {})
 
 
 def _literal(value: Any) -> str:

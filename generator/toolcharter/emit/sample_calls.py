@@ -1,10 +1,13 @@
 """Made-up calls and replies for a tool. The same contract always gets the same ones."""
 
 import random
+import re
+from contextlib import suppress
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from toolcharter.runtime.contract import (
+    Contracts,
     Credential,
     JsonObject,
     Keep,
@@ -13,11 +16,14 @@ from toolcharter.runtime.contract import (
 )
 from toolcharter.runtime.guards.arguments import ArgumentChecker, satisfies
 from toolcharter.runtime.text import compact_json
-from toolcharter.runtime.trail.masking import all_members
+from toolcharter.runtime.contract.members import all_members
+from toolcharter.runtime.calling.charter import Charter
+from toolcharter.runtime.clients import SyncClient
+from toolcharter.runtime.integrations.testing.made_up import own_reads
 from toolcharter.schemas.counterexamples import near_misses
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
 
-UNLISTED = "not in the contract"
+_UNLISTED = "not in the contract"
 _ATTEMPTS = 10
 
 
@@ -54,27 +60,57 @@ def secrets(credentials: Iterable[Credential]) -> dict[str, str]:
     }
 
 
-def host_context(tools: Iterable[ToolContract]) -> JsonObject:
-    """A value for each `context` input that suits every tool, or NoSample."""
+def client_for(contracts: Contracts) -> type[SyncClient]:
+    """The `Tools` that these contracts would be generated as, without the methods."""
+    return type("Tools", (SyncClient,), {"_charter": Charter(contracts)})
+
+
+def context_schemas(tools: Iterable[ToolContract]) -> dict[str, list[Schema]]:
+    """What each context value must satisfy, as far as the contracts tell."""
     schemas: dict[str, list[Schema]] = {}
-    definitions: Schema = {}
     for tool in tools:
-        for member in all_members(tool["request"]["inputs"]):
-            if "context" in member:
-                schema = member.get("schema", {})
-                schemas.setdefault(member["context"], []).append(schema)
-                definitions |= schema.get("$defs", {})
-    whole = {
-        "type": "object",
-        "properties": {name: {"allOf": each} for name, each in schemas.items()},
-        "required": list(schemas),
-        "$defs": definitions,
-    }
-    return dict(sample(whole, random.Random(0), optional=False))
+        for name in tool.get("variables", {}).get("context", ()):
+            schemas.setdefault(name, [])
+        reads = own_reads(tool)
+        inputs = [i for caller in (tool, *reads) for i in caller["request"]["inputs"]]
+        for member in all_members(inputs):
+            if name := member.get("context") or _context_name(member.get("value", "")):
+                schemas.setdefault(name, []).append(member.get("schema", {}))
+        for read in reads:
+            whole = read["input_schema"]
+            for argument, source in read["arguments"].items():
+                if name := _context_name(source):
+                    schema = whole.get("properties", {}).get(argument, {})
+                    schema = schema | {"$defs": whole.get("$defs", {})}
+                    schemas.setdefault(name, []).append(schema)
+    return schemas
+
+
+def _context_name(source: str) -> str:
+    found = re.fullmatch(r"context\.(\w+)", source.strip())
+    return found[1] if found else ""
+
+
+def host_context(tools: Sequence[ToolContract]) -> JsonObject:
+    """A value from the examples, or a made-up one, for each name that can have one."""
+    examples = [example for tool in tools for example in tool.get("examples", ())]
+    # Another example may well have an odd value on purpose.
+    examples.sort(key=lambda example: example["expect"] != "ok")
+    context = {}
+    for name, schemas in context_schemas(tools).items():
+        definitions = {k: v for s in schemas for k, v in s.get("$defs", {}).items()}
+        whole = {"allOf": [{}, *schemas], "$defs": definitions}
+        known = [e["context"][name] for e in examples if name in e.get("context", {})]
+        if fitting := [value for value in known if satisfies(whole, value)]:
+            context[name] = fitting[0]
+        else:
+            with suppress(NoSample):
+                context[name] = sample(whole, random.Random(name), optional=False)
+    return context
 
 
 def fat_reply(tool: ToolContract) -> Any:
-    """The listed fields, and an UNLISTED value wherever one must be dropped."""
+    """The listed fields, and an unlisted value wherever one must be dropped."""
     output = tool["output"]
     rng = random.Random(tool["name"])
     try:
@@ -83,21 +119,27 @@ def fat_reply(tool: ToolContract) -> Any:
         drawn = {}
     if drawn is None or len(compact_json(drawn)) > min(output["max_bytes"] / 2, 2000):
         drawn = {}  # too long to read, or to come back uncut
-    return _with_unlisted(drawn, output["keep"], output["max_items"])
+    return with_unlisted(drawn, output["keep"], output["max_items"])
 
 
-def _with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
+def with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
     if isinstance(value, list):
-        return [_with_unlisted(item, keep, max_items) for item in value[:max_items]]
+        return [with_unlisted(item, keep, max_items) for item in value[:max_items]]
     if not isinstance(value, dict):
         return value
     rules = {"*": keep} if keep is True else keep
     listed = {
-        name: _with_unlisted(member, rule, max_items)
+        name: with_unlisted(member, rule, max_items)
         for name, member in value.items()
         if (rule := rules.get(name, rules.get("*"))) is not None
     }
-    return listed if rules.keys() & {"*", "extra"} else listed | {"extra": UNLISTED}
+    return listed if rules.keys() & {"*", "extra"} else listed | {"extra": _UNLISTED}
+
+
+def without_unlisted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: without_unlisted(v) for k, v in value.items() if v != _UNLISTED}
+    return list(map(without_unlisted, value)) if isinstance(value, list) else value
 
 
 class Exemption:

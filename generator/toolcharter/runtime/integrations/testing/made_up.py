@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from ...contract import JsonObject
+from ...contract import JsonObject, OwnRead, ToolContract
 from ...results import ConfigurationError
 from ...snapshot import plain_copy
 
@@ -51,6 +51,21 @@ def load() -> MadeUpApi:
             f"{path} cannot be read ({error!r}). Run `toolcharter generate` again."
         ) from error
     return made_up
+
+
+def route_of(caller: ToolContract | OwnRead) -> str:
+    return f"{caller['request']['method']} {caller['request']['path']}"
+
+
+def operation_name(caller: ToolContract | OwnRead) -> str:
+    return caller.get("operation_id") or route_of(caller)
+
+
+def own_reads(tool: ToolContract) -> list[OwnRead]:
+    reads: list[OwnRead] = list(tool.get("lookups", {}).values())
+    if "idempotency" in tool and "confirm" in tool["idempotency"]:
+        reads.append(tool["idempotency"]["confirm"])
+    return reads
 
 
 def body_for(operation: Operation, values: Mapping[str, Any]) -> Any:
