@@ -1,12 +1,13 @@
 """`python -m benchmarks.descriptions` prints the tables on choosing a tool."""
 
 import math
+import operator
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -15,10 +16,11 @@ import yaml
 from benchmarks.bench import ROOT, Bench
 from benchmarks.descriptions import subjects
 from benchmarks.descriptions.subjects import Subject
+from toolcharter.overlay.examples import NO_TOOL
 from toolcharter.runtime.contract import Prompt
 from toolcharter.testing.evaluation.answers import Cache
 from toolcharter.testing.evaluation.asking import Model, ask
-from toolcharter.testing.evaluation.report import NO_TOOL, Report, report
+from toolcharter.testing.evaluation.report import Report, report, share_of
 from toolcharter.testing.evaluation.text import share_text
 
 _HERE = Path(__file__).parent
@@ -49,7 +51,11 @@ def main(base_url: str | None, model: str, threads: int) -> None:
                 url, model, temperature=0, timeout=3600, concurrency=16, cached_as=model
             ),
             Cache(_KEPT / "answers.jsonl"),
+            brief=None if base_url else 20,
         )
+        whole = trial.report(_OURS, ours, tuning + held_out)
+        click.echo(f"Valid arguments: {share_text(whole['valid_arguments'])}")
+        click.echo(f"Right arguments: {share_text(whole['right_arguments'])}\n")
         trial.table("All prompts", compared, tuning + held_out)
         wordings = {
             name: ours.reworded(*change) for name, change in subjects.WORDINGS.items()
@@ -63,20 +69,25 @@ def main(base_url: str | None, model: str, threads: int) -> None:
 class Trial:
     model: Model
     cache: Cache
+    brief: int | None  # tokens that are enough to name the tool
 
     def table(
         self, title: str, compared: Mapping[str, Subject], prompts: list[Prompt]
     ) -> dict[str, Report]:
         reports = {
-            name: self._report(name, subject, prompts)
+            name: self.report(name, subject, prompts)
             for name, subject in compared.items()
         }
         click.echo(
-            f"| {title} | Right in every way | Right tool | Declined | Wrong writes "
+            f"| {title} | Right choice | Right tool | Declined | Wrong writes "
             "| Won, lost | Tokens a prompt |\n|---|---|---|---|---|---|--:|"
         )
         for name, each in reports.items():
-            shares = [each["right"], each["right_tool"], each["declined"]]
+            shares = [
+                share_of(_chose_right(each)),
+                each["right_tool"],
+                each["declined"],
+            ]
             cells = [name, *map(share_text, [*shares, each["wrong_writes"]])]
             cells.append("" if name == _OURS else _paired(reports[_OURS], each))
             cells.append(f"{(each['tokens']['input'] or 0) / len(prompts):,.0f}")
@@ -84,13 +95,13 @@ class Trial:
         click.echo()
         return reports
 
-    def _report(self, name: str, subject: Subject, ours: list[Prompt]) -> Report:
+    def report(self, name: str, subject: Subject, ours: list[Prompt]) -> Report:
         prompts = [prompt.copy() for prompt in ours]
         for prompt in prompts:
             if (tool := prompt.pop("tool")) != NO_TOOL:
                 prompt["tool"] = subject.names.get(tool, tool)
         answers = ask(
-            self.model,
+            self.model if name == _OURS else replace(self.model, max_tokens=self.brief),
             [{"type": "function", "function": each} for each in subject.functions],
             [prompt["say"] for prompt in prompts],
             cache=self.cache,
@@ -98,19 +109,27 @@ class Trial:
                 f"{name}: {done} of {total}", err=True
             ),
         )
-        return report(self.model.name, prompts, answers, subject.offers)
+        # A brief answer has room for one call, so only the first counts in any.
+        firsts = [[replace(each, calls=each.calls[:1])] for [each] in answers]
+        return report(self.model.name, prompts, firsts, subject.offers)
+
+
+def _chose_right(report: Report) -> list[bool]:
+    """For each prompt: the right tool, or none where none serves."""
+    return [
+        [call["tool"] for call in prompt["answers"][0]["calls"]]
+        == ([] if prompt["tool"] == NO_TOOL else [prompt["tool"]])
+        for prompt in report["prompts"]
+    ]
 
 
 def _merit(report: Report) -> tuple[int, int]:
-    return report["right"]["count"], -report["wrong_writes"]["count"]
+    return sum(_chose_right(report)), -report["wrong_writes"]["count"]
 
 
 def _paired(ours: Report, other: Report) -> str:
     """Prompts that only one of the two got right, and the exact two-sided sign test."""
-    gains = [
-        theirs["right"] - mine["right"]
-        for mine, theirs in zip(ours["prompts"], other["prompts"], strict=True)
-    ]
+    gains = list(map(operator.sub, _chose_right(other), _chose_right(ours)))
     won, lost = gains.count(1), gains.count(-1)
     tail = sum(math.comb(won + lost, count) for count in range(min(won, lost) + 1))
     return f"{won}, {lost} (p = {min(1, 2 * tail / 2 ** (won + lost)):.2g})"

@@ -15,7 +15,7 @@ from benchmarks.descriptions.conversion import converted, tool_prompt
 from benchmarks.descriptions.decoding import Decoder, Question
 
 _MOST_TOKENS = 96
-_CALL = re.compile(r'\{\s*"name":\s*"([^"]+)"(?:\s*,\s*"arguments":\s*)?')
+_CALL = re.compile(r'\{\s*"name":\s*"([^"]*)"?(?:\s*,\s*"arguments":\s*)?')
 
 folder, threads = Path(sys.argv[1]), int(sys.argv[2])
 system = tool_prompt(folder)
@@ -46,7 +46,7 @@ def completion(request: dict[str, Any]) -> dict[str, Any]:
     question = Question(
         tokens(f"<|im_start|>system\n{prefix}<|im_end|>\n<|im_start|>user\n"),
         tokens(f"{said}<|im_end|>\n<|im_start|>assistant\n"),
-        _MOST_TOKENS,
+        request.get("max_completion_tokens", _MOST_TOKENS),
     )
     asked = len(question.prefix) + len(question.tokens)
     decoder.questions.put(question)

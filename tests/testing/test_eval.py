@@ -133,7 +133,9 @@ def test_each_kind_of_mistake_is_counted_apart(run, model):
     assert "id should be 7." in found["prompts"][0]["faults"][0]
 
 
-def test_a_write_beside_the_right_call_is_wrong_and_an_invented_tool_is_text(run, model):
+def test_a_write_beside_the_right_call_is_wrong_and_an_invented_tool_is_text(
+    run, model
+):
     beside = [*RIGHT["Show 7"], ("pay", "{}")]
     model.default = answering({"Show 7": beside, "Hello": [("\x1b[2Jwipe", "{}")]})
     done = run("--fail-under", 0.51)

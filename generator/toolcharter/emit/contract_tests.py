@@ -18,7 +18,13 @@ from toolcharter.emit.sample_calls import (
     valid_call,
     without_unlisted,
 )
-from toolcharter.runtime.contract import Contracts, JsonObject, ToolContract, declared_error, limits_of
+from toolcharter.runtime.contract import (
+    Contracts,
+    JsonObject,
+    ToolContract,
+    declared_error,
+    limits_of,
+)
 from toolcharter.runtime.guards.arguments import ArgumentChecker
 from toolcharter.runtime.http.request.building import build_request
 from toolcharter.runtime.integrations.testing.clients import BASE_URL
@@ -98,7 +104,10 @@ def _argument_rows(tool: ToolContract, call: JsonObject) -> Iterator[Row]:
 
 
 def _call_rows(
-    tool: ToolContract, call: JsonObject, context: JsonObject, rehearsal: Rehearsal | None
+    tool: ToolContract,
+    call: JsonObject,
+    context: JsonObject,
+    rehearsal: Rehearsal | None,
 ) -> Iterator[Row]:
     """What goes in and what comes out."""
     name, idempotency = tool["name"], tool.get("idempotency")

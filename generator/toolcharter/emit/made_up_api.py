@@ -1,8 +1,8 @@
 """What the fake API knows: a reply for each operation that a package can call."""
 
 import itertools
-import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,11 +12,12 @@ from toolcharter.emit.made_up_replies import ReplyMaker
 from toolcharter.emit.sample_calls import host_context
 from toolcharter.lower.media import preferred
 from toolcharter.lower.outputs import success_reply
+from toolcharter.lower.own_reads import LoweredRead
+from toolcharter.lower.package import LoweredPackage
+from toolcharter.lower.tool import LoweredTool
 from toolcharter.runtime.contract import (
-    Contracts,
     JsonObject,
     Keep,
-    OwnRead,
     Paging,
     Request,
     ToolContract,
@@ -28,17 +29,19 @@ from toolcharter.runtime.integrations.testing.made_up import (
     MadeUpApi,
     Operation,
     Pages,
+    operation_name,
+    route_of,
 )
 from toolcharter.runtime.snapshot import plain_copy
-from toolcharter.schemas.reader import ShapeReader
-from toolcharter.spec import Spec, model
+from toolcharter.runtime.text import compact_json
+from toolcharter.spec import Spec
 
 _FIELD_READ = re.compile(r"""\.\??(\w+)|\[\??\\?["']([^"'\\]+)""")
 _RESPONSE_PATH = re.compile(r"\bresponse((?:\.\??\w+\b(?!\())+)")
 _LITERAL = re.compile(r"""'([^'\\]*)'|"([^"\\]*)"|\b(\d{1,9})\b""")
 _MOST_TRIES = 500
 
-Caller = ToolContract | OwnRead
+Caller = LoweredTool | LoweredRead
 
 
 @dataclass
@@ -50,63 +53,54 @@ class _Uses:
     fields_read: set[str] = field(default_factory=set)  # by expressions
     pagings: list[tuple[Paging, Request]] = field(default_factory=list)
 
+    @property
+    def requests(self) -> list[Request]:
+        return [caller.contract["request"] for caller in self.callers]
 
-def made_up_api(contracts: Contracts, spec: Spec) -> MadeUpApi:
+    def add(self, caller: Caller, paging: Paging | None, fields: set[str]) -> None:
+        self.callers.append(caller)
+        self.pagings += [(paging, caller.contract["request"])] if paging else []
+        self.fields_read |= fields
+
+
+def made_up_api(package: LoweredPackage, spec: Spec) -> MadeUpApi:
     """A reply has only what is used, so other changes to the spec change no file."""
-    uses: dict[str, _Uses] = {}
-
-    def use(caller: Caller, tool: ToolContract, paging: Paging | None) -> _Uses:
-        found = uses.setdefault(operation_name(caller), _Uses())
-        found.callers.append(caller)
-        found.pagings += [(paging, caller["request"])] if paging else []
-        if "variables" in tool:
-            terms = json.dumps(tool | {"examples": []}, ensure_ascii=False)
-            found.fields_read |= set(map("".join, _FIELD_READ.findall(terms)))
-        return found
-
-    for tool in contracts["tools"]:
-        use(tool, tool, tool["output"].get("paging")).tools.append(tool)
-        for lookup in tool.get("lookups", {}).values():
-            found = use(lookup, tool, lookup.get("paging"))
-            found.fields_read |= set(lookup.get("items", ()))
-        if "idempotency" in tool and "confirm" in tool["idempotency"]:
-            use(tool["idempotency"]["confirm"], tool, None)
-    context = host_context(contracts["tools"])
+    uses: defaultdict[str, _Uses] = defaultdict(_Uses)
+    for lowered in package.tools.values():
+        tool, fields = lowered.contract, _fields_read(lowered.contract)
+        uses[operation_name(tool)].add(lowered, tool["output"].get("paging"), fields)
+        uses[operation_name(tool)].tools.append(tool)
+        for read in lowered.reads.values():
+            paging, items = read.contract.get("paging"), read.contract.get("items", ())
+            uses[operation_name(read.contract)].add(read, paging, {*fields, *items})
+    context = host_context(package.contracts["tools"])
     operations = [_operation(name, uses[name], spec, context) for name in uses]
-    routes = [(each["method"], each["path"]) for each in operations]
-    for operation, route in zip(operations, routes, strict=True):
-        if routes.count(route) > 1:
-            operation["marks"] = _constants(uses[operation["name"]].callers)
+    routes = Counter((each["method"], each["path"]) for each in operations)
+    for operation in operations:
+        if routes[operation["method"], operation["path"]] > 1:
+            operation["marks"] = _constants(uses[operation["name"]].requests)
     return {"context": context, "operations": operations}
 
 
-def operation_name(caller: Caller) -> str:
-    return caller.get("operation_id") or _route(caller["request"])
-
-
-def in_spec(caller: Caller, spec: Spec) -> model.Operation:
-    """A contract's path is the one to send, which the spec may write otherwise."""
-    request = caller["request"]
-    likely = [*spec.find(operation_name(caller)), *spec.entries]
-    operations = (spec.operation(e) for e in likely if e.method == request["method"])
-    return next(each for each in operations if each.path == request["path"])
-
-
-def _route(request: Request) -> str:
-    return f"{request['method']} {request['path']}"
+def _fields_read(tool: ToolContract) -> set[str]:
+    """Every name after a dot or in brackets. One too many does no harm."""
+    if "variables" not in tool:
+        return set()
+    terms = {key: value for key, value in tool.items() if key != "examples"}
+    return set(map("".join, _FIELD_READ.findall(compact_json(terms))))
 
 
 def _operation(name: str, uses: _Uses, spec: Spec, context: JsonObject) -> Operation:
-    request = uses.callers[0]["request"]
-    described = in_spec(uses.callers[0], spec)
-    successes = [each for each in described.responses if each.status.startswith("2")]
-    successes = successes or [r for r in described.responses if r.status == "default"]
+    first, request = uses.callers[0], uses.requests[0]
+    responses = first.scope.operation.responses
+    successes = [each for each in responses if each.status.startswith("2")]
+    successes = successes or [each for each in responses if each.status == "default"]
     # One with a body shows more than an empty one.
     response = min(successes, key=lambda each: not each.contents, default=None)
     status = int(response.status) if response and response.status.isdigit() else 200
     operation: Operation = {
         "name": name,
-        "aliases": [_route(request), *(tool["name"] for tool in uses.tools)],
+        "aliases": [route_of(first.contract), *(tool["name"] for tool in uses.tools)],
         "method": request["method"],
         "path": request["path"],
         "status": status,
@@ -114,23 +108,26 @@ def _operation(name: str, uses: _Uses, spec: Spec, context: JsonObject) -> Opera
     if status in (204, 205) or request["method"] == "HEAD":
         return operation
 
-    reader = ShapeReader(spec, described.entry)
-    reply = success_reply(reader, described)
-    contents = response.contents if response else ()
-    content = preferred(contents) if contents else None
-    accepted = media.concrete(content.media_type if content else "", "application/json")
-    keep = _union(tool["output"]["keep"] for tool in uses.tools)
+    reader = first.scope.reader
+    content = preferred(response.contents) if response and response.contents else None
+    media_type = media.concrete(
+        content.media_type if content else "", "application/json"
+    )
     maker = ReplyMaker(spec, reader, uses.fields_read, seed=name)
-    body = maker.reply(reply.shapes, content, keep)
-    if not media.is_json(accepted) and not isinstance(body, str | list):
+    body = maker.reply(
+        success_reply(reader, first.scope.operation).shapes,
+        content,
+        _union(tool["output"]["keep"] for tool in uses.tools),
+    )
+    if not media.is_json(media_type) and not isinstance(body, str | list):
         body = "made up"
     for paging, paged in uses.pagings:
         body = _last_page(body, paging)
         operation["pages"] = _pages(paging, paged)
     for tool in uses.tools:
         body = _succeeding(body, tool, status)
-    operation["media_type"], operation["body"] = accepted, body
-    if echoes := list(_echoes(maker.invented, body, uses.callers, context)):
+    operation["media_type"], operation["body"] = media_type, body
+    if echoes := list(_echoes(maker.invented, body, uses.requests, context)):
         operation["echoes"] = echoes
     return operation
 
@@ -145,7 +142,7 @@ def _union(keeps: Iterable[Keep]) -> Keep:
     return {name: _union(inner) for name, inner in members.items()}
 
 
-def _constants(callers: Sequence[Caller]) -> dict[str, str]:
+def _constants(requests: Sequence[Request]) -> dict[str, str]:
     def of(request: Request) -> dict[str, str]:
         return request.get("headers", {}) | {
             each["name"]: each["fixed"]
@@ -154,7 +151,7 @@ def _constants(callers: Sequence[Caller]) -> dict[str, str]:
             and isinstance(each.get("fixed"), str)
         }
 
-    first, *others = (of(caller["request"]) for caller in callers)
+    first, *others = map(of, requests)
     return {n: v for n, v in first.items() if all(o.get(n) == v for o in others)}
 
 
@@ -206,13 +203,13 @@ def _succeeding(body: Any, tool: ToolContract, status: int) -> Any:
 def _echoes(
     invented: Iterable[tuple[list[str | int], Any]],
     body: Any,
-    callers: Sequence[Caller],
+    requests: Sequence[Request],
     context: JsonObject,
 ) -> Iterator[Echo]:
     """`customer.id` echoes `customer_id`, and the record's `id` the end of the path."""
-    inputs = [each for caller in callers for each in caller["request"]["inputs"]]
+    inputs = [each for request in requests for each in request["inputs"]]
     sent = {each.get("name") for each in inputs if each["location"] != "header"}
-    last = re.search(r"\{([^{}]*)\}$", callers[0]["request"]["path"])
+    last = re.search(r"\{([^{}]*)\}$", requests[0]["path"])
     for at, value in invented:
         keys = [step for step in at if isinstance(step, str)]
         if not keys or _at(body, at) != value:

@@ -67,7 +67,9 @@ class ReplyMaker:
             if len(path) >= _MAX_DEPTH:
                 return []
             return [self._member(shape.items, keep, [*path, 0])]
-        if shape.type == "object" or (shape.type is None and (keep is not True or not path)):
+        if shape.type == "object" or (
+            shape.type is None and (keep is not True or not path)
+        ):
             return self._object(shape, keep, path)
         value = self._scalar(shape, name, path)
         self.invented.append((path, value))

@@ -2,10 +2,12 @@
 
 import random
 import re
-from contextlib import suppress
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
+from toolcharter.runtime.calling.charter import Charter
+from toolcharter.runtime.clients import SyncClient
 from toolcharter.runtime.contract import (
     Contracts,
     Credential,
@@ -14,12 +16,10 @@ from toolcharter.runtime.contract import (
     Schema,
     ToolContract,
 )
-from toolcharter.runtime.guards.arguments import ArgumentChecker, satisfies
-from toolcharter.runtime.text import compact_json
 from toolcharter.runtime.contract.members import all_members
-from toolcharter.runtime.calling.charter import Charter
-from toolcharter.runtime.clients import SyncClient
+from toolcharter.runtime.guards.arguments import ArgumentChecker, satisfies
 from toolcharter.runtime.integrations.testing.made_up import own_reads
+from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.counterexamples import near_misses
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
 

@@ -17,7 +17,7 @@ from toolcharter.runtime.integrations.testing.examples import (
 from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
 from toolcharter.runtime.results import ConfigurationError
 from toolcharter.runtime.text import compact_json, nearest, shorten
-from toolcharter.testing.given import GivenChecker
+from toolcharter.testing.given import misfits
 
 _UNCHECKED = "rule_unchecked"
 
@@ -25,16 +25,17 @@ _UNCHECKED = "rule_unchecked"
 def failing_examples(package: LoweredPackage, api: MadeUpApi) -> list[Diagnostic]:
     client, report = client_for(package.contracts), Report()
     for name, tool in package.tools.items():
-        checker = GivenChecker(package, name)
         for index, example in enumerate(tool.contract.get("examples", ())):
             subject = f"The example '{example['name']}'"
-            misfits = list(checker.misfits(example.get("given", {})))
-            for path, problem, remedy in misfits:
+            faults = list(misfits(package, name, example.get("given", {})))
+            for path, problem, remedy in faults:
                 place = tool.scope.place("examples", index, "given", *path)
-                field = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in path)
+                field = "".join(
+                    f"[{k}]" if isinstance(k, int) else f".{k}" for k in path
+                )
                 message = f"{subject} fails: given{field} {problem}"
                 report.error(place, message, remedy, tool=name)
-            if not misfits and (failure := _failure(client, api, tool, example)):
+            if not faults and (failure := _failure(client, api, tool, example)):
                 place = tool.scope.place("examples", index)
                 report.error(place, f"{subject} {failure[0]}", failure[1], tool=name)
     return report.in_order()

@@ -5,21 +5,16 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from toolcharter.diagnostics import suggest
-from toolcharter.emit.made_up_api import in_spec
-from toolcharter.lower.outputs import success_reply
+from toolcharter.lower.own_reads import LoweredRead
+from toolcharter.lower.package import LoweredPackage
 from toolcharter.runtime.contract import (
     JsonObject,
-    Lookup,
-    OwnRead,
-    Schema,
-    ToolContract,
 )
 from toolcharter.runtime.integrations.testing.examples import moment
 from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.schemas.outputs import field_shapes, fields_of, item_shapes, readable
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Shape, type_of
-from toolcharter.spec import Spec
 
 Path = tuple[str | int, ...]
 
@@ -41,59 +36,51 @@ class Misfit(NamedTuple):
     remedy: str
 
 
-class GivenChecker:
-    def __init__(
-        self, tool: ToolContract, tools: dict[str, ToolContract], spec: Spec
-    ) -> None:
-        self._tool = tool
-        self._lookups = tool.get("lookups", {})
-        self._prepare = tools[tool["after"]["tool"]] if "after" in tool else None
-        self._spec = spec
-        self._reader = ShapeReader(spec, in_spec(tool, spec).entry)
-        self._replies: dict[int, list[Shape]] = {}
+def misfits(package: LoweredPackage, name: str, given: JsonObject) -> Iterator[Misfit]:
+    tool = package.tools[name]
+    contract, checker = tool.contract, _Checker(tool.scope.reader)
+    for key, value in given.items():
+        if read := tool.reads.get(("lookups", key)):
+            if value is not None:  # null stands for a 404
+                yield from _Checker(read.scope.reader).of(value, _shapes(read), (key,))
+        elif key == "response":
+            if given.get("status", 200) in range(200, 300):
+                yield from checker.of(value, tool.reply.shapes, (key,))
+        elif key == "prepared" and "after" in contract:
+            before = package.tools[contract["after"]["tool"]].contract
+            parts = {"args": before["input_schema"], "data": before["output"]["schema"]}
+            schema = {"properties": parts, "required": list(parts)}
+            yield from checker.of(value, readable(tool.scope.reader, (schema,)), (key,))
+        elif key in ("now", "status", "headers"):
+            if remedy := _remedy_for(key, value):
+                yield Misfit((key,), f"cannot be {_shown(value)}.", remedy)
+        # A lookup that no expression reads is let be: with the rule that read it gone,
+        # the example should fail for what it expects.
+        elif key not in tool.scope.tool.lookups:
+            known = [
+                *contract.get("lookups", ()),
+                "now",
+                "response",
+                "status",
+                "headers",
+            ]
+            known += ["prepared"] if "after" in contract else []
+            yield Misfit(
+                (key,), "is nothing that this tool reads.", suggest(key, known)
+            )
 
-    def misfits(self, given: JsonObject, unused: set[str]) -> Iterator[Misfit]:
-        """`unused` lookups are declared, but no expression of this tool reads them."""
-        for name, value in given.items():
-            path = (name,)
-            if name in self._lookups:
-                yield from self._of_lookup(self._lookups[name], value, path)
-            elif name == "response":
-                if given.get("status", 200) in range(200, 300):
-                    yield from self._of(value, self._reply(self._tool), path)
-            elif name == "prepared" and self._prepare:
-                yield from self._of_prepared(self._prepare, value)
-            elif name in ("now", "status", "headers"):
-                if remedy := _remedy_for(name, value):
-                    yield Misfit(path, f"cannot be {_shown(value)}.", remedy)
-            elif name not in unused:
-                known = [*self._lookups, "now", "response", "status", "headers"]
-                known += ["prepared"] if self._prepare else []
-                problem = "is nothing that this tool reads."
-                yield Misfit(path, problem, suggest(name, known))
 
-    def _reply(self, caller: ToolContract | OwnRead) -> list[Shape]:
-        if id(caller) not in self._replies:
-            operation = in_spec(caller, self._spec)
-            self._replies[id(caller)] = success_reply(self._reader, operation).shapes
-        return self._replies[id(caller)]
+def _shapes(read: LoweredRead) -> list[Shape]:
+    if "each" not in read.contract:
+        return read.shapes
+    return [Shape("array", children={ITEMS: (Known([*read.shapes, Shape("null")]),)})]
 
-    def _of_lookup(self, lookup: Lookup, value: Any, path: Path) -> Iterator[Misfit]:
-        shapes = self._reply(lookup)
-        for name in lookup.get("items", ()):
-            shapes = field_shapes(self._reader, shapes, name)
-        if "each" in lookup:
-            items = Known([*shapes, Shape("null")])
-            shapes = [Shape("array", children={ITEMS: (items,)})]
-        if value is not None:  # null stands for a 404
-            yield from self._of(value, shapes, path)
 
-    def _of_prepared(self, prepare: ToolContract, value: Any) -> Iterator[Misfit]:
-        parts = {"args": prepare["input_schema"], "data": prepare["output"]["schema"]}
-        schema: Schema = {"properties": parts, "required": list(parts)}
-        yield from self._of(value, readable(self._reader, (schema,)), ("prepared",))
+class _Checker:
+    def __init__(self, reader: ShapeReader) -> None:
+        self._reader = reader
 
-    def _of(self, value: Any, shapes: list[Shape], path: Path) -> Iterator[Misfit]:
+    def of(self, value: Any, shapes: list[Shape], path: Path) -> Iterator[Misfit]:
         kind = type_of(value)
         kinds = {kind, "number"} if kind == "integer" else {kind}
         fitting = [shape for shape in shapes if shape.type in kinds]
@@ -106,7 +93,7 @@ class GivenChecker:
         elif isinstance(value, list):
             items = item_shapes(self._reader, fitting)
             for index, item in enumerate(value):
-                yield from self._of(item, items, (*path, index))
+                yield from self.of(item, items, (*path, index))
         elif isinstance(value, dict):
             for name, member in value.items():
                 yield from self._of_member(name, member, fitting, (*path, name))
@@ -124,11 +111,11 @@ class GivenChecker:
             # Specs seldom say that an optional field may be null.
             if value is not None or all(name in each.required for each in holders):
                 shapes = field_shapes(self._reader, holders, name)
-                yield from self._of(value, shapes, path)
+                yield from self.of(value, shapes, path)
         elif open_ended := [s for s in holders if s.is_free_form or s.other_properties]:
             nodes = [shape.other_properties for shape in open_ended]
             shapes = [shape for n in nodes for shape in readable(self._reader, n)]
-            yield from self._of(value, shapes, path)
+            yield from self.of(value, shapes, path)
         else:
             yield Misfit(path, "is no field in the spec.", suggest(name, fields))
 

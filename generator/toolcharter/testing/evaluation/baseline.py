@@ -7,8 +7,9 @@ from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 from toolcharter.diagnostics import Place, unusable
+from toolcharter.overlay.examples import NO_TOOL
 from toolcharter.runtime.contract import Prompt
-from toolcharter.testing.evaluation.report import NO_TOOL, Change, Report
+from toolcharter.testing.evaluation.report import Change, Report
 
 
 class Rates(NamedTuple):

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NotRequired, TypedDict
 
+from toolcharter.overlay.examples import NO_TOOL
 from toolcharter.runtime.contract import JsonObject, Prompt
 from toolcharter.testing.evaluation.answers import Answer
 from toolcharter.testing.evaluation.grading import Grade, Offer, call_text, grade
 
-NO_TOOL = "none"
 _Z = 1.96
 
 
@@ -90,12 +90,12 @@ def report(
         "model": model,
         "repeats": repeats,
         "score": sum(each.right for each in every) / len(every),
-        "right": _share([each.right for each in every], repeats),
-        "right_tool": _share([not each.wrong_tools for each in served], repeats),
-        "valid_arguments": _share([not each.invalid for each in chosen], repeats),
-        "right_arguments": _share([each.right for each in chosen], repeats),
-        "declined": _share([each.right for each in others], repeats),
-        "wrong_writes": _share([each.wrong_write for each in every], repeats),
+        "right": share_of([each.right for each in every], repeats),
+        "right_tool": share_of([not each.wrong_tools for each in served], repeats),
+        "valid_arguments": share_of([not each.invalid for each in chosen], repeats),
+        "right_arguments": share_of([each.right for each in chosen], repeats),
+        "declined": share_of([each.right for each in others], repeats),
+        "wrong_writes": share_of([each.wrong_write for each in every], repeats),
         "cut_off": sum(each.answer.cut_off for each in every),
         "confusions": [
             {"expected": expected, "chosen": other, "count": count}
@@ -109,7 +109,7 @@ def report(
     }
 
 
-def _share(outcomes: Sequence[bool], repeats: int) -> Share:
+def share_of(outcomes: Sequence[bool], repeats: int = 1) -> Share:
     """Wilson's interval, over prompts: repeats of one prompt are not independent."""
     count, total = sum(outcomes), len(outcomes)
     if not total:

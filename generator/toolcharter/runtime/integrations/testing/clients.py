@@ -35,14 +35,17 @@ def fake_client(
         api.reply(operation, script)
     for operation, fault in (faults or {}).items():
         api.fail(operation, fault)
+    credentials = client._charter.contracts["auth"]
     if not settings.get("per_user"):
         settings["context"] = context
-        if credentials := client._charter.contracts["auth"]:
+        if credentials:
             secrets = {
                 each["env"]: ("user", _SECRET) if each["type"] == "basic" else _SECRET
                 for each in credentials
             }
             settings.setdefault("auth", secrets)
+    if any(each["type"] == "oauth2" for each in credentials):
+        settings.setdefault("token_url", f"{BASE_URL}/token")
     settings.setdefault("ledger", MemoryDatabase())
     http = httpx2.Client if issubclass(client, SyncClient) else httpx2.AsyncClient
     transport = httpx2.MockTransport(api.answer)

@@ -51,9 +51,12 @@ def staged(
     if "now" in given:
         now = moment(given.pop("now"))
         settings["clock"] = lambda: now
-    if (prepared := given.pop("prepared", None)) is not None:
+    prepared = given.pop("prepared", None)
+    if prepared is not None and "after" in tool:
         arguments = example["arguments"]
-        same = {key: arguments[key] for key in tool["after"]["same"] if key in arguments}
+        same = {
+            key: arguments[key] for key in tool["after"]["same"] if key in arguments
+        }
         given["prepared"] = {
             "args": same | prepared.get("args", {}),
             "data": prepared.get("data", {}),
@@ -87,7 +90,11 @@ def run_example(
     settings["guards"] = [lambda _: api_of(tools).recover()]
     with staged(client, name, example, on_record=records.append, **settings) as tools:
         result = call()
-        if not result["ok"] and code_of(result) == WAITS and _is_answered(tool, example):
+        if (
+            not result["ok"]
+            and code_of(result) == WAITS
+            and _is_answered(tool, example)
+        ):
             operator = tools.operator
             answer = operator.deny if example["expect"] == _DENIED else operator.approve
             answer(result["error"]["approval_id"], by="example")
