@@ -3,15 +3,21 @@
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolcharter.diagnostics import Diagnostic, Report
 from toolcharter.emit import memo
+from toolcharter.emit.runtime_copy import chosen_integrations
 from toolcharter.lint.package import lint_package, without_accepted
-from toolcharter.lower.package import lower_package
+from toolcharter.lower.package import LoweredPackage, lower_package
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
+from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
+
+if TYPE_CHECKING:
+    from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Build:
     out: Path
     warnings: list[Diagnostic]
     files: dict[str, str] = field(default_factory=dict)  # by POSIX path under `out`
+    fake_api: "MadeUpApi | None" = None  # if the package has the fake
+    failing_examples: list[Diagnostic] = field(default_factory=list)
 
     @property
     def package(self) -> str:
@@ -33,6 +41,7 @@ def build_contracts(
     spec: str | None = None,
     out: Path | None = None,
     allow_remote_refs: bool = False,
+    with_tests: bool = False,
 ) -> Build:
     report = Report()
     overlay, loaded = read_overlay(overlay_path, report, spec, allow_remote_refs)
@@ -44,7 +53,8 @@ def build_contracts(
     report.raise_on_errors()
     lint_package(lowered, overlay, report)
     warnings = without_accepted(report.in_order(), overlay)
-    return Build(contracts, overlay.settings, out, warnings)
+    built = Build(contracts, overlay.settings, out, warnings)
+    return _with_tests(built, lowered, loaded) if with_tests else built
 
 
 def build(
@@ -57,14 +67,32 @@ def build(
 ) -> Build:
     """With `reuse`, files on disk that are known to be right are not rendered again."""
     built = build_contracts(
-        overlay_path, spec=spec, out=out, allow_remote_refs=allow_remote_refs
+        overlay_path,
+        spec=spec,
+        out=out,
+        allow_remote_refs=allow_remote_refs,
+        with_tests=True,
     )
-    if reuse and (files := memo.recall(built.contracts, built.settings, built.out)):
+    inputs = (built.contracts, built.settings, built.fake_api)
+    if reuse and (files := memo.recall(*inputs, built.out)):
         return replace(built, files=files)
     # Imported only now, so that its libraries reuse the memory that the spec held.
     from toolcharter.emit.package import package_files
 
-    return replace(built, files=package_files(built.contracts, built.settings))
+    return replace(built, files=package_files(*inputs))
+
+
+def _with_tests(built: Build, lowered: LoweredPackage, spec: Spec) -> Build:
+    """These load the whole runtime, so only an overlay that uses them pays for it."""
+    has_fake = "testing" in chosen_integrations(built.settings)
+    if not has_fake and not any("examples" in t for t in built.contracts["tools"]):
+        return built
+    from toolcharter.emit.made_up_api import made_up_api
+    from toolcharter.testing.examples import failing_examples
+
+    api = made_up_api(lowered, spec)
+    failing = failing_examples(lowered, api)
+    return replace(built, fake_api=api if has_fake else None, failing_examples=failing)
 
 
 def _earlier_operations(contracts_path: Path) -> dict[str, OperationEntry]:

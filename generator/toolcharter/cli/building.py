@@ -1,7 +1,7 @@
 """What `generate` and `check` share: their options, and building every overlay."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,14 +63,17 @@ class Job:
         report.raise_on_errors()
         return builds
 
-    def fails_on_warnings(self, builds: "Iterable[Build]") -> bool:
-        """Show the warnings, and say whether they fail the run."""
+    def fails(self, builds: "Collection[Build]") -> bool:
+        """Show the warnings and failing examples, and say whether they fail the run."""
         warnings = [warning for built in builds for warning in built.warnings]
-        show_diagnostics(warnings)
-        fails = self.strict and any(warning.fatal for warning in warnings)
-        if fails:
+        examples = [failing for built in builds for failing in built.failing_examples]
+        show_diagnostics([*warnings, *examples])
+        too_strict = self.strict and any(warning.fatal for warning in warnings)
+        if too_strict:
             show("--strict allows no warning. Nothing was written.", err=True)
-        return fails
+        elif examples:
+            show("Every example must pass. Nothing was written.", err=True)
+        return too_strict or bool(examples)
 
     def _build(self, overlay: Path) -> "Build":
         from toolcharter.build import build
@@ -88,7 +91,7 @@ def remember(built: "Build") -> None:
     """Let a later run skip the rendering of this package, which is now on disk."""
     from toolcharter.emit import memo
 
-    memo.remember(built.contracts, built.settings, built.files)
+    memo.remember(built.contracts, built.settings, built.fake_api, built.files)
 
 
 def _refuse_shared_files(builds: "dict[Path, Build]", report: Report) -> None:

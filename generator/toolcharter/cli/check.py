@@ -32,7 +32,7 @@ def check(**options: Any) -> None:
     """
     job = Job(**options)
     builds = job.build_all()
-    failed = job.fails_on_warnings(builds.values())
+    failed = job.fails(builds.values())
     for overlay, built in builds.items():
         found = survey(built.out, built.package, built.files)
         folder = shown(built.out / built.package)

@@ -32,7 +32,7 @@ def generate(force: bool, **options: Any) -> None:
     """
     job = Job(**options)
     builds = job.build_all().values()
-    if job.fails_on_warnings(builds):
+    if job.fails(builds):
         raise SystemExit(1)
     surveys = [survey(built.out, built.package, built.files) for built in builds]
     write(surveys, force=force)

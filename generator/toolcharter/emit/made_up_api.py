@@ -16,7 +16,6 @@ from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.runtime.contract import (
-    JsonObject,
     Keep,
     Paging,
     Request,
@@ -74,7 +73,9 @@ def made_up_api(package: LoweredPackage, spec: Spec) -> MadeUpApi:
             paging, items = read.contract.get("paging"), read.contract.get("items", ())
             uses[operation_name(read.contract)].add(read, paging, {*fields, *items})
     context = host_context(package.contracts["tools"])
-    operations = [_operation(name, uses[name], spec, context) for name in uses]
+    variables = [tool.get("variables", {}) for tool in package.contracts["tools"]]
+    hosts = {*context, *(n for v in variables for n in v.get("optional_context", ()))}
+    operations = [_operation(name, uses[name], spec, hosts) for name in uses]
     routes = Counter((each["method"], each["path"]) for each in operations)
     for operation in operations:
         if routes[operation["method"], operation["path"]] > 1:
@@ -90,7 +91,7 @@ def _fields_read(tool: ToolContract) -> set[str]:
     return set(map("".join, _FIELD_READ.findall(compact_json(terms))))
 
 
-def _operation(name: str, uses: _Uses, spec: Spec, context: JsonObject) -> Operation:
+def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operation:
     first, request = uses.callers[0], uses.requests[0]
     responses = first.scope.operation.responses
     successes = [each for each in responses if each.status.startswith("2")]
@@ -204,7 +205,7 @@ def _echoes(
     invented: Iterable[tuple[list[str | int], Any]],
     body: Any,
     requests: Sequence[Request],
-    context: JsonObject,
+    context: set[str],
 ) -> Iterator[Echo]:
     """`customer.id` echoes `customer_id`, and the record's `id` the end of the path."""
     inputs = [each for request in requests for each in request["inputs"]]

@@ -132,7 +132,7 @@ class ReplyMaker:
             return sample({"type": schema["type"]}, rng, optional=False)
 
     def _examples(self, raw: Any, hops: int) -> Iterator[Any]:
-        """An example of one part of an `allOf` of several is no example of the whole."""
+        """An example of one among several parts is no example of the whole."""
         if not isinstance(raw, dict) or not hops:
             return
         yield raw.get("example")

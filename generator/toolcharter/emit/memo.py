@@ -24,10 +24,10 @@ _SLOT_DIGITS = 3  # a new entry replaces the one in its slot, which bounds the f
 
 
 def remember(
-    contracts: Contracts, settings: Settings, files: Mapping[str, str]
+    contracts: Contracts, settings: Settings, fake_api: object, files: Mapping[str, str]
 ) -> None:
     """Record that these inputs give these files. A cache that fails only costs time."""
-    key = _key(contracts, settings, files)
+    key = _key(contracts, settings, fake_api, files)
     with suppress(OSError, RuntimeError):
         if not _is_known(key):
             _slot(key).parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def remember(
 
 
 def recall(
-    contracts: Contracts, settings: Settings, out: Path
+    contracts: Contracts, settings: Settings, fake_api: object, out: Path
 ) -> dict[str, str] | None:
     """The files on disk, if they are exactly what rendering would give."""
     package = contracts["package"]
@@ -43,7 +43,7 @@ def recall(
     with suppress(OSError, RuntimeError, UnicodeError):
         names = manifest.read_manifest(_content(listing), package, str(listing))
         files = {name: _content(out / name).decode("utf-8") for name in sorted(names)}
-        if _is_known(_key(contracts, settings, files)):
+        if _is_known(_key(contracts, settings, fake_api, files)):
             return files
     return None
 
@@ -54,9 +54,12 @@ def _content(path: Path) -> bytes:
     return path.read_bytes().replace(b"\r\n", b"\n")
 
 
-def _key(contracts: Contracts, settings: Settings, files: Mapping[str, str]) -> str:
+def _key(
+    contracts: Contracts, settings: Settings, fake_api: object, files: Mapping[str, str]
+) -> str:
     contents = {name: text.encode("utf-8") for name, text in files.items()}
-    facts = [_generator(), contracts, repr(settings), manifest.manifest_text(contents)]
+    facts = [_generator(), contracts, repr(settings), fake_api]
+    facts.append(manifest.manifest_text(contents))
     return hashlib.sha256(json.dumps(facts).encode("ascii")).hexdigest()
 
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from toolcharter.emit import runtime_copy
 from toolcharter.emit.environment import render
@@ -14,8 +15,13 @@ from toolcharter.emit.runtime_copy import Integration
 from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
 
+if TYPE_CHECKING:
+    from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
 
-def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
+
+def package_files(
+    contracts: Contracts, settings: Settings, fake_api: "MadeUpApi | None"
+) -> dict[str, str]:
     package = contracts["package"]
     chosen = runtime_copy.chosen_integrations(settings)
     copied = runtime_copy.runtime_files(contracts, settings)
@@ -35,9 +41,13 @@ def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
         ".ruff.toml": render("ruff.toml.jinja"),
         **_adapter_files(chosen.values(), copied),
     }
+    if fake_api:
+        from toolcharter.emit.fake import fake_files
+
+        written |= fake_files(package, fake_api)
     files = {f"{package}/{name}": text for name, text in written.items()}
-    if settings.project:
-        files |= _project_files(contracts, chosen, copied)
+    if settings.project and fake_api:
+        files |= _project_files(contracts, chosen, copied, fake_api)
     files |= {
         f"{package}/{runtime_copy.FOLDER}/{name}": text for name, text in copied.items()
     }
@@ -45,7 +55,10 @@ def package_files(contracts: Contracts, settings: Settings) -> dict[str, str]:
 
 
 def _project_files(
-    contracts: Contracts, chosen: Mapping[str, Integration], copied: Iterable[str]
+    contracts: Contracts,
+    chosen: Mapping[str, Integration],
+    copied: Iterable[str],
+    fake_api: "MadeUpApi",
 ) -> dict[str, str]:
     # It builds requests, and the HTTP library is slow to import.
     from toolcharter.emit.contract_tests import contract_tests
@@ -53,6 +66,7 @@ def _project_files(
     package = contracts["package"]
     extras = {name: each.requirements for name, each in chosen.items()}
     suffixes = {PurePosixPath(name).suffix for name in copied} - {".py"}
+    suffixes.add(".json")  # the fake's replies
     return {
         "pyproject.toml": render(
             "pyproject.toml.jinja",
@@ -66,7 +80,7 @@ def _project_files(
         ),
         **{
             name: tidied(text, package)
-            for name, text in contract_tests(contracts).items()
+            for name, text in contract_tests(contracts, fake_api).items()
         },
     }
 
