@@ -6,7 +6,10 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.packages import (
+    json_content,
     obj,
     one_operation,
     parameter,
@@ -145,8 +148,75 @@ def test_any_overlay_gets_tests_that_pass_or_say_why_not(tmp_path):
         subprocess.run(ruff, cwd=tmp_path / "out", check=True)
 
 
-def test_the_same_tests_come_from_any_process(tmp_path):
-    overlay = awkward_overlay(tmp_path)
+def overlay_with_rules(folder):
+    stock = obj(left="integer", unit={"enum": ["kg"]}, owner=obj(id="string"))
+    spec = one_operation(
+        "POST /things/{id}",
+        body=obj(["amount"], amount="integer", unit="string"),
+        returns=obj(ok="boolean", amount="integer"),
+        parameters=[parameter("id", "path"), parameter("key")],
+    )
+    spec["paths"]["/things/{id}"]["get"] = {
+        "operationId": "stock",
+        "parameters": [parameter("id", "path")],
+        "responses": {"200": {"description": "Done"} | json_content(stock)},
+    }
+    own = {"require": "stock.owner.id == context.owner_id", "says": "Not yours."}
+    plenty = {"require": "args.amount + 100 <= stock.left", "says": "Too few."}
+    take = write_tool(
+        after={"tool": "quote", "same": ["id"]},
+        lock="args.id",
+        rules={"not_yours": own},
+        success="response.ok",
+        approval={"unless": "args.amount < 1", "summary": "Take {args.amount}"},
+        limit=[{"calls": 9, "per": "1h"}, {"total": "2", "maximum": 7, "per": "1d"}],
+        idempotency={"field": "key"},
+        inputs={"id": None, "amount": None, "unit": {"value": "stock.unit"}},
+        output={"amount": None, "at": {"value": "string(now)"}},
+    )
+    given = {"stock": {"left": 200, "unit": "kg"}}
+    example = {"name": "plenty", "arguments": {"id": "a", "amount": 5}, "given": given}
+    tools = {
+        "quote": read_tool(level="prepare"),
+        "take": take,
+        "shown": take
+        | {
+            "rules": {"too_few": plenty},
+            "approval": {"unless": {"amount": {"maximum": 100}}},
+            "examples": [
+                example | {"given": given | {"prepared": {}}, "expect": "ok"},
+            ],
+        },
+        "unshown": take | {"rules": {"too_few": plenty}},
+    }
+    lookups = {"stock": {"operation": "stock", "with": {"id": "args.id"}}}
+    settings = {"toolcharter": 2, "project": True, "defaults": {"lookups": lookups}}
+    return write_overlay(folder, spec, tools, **settings)
+
+
+def test_tools_with_rules_are_tested_on_made_up_data_or_their_examples(tmp_path):
+    result = toolcharter("generate", overlay_with_rules(tmp_path))
+    assert result.exit_code == 0, result.output
+    output, passed, failed, skipped = run_emitted_tests(tmp_path / "out")
+    assert not failed, output
+    assert passed >= {
+        "a_valid_call_sends_one_request take",
+        "the_output_holds_only_the_listed_fields take",
+        "a_write_waits_for_approval take",
+        "a_repeated_write_is_replayed take",
+        "calls_stop_at_the_limit take",
+        "an_example_gives_what_it_expects shown",
+        "an_exempt_write_needs_no_approval shown",
+        "a_bad_value_is_refused unshown",
+    }
+    assert skipped == {"what_has_no_made_up_call unshown"}
+    assert "gets too_few; add an example that expects ok" in output
+
+
+@pytest.mark.parametrize("overlay_in", [awkward_overlay, overlay_with_rules])
+def test_the_same_tests_come_from_any_process(tmp_path, overlay_in):
+    overlay = overlay_in(tmp_path)
     toolcharter("generate", overlay)
     check = [sys.executable, "-m", "toolcharter", "check", overlay]
-    subprocess.run(check, env=os.environ | {"PYTHONHASHSEED": "1"}, check=True)
+    afresh = {"PYTHONHASHSEED": "1", "XDG_CACHE_HOME": str(tmp_path / "empty")}
+    subprocess.run(check, env=os.environ | afresh, check=True)

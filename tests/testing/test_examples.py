@@ -228,8 +228,9 @@ def test_breaking_a_rule_of_the_shop_fails_check(tmp_path, rule, broken, name):
 
 def test_an_overlay_with_no_example_loads_nothing_for_them(tmp_path):
     program = (
-        "import sys, pathlib, toolcharter.build as b; b.build(pathlib.Path(sys.argv[1]))"
-        "; print([name for name in sys.modules if '.testing' in name])"
+        "import sys, pathlib, toolcharter.build as b\n"
+        "b.build(pathlib.Path(sys.argv[1]))\n"
+        "print([name for name in sys.modules if '.testing' in name])"
     )
     command = [sys.executable, "-c", program, overlay_of(tmp_path, write_tool())]
     assert subprocess.check_output(command, text=True) == "[]\n"

@@ -52,12 +52,12 @@ def _failure(
     asked = {lookup["name"] for lookup in outcome.record.get("lookups", ())}
     given = example.get("given", {})
     lacked = [name for name in tool.get("lookups", ()) if name in asked - given.keys()]
+    names = " and ".join(f"'{name}'" for name in lacked)
+    lookups = f"the lookup{'s' if len(lacked) > 1 else ''} {names}"
     # Even where that is expected: it would say nothing about the contract.
     if lacked and outcome.code == _UNCHECKED:
-        names = " and ".join(f"'{name}'" for name in lacked)
-        noun = "lookup" if len(lacked) == 1 else "lookups"
         return (
-            f"expects {expected}, but does not give the {noun} {names}.",
+            f"expects {expected}, but does not give {lookups}.",
             "Add the fields that the tool reads under `given`, or null for a 404.",
         )
     if outcome.code == expected:
@@ -65,6 +65,8 @@ def _failure(
     told = "" if outcome.result["ok"] else f": {outcome.result['error']['message']}"
     got = shorten(f"{outcome.code}{told}", 300).rstrip(".")
     advice = " ".join(_advice(tool, example, outcome))
+    if lacked and outcome.code == WAITS:
+        advice = f"It does not give {lookups}. {advice}"
     return f"expects {expected}, but got {got}.", advice or "Correct it or the tool."
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import httpx2
 
 from ...clients import AsyncClient, SyncClient
+from ...contract import JsonObject
 from ...ledger.sqlite import MemoryDatabase
 from ...results import ConfigurationError
 from .api import FakeApi, Fault
@@ -29,7 +30,10 @@ def fake_client(
     settings = {name: value for name, value in given.items() if value is not None}
     _refuse_sockets(settings)
     made_up = made_up or load()
-    context = made_up["context"] | dict(settings.get("context", {}))
+    if "only" in settings and not isinstance(settings["only"], str):
+        settings["only"] = list(settings["only"])  # it is read twice
+    context = _needed(client, made_up, settings.get("only"))
+    context |= settings.get("context", {})
     api = FakeApi(made_up, settings.setdefault("base_url", BASE_URL), context)
     for operation, script in (replies or {}).items():
         api.reply(operation, script)
@@ -61,6 +65,16 @@ def api_of(tools: SyncClient | AsyncClient) -> FakeApi:
     if not isinstance(api, FakeApi):
         raise ConfigurationError("These tools are real. Make them with fake().")
     return api
+
+
+def _needed(
+    client: type[SyncClient | AsyncClient], made_up: MadeUpApi, only: list[str] | None
+) -> JsonObject:
+    """No more than that, since a rule may turn on whether a value is there."""
+    tools = client._charter.tools
+    chosen = [tool for name, tool in tools.items() if only is None or name in only]
+    names = {name for tool in chosen for name in tool.needed_context}
+    return {name: value for name, value in made_up["context"].items() if name in names}
 
 
 def _refuse_sockets(settings: Mapping[str, Any]) -> None:

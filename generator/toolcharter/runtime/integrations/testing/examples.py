@@ -51,16 +51,6 @@ def staged(
     if "now" in given:
         now = moment(given.pop("now"))
         settings["clock"] = lambda: now
-    prepared = given.pop("prepared", None)
-    if prepared is not None and "after" in tool:
-        arguments = example["arguments"]
-        same = {
-            key: arguments[key] for key in tool["after"]["same"] if key in arguments
-        }
-        given["prepared"] = {
-            "args": same | prepared.get("args", {}),
-            "data": prepared.get("data", {}),
-        }
     replies = {operation_name(read): _NOT_GIVEN for read in own_reads(tool)}
     of_reply = (given.keys() & _REPLY.keys()) - tool.get("lookups", {}).keys()
     replies[operation_name(tool)] = Reply(**{_REPLY[k]: given.pop(k) for k in of_reply})
