@@ -227,6 +227,21 @@ def test_contracts_page_states_rules_reads_and_examples():
         assert fact in text
 
 
+def test_what_the_examples_share_is_said_once():
+    examples = [
+        {"name": name, "arguments": {}, "given": {"paid": paid}, "expect": "ok"}
+        for name, paid in (
+            ("first", {"total": 1, "tip": 5}),
+            ("second", {"total": 1, "tip": 5}),
+            ("third", {"total": 2}),
+        )
+    ]
+    page = contracts_markdown(edited({"tools/0/examples": examples}, RULED))
+    assert "Unless a row says otherwise, `paid.total` is `1`.\n" in page
+    assert "| first | - | `paid.tip` is `5` | Allowed |" in page
+    assert "| third | - | `paid.total` is `2` | Allowed |" in page
+
+
 def test_the_page_and_the_description_spell_paths_with_their_lists(tmp_path):
     lines = {"type": "array", "items": obj(sku="string", total="integer")}
     spec = one_operation(returns=obj(lines=lines))

@@ -2,6 +2,7 @@
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, by_name, differing_keys, note
+from toolcharter.wording.terms import counted
 
 _RULE = "tests-changed"
 
@@ -18,11 +19,11 @@ def _notes(found: Difference, noun: str, *, name: str, outcome: str) -> Notes:
     old, new = by_name(found.before, name), by_name(found.after, name)
     if not (keys := differing_keys(old, new)):
         yield note("rewritten", f"The same {noun}s are listed another way.")
-    for key in keys:
+    if added := new.keys() - old.keys():
+        yield note(_RULE, f"{counted(len(added), f'new {noun}')}.")
+    for key in filter(old.__contains__, keys):
         was, now = (side.get(key, {}).get(outcome, "none") for side in (old, new))
-        if key not in old:
-            yield note(_RULE, f"The new {noun} {{}} expects {{}}.", f'"{key}"', now)
-        elif key not in new:
+        if key not in new:
             sentence = f"The {noun} {{}} is gone. It expected {{}}."
             yield note(_RULE, sentence, f'"{key}"', was)
         elif was != now:

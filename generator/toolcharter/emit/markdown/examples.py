@@ -1,13 +1,15 @@
 """Examples and prompts, as tables that read without knowing CEL."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from toolcharter.emit.markup import cell_code, prose, table
+from toolcharter.emit.markup import cell_code, code, prose, table
 from toolcharter.runtime.contract import Example, Prompt, ToolContract
 from toolcharter.runtime.expressions.templates import parts_of
 from toolcharter.runtime.text import compact_json, shorten
 
+_Fact = tuple[str, str]  # a dotted path, and its value as JSON
 _LONGEST_VALUE = 160  # contracts.json has it whole
 _OUTCOMES = {
     "ok": "Allowed",
@@ -24,18 +26,23 @@ _REASONS = {
 
 
 def example_blocks(tool: ToolContract) -> Iterator[str]:
+    if not (examples := tool.get("examples")):
+        return
+    situations = [dict(_facts(_situation(example))) for example in examples]
+    usual = _usual(situations)
     rows = [
         (
             prose(example["name"]),
-            _listed(example["arguments"]),
-            _listed(_situation(example)),
+            _listed(_facts(example["arguments"])),
+            _listed(fact for fact in situation.items() if fact not in usual),
             _result(example["expect"], tool),
         )
-        for example in tool.get("examples", ())
+        for example, situation in zip(examples, situations, strict=True)
     ]
-    if rows:
-        yield "**Examples**, which `toolcharter check` runs:"
-        yield table(("Example", "The call", "The situation", "Result"), rows)
+    yield "**Examples**, which `toolcharter check` runs." + (
+        f" Unless a row says otherwise, {_listed(usual, code)}." if usual else ""
+    )
+    yield table(("Example", "The call", "The situation", "Result"), rows)
 
 
 def prompt_blocks(prompts: list[Prompt]) -> Iterator[str]:
@@ -43,7 +50,7 @@ def prompt_blocks(prompts: list[Prompt]) -> Iterator[str]:
         (
             prose(prompt["say"]),
             cell_code(prompt["tool"]) if "tool" in prompt else "none",
-            _listed(prompt.get("arguments", {})),
+            _listed(_facts(prompt.get("arguments", {}))),
         )
         for prompt in prompts
     ]
@@ -51,18 +58,28 @@ def prompt_blocks(prompts: list[Prompt]) -> Iterator[str]:
     yield table(("The user says", "The right tool", "Its arguments"), rows)
 
 
-def _listed(values: Mapping[str, Any]) -> str:
+def _listed(facts: Iterable[_Fact], span: Callable[[str], str] = cell_code) -> str:
     """Such as: `order.total` is `4300`; `order.status` is `"paid"`."""
-    return "; ".join(_facts(values, "")) or "-"
+    said = (f"{span(path)} is {span(shorten(v, _LONGEST_VALUE))}" for path, v in facts)
+    return "; ".join(said) or "-"
 
 
-def _facts(values: Mapping[str, Any], prefix: str) -> Iterator[str]:
+def _facts(values: Mapping[str, Any], prefix: str = "") -> Iterator[_Fact]:
     for name, value in values.items():
         if isinstance(value, dict) and value:
             yield from _facts(value, f"{prefix}{name}.")
         else:
-            text = shorten(compact_json(value), _LONGEST_VALUE)
-            yield f"{cell_code(prefix + name)} is {cell_code(text)}"
+            yield prefix + name, compact_json(value)
+
+
+def _usual(situations: list[dict[str, str]]) -> list[_Fact]:
+    """What most examples share, among the values that all of them give."""
+    counts = Counter(fact for each in situations for fact in each.items())
+    return [
+        (path, value)
+        for (path, value), count in counts.items()
+        if count > max(len(situations) / 2, 1) and all(path in s for s in situations)
+    ]
 
 
 def _situation(example: Example) -> dict[str, Any]:
@@ -70,13 +87,13 @@ def _situation(example: Example) -> dict[str, Any]:
     return {key: v for key, v in caller.items() if v} | example.get("given", {})
 
 
-def _result(code: str, tool: ToolContract) -> str:
-    if code in _OUTCOMES:
-        return _OUTCOMES[code]
+def _result(expected: str, tool: ToolContract) -> str:
+    if expected in _OUTCOMES:
+        return _OUTCOMES[expected]
     hints = {each.get("code"): each.get("hint") for each in tool["errors"].values()}
     says = {rule["code"]: _in_words(rule["says"]) for rule in tool.get("rules", ())}
-    reason = says.get(code) or hints.get(code) or _REASONS.get(code, "")
-    return f"**Refused**, {cell_code(code)}. {prose(reason)}".rstrip()
+    reason = says.get(expected) or hints.get(expected) or _REASONS.get(expected, "")
+    return f"**Refused**, {cell_code(expected)}. {prose(reason)}".rstrip()
 
 
 def _in_words(template: str) -> str:
