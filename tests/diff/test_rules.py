@@ -313,6 +313,11 @@ def test_a_condition_that_is_no_schema_is_not_trusted():
     assert found.note.rule == "approval-weakened"
 
 
+def test_a_condition_that_comes_to_name_null_lets_it_skip_approval():
+    old, new = (edited({UNLESS + "reason": rule}) for rule in ({}, {"const": None}))
+    assert "approval-weakened" in rules_between(old, new)
+
+
 def test_a_long_prompt_change_shows_only_what_changed():
     filler = " ".join(f"word{number}" for number in range(200))
     old, new = (
