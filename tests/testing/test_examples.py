@@ -178,6 +178,12 @@ def test_given_may_be_partial_and_an_optional_field_null(failures):
     assert not failures(example("ok", {"order": order}))
 
 
+def test_a_field_that_is_needed_and_not_given_is_named(failures):
+    told = failures(example("ok", {"order": {"due": "today"}}))
+    assert "got rule_unchecked" in told
+    assert '"total"' in told
+
+
 def test_a_lookup_that_is_needed_must_be_given(failures):
     for expect in ("ok", "rule_unchecked"):
         assert "does not give the lookup 'order'" in failures(example(expect, {}))

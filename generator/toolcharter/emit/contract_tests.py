@@ -16,7 +16,6 @@ from toolcharter.emit.sample_calls import (
     context_schemas,
     fat_reply,
     valid_call,
-    without_unlisted,
 )
 from toolcharter.runtime.contract import (
     Contracts,
@@ -124,8 +123,7 @@ def _call_rows(
         if (trimmed := rehearsal.trimming()) is not None:
             yield "replies", (name, *trimmed)
     else:
-        reply = fat_reply(tool)
-        yield "replies", (name, reply, without_unlisted(reply))
+        yield "replies", (name, *fat_reply(tool))
 
 
 def _error_rows(tool: ToolContract) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolcharter.emit.made_up_replies import ReplyMaker
+from toolcharter.emit.made_up_replies import LEADS_ON, ReplyMaker
 from toolcharter.emit.sample_calls import host_context
 from toolcharter.lower.media import preferred
 from toolcharter.lower.outputs import success_reply
@@ -125,6 +125,8 @@ def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operati
     for paging, paged in uses.pagings:
         body = _last_page(body, paging)
         operation["pages"] = _pages(paging, paged)
+    if isinstance(body, dict) and any("all_pages" in c.contract for c in uses.callers):
+        body = {key: None if LEADS_ON.match(key) else body[key] for key in body}
     for tool in uses.tools:
         body = _succeeding(body, tool, status)
     operation["media_type"], operation["body"] = media_type, body
@@ -167,7 +169,8 @@ def _pages(paging: Paging, request: Request) -> Pages:
 def _last_page(body: Any, paging: Paging) -> Any:
     if "more" in paging:
         return _changed(body, paging["more"], False)
-    return _changed(body, paging["source"], ...) if "source" in paging else body
+    is_cursor = paging["kind"] == "cursor" and "source" in paging
+    return _changed(body, paging["source"], ...) if is_cursor else body
 
 
 def _changed(value: Any, path: Sequence[str], new: Any) -> Any:

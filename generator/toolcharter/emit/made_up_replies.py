@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from toolcharter.diagnostics import UnusableInput
+from toolcharter.emit.sample_calls import trimmed
 from toolcharter.runtime.contract import Keep, Schema
 from toolcharter.runtime.snapshot import Unusable, snapshot
 from toolcharter.schemas.outputs import fields_of, readable
@@ -22,7 +23,7 @@ _MAX_DEPTH = 12
 _MOST_VALUES = 600  # after which optional members are left out
 _MAX_HOPS = 8
 _IS_TRUE = re.compile("ok|success|succeeded", re.IGNORECASE)
-_LEADS_ON = re.compile(r"(@odata\.)?next", re.IGNORECASE)
+LEADS_ON = re.compile(r"(@odata\.)?next", re.IGNORECASE)  # to another page
 
 Path = list[str | int]
 
@@ -57,10 +58,10 @@ class ReplyMaker:
     ) -> Any:
         self._values += 1
         if (example := _fitting(examples, shapes)) is not None:
-            return example if self._read else _trimmed(example, keep)
+            return example if self._read else trimmed(example, keep)
         name = str(path[-1]) if path else ""
         filled = [shape for shape in shapes if shape.type != "null"]
-        if not filled or (len(filled) < len(shapes) and _LEADS_ON.match(name)):
+        if not filled or (len(filled) < len(shapes) and LEADS_ON.match(name)):
             return None
         shape = max(filled, key=lambda each: self._usefulness(each, keep))
         if shape.type == "array":
@@ -146,8 +147,7 @@ class ReplyMaker:
 
 
 def _is_link(name: str, shape: Shape) -> bool:
-    """To a next page, which the fake does not have."""
-    return name not in shape.required and _LEADS_ON.match(name) is not None
+    return name not in shape.required and LEADS_ON.match(name) is not None
 
 
 def _fitting(examples: list[Any], shapes: list[Shape]) -> Any:
@@ -159,12 +159,3 @@ def _fitting(examples: list[Any], shapes: list[Shape]) -> Any:
             if not faults and example is not None and types & {None, type_of(example)}:
                 return example
     return None
-
-
-def _trimmed(value: Any, keep: Keep) -> Any:
-    if keep is not True and isinstance(value, list):
-        return [_trimmed(item, keep) for item in value]
-    if keep is not True and isinstance(value, dict):
-        rules = ((name, keep.get(name, keep.get("*"))) for name in value)
-        return {name: _trimmed(value[name], rule) for name, rule in rules if rule}
-    return value

@@ -1,12 +1,12 @@
 """Tries a tool that has expressions, since only running it tells what it will do."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
 
-from toolcharter.emit.sample_calls import with_unlisted
+from toolcharter.emit.sample_calls import runtime_log, with_unlisted
 from toolcharter.runtime.clients import SyncClient
 from toolcharter.runtime.contract import Example, JsonObject, ToolContract
 from toolcharter.runtime.integrations.testing import api_of
@@ -74,9 +74,13 @@ class Rehearsal:
                     return count
         return None
 
-    def _staged(self, **settings: Any) -> AbstractContextManager[SyncClient]:
-        name = self._tool["name"]
-        return staged(self._client, name, self.case, made_up=self._api, **settings)
+    @contextmanager
+    def _staged(self, **settings: Any) -> Iterator[SyncClient]:
+        stage = staged(
+            self._client, self._tool["name"], self.case, made_up=self._api, **settings
+        )
+        with runtime_log(), stage as tools:
+            yield tools
 
     def _call(self, tools: SyncClient, changes: JsonObject) -> Result[Any]:
         return tools.call(self._tool["name"], self.case["arguments"] | changes)

@@ -1,9 +1,12 @@
 """Made-up calls and replies for a tool. The same contract always gets the same ones."""
 
+import logging
 import random
 import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from toolcharter.runtime.calling.charter import Charter
@@ -65,6 +68,18 @@ def client_for(contracts: Contracts) -> type[SyncClient]:
     return type("Tools", (SyncClient,), {"_charter": Charter(contracts)})
 
 
+@contextmanager
+def runtime_log() -> Iterator[list[logging.LogRecord]]:
+    """Collects what the runtime would tell its host, and keeps it off the terminal."""
+    log, handler = logging.getLogger("toolcharter"), BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
+
+
 def context_schemas(tools: Iterable[ToolContract]) -> dict[str, list[Schema]]:
     """What each context value must satisfy, as far as the contracts tell."""
     schemas: dict[str, list[Schema]] = {}
@@ -109,8 +124,8 @@ def host_context(tools: Sequence[ToolContract]) -> JsonObject:
     return context
 
 
-def fat_reply(tool: ToolContract) -> Any:
-    """The listed fields, and an unlisted value wherever one must be dropped."""
+def fat_reply(tool: ToolContract) -> tuple[Any, Any]:
+    """A reply with an unlisted value wherever one must be dropped, and what is left."""
     output = tool["output"]
     rng = random.Random(tool["name"])
     try:
@@ -119,7 +134,8 @@ def fat_reply(tool: ToolContract) -> Any:
         drawn = {}
     if drawn is None or len(compact_json(drawn)) > min(output["max_bytes"] / 2, 2000):
         drawn = {}  # too long to read, or to come back uncut
-    return with_unlisted(drawn, output["keep"], output["max_items"])
+    reply = with_unlisted(drawn, output["keep"], output["max_items"])
+    return reply, trimmed(reply, output["keep"])
 
 
 def with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
@@ -129,17 +145,21 @@ def with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
         return value
     rules = {"*": keep} if keep is True else keep
     listed = {
-        name: with_unlisted(member, rule, max_items)
+        name: member if rule is None else with_unlisted(member, rule, max_items)
         for name, member in value.items()
-        if (rule := rules.get(name, rules.get("*"))) is not None
+        for rule in [rules.get(name, rules.get("*"))]
     }
     return listed if rules.keys() & {"*", "extra"} else listed | {"extra": _UNLISTED}
 
 
-def without_unlisted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {k: without_unlisted(v) for k, v in value.items() if v != _UNLISTED}
-    return list(map(without_unlisted, value)) if isinstance(value, list) else value
+def trimmed(value: Any, keep: Keep) -> Any:
+    """Not the runtime's own trimming, which the emitted tests are to check."""
+    if keep is not True and isinstance(value, list):
+        return [trimmed(item, keep) for item in value]
+    if keep is not True and isinstance(value, dict):
+        rules = ((name, keep.get(name, keep.get("*"))) for name in value)
+        return {name: trimmed(value[name], rule) for name, rule in rules if rule}
+    return value
 
 
 class Exemption:

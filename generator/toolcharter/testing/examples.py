@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toolcharter.diagnostics import Diagnostic, Report
-from toolcharter.emit.sample_calls import client_for
+from toolcharter.emit.sample_calls import client_for, runtime_log
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.runtime.clients import SyncClient
@@ -46,7 +46,8 @@ def _failure(
 ) -> tuple[str, str] | None:
     tool, expected = lowered.contract, example["expect"]
     try:
-        outcome = run_example(client, tool["name"], example, made_up=api)
+        with runtime_log() as log:
+            outcome = run_example(client, tool["name"], example, made_up=api)
     except ConfigurationError as error:
         return f"cannot run: {error}", "Correct its `context`."
     asked = {lookup["name"] for lookup in outcome.record.get("lookups", ())}
@@ -64,7 +65,9 @@ def _failure(
         return None
     told = "" if outcome.result["ok"] else f": {outcome.result['error']['message']}"
     got = shorten(f"{outcome.code}{told}", 300).rstrip(".")
-    advice = " ".join(_advice(tool, example, outcome))
+    causes = [record.getMessage().partition(": ")[2].rstrip(".") for record in log[:1]]
+    causes = [f"The {shorten(cause, 200)}." for cause in causes if not lacked]
+    advice = " ".join([*causes, *_advice(tool, example, outcome)])
     if lacked and outcome.code == WAITS:
         advice = f"It does not give {lookups}. {advice}"
     return f"expects {expected}, but got {got}.", advice or "Correct it or the tool."
