@@ -122,7 +122,7 @@ def _call_rows(
     if rehearsal:
         if (trimmed := rehearsal.trimming()) is not None:
             yield "replies", (name, *trimmed)
-    else:
+    elif "decode" not in tool["output"]:
         yield "replies", (name, *fat_reply(tool))
 
 

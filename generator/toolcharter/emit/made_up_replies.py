@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.emit.sample_calls import trimmed
 from toolcharter.runtime.contract import Keep, Schema
+from toolcharter.runtime.http.reply.content import trim
 from toolcharter.runtime.snapshot import Unusable, snapshot
 from toolcharter.schemas.outputs import fields_of, readable
 from toolcharter.schemas.reader import ShapeReader
@@ -58,7 +58,7 @@ class ReplyMaker:
     ) -> Any:
         self._values += 1
         if (example := _fitting(examples, shapes)) is not None:
-            return example if self._read else trimmed(example, keep)
+            return example if self._read else trim(example, keep)
         name = str(path[-1]) if path else ""
         filled = [shape for shape in shapes if shape.type != "null"]
         if not filled or (len(filled) < len(shapes) and LEADS_ON.match(name)):

@@ -91,7 +91,7 @@ def passing_rehearsal(
 ) -> Rehearsal:
     """Of an example that passes the rules, or else of the made-up call, or NoSample."""
     code = ""
-    for example in _candidates(tool, call):
+    for example in _candidates(api, tool, call):
         case = {k: v for k, v in example.items() if k not in ("name", "expect")}
         case["given"] = _made_up_given(api, tool, case) | example.get("given", {})
         rehearsal = Rehearsal(client, api, tool, case)
@@ -103,9 +103,12 @@ def passing_rehearsal(
     raise NoSample(f"a made-up call gets {code}; add an example that expects {OK}")
 
 
-def _candidates(tool: ToolContract, call: JsonObject) -> Iterator[Example]:
+def _candidates(api: MadeUpApi, tool: ToolContract, call: JsonObject) -> Iterator[Example]:
     yield from (e for e in tool.get("examples", ()) if e["expect"] in (OK, WAITS))
-    yield {"name": "made up", "arguments": call, "expect": OK}
+    made_up: Example = {"name": "made up", "arguments": call, "expect": OK}
+    yield made_up
+    if api["context"]:  # a rule may want a value that is optional for this tool
+        yield made_up | {"context": api["context"]}
 
 
 def _made_up_given(api: MadeUpApi, tool: ToolContract, case: Any) -> JsonObject:

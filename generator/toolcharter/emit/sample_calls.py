@@ -21,6 +21,7 @@ from toolcharter.runtime.contract import (
 )
 from toolcharter.runtime.contract.members import all_members
 from toolcharter.runtime.guards.arguments import ArgumentChecker, satisfies
+from toolcharter.runtime.http.reply.content import trim
 from toolcharter.runtime.integrations.testing.made_up import own_reads
 from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.counterexamples import near_misses
@@ -135,7 +136,7 @@ def fat_reply(tool: ToolContract) -> tuple[Any, Any]:
     if drawn is None or len(compact_json(drawn)) > min(output["max_bytes"] / 2, 2000):
         drawn = {}  # too long to read, or to come back uncut
     reply = with_unlisted(drawn, output["keep"], output["max_items"])
-    return reply, trimmed(reply, output["keep"])
+    return reply, trim(reply, output["keep"])
 
 
 def with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
@@ -150,16 +151,6 @@ def with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
         for rule in [rules.get(name, rules.get("*"))]
     }
     return listed if rules.keys() & {"*", "extra"} else listed | {"extra": _UNLISTED}
-
-
-def trimmed(value: Any, keep: Keep) -> Any:
-    """Not the runtime's own trimming, which the emitted tests are to check."""
-    if keep is not True and isinstance(value, list):
-        return [trimmed(item, keep) for item in value]
-    if keep is not True and isinstance(value, dict):
-        rules = ((name, keep.get(name, keep.get("*"))) for name in value)
-        return {name: trimmed(value[name], rule) for name, rule in rules if rule}
-    return value
 
 
 class Exemption:
