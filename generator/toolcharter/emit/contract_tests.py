@@ -123,7 +123,9 @@ def _call_rows(
         if (trimmed := rehearsal.trimming()) is not None:
             yield "replies", (name, *trimmed)
     elif "decode" not in tool["output"]:
-        yield "replies", (name, *fat_reply(tool))
+        reply, data = fat_reply(tool)
+        if not isinstance(reply, str):  # text and files have no fields
+            yield "replies", (name, reply, data)
 
 
 def _error_rows(tool: ToolContract) -> Iterator[Row]:

@@ -26,7 +26,7 @@ class Routes:
         )
         self._patterns = [
             (operation, _pattern(base + operation["path"], value))
-            for value in ("([^/]*)", "(.*)")  # some values span segments
+            for value in ("([^/]+)", "(.*)")  # some values span segments
             for operation in ordered
         ]
 
