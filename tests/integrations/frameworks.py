@@ -118,7 +118,12 @@ class OpenAIAgents(Run):
             (state.approve if yes else state.reject)(item, **options)
         self.note(await agents.Runner.run(agent, state))
 
+    def requests(self):
+        approval_for = adapter(self.clients[""], "openai_agents").approval_for
+        return [approval_for(self.clients[""], item) for item in self.interruptions]
+
     def note(self, result):
+        self.interruptions = result.interruptions
         self.paused = [item.name for item in result.interruptions]
         self.saved = result.to_state().to_string() if self.paused else None
         seen = self.model.last_call
@@ -152,6 +157,9 @@ class PydanticAI(Run):
             ),
         )
 
+    def requests(self):
+        return list(self.last.output.metadata.values())
+
     async def go(self, *prompt, **options):
         agent = pydantic_ai.Agent(
             self.model,
@@ -178,6 +186,9 @@ class LangGraph(Run):
 
     async def resume(self, saved, yes):
         await self.go(Command(resume={pause.id: yes for pause in saved}))
+
+    def requests(self):
+        return [pause.value for pause in self.saved]
 
     async def go(self, request, **settings):
         tools = [*self.others, *itertools.chain(*self.natives("langchain", "as_tools"))]

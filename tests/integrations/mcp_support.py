@@ -1,12 +1,15 @@
 """MCP servers in processes of their own, and a person at the client."""
 
 import contextlib
+import importlib
 import json
 import subprocess
 import sys
 
-from mcp import StdioServerParameters
+from mcp import Client, StdioServerParameters
 from mcp_types import ElicitResult
+
+from tests.integrations.support import adapter
 
 REVISIONS = {"2026-07-28": "auto", "2025-11-25": "legacy"}  # and the client's mode
 YES = ElicitResult(action="accept", content={"approve": True})
@@ -33,6 +36,21 @@ def outcome(reply):
     return result["error"]["code"]
 
 
+def connect(tools, person=None, mode="auto", **options):
+    """A client of a server in memory."""
+    server = adapter(tools, "mcp").create_server(tools, **options)
+    return Client(server, mode=mode, elicitation_callback=person)
+
+
+def run_command(package, *argv):
+    """Runs `python -m <package>` in this process, and gives its exit status."""
+    main = importlib.import_module(f"{package.__name__}._runtime.commands").main
+    try:
+        return main(package.Tools, package.AsyncTools, argv)
+    except SystemExit as stop:
+        return stop.code
+
+
 def stdio_server(environment, *flags, package="shop_tools"):
     arguments = ["-m", package, "mcp", *flags]
     return StdioServerParameters(
@@ -41,9 +59,9 @@ def stdio_server(environment, *flags, package="shop_tools"):
 
 
 @contextlib.contextmanager
-def http_server(environment, *flags):
+def http_server(environment, *flags, package="shop_tools"):
     """Yields the URL."""
-    command = [sys.executable, "-m", "shop_tools", "mcp", "--http", "--port", "0"]
+    command = [sys.executable, "-m", package, "mcp", "--http", "--port", "0"]
     with subprocess.Popen(
         [*command, *flags], env=environment, stderr=subprocess.PIPE, encoding="utf-8"
     ) as server:

@@ -4,14 +4,17 @@ import asyncio
 import importlib
 import json
 import re
+import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import anthropic
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
-from tests.integrations import frameworks
+from tests.integrations import frameworks, users
+from tests.integrations.mcp_support import http_server, outcome
 from tests.integrations.support import CANCEL
 from tests.support.api import Reply
 from tests.support.packages import ROOT, one_operation, read_tool
@@ -51,7 +54,7 @@ def run(shop_environment, monkeypatch, tmp_path, capsys):
 
 
 def test_no_example_is_left_out():
-    assert PAGE.count("```") == 2 * len(EXAMPLES) == 2 * 7
+    assert PAGE.count("```") == 2 * len(EXAMPLES) == 2 * 9
 
 
 @pytest.mark.parametrize("section", MODELS)
@@ -82,15 +85,45 @@ def test_mcp_in_memory(run):
     assert run("MCP") == "paid"
 
 
-def test_mcp_client_configuration(shop_environment):
+def test_mcp_client_configuration(shop_environment, tmp_path):
     entry = json.loads(EXAMPLES["MCP", "json"])["mcpServers"]["shop"]
     entry |= {"command": sys.executable, "env": shop_environment | entry["env"]}
+    entry["args"][entry["args"].index("--ledger") + 1] = str(tmp_path / "named.db")
 
     async def get_order():
         async with Client(StdioServerParameters(**entry)) as client:
             return await client.call_tool("get_order", {"order_id": "ord_1001"})
 
     assert asyncio.run(get_order()).structured_content["data"]["status"] == "paid"
+    assert (tmp_path / "named.db").exists()
+
+
+@pytest.mark.anyio
+async def test_many_users_from_the_command_line(shop_environment, tmp_path):
+    (tmp_path / "issuer.pem").write_bytes(users.pem(users.KEY))
+    words = shlex.split(EXAMPLES["MCP for many users", "sh"].replace("\\\n", ""))
+    flags = [str(tmp_path / w) if w == "issuer.pem" else w for w in words[4:]]
+    issuer, audience = (w for w in flags[:5] if w.startswith("https:"))
+    headers = users.bearer(users.token("cus_1", iss=issuer, aud=audience))
+    with http_server(shop_environment, *flags) as url:
+        proxied = headers | {"Host": "tools.example.com"}
+        async with users.signed_in(url, "auto", proxied) as client:
+            reply = await client.call_tool("get_order", {"order_id": "ord_1001"})
+    assert outcome(reply) == "ok"
+
+
+@pytest.mark.anyio
+async def test_many_users_with_a_login_of_ones_own(run, shop):
+    ana = SimpleNamespace(name="ana", customer_id="cus_1", shop_token=shop.token)
+    names = {"find_user": {"Bearer hers": ana}.get}
+    exec(EXAMPLES["MCP for many users", "python"], names)  # noqa: S102
+    async with names["tools"], users.hosted(names["app"]) as url:
+        async with users.signed_in(url, "auto", users.bearer("hers")) as client:
+            reply = await client.call_tool("get_order", {"order_id": "ord_1001"})
+        async with users.signed_in(url, "auto", users.bearer("other")) as client:
+            with pytest.raises(MCPError, match="who is calling"):
+                await client.call_tool("get_order", {"order_id": "ord_1001"})
+    assert outcome(reply) == "ok"
 
 
 def test_several_packages(run, generate, monkeypatch):

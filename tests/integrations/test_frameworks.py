@@ -169,6 +169,6 @@ async def test_the_conversation_is_the_scope_unless_the_host_set_one(
 
 def test_a_prefix_must_leave_a_valid_name(package, tools):
     as_tools = adapter(tools, "langchain").as_tools
-    assert "Add shop_ to" in as_tools(tools, prefix="shop_")[0].description
+    assert "(use shop_list_orders)" in as_tools(tools, prefix="shop_")[0].description
     with pytest.raises(package.ConfigurationError, match=r"'shop\.get_order'"):
         as_tools(tools, prefix="shop.")

@@ -1,21 +1,25 @@
 """The MCP server's answers, through the official client, in memory."""
 
+import base64
+
 import pytest
-from mcp import Client, MCPError
+from mcp import MCPError
 from mcp_types import ElicitResult, ErrorData
 
-from tests.integrations.mcp_support import NO, REVISIONS, YES, Person, outcome
-from tests.integrations.support import CANCEL, adapter
+from tests.integrations.mcp_support import NO, REVISIONS, YES, Person, connect, outcome
+from tests.integrations.support import CANCEL
 from tests.support.api import Reply
-from tests.support.packages import obj, one_operation, write_tool
+from tests.support.packages import (
+    generate_package,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    write_tool,
+)
 
 pytestmark = pytest.mark.anyio
 both_revisions = pytest.mark.parametrize("mode", REVISIONS.values())
-
-
-def connect(tools, person=None, mode="auto", **options):
-    server = adapter(tools, "mcp").create_server(tools, **options)
-    return Client(server, mode=mode, elicitation_callback=person)
 
 
 async def test_annotations_follow_the_contract(either_tools):
@@ -39,6 +43,75 @@ def test_a_reversible_repeatable_write_is_marked_so(generate):
         "destructiveHint": False,
         "idempotentHint": False,
     }
+
+
+def test_hints_follow_the_effect_and_not_whether_it_can_be_undone(generate):
+    expected = {  # destructive, idempotent
+        "POST /things": (False, False),
+        "POST /things/{id}": (True, False),
+        "PATCH /things/{id}": (True, False),
+        "PUT /things/{id}": (True, True),
+        "DELETE /things/{id}": (True, True),
+    }
+    spec, tools = one_operation() | {"paths": {}}, {}
+    for n, route in enumerate(expected):
+        ids = [parameter("id", "path")] * ("{" in route)
+        paths = one_operation(route, operationId=f"op{n}", parameters=ids)["paths"]
+        for path, operations in paths.items():
+            spec["paths"].setdefault(path, {}).update(operations)
+        tools[f"tool_{n}"] = write_tool(
+            operation=f"op{n}", reversible=True, idempotency={"repeatable": True}
+        )
+    hints = [each["annotations"] for each in generate(spec, tools).definitions("mcp")]
+    found = [(each["destructiveHint"], each["idempotentHint"]) for each in hints]
+    assert dict(zip(expected, found, strict=True)) == expected
+
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    spec = one_operation()
+    content = {"image/png": {"schema": {"type": "string", "format": "binary"}}}
+    spec["paths"]["/things"]["get"]["responses"]["200"]["content"] = content
+    folder = tmp_path_factory.mktemp("photos")
+    return generate_package(folder, spec, {"photo": read_tool()})
+
+
+@pytest.mark.parametrize(
+    ("content", "label", "shown_as"),
+    [
+        (PNG, "image/png", "image/png"),
+        (PNG * 2000, "image/png", "image/png"),
+        (PNG, "application/octet-stream", "image/png"),
+        (b"\xff\xd8\xff\xe0\0", "image/png", "image/jpeg"),
+        (b"RIFF\0\0\0\0WEBP\xff", "image/webp; q=1", "image/webp"),
+        (b"%PDF-1.7\0\xff", "image/png", None),
+    ],
+    ids=["png", "large", "unlabelled", "mislabelled", "webp", "no picture"],
+)
+async def test_a_picture_is_an_image_block(content, label, shown_as, photos, api):
+    api.default = Reply(content, headers={"content-type": label})
+    with photos.Tools(base_url=api.url) as tools:
+        async with connect(tools) as client:
+            reply = await client.call_tool("photo", {})
+        message = tools.respond("mcp", {"name": "photo"})
+    pictures = [(b.mime_type, base64.b64decode(b.data)) for b in reply.content[1:]]
+    assert (outcome(reply), pictures) == ("ok", [(shown_as, content)] * bool(shown_as))
+    assert ("base64" in reply.structured_content["data"]) is not bool(shown_as)
+    assert len(message["content"]) == len(reply.content)
+
+
+async def test_the_prompt_shortens_a_long_value_and_hides_no_other(generate, api):
+    spec = one_operation("POST /things", body=obj(text="string", to="string"))
+    person = Person(NO)
+    with generate(spec, {"send": write_tool()}).Tools(base_url=api.url) as tools:
+        async with connect(tools, person) as client:
+            await client.call_tool("send", {"text": "a" * 300_000, "to": "everyone"})
+    *_, body, way = person.prompts[0].splitlines()
+    assert (len(body) < 3000, body[-27:]) == (True, '…[300000]","to":"everyone"}')
+    assert "python -m demo_tools show ap_" in way
 
 
 @both_revisions

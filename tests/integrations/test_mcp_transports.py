@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -23,12 +24,20 @@ from tests.integrations.mcp_support import (
     Person,
     http_server,
     outcome,
+    run_command,
     stdio_server,
 )
 from tests.integrations.support import CANCEL, CANCEL_OTHER, real_package
 from tests.support import needs
 from tests.support.api import Reply
 from tests.support.gitea import Gitea
+from tests.support.packages import (
+    generate_package,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -82,7 +91,7 @@ async def test_a_write_that_the_client_gave_up_on_is_replayed(
     assert len(api.requests) == 1
 
 
-def test_piped_requests_are_answered_and_output_holds_only_protocol(shop_environment):
+def piped(*requests):
     hello = {
         "protocolVersion": "2025-11-25",
         "capabilities": {},
@@ -91,6 +100,81 @@ def test_piped_requests_are_answered_and_output_holds_only_protocol(shop_environ
     messages = [
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
+        *requests,
+    ]
+    return "".join(json.dumps({"jsonrpc": "2.0", **m}) + "\n" for m in messages)
+
+
+@pytest.mark.parametrize(
+    ("api_answers", "input_ends"), [(True, False), (False, False), (False, True)]
+)
+def test_sigterm_leaves_a_write_settled_or_on_record(
+    api_answers, input_ends, shop_environment, api, tools
+):
+    arrived, released = threading.Event(), threading.Event()
+
+    def answer_late(request):
+        arrived.set()
+        released.wait(60)
+        return Reply({"id": "ch_1"})
+
+    api.default = answer_late
+    charge = {"customer_id": "cus_1", "amount": 100}
+    calls = [{"name": "get_order"}, {"name": "charge_customer", "arguments": charge}]
+    with subprocess.Popen(
+        [sys.executable, "-m", "shop_tools", "mcp", "--base-url", api.url],
+        env=shop_environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        encoding="utf-8",
+    ) as server:
+        try:
+            requests = [{"method": "tools/call", "params": call} for call in calls]
+            server.stdin.write(
+                piped(*(r | {"id": n} for n, r in enumerate(requests, 2)))
+            )
+            server.stdin.close() if input_ends else server.stdin.flush()
+            assert arrived.wait(60)
+            server.terminate()
+            if api_answers:
+                released.set()
+            assert server.wait(30) == -signal.SIGTERM
+        finally:
+            released.set()
+            server.kill()
+    read, write = sorted(tools.operator.trace(), key=itemgetter("level"))
+    assert read["outcome"] == "invalid_arguments"
+    if api_answers:
+        assert (write["outcome"], tools.operator.unresolved()) == ("ok", [])
+    else:
+        assert (write["outcome"], write["effect"]) == ("cancelled", "unknown")
+        tools.operator.resolve(write["operation_id"], happened=True)  # no lease is held
+
+
+def test_a_fake_needs_no_credential_address_or_context(tmp_path):
+    spec = one_operation(parameters=[parameter("who")], returns=obj(["n"], n="integer"))
+    tools = {"find": read_tool(inputs={"who": {"context": "who"}})}
+    settings = {"auth": {"type": "bearer", "env": "KEY"}}
+    generate_package(tmp_path, spec, tools, integrations=["mcp", "testing"], **settings)
+    output = subprocess.check_output(
+        [sys.executable, "-m", "demo_tools", "mcp", "--fake"],
+        env={"PYTHONPATH": str(tmp_path / "out"), "HOME": str(tmp_path)},
+        input=piped({"id": 2, "method": "tools/call", "params": {"name": "find"}}),
+        encoding="utf-8",
+        timeout=60,
+    )
+    result = json.loads(output.splitlines()[-1])["result"]["structuredContent"]
+    assert isinstance(result["data"]["n"], int)
+
+
+def test_a_fake_needs_its_integration(generate, capsys):
+    package = generate(one_operation(), {"find": read_tool()})
+    assert run_command(package, "mcp", "--fake") == 2
+    assert "Add testing to `integrations`" in capsys.readouterr().err
+
+
+def test_piped_requests_are_answered_and_output_holds_only_protocol(shop_environment):
+    messages = [
         {"id": 2, "method": "tools/list"},
         {"id": 3, "method": "tools/call", "params": {"name": "list_orders"}},
     ]
@@ -98,7 +182,7 @@ def test_piped_requests_are_answered_and_output_holds_only_protocol(shop_environ
     output = subprocess.check_output(
         [sys.executable, "-m", "shop_tools", "mcp", *flags],
         env=shop_environment,
-        input="".join(json.dumps({"jsonrpc": "2.0", **m}) + "\n" for m in messages),
+        input=piped(*messages),
         encoding="utf-8",
         timeout=60,
     )

@@ -1,6 +1,5 @@
 """`python -m <package>`."""
 
-import importlib
 import io
 import json
 import os
@@ -12,27 +11,12 @@ import pytest
 
 from tests.support.api import HANG_UP, Reply
 from tests.writes.bank import TOKEN, bank_package, code, free, sqlite_only
+from tests.writes.commands import runner
 
 
 @pytest.fixture
 def run(bank, api, ledger, monkeypatch, capsys):
-    """Only `call` is given the API's address and credential."""
-    monkeypatch.setenv("DEMO_TOOLS_LEDGER", ledger.location)
-
-    def run(*argv, package=bank):
-        main = importlib.import_module(f"{package.__name__}._runtime.commands").main
-        with monkeypatch.context() as patch:
-            if "call" in argv:
-                patch.setenv("BANK_TOKEN", TOKEN)
-                patch.setenv("DEMO_TOOLS_BASE_URL", api.url)
-            try:
-                status = main(package.Tools, package.AsyncTools, argv)
-            except SystemExit as stop:
-                status = stop.code
-        output = capsys.readouterr()
-        return status, output.out + output.err
-
-    return run
+    return runner(bank, api, ledger, monkeypatch, capsys)
 
 
 def test_approve_deny_and_trace(run, api):

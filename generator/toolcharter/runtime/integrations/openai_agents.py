@@ -3,13 +3,16 @@
 from typing import Any
 
 from ..providers import result_text
-from .bridge import Bridge, Client, Offer, may_pause, offers, requires
+from ..trail.record import ApprovalRequest
+from .bridge import Answer, Bridge, Client, Offer, may_pause, requires, summary_first
 
 with requires("openai-agents"):
-    from agents import FunctionTool, RunContextWrapper, Tool
+    from agents import FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
     from agents.tool_context import ToolContext
 
-__all__ = ["as_tools"]
+__all__ = ["approval_for", "as_tools"]
+
+_FRAMEWORK = "openai-agents"
 
 
 def as_tools(tools: Client, *, prefix: str = "") -> list[Tool]:
@@ -17,8 +20,24 @@ def as_tools(tools: Client, *, prefix: str = "") -> list[Tool]:
 
     The SDK does not tell a tool its conversation, so set `scope` on `tools`.
     """
-    bridge = Bridge(tools, "openai-agents")
-    return [_function_tool(bridge, offer) for offer in offers(tools, prefix)]
+    bridge = Bridge(tools, _FRAMEWORK, prefix)
+    return [_function_tool(bridge, offer) for offer in bridge.offers()]
+
+
+def approval_for(
+    tools: Client, interruption: ToolApprovalItem
+) -> ApprovalRequest | None:
+    """What to show the person: the interruption holds only the model's arguments.
+
+    None if no request of these tools waits for that call. This blocks.
+    """
+    found = [
+        request
+        for request in Bridge(tools, _FRAMEWORK).waiting()
+        if interruption.call_id in request["shown_for"]
+        and (interruption.name or "").endswith(request["tool"])
+    ]
+    return summary_first(found[-1]) if found else None
 
 
 def _function_tool(bridge: Bridge, offer: Offer) -> FunctionTool:
@@ -33,17 +52,22 @@ def _function_tool(bridge: Bridge, offer: Offer) -> FunctionTool:
         arguments, call_id = text or None, context.tool_call_id
         if is_gated and context.is_tool_approved(context.qualified_tool_name, call_id):
             await bridge.approve_if_shown(name, arguments, call_id)
-        return result_text(await bridge.call(name, arguments))
+        return result_text(await bridge.call(name, arguments, call_id))
 
     async def note_rejections(context: RunContextWrapper[Any], _: object) -> bool:
         """The SDK never invokes a rejected call, but asks `is_enabled` each turn."""
 
-        def is_rejected(call_id: str) -> bool:
-            return context.is_tool_approved(offer.name, call_id) is False
+        def denial(tool: str, call_id: str) -> Answer | None:
+            if (
+                tool != name
+                or context.is_tool_approved(offer.name, call_id) is not False
+            ):
+                return None
+            return Answer.of(False, context.get_rejection_message(offer.name, call_id))
 
         # `always_reject` answers for every id, even those of other runs.
-        if not is_rejected("no such call"):
-            await bridge.deny_where(lambda tool, id_: tool == name and is_rejected(id_))
+        if denial(name, "no such call") is None:
+            await bridge.deny_where(denial)
         return True
 
     return FunctionTool(

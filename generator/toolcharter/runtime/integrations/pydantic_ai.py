@@ -4,10 +4,16 @@ from typing import Any
 
 from ..clients import session_of
 from ..providers import result_text, sound_object
-from .bridge import Bridge, Client, awaits_approval, offers, requires
+from .bridge import Answer, Bridge, Client, awaits_approval, requires
 
 with requires("pydantic-ai-slim"):
-    from pydantic_ai import ApprovalRequired, RunContext, ToolDefinition, ToolFailed
+    from pydantic_ai import (
+        ApprovalRequired,
+        RunContext,
+        ToolDefinition,
+        ToolDenied,
+        ToolFailed,
+    )
     from pydantic_ai.messages import ToolReturnPart
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
@@ -32,9 +38,9 @@ class _Unchecked:
 
 class _Toolset(AbstractToolset[Any]):
     def __init__(self, tools: Client, prefix: str) -> None:
-        self._bridge = Bridge(tools, "pydantic-ai")
+        self._bridge = Bridge(tools, "pydantic-ai", prefix)
         self._id = prefix + session_of(tools).package
-        self._offers = {offer.name: offer for offer in offers(tools, prefix)}
+        self._offers = {offer.name: offer for offer in self._bridge.offers()}
 
     @property
     def id(self) -> str:
@@ -69,7 +75,7 @@ class _Toolset(AbstractToolset[Any]):
         call_id = _call_id(ctx, ctx.tool_call_id)
         if ctx.tool_call_approved:
             await bridge.approve_if_shown(name, tool_args, call_id)
-        result = await bridge.call(name, tool_args)
+        result = await bridge.call(name, tool_args, ctx.tool_call_id)
         # A call pauses only once, or its first yes could pass for a second one.
         may_ask = awaits_approval(result) and not ctx.tool_call_approved
         if may_ask and (request := await bridge.pending(name, tool_args, call_id)):
@@ -81,13 +87,18 @@ class _Toolset(AbstractToolset[Any]):
     async def _note_denials(self, ctx: RunContext[Any]) -> None:
         """A denied call never reaches its tool, but it shows in the next request."""
         denied = {
-            _call_id(ctx, part.tool_call_id)
+            _call_id(ctx, part.tool_call_id): _denial(part)
             for message in ctx.messages[-2:]
             for part in message.parts
             if isinstance(part, ToolReturnPart) and part.outcome == "denied"
         }
         if denied:
-            await self._bridge.deny_where(lambda _, call_id: call_id in denied)
+            await self._bridge.deny_where(lambda _, call_id: denied.get(call_id))
+
+
+def _denial(part: ToolReturnPart) -> Answer | None:
+    is_stock_text = part.content == ToolDenied().message
+    return Answer.of(False, None if is_stock_text else part.content)
 
 
 def _call_id(ctx: RunContext[Any], tool_call_id: str | None) -> str:

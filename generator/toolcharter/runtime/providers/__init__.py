@@ -18,6 +18,7 @@ __all__ = [
     "Provider",
     "ToolCall",
     "definitions",
+    "plain_definitions",
     "read_call",
     "result_message",
     "result_text",
@@ -65,6 +66,15 @@ def definitions(
     return [
         _definition(provider, tool, deepcopy(schema), strict, names)
         for tool, schema in zip(tools, inputs, strict=True)
+    ]
+
+
+def plain_definitions(tools: Sequence[ToolContract], prefix: str) -> list[JsonObject]:
+    """Name, description and parameters, for a framework that may use any provider."""
+    names = Prefix(prefix, tools)
+    return [
+        _definition("openai-responses", t, deepcopy(t["input_schema"]), False, names)
+        for t in tools
     ]
 
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from ...contract import JsonObject
 from ...effects import SyncEffects, run_sync
-from ...providers import result_text
 from ...ledger.identity import digest
-from ..bridge import Bridge, Client, Offer, awaits_approval, offers, requires
+from ...providers import result_text
+from ..bridge import Bridge, Client, Offer, awaits_approval, requires
 from .pauses import Pause
 
 with requires("langchain-core", "langgraph"):
@@ -19,14 +22,18 @@ with requires("langchain-core", "langgraph"):
 
 __all__ = ["as_tools"]
 
+# LangChain tells `run` the id of the call, but not `_run`.
+_call_id: ContextVar[str | None] = ContextVar("call_id", default=None)
+
 
 def as_tools(tools: Client, *, prefix: str = "") -> list[BaseTool]:
     """For `bind_tools` and `ToolNode`. A write that needs approval pauses the graph.
 
     Answer True or False, as `Command(resume=...)` or under the interrupt's id.
+    `{"type": "reject", "message": ...}` is a no with its reason.
     """
-    bridge = Bridge(tools, "langgraph")
-    return [_Tool.of(bridge, offer) for offer in offers(tools, prefix)]
+    bridge = Bridge(tools, "langgraph", prefix)
+    return [_Tool.of(bridge, offer) for offer in bridge.offers()]
 
 
 class _Tool(BaseTool):
@@ -43,6 +50,14 @@ class _Tool(BaseTool):
         )
         tool._bridge, tool._offer = bridge, offer
         return tool
+
+    def run(self, *given: Any, **options: Any) -> Any:
+        with _calling(options.get("tool_call_id")):
+            return super().run(*given, **options)
+
+    async def arun(self, *given: Any, **options: Any) -> Any:
+        with _calling(options.get("tool_call_id")):
+            return await super().arun(*given, **options)
 
     # No named parameters: LangChain would take them for arguments of the same name.
     def _run(self, /, **arguments: Any) -> str:
@@ -62,6 +77,15 @@ class _Tool(BaseTool):
             raise
 
 
+@contextmanager
+def _calling(call_id: str | None) -> Iterator[None]:
+    outer = _call_id.set(call_id)
+    try:
+        yield
+    finally:
+        _call_id.reset(outer)
+
+
 def _settings() -> dict[str, Any]:
     return ensure_config().get("configurable", {})
 
@@ -77,7 +101,7 @@ async def _call(bridge: Bridge, offer: Offer, arguments: JsonObject) -> str:
     name = contract["name"]
     bridge = bridge.in_conversation(settings.get("thread_id"))
     if contract["level"] != "write" or not (node_run := _node_run()):
-        result = await bridge.call(name, arguments)
+        result = await bridge.call(name, arguments, _call_id.get())
     else:
         pause = Pause(settings)
         answers = await pause.answers()
@@ -88,7 +112,7 @@ async def _call(bridge: Bridge, offer: Offer, arguments: JsonObject) -> str:
         if contract["idempotency"]["repeatable"]:
             given = json.dumps(arguments, sort_keys=True, default=repr)
             key = digest([node_run, offer.name, given])
-        result = await bridge.call(name, arguments, key)
+        result = await bridge.call(name, arguments, _call_id.get(), key)
         # After an answer that may be stale, the same again would be no better.
         may_ask = awaits_approval(result) and answers is not None
         if may_ask and (request := await bridge.pending(name, arguments)):

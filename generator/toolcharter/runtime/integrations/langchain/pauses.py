@@ -11,9 +11,9 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from ...guards.approval import ApprovalRequest
 from ...ledger.identity import digest
-from ..bridge import requires
+from ...trail.record import ApprovalRequest
+from ..bridge import Answer, requires
 
 with requires("langchain-core", "langgraph"):
     from langgraph.errors import GraphInterrupt
@@ -27,6 +27,7 @@ _CHECKPOINTER = "__pregel_checkpointer"
 # and a mark for the bare answer that the graph already held when it paused.
 _APPROVAL_PREFIX = "ap_"
 _MARKS = {None: "0", False: "1", True: "2"}
+_DECISIONS = {"approve": True, "reject": False}
 
 log = logging.getLogger("toolcharter")
 
@@ -41,21 +42,22 @@ class Pause:
         if (held := self._bare_answer()) is None:
             # Time travel hides a stored answer from this run, but not from the next.
             stored = await self._saved("__resume__")
-            held = next((v for _, v in stored if isinstance(v, bool)), None)
-        id_ = request["id"].removeprefix(_APPROVAL_PREFIX) + self._node + _MARKS[held]
+            held = next(filter(None, (_answer_in(value) for _, value in stored)), None)
+        id_ = request["id"].removeprefix(_APPROVAL_PREFIX) + self._node + _mark(held)
         answer = {"type": "boolean"}
         return GraphInterrupt([Interrupt(request, id_, response_schema=answer)])
 
-    async def answers(self) -> dict[str, bool] | None:
+    async def answers(self) -> dict[str, Answer] | None:
         """This node's answers by approval id, or None if a bare one may be stale.
 
         LangGraph keeps a bare answer until the step ends, and offers it again even on
         `invoke(None)`. It is new only if the graph did not hold it at the pause.
         """
-        given = self.settings.get(_ANSWERS_BY_ID) or {}
+        by_id = self.settings.get(_ANSWERS_BY_ID) or {}
+        given = {id_: _answer_in(value) for id_, value in by_id.items()}
         if not given and (bare := self._bare_answer()) is not None:
             given = dict.fromkeys(await self._shown(), bare)
-            if any(id_.endswith(_MARKS[bare]) for id_ in given):
+            if any(id_.endswith(_mark(bare)) for id_ in given):
                 log.warning(
                     "A bare answer may be left over from an earlier interrupt, so it "
                     "was not used. Use Command(resume={interrupt.id: answer})."
@@ -66,7 +68,7 @@ class Pause:
         return {
             _APPROVAL_PREFIX + id_[:26]: answer
             for id_, answer in given.items()
-            if isinstance(answer, bool) and self._owns(id_)
+            if answer is not None and self._owns(id_)
         }
 
     @property
@@ -76,10 +78,9 @@ class Pause:
     def _owns(self, interrupt_id: str) -> bool:
         return interrupt_id[26:31] == self._node
 
-    def _bare_answer(self) -> bool | None:
+    def _bare_answer(self) -> Answer | None:
         read = getattr(self.settings.get(_SCRATCHPAD), "get_null_resume", None)
-        answer = read(False) if read else None
-        return answer if isinstance(answer, bool) else None
+        return _answer_in(read(False)) if read else None
 
     async def _shown(self) -> list[str]:
         """The id of the interrupt that the host got, if it is of this node's making.
@@ -110,3 +111,18 @@ class Pause:
             saved = await saver.aget_tuple(config)
         writes = (saved and saved.pending_writes) or ()
         return [(task, value) for task, name, value in writes if name == channel]
+
+
+def _answer_in(value: object) -> Answer | None:
+    """A bool, or a decision as LangChain's own human-in-the-loop writes one."""
+    match value:
+        case {"decisions": [dict() as decision]}:
+            return _answer_in(decision)
+        case {"type": str() as kind, **rest}:
+            return Answer.of(_DECISIONS.get(kind), rest.get("message"))
+        case _:
+            return Answer.of(value)
+
+
+def _mark(held: Answer | None) -> str:
+    return _MARKS[held.approved if held else None]
