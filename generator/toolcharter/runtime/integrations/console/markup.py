@@ -48,7 +48,8 @@ class Excerpt:
 
     def __init__(self, longest: int | None = None, most: int | None = None) -> None:
         self._longest = longest
-        self._room = most
+        self._most = most
+        self._shown = 0
         self.is_cut = False
 
     def prose(self, value: str) -> Markup:
@@ -60,11 +61,11 @@ class Excerpt:
         """Names and values for a table, where text needs no quotes."""
         rows = []
         for name, value in values.items():
-            if self._room is not None and self._room <= 0:
+            if self._is_full(values):
                 rest = self._left_out(len(values) - len(rows), "fields")
                 return [*rows, (Markup("…"), rest)]
             if isinstance(value, str) and value and value == value.strip():
-                self._spend()
+                self._shown += 1
                 rows.append((self.prose(name), self.prose(value)))
             else:
                 code = Markup("<code>{}</code>").format(self.json(value))
@@ -72,14 +73,14 @@ class Excerpt:
         return rows
 
     def json(self, value: Any, indent: str = "") -> Markup:
-        self._spend()
+        self._shown += 1
         if isinstance(value, str):
             return self._string(value, "string")
         if not isinstance(value, dict | list) or not value:
             return Markup('<span class="literal">{}</span>').format(json.dumps(value))
         inner, lines = indent + _INDENT, list[Markup]()
         for each in value:
-            if self._room is not None and self._room <= 0:
+            if self._is_full(value):
                 lines.append(self._left_out(len(value) - len(lines), "values"))
                 break
             if isinstance(value, dict):
@@ -98,9 +99,10 @@ class Excerpt:
         rest = self._left_out(len(value) - len(kept), "characters")
         return Markup('<span class="{}">{}</span>{}').format(kind, quoted, rest)
 
-    def _spend(self) -> None:
-        if self._room is not None:
-            self._room -= 1
+    def _is_full(self, container: object) -> bool:
+        """Objects get more room, so that a long list hides no field after it."""
+        factor = 5 if isinstance(container, dict) else 1
+        return self._most is not None and self._shown >= factor * self._most
 
     def _left_out(self, count: int, things: str) -> Markup:
         if not count:

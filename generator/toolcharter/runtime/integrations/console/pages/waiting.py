@@ -1,6 +1,7 @@
 """Calls that wait for a person, and the answers to them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from starlette.responses import Response
 
@@ -24,7 +25,16 @@ def approved(visit: Visit) -> Response:
 
 
 def approval(visit: Visit) -> Response:
-    return visit.page("approval", package=visit.package, asked=_request(visit))
+    package = visit.package
+    try:
+        return visit.page("approval", package=package, asked=_request(visit))
+    except Refusal:
+        # A notification outlives its request, and the trail keeps the answer longer.
+        with suppress(LookupError):
+            record = package.operator.record(visit.id.removeprefix("ap_"))
+            if "answered" in record and record["package"] == package.name:
+                return visit.go(package.name, "calls", record["id"])
+        raise
 
 
 def approve(visit: Visit) -> Response:
