@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.postgres import Postgres
 from tests.writes.bank import TOKEN, bank_package
+from tests.writes.store import Store, store_package
 
 _TIMES = {
     "operations": ("started", "lease_until", "resend_until", "expires"),
@@ -150,3 +151,25 @@ def runtime(bank):
 @pytest.fixture
 def impatient(runtime, monkeypatch):
     monkeypatch.setattr(runtime("writes.replay"), "_PATIENCE", 0.05)
+
+
+@pytest.fixture(scope="session")
+def ruled(tmp_path_factory):
+    return store_package(tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture
+def store(api):
+    return Store(api)
+
+
+@pytest.fixture
+def enter(connect, ruled, store):
+    """enter(**settings) is a client of the store, for the customer ana."""
+    ana = {"principal": "ana", "context": {"customer": "ana"}}
+    return lambda **changes: connect(ruled, **ana | changes)
+
+
+@pytest.fixture
+def ana(enter):
+    return enter()
