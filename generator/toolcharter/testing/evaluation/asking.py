@@ -40,7 +40,8 @@ def ask(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[list[Answer]]:
     """The answers to each prompt, or UnusableInput if even one cannot be had."""
-    requests, keys = {}, []
+    requests: dict[str, JsonObject] = {}
+    keys = []
     for prompt in prompts:
         request = _request(model, definitions, prompt)
         server = model.cached_as or model.base_url.rstrip("/")

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import httpx2
 
+from ...calling.charter import Charter
 from ...clients import AsyncClient, SyncClient
 from ...contract import JsonObject
 from ...ledger.sqlite import MemoryDatabase
@@ -32,7 +33,7 @@ def fake_client(
     made_up = made_up or load()
     if "only" in settings and not isinstance(settings["only"], str):
         settings["only"] = list(settings["only"])  # it is read twice
-    context = _needed(client, made_up, settings.get("only"))
+    context = _needed(client._charter, made_up, settings.get("only"))
     context |= settings.get("context", {})
     api = FakeApi(made_up, settings.setdefault("base_url", BASE_URL), context)
     for operation, script in (replies or {}).items():
@@ -53,10 +54,11 @@ def fake_client(
     settings.setdefault("ledger", MemoryDatabase())
     http = httpx2.Client if issubclass(client, SyncClient) else httpx2.AsyncClient
     transport = httpx2.MockTransport(api.answer)
+    settings["http_client"] = http(transport=transport, trust_env=False)
     # A subclass, so that views share the API and the client gains no public name.
     members = {"_uses_environment": False, "_fake_api": api}
     faked: type[ClientT] = type(client.__name__, (client,), members)
-    return faked(http_client=http(transport=transport, trust_env=False), **settings)
+    return faked(**settings)
 
 
 def api_of(tools: SyncClient | AsyncClient) -> FakeApi:
@@ -67,11 +69,9 @@ def api_of(tools: SyncClient | AsyncClient) -> FakeApi:
     return api
 
 
-def _needed(
-    client: type[SyncClient | AsyncClient], made_up: MadeUpApi, only: list[str] | None
-) -> JsonObject:
+def _needed(charter: Charter, made_up: MadeUpApi, only: list[str] | None) -> JsonObject:
     """No more than that, since a rule may turn on whether a value is there."""
-    tools = client._charter.tools
+    tools = charter.tools
     chosen = [tool for name, tool in tools.items() if only is None or name in only]
     names = {name for tool in chosen for name in tool.needed_context}
     return {name: value for name, value in made_up["context"].items() if name in names}

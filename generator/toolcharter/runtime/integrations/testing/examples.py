@@ -70,6 +70,7 @@ def run_example(
 ) -> Outcome:
     tool = client._charter.tools[name].contract
     records: list[TrailRecord] = []
+    tools: SyncClient
 
     def call() -> Result[Any]:
         # A lookup may use the tool's own operation, so that fails too until the guard,
