@@ -73,6 +73,8 @@ def build(
         allow_remote_refs=allow_remote_refs,
         with_tests=True,
     )
+    if built.failing_examples:  # nothing will be written, and the tests need them
+        return built
     inputs = (built.contracts, built.settings, built.fake_api)
     if reuse and (files := memo.recall(*inputs, built.out)):
         return replace(built, files=files)

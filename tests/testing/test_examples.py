@@ -96,6 +96,15 @@ def test_a_failing_example_is_named_and_stops_generate(tmp_path):
         assert not (tmp_path / "out").exists()
 
 
+def test_a_faulty_example_is_reported_in_a_project_too(tmp_path):
+    tool = REFUND | {"examples": [example("ok", PAID | {"now": "soon"})]}
+    overlay = overlay_of(tmp_path, tool)
+    overlay.write_text(overlay.read_text() + "project: true\n")
+    done = toolcharter("check", overlay)
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert 'given.now cannot be "soon"' in done.stderr
+
+
 @pytest.mark.parametrize(
     ("approval", "amount", "passing"),
     [
@@ -164,6 +173,7 @@ def test_an_example_sets_the_time_the_caller_and_what_was_prepared(failures):
         ({"ordr": {}}, "Did you mean 'order'?"),
         ({"prepared": {}}, "is nothing that this tool reads"),
         ({"response": {"okay": True}}, "Did you mean 'ok'?"),
+        (PAID | {"headers": {"content-encoding": "gzip"}}, "cannot run"),
         ({"now": "soon"}, "Give a time"),
         ({"status": "409"}, "Give a status"),
         ({"headers": {"a": "b\nc"}}, "ASCII text"),

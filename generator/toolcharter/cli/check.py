@@ -34,6 +34,8 @@ def check(**options: Any) -> None:
     builds = job.build_all()
     failed = job.fails(builds.values())
     for overlay, built in builds.items():
+        if built.failing_examples:
+            continue
         found = survey(built.out, built.package, built.files)
         folder = shown(built.out / built.package)
         if not found.states:

@@ -8,6 +8,7 @@ from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.runtime.clients import SyncClient
 from toolcharter.runtime.contract import Example, ToolContract
+from toolcharter.runtime.integrations.testing import ScriptError
 from toolcharter.runtime.integrations.testing.examples import (
     OK,
     WAITS,
@@ -50,6 +51,8 @@ def _failure(
             outcome = run_example(client, tool["name"], example, made_up=api)
     except ConfigurationError as error:
         return f"cannot run: {error}", "Correct its `context`."
+    except ScriptError as error:
+        return f"cannot run: {error}.", "Correct its `response` and `headers`."
     asked = {lookup["name"] for lookup in outcome.record.get("lookups", ())}
     given = example.get("given", {})
     lacked = [name for name in tool.get("lookups", ()) if name in asked - given.keys()]

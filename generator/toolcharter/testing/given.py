@@ -50,7 +50,8 @@ def misfits(package: LoweredPackage, name: str, given: JsonObject) -> Iterator[M
             before = package.tools[contract["after"]["tool"]].contract
             parts = {"args": before["input_schema"], "data": before["output"]["schema"]}
             schema = {"properties": parts, "required": list(parts)}
-            yield from checker.of(value, readable(tool.scope.reader, (schema,)), (key,))
+            shapes = [*readable(tool.scope.reader, (schema,)), Shape("null")]
+            yield from checker.of(value, shapes, (key,))
         elif key in ("now", "status", "headers"):
             if remedy := _remedy_for(key, value):
                 yield Misfit((key,), f"cannot be {_shown(value)}.", remedy)

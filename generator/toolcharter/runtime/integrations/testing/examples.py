@@ -52,8 +52,8 @@ def staged(
         now = moment(given.pop("now"))
         settings["clock"] = lambda: now
     replies = {operation_name(read): _NOT_GIVEN for read in own_reads(tool)}
-    of_reply = (given.keys() & _REPLY.keys()) - tool.get("lookups", {}).keys()
-    replies[operation_name(tool)] = Reply(**{_REPLY[k]: given.pop(k) for k in of_reply})
+    reply = {_REPLY[key]: given.pop(key) for key in _REPLY if key in given}
+    replies[operation_name(tool)] = Reply(**reply)
     with fake_client(
         client,
         replies,
