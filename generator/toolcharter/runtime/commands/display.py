@@ -23,7 +23,11 @@ def tools(contracts: Iterable[ToolContract]) -> None:
 
 
 def approval(request: ApprovalRequest, *, full: bool) -> None:
-    values = [request.get("summary"), request["arguments"], request["request"]]
+    values: list[Any] = [
+        request.get("summary"),
+        request["arguments"],
+        request["request"],
+    ]
     summary, arguments, wire = shown = (
         values if full else excerpt(values, _LONGEST_VALUE)
     )
@@ -31,7 +35,7 @@ def approval(request: ApprovalRequest, *, full: bool) -> None:
         reversible = f"by {undo['by']}"
     else:
         reversible = "yes" if undo else "no"
-    state = request.get("state", "pending")
+    state: str = request.get("state", "pending")
     if "decided_by" in request:
         verb = "denied" if state == "denied" else "approved"
         answer = _signed(verb, request["decided_by"], request.get("reason"))

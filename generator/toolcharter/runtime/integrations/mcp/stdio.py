@@ -30,7 +30,8 @@ async def serve_stdio(server: Server[Any], stop: Stop) -> None:
     relay = _Relay(stop)
     server.middleware.append(relay.track)
     serving = asyncio.create_task(relay.serve(server))
-    await asyncio.wait([serving, stop.requested], return_when=asyncio.FIRST_COMPLETED)
+    ends: list[asyncio.Future[Any]] = [serving, stop.requested]
+    await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     if stop.requested.done():
         await relay.wind_down()
     else:
