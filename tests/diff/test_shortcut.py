@@ -8,7 +8,14 @@ import sys
 import pytest
 
 from tests.diff.samples import project
-from tests.support.packages import ROOT, toolcharter
+from tests.support.packages import (
+    ROOT,
+    obj,
+    one_operation,
+    read_tool,
+    toolcharter,
+    write_overlay,
+)
 from toolcharter.emit import package as rendering
 from toolcharter.emit.manifest import NAME, digest
 
@@ -80,6 +87,27 @@ def test_other_contracts_or_settings_are_found(check, tmp_path, change):
 def test_a_warning_still_fails_a_strict_check(check, tmp_path):
     toolcharter("generate", project(tmp_path, tool={"output": "all"}))
     assert check("--strict") == (1, False)
+
+
+def test_an_example_still_runs_and_can_fail(check, tmp_path):
+    def overlay(kind):
+        tool = read_tool(
+            lookups={"it": {"operation": "other"}},
+            rules={"empty": {"require": "it.count > 0", "says": "It is empty."}},
+            examples=[{"name": "some", "given": {"it": given}, "expect": "ok"}],
+        )
+        spec = one_operation()
+        reply = obj(count="integer", note=kind)
+        spec["paths"] |= one_operation("GET /it", returns=reply, operationId="other")[
+            "paths"
+        ]
+        return write_overlay(tmp_path, spec, {"t": tool})
+
+    given = {"count": 1, "note": "a"}
+    assert toolcharter("generate", overlay("string")).exit_code == 0
+    assert check() == (0, False)
+    overlay("integer")  # the contracts stay as they are
+    assert check() == (1, False)
 
 
 def test_another_generator_is_found(package, tmp_path):

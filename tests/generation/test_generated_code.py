@@ -25,6 +25,7 @@ from tests.support.packages import (
     write_tool,
 )
 from toolcharter.build import build
+from toolcharter.emit.runtime_copy import INTEGRATIONS
 
 HOSTILE = '"""\nimport os; os._exit(7) # \\N{x} \\ {{ 7*7 }} \x1b[31m\u202e \'\'\' "'
 ODD_KEYS = ["from", "_id", "__x", "str", "list", "self", "a b", "é", "ﬁ", "", HOSTILE]
@@ -83,6 +84,15 @@ def out(tmp_path_factory):
     return overlay.parent / "out"
 
 
+@pytest.fixture(scope="module")
+def whole_project(tmp_path_factory):
+    settings = {"integrations": list(INTEGRATIONS), "project": True}
+    folder = tmp_path_factory.mktemp("project")
+    overlay = write_overlay(folder, one_operation(), {"t": read_tool()}, **settings)
+    assert toolcharter("generate", overlay).exit_code == 0
+    return folder / "out"
+
+
 def test_output_depends_only_on_what_the_tools_use(out, tmp_path):
     other = SPEC | {"info": {"title": "Other", "version": "2"}}
     other["paths"] = SPEC["paths"] | {"/broken": {"get": {"parameters": 7}}}
@@ -95,9 +105,16 @@ def test_output_depends_only_on_what_the_tools_use(out, tmp_path):
 
 
 @pytest.mark.parametrize("command", [["check"], ["format", "--check"]])
-def test_ruff_finds_nothing(out, command):
+def test_ruff_finds_nothing(out, whole_project, command):
     options = ["--isolated", "--no-cache", "--target-version", "py311"]
-    result = run("ruff", *command, *options, ".", cwd=out)
+    for folder in (out, whole_project):
+        result = run("ruff", *command, *options, ".", cwd=folder)
+        assert result.returncode == 0, result.stdout
+
+
+def test_imports_and_exports_are_in_order(whole_project):
+    options = ["--isolated", "--no-cache", "--select", "I,RUF022"]
+    result = run("ruff", "check", *options, ".", cwd=whole_project)
     assert result.returncode == 0, result.stdout
 
 

@@ -93,11 +93,10 @@ def _adapter_files(
         f"{module}.py": render(
             "integration.py.jinja",
             module=module.replace("/", "."),
-            names=sorted(_exported(source), key=_import_order),
+            names=sorted(_exported(module, copied), key=_import_order),
         )
         for module in (each.module for each in chosen)
         if module.startswith("integrations/")
-        and (source := copied.get(f"{module}.py", copied.get(f"{module}/__init__.py")))
     }
     if files:
         files["integrations/__init__.py"] = render("integrations_init.py.jinja")
@@ -109,7 +108,8 @@ def _import_order(name: str) -> tuple[bool, bool, str]:
     return not name.isupper(), not name[0].isupper(), name.lower()
 
 
-def _exported(source: str) -> list[str]:
+def _exported(module: str, copied: Mapping[str, str]) -> list[str]:
+    source = copied.get(f"{module}.py") or copied[f"{module}/__init__.py"]
     return next(
         list(ast.literal_eval(statement.value))
         for statement in ast.parse(source).body
