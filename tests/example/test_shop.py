@@ -56,6 +56,7 @@ def test_the_demo_tells_its_story(package, folder):
     signs = ["paid", "invalid_arguments", "3900", "approval_required", "succeeded"]
     for step, sign in zip(steps, [*signs, "replayed"], strict=True):
         assert sign in step.partition("->")[2]
+    assert "over_paid" in steps[1]
     assert done.stdout.endswith("Charges that the shop took: 1\n")
 
 
@@ -97,12 +98,66 @@ def test_the_shops_refusals_carry_the_overlays_codes(tools, shop):
     assert shop.effects == []
 
 
+def code(result):
+    return "ok" if result["ok"] else result["error"]["code"]
+
+
+def test_a_refund_is_quoted_bounded_and_made_once(tools, shop):
+    own = tools.view(context={"customer_id": "cus_1"})
+    order = {"order_id": "ord_1001"}
+    assert code(own.refund_order(**order, amount=1800)) == "prepare_required"
+    assert own.quote_refund(**order, sku="SOCKS")["data"] == {"amount": 1800}
+    assert code(own.refund_order(**order, amount=4301)) == "over_paid"
+    assert code(own.refund_order(**order, amount=1801)) == "not_as_quoted"
+    assert own.refund_order(**order, amount=1800)["data"]["left"] == 2500
+    assert own.refund_order(**order, amount=1800)["replayed"]
+    assert own.quote_refund(**order)["data"] == {"amount": 2500}
+    assert shop.effects == [{"refunded": "ord_1001", "amount": 1800}]
+
+
+def test_no_tool_reaches_another_customer(package, tools, shop):
+    theirs = {"order_id": "ord_1004"}
+    hold = tools.hold_order(**theirs, reason="address_check")["data"]["id"]
+    calls = {
+        "get_order": theirs,
+        "list_orders": {},
+        "simulate_exchange": theirs | {"sku": "SOCKS", "new_sku": "TEE-M"},
+        "cancel_order": theirs | {"reason": "duplicate"},
+        "charge_customer": {"customer_id": "cus_2", "amount": 1},
+        "send_message": {"customer_id": "cus_2", "text": "Hello"},
+        "quote_refund": theirs,
+        "refund_order": theirs | {"amount": 900},
+        "hold_order": theirs | {"reason": "customer_request"},
+        "release_hold": theirs | {"hold_id": hold},
+    }
+    assert set(calls) == {each["name"] for each in package.definitions("anthropic")}
+    own = tools.view(context={"customer_id": "cus_1"})
+    results = [own.call(name, arguments) for name, arguments in calls.items()]
+    refusals = {"order_not_found", "other_customer", "prepare_required"}
+    assert set(map(code, results)) == refusals
+    assert "cus_2" not in str(results)
+    assert len(shop.effects) == 1
+
+
+def test_an_operator_undoes_a_hold(tools, shop):
+    assert tools.hold_order(order_id="ord_1001", reason="address_check")["ok"]
+    [held] = tools.operator.trace(tool="hold_order")
+    assert tools.operator.undo(held["operation_id"], by="ana")["ok"]
+    assert tools.get_order(order_id="ord_1001")["data"]["holds"] == []
+    again = tools.hold_order(order_id="ord_1001", reason="address_check")
+    assert (again.get("replayed", False), len(shop.effects)) == (False, 3)
+
+
 def test_the_server_answers_as_its_spec_says(shop):
     spec = OpenAPI.from_file_path(str(ROOT / "specs" / "shop.openapi.yaml"))
     requests = {
         "GET /orders": None,
         "GET /orders/ord_1003": None,
         "POST /orders/ord_1001/exchange-quotes": {"sku": "TEE-M", "new_sku": "TEE-L"},
+        "POST /orders/ord_1001/holds": {"reason": "fraud"},
+        "DELETE /orders/ord_1001/holds/hold_1": None,
+        "GET /orders/ord_1001/refund-quote": None,
+        "POST /orders/ord_1001/refunds": {"amount": 5},
         "POST /orders/ord_1001/cancellation": {"reason": "fraud"},
         "POST /customers/cus_2/charges": {"amount": 5, "currency": "usd"},
         "POST /customers/cus_3/messages": {"channel": "sms", "text": "Hello"},
