@@ -1,5 +1,5 @@
 # Five tools for an agent that triages issues. README.md says where to get the spec.
-toolcharter: 1
+toolcharter: 2
 package: github_tools
 spec: github.json
 out: ../build
@@ -92,11 +92,19 @@ tools:
       - {text: Giving feedback, use: comment_on_issue}
     level: write
     reversible: false
-    approval: always
+    lookups:
+      pull:
+        operation: pulls/get
+        with: {owner: args.owner, repo: args.repo, pull_number: args.pull_number}
+    approval:
+      summary: >-
+        Merge "{pull.title}" by {pull.user.login} into {pull.base.ref} of
+        {args.owner}/{args.repo}, at {pull.head.sha}
     inputs:
       pull_number: {minimum: 1, description: "As in #123."}
       merge_method: {description: One that the repository allows.}
-      sha: {description: Merge only if this is still the head commit.}
+      # The approval is bound to this commit, and GitHub merges no other.
+      sha: {value: pull.head.sha}
     idempotency:
       identity: [owner, repo, pull_number]
       check: get_issue

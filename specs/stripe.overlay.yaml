@@ -1,5 +1,8 @@
 # Five tools for a billing agent. README.md says where to get the spec.
-toolcharter: 1
+#
+# With context={"customer_id": ...} the agent reaches only that customer. Without it,
+# it can look up customers and set up payments, but sees and refunds no charge.
+toolcharter: 2
 package: stripe_tools
 spec: stripe.json
 out: ../build
@@ -12,6 +15,10 @@ tools:
     not_for:
       - {text: Seeing what a customer paid, use: list_charges}
     level: read
+    rules:
+      other_customer: &own_account
+        require: "!has(context.customer_id) || args.customer == context.customer_id"
+        says: Give the id of this customer, {context.?customer_id}.
     inputs:
       customer: {pattern: ^cus_, description: The customer's id.}
     output:
@@ -23,6 +30,12 @@ tools:
       metadata:
     errors:
       404: {code: customer_not_found, hint: Ask the user to check the id}
+    examples:
+      - &other_customer
+        name: another customer
+        arguments: {customer: cus_2}
+        context: {customer_id: cus_1}
+        expect: other_customer
 
   list_charges:
     operation: GetCharges
@@ -30,6 +43,10 @@ tools:
     not_for:
       - {text: Contact details or the account balance, use: get_customer}
     level: read
+    rules:
+      other_customer:
+        require: has(context.customer_id) && args.customer == context.customer_id
+        says: Only the charges of the customer who is signed in can be listed.
     inputs:
       customer: {required: true, pattern: ^cus_, description: The customer's id.}
       limit: {minimum: 1, maximum: 25, description: Page size; 10 if absent.}
@@ -43,6 +60,7 @@ tools:
       data[].status:
       data[].created: Unix time.
       data[].description:
+    examples: [*other_customer]
 
   create_customer:
     operation: PostCustomers
@@ -58,7 +76,7 @@ tools:
       name: {description: Of the person or business.}
       metadata: {type: object, description: Your own keys and values.}
     idempotency:
-      honoured: true
+      honoured: 24h
       identity: [email]
     output: [id, email, metadata]
 
@@ -69,7 +87,24 @@ tools:
       - {text: Finding the charge or what is left to refund, use: list_charges}
     level: write
     reversible: false
-    approval: always
+    lookups:
+      charge: {operation: GetChargesCharge, with: {charge: args.charge}}
+    lock: args.charge
+    rules:
+      charge_not_found:
+        require: has(context.customer_id) && charge.customer == context.customer_id
+        says: This customer has no such charge.
+        use: list_charges
+      over_paid:
+        require: args.amount <= charge.amount - charge.amount_refunded
+        says: At most {charge.amount - charge.amount_refunded} is left to refund.
+    approval:
+      summary: Refund {args.amount} of {charge.amount} ({charge.currency}) to {charge.customer}
+    limit: # for each customer and currency, however it is split
+      total: args.amount
+      maximum: 50000
+      per: 1d
+      by: charge.customer + ' ' + charge.currency
     inputs:
       charge: {required: true, pattern: ^(ch|py)_, description: The charge's id.}
       # Stripe refunds everything when the amount is absent, so it must be stated.
@@ -77,13 +112,26 @@ tools:
       # `fraudulent` would also put the card on a block list.
       reason: {enum: [duplicate, requested_by_customer]}
     idempotency:
-      honoured: true
+      honoured: 24h
       identity: [charge, amount]
       check: list_charges
     output:
       id:
       amount:
       status: A pending refund completes by itself; do not refund again.
+    errors:
+      404: {code: charge_not_found, hint: Check the id, use: list_charges}
+    examples:
+      - name: another customer's charge
+        arguments: {charge: ch_1, amount: 100}
+        context: {customer_id: cus_1}
+        given: {charge: {customer: cus_2}}
+        expect: charge_not_found
+      - name: more than is left
+        arguments: {charge: ch_1, amount: 2001}
+        context: {customer_id: cus_1}
+        given: {charge: {customer: cus_1, amount: 3000, amount_refunded: 1000}}
+        expect: over_paid
 
   create_payment_intent:
     operation: PostPaymentIntents
@@ -93,6 +141,8 @@ tools:
       - {text: Giving money back, use: refund_charge}
     level: write
     reversible: false
+    rules:
+      other_customer: *own_account
     approval:
       unless: # an amount means nothing without its currency
         amount: {maximum: 10000}
@@ -104,7 +154,9 @@ tools:
       currency: {pattern: "^[a-z]{3}$", description: Lower-case ISO code.}
       description: {description: What the payment is for.}
     idempotency:
-      honoured: true
+      honoured: 24h
       identity: [customer, amount, currency]
     # Not client_secret, with which anyone could complete the payment.
     output: [id, amount, currency, status]
+    examples:
+      - {<<: *other_customer, arguments: {customer: cus_2, amount: 500, currency: usd}}
