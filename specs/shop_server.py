@@ -18,11 +18,27 @@ from urllib.parse import parse_qsl
 from specs import shop_records
 from specs.shop_records import PRODUCTS, Record
 
+# For a client that sends `Accept-Language: pt`.
+_IN_PORTUGUESE = {
+    400: "Um campo está ausente ou mal formado.",
+    401: "A credencial está ausente ou errada.",
+    402: "O cliente não tem forma de pagamento cadastrada.",
+    404: "Não existe registro com esse identificador.",
+    409: "O pedido já foi enviado ou cancelado.",
+    422: "O item não consta do pedido ou do catálogo.",
+}
+
 
 class Refusal(Exception):
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
         self.status = status
+
+    def problem(self, language: str) -> Record:
+        if language.startswith("pt"):
+            return {"status": self.status, "detail": _IN_PORTUGUESE[self.status]}
+        title = HTTPStatus(self.status).phrase
+        return {"title": title, "status": self.status, "detail": str(self)}
 
 
 def _find(records: dict[str, Record], record_id: str) -> Record:
@@ -189,8 +205,7 @@ class _Handler(BaseHTTPRequestHandler):
             media_type = "application/json"
         except Refusal as refusal:
             status, media_type = refusal.status, "application/problem+json"
-            title = HTTPStatus(status).phrase
-            reply = {"title": title, "status": status, "detail": str(refusal)}
+            reply = refusal.problem(self.headers.get("Accept-Language", ""))
         content = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", media_type)
