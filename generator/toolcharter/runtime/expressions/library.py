@@ -4,6 +4,9 @@ Programs are compiled without the library's type check, which `generate` has mad
 against the spec. That check knows no nullable field, and refuses `price <= 50`.
 """
 
+# The library has no py.typed, and is absent where no tool has an expression.
+# mypy: disable-error-code="import-not-found,import-untyped"
+
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence

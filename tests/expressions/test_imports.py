@@ -1,0 +1,40 @@
+"""Only a package that has expressions needs the CEL library."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.packages import one_operation, read_tool, write_overlay
+
+# Calls the package: after generating it, or where CEL cannot be imported.
+SCRIPT = """
+import sys
+from toolcharter.cli import main
+step, overlay, url = sys.argv[1:]
+if step == "generate":
+    main(["generate", overlay], standalone_mode=False)
+else:
+    sys.modules["cel_expr_python"] = None
+sys.path.append("out")
+from demo_tools import Tools
+assert Tools(base_url=url).call("thing", {})["ok"]
+print("cel_expr_python" in sys.modules)
+"""
+RULE = {"closed": {"require": "principal == null", "says": "Not for you."}}
+
+
+def run(step, overlay, api):
+    command = [sys.executable, "-c", SCRIPT, step, overlay, api.url]
+    return subprocess.run(
+        command, cwd=overlay.parent, capture_output=True, text=True, check=False
+    )
+
+
+@pytest.mark.parametrize("keys", [{}, {"rules": RULE}])
+def test_the_library_is_imported_only_for_an_expression(tmp_path, api, keys):
+    overlay = write_overlay(tmp_path, one_operation(), {"thing": read_tool(**keys)})
+    assert run("generate", overlay, api).stdout.endswith(f"{bool(keys)}\n")
+    without = run("absent", overlay, api)
+    assert ("pip install cel-expr-python" in without.stderr) == bool(keys)
+    assert bool(without.returncode) == bool(keys)
