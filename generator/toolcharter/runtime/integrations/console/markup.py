@@ -59,7 +59,7 @@ class Excerpt:
 
     def fields(self, values: dict[str, Any]) -> list[tuple[Markup, Markup]]:
         """Names and values for a table, where text needs no quotes."""
-        rows = []
+        rows: list[tuple[Markup, Markup]] = []
         for name, value in values.items():
             if self._is_full(values):
                 rest = self._left_out(len(values) - len(rows), "fields")

@@ -118,7 +118,7 @@ class Visit:
     def go(self, *segments: str, **query: object) -> Response:
         return RedirectResponse(self.url(*segments, **query), 303)
 
-    def page(self, name: str, status: int = 200, **values: object) -> Response:
+    def page(self, name: str, status: int = 200, /, **values: object) -> Response:
         if self.person:  # for the navigation, and to learn which ledgers are down
             _ = self.waiting, self.unknown, self.pauses
         if status == 200 and len(self.down) == len(self.console.packages):

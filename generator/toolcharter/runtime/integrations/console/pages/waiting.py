@@ -32,7 +32,7 @@ def approval(visit: Visit) -> Response:
         # A notification outlives its request, and the trail keeps the answer longer.
         with suppress(LookupError):
             record = package.operator.record(visit.id.removeprefix("ap_"))
-            if "answered" in record and record["package"] == package.name:
+            if "answered" in record:
                 return visit.go(package.name, "calls", record["id"])
         raise
 

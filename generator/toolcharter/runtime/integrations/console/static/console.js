@@ -37,7 +37,12 @@ function merge(fresh) {
     return;
   }
   for (const card of cardsOf(fresh)) {
-    if (document.getElementById(card.id)) continue;
+    const shown = document.getElementById(card.id);
+    if (shown) {
+      const times = card.querySelectorAll("time");
+      shown.querySelectorAll("time").forEach((time, n) => time.replaceWith(times[n]));
+      continue;
+    }
     queue.querySelector(".empty")?.remove();
     queue.append(card);
     const buttons = card.querySelectorAll("button");
