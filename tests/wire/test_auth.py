@@ -182,15 +182,15 @@ def test_a_refused_oauth2_client_tries_the_form_then_fails(oauth, api):
     assert ("client_id", "app") in api.requests[1].form
 
 
-@pytest.mark.parametrize("auth", [None, {"W_TOKEN": "own"}, lambda: {"W_TOKEN": "own"}])
-@pytest.mark.filterwarnings("ignore:.*principal")
-def test_a_users_view_takes_no_secret_from_the_environment(package, api, auth):
+@pytest.mark.parametrize("auth", [None, {}, {"W_TOKEN": None}, dict, lambda: None])
+def test_a_user_with_no_secret_does_not_get_the_services(package, api, auth):
     with package.Tools(base_url=api.url, per_user=True) as tools:
         try:
-            message = tools.view(auth=auth).call("read")["error"]["message"]
+            result = tools.view(auth=auth, principal="ann").call("read")
+            message = result["error"]["message"]
         except package.ConfigurationError as error:
             message = str(error)
-    assert "never takes a secret from the environment" in message
+    assert "W_TOKEN" in message
     assert not api.requests
 
 

@@ -151,21 +151,24 @@ def test_an_async_hook_runs_on_the_hosts_loop_or_on_one_of_its_own(package, api)
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_sends_its_own_events_only(package, api, receiver, setting):
-    setting("webhook", "_PAUSES", (3600,))
-    receiver.queue(Reply({}, 503))
+    release = threading.Event()
+    receiver.queue(lambda _: Reply(release.wait(30)))
+    setting("courier", "PATIENCE", 30)
     tools = package.Tools(base_url=api.url, webhook=receiver.url)
-    ask(tools, "parent")
+    ask(tools, "under way")
     receiver.next()
+    ask(tools, "waiting")
     if (child := os.fork()) == 0:
         try:
-            setting("courier", "PATIENCE", 30)
             ask(tools, "child")
             tools.close()
         finally:
             os._exit(0)
     os.waitpid(child, 0)
+    release.set()
+    tools.close()
     notes = [r.json["approval"]["arguments"]["note"] for r in receiver.requests]
-    assert notes == ["parent", "child"]
+    assert notes == ["under way", "child", "waiting"]
 
 
 def test_a_short_lived_process_gets_its_event_out(package, api, receiver):

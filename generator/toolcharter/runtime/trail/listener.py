@@ -8,12 +8,11 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..contract import JsonObject
 from .courier import MAX_ERRANDS, Courier
-from .events import EventHook
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Task
@@ -29,7 +28,7 @@ _QUICK = 0.05
 
 
 class Listener:
-    def __init__(self, hook: EventHook) -> None:
+    def __init__(self, hook: Callable[[JsonObject], Any]) -> None:
         self._hook = hook
         self._is_quick = True
         self._loop: tuple[int, AbstractEventLoop] | None = None

@@ -102,7 +102,9 @@ class Credentials:
         if self._for_all:
             given = await effects.invoke(self._for_all)
             given = "" if given is None else given
-            assigned = _assign(self._declared, given, self._environment)
+            # One that finds nothing for a user must not get the service's secrets.
+            environment = self._environment if given else None
+            assigned = _assign(self._declared, given, environment)
             return [held for pair in assigned for held in self._checked(*pair)]
         held = list(self._held)
         for credential, source in self._callables:

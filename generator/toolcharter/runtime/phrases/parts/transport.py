@@ -5,8 +5,8 @@ EN: dict[str, str] = {
     "credential.raised": "The host's auth callable raised {error}.",
     "credential.missing": "No credential: set {name} or pass auth=.",
     "credential.missing_for_user": (
-        "No credential for {name}: pass auth= to view(). With per_user=True, a view "
-        "never takes a secret from the environment."
+        "No credential for {name}: this user's auth= has none, and the one in the "
+        "environment is the service's."
     ),
     "credential.several": (
         "This package sends several credentials, so auth= must give a mapping with the "
@@ -55,8 +55,8 @@ PT: dict[str, str] = {
     "credential.raised": "A função que fornece a credencial falhou com {error}.",
     "credential.missing": "Falta a credencial: defina {name} ou passe auth=.",
     "credential.missing_for_user": (
-        "Falta a credencial de {name}: passe auth= a view(). Com per_user=True, os "
-        "segredos do ambiente nunca são usados."
+        "Falta a credencial de {name}: o auth= deste usuário não a contém, e a do "
+        "ambiente pertence ao serviço."
     ),
     "credential.several": (
         "Este pacote envia várias credenciais, por isso auth= deve fornecer um "
