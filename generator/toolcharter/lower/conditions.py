@@ -6,7 +6,7 @@ from toolcharter.diagnostics import suggest
 from toolcharter.lower.inputs import Inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import (
-    RuleError,
+    Mismatch,
     check_applies,
     check_values,
     with_booleans,
@@ -21,7 +21,7 @@ def check_identity(scope: ToolScope, inputs: Inputs) -> None:
     for index, path in enumerate((declared and declared.identity) or ()):
         try:
             _argument_shapes(scope, inputs, path)
-        except RuleError as error:
+        except Mismatch as error:
             place = scope.place("idempotency", "identity", index)
             scope.error(place, f"In `identity`, {error.message}", error.remedy)
 
@@ -38,7 +38,7 @@ def lower_conditions(
                 check_applies(shapes, keyword)
             constant = [condition["const"]] if "const" in condition else []
             check_values(scope.reader, shapes, [*condition.get("enum", ()), *constant])
-        except RuleError as error:
+        except Mismatch as error:
             place = scope.place("approval", "unless", path)
             scope.error(place, f"In `unless`, {error.message}", error.remedy)
     return unless
@@ -52,12 +52,12 @@ def _argument_shapes(scope: ToolScope, inputs: Inputs, path: str) -> list[Shape]
         nodes = [s.properties[name] for s in shapes if name in s.properties]
         nodes += [s.other_properties for s in shapes if s.is_free_form]
         if says_list:
-            raise RuleError(f"'{path}' leads into a list.", "Name the list itself.")
+            raise Mismatch(f"'{path}' leads into a list.", "Name the list itself.")
         if not nodes:
             renamed = {
                 e.get("name"): e["argument"] for e in inputs.wire if "argument" in e
             }
-            raise RuleError(
+            raise Mismatch(
                 f"the model passes no argument '{path}'.",
                 suggest(renamed.get(path, name), names),
             )

@@ -2,7 +2,7 @@
 
 from toolcharter.lower.narrowing import Narrowed, closed_object
 from toolcharter.lower.scope import ToolScope
-from toolcharter.lower.tightening import RuleError, check_applies, tighten
+from toolcharter.lower.tightening import Mismatch, check_applies, tighten
 from toolcharter.overlay.inputs import ExtraInput
 from toolcharter.runtime.contract import Member
 from toolcharter.schemas.inputs import Verbatim
@@ -15,7 +15,7 @@ def extra_input(scope: ToolScope, name: str, declared: ExtraInput) -> Narrowed:
         member["sensitive"] = True
     try:
         shapes = _shapes(scope, declared)
-    except RuleError as error:
+    except Mismatch as error:
         place = scope.place("extra_inputs", name)
         remedy = "Give it a `type` that its other keys fit."
         scope.error(place, f"In '{name}', {error.message}", remedy)

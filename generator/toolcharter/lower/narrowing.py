@@ -9,7 +9,7 @@ from toolcharter.lower.api_inputs import as_plain_text
 from toolcharter.lower.input_entries import Entries, Entry, group_entries
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import (
-    RuleError,
+    Mismatch,
     check_values,
     tighten,
     type_names,
@@ -60,7 +60,7 @@ def narrow(
     """`name` is the value's default name; a faulty rule is reported and skipped."""
     try:
         return _narrow(scope, name, shapes, required, entries)
-    except RuleError as error:
+    except Mismatch as error:
         written = entries.first
         scope.error(written.place, f"In '{written.key}', {error.message}", error.remedy)
         return Narrowed({"argument": name}, shapes, required)
@@ -73,12 +73,12 @@ def _narrow(
     member: Member = {"sensitive": True} if rule.sensitive else {}
     if rule.encode:
         if not (shapes := as_plain_text(scope.reader, shapes)):
-            raise RuleError("only text or a file can be encoded.", "Remove `encode`.")
+            raise Mismatch("only text or a file can be encoded.", "Remove `encode`.")
         member["encode"] = rule.encode
     shapes = tighten(scope.reader, shapes, rule.constraints)
     if entries.nested and entries.own and entries.own.pins:
         message = "the whole value is set, so rules for its parts have no effect."
-        raise RuleError(message, "Remove one or the other.")
+        raise Mismatch(message, "Remove one or the other.")
     if "fixed" in rule.sources:
         value = with_booleans(shapes, {"const": rule.fixed})["const"]
         check_values(scope.reader, shapes, [value])
@@ -89,7 +89,7 @@ def _narrow(
 
     if rule.required is False and required:
         message = "the API requires this value."
-        raise RuleError(message, "Remove `required: false`, or fix a value.")
+        raise Mismatch(message, "Remove `required: false`, or fix a value.")
     if rule.value:
         # Null leaves an input out, so only an optional one may come to null.
         nothing = [] if required or rule.required else [Shape("null")]
@@ -117,14 +117,14 @@ def _narrow_inside(scope: ToolScope, outer: Narrowed, entries: Entries) -> Narro
     )
     if any("enum" in shape.keywords for shape in (*arrays, *objects)):
         message = "only listed values are allowed, so its parts cannot have rules."
-        raise RuleError(message, "Narrow it with `enum` or `fixed` alone.")
+        raise Mismatch(message, "Narrow it with `enum` or `fixed` alone.")
     if objects and not entries.says_list:
         return _narrow_objects(scope, outer, objects, entries.nested)
     if not arrays:
         message = (
             f"the path cannot lead into a value of type {type_names(outer.shapes)}."
         )
-        raise RuleError(message, "Remove the []." if objects else "Shorten the path.")
+        raise Mismatch(message, "Remove the []." if objects else "Shorten the path.")
     return _narrow_items(scope, outer, arrays, entries.nested)
 
 
@@ -138,7 +138,7 @@ def _narrow_items(
     entries = Entries(nested.get("[]"), inside)
     if entries.own and (entries.own.pins or entries.own.rule.name):
         message = "a list's items cannot be renamed or set one by one."
-        raise RuleError(message, "Put the rule on the list itself.")
+        raise Mismatch(message, "Put the rule on the list itself.")
     fitting = [
         a for a in arrays if not _tried(scope, "item", a.items, True, entries)[1]
     ]
@@ -167,7 +167,7 @@ def _narrow_objects(
     names = {name: None for properties in known for name in properties}
     grouped = group_entries(scope, nested, names)
     if "*" in grouped and "*" not in names:
-        raise RuleError("* is only for `output`.", "List the keys that are allowed.")
+        raise Mismatch("* is only for `output`.", "List the keys that are allowed.")
     for shape, properties in zip(objects, known, strict=True):
         for name in (*grouped, *shape.required):
             if name not in names and (node := _unnamed(shape, name)) is not None:
@@ -246,10 +246,10 @@ def _branches(
     for (_, properties), gaps in zip(branches, missing, strict=True):
         if gaps and (not usable or properties.keys() & lost):
             message = f"the API also requires '{gaps[0]}' in this object."
-            raise RuleError(message, "List it, or fix a value for it.")
+            raise Mismatch(message, "List it, or fix a value for it.")
     if lost:
         message = f"no alternative has '{lost[0]}' along with the other members."
-        raise RuleError(message, "Remove it, or give it a tool of its own.")
+        raise Mismatch(message, "Remove it, or give it a tool of its own.")
     return usable
 
 

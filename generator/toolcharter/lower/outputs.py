@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.media import kind_of, preferred
 from toolcharter.lower.scope import ToolScope
-from toolcharter.lower.tightening import RuleError, type_names
+from toolcharter.lower.tightening import Mismatch, type_names
 from toolcharter.runtime.contract import Keep, Output
 from toolcharter.runtime.contract.media import essence
 from toolcharter.runtime.contract.paths import MAX_STEPS, first_step, is_too_long
@@ -96,7 +96,7 @@ def find_path(reader: ShapeReader, shapes: list[Shape], path: str) -> Found:
     names: list[str] = []
     is_checked = True
     if is_too_long(path):
-        raise RuleError(f"it has over {MAX_STEPS} steps.", "Shorten it.")
+        raise Mismatch(f"it has over {MAX_STEPS} steps.", "Shorten it.")
     if path.startswith("[]"):
         _check_is_list(shapes, "the reply")
         path = path.lstrip("[]").removeprefix(".")
@@ -111,7 +111,7 @@ def find_path(reader: ShapeReader, shapes: list[Shape], path: str) -> Found:
                 where = f"'{'.'.join(names)}'" if names else "the reply"
                 otherwise = "" if fields else f"Its type is {type_names(holders)}."
                 remedy = suggest(name, fields, otherwise)
-                raise RuleError(f"{where} has no field '{name}'.", remedy)
+                raise Mismatch(f"{where} has no field '{name}'.", remedy)
             is_checked &= any(shape.other_properties for shape in maps)
         shapes = field_shapes(reader, holders, name)
         names.append(name)
@@ -122,7 +122,7 @@ def find_path(reader: ShapeReader, shapes: list[Shape], path: str) -> Found:
 
 def _check_is_list(shapes: list[Shape], what: str) -> None:
     if not any(shape.type in ("array", None) for shape in shapes):
-        raise RuleError(f"{what} is not a list.", "Remove the [].")
+        raise Mismatch(f"{what} is not a list.", "Remove the [].")
 
 
 def lower_output(scope: ToolScope, reply: Reply) -> Output:
@@ -134,7 +134,7 @@ def lower_output(scope: ToolScope, reply: Reply) -> Output:
         place = scope.place("output", path)
         try:
             found = find_path(scope.reader, reply.shapes, path)
-        except RuleError as error:
+        except Mismatch as error:
             message = (
                 f"The output path '{path}' is not in the response: {error.message}"
             )

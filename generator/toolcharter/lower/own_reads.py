@@ -19,7 +19,7 @@ from toolcharter.lower.requests import Api, lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation
 from toolcharter.lower.spec_words import without_descriptions
-from toolcharter.lower.tightening import RuleError
+from toolcharter.lower.tightening import Mismatch
 from toolcharter.overlay import rules
 from toolcharter.overlay.inputs import InputRule
 from toolcharter.overlay.section import Keys
@@ -56,7 +56,7 @@ def lower_own_read(
         return _lowered(scope, api, declared)
     except UnusableInput as error:
         scope.report.add_for_tool(scope.name, error)
-    except RuleError as error:
+    except Mismatch as error:
         message = f"In `all_pages`, {error.message}"
         scope.error(scope.place("all_pages"), message, error.remedy)
     return None

@@ -28,8 +28,8 @@ _ONLY_TIGHTEN = "An overlay may only tighten the spec; if the spec is wrong, pat
 _APPLIES_TO = APPLIES_TO | {"format": ("string",)}
 
 
-class RuleError(Exception):
-    """What is wrong with a rule. The caller knows where it was written."""
+class Mismatch(Exception):
+    """How a key does not fit the spec. The caller knows where it was written."""
 
     def __init__(self, message: str, remedy: str) -> None:
         super().__init__(message)
@@ -62,12 +62,12 @@ def check_values(
         if isinstance(value, int | float) and "string" in type_names(shapes):
             remedy = "If it is text, put it in quotes."
         message = f"the value {compact_json(value)} is not allowed: {fault}."
-        raise RuleError(message, remedy)
+        raise Mismatch(message, remedy)
 
 
 def check_applies(shapes: list[Shape], keyword: str) -> None:
     if keyword in _APPLIES_TO and not _subject_to(shapes, keyword):
-        raise RuleError(
+        raise Mismatch(
             f"'{keyword}' says nothing about a value of type {type_names(shapes)}.",
             f"It applies to {' or '.join(_APPLIES_TO[keyword])} values only.",
         )
@@ -95,7 +95,7 @@ def tighten(
         if (both := intersect(rule, shape)) and _has_room(both)
     ]
     if not tightened:
-        raise RuleError(
+        raise Mismatch(
             f"no {type_names(shapes)} value fits both this rule and the spec.",
             _ONLY_TIGHTEN,
         )
@@ -132,11 +132,11 @@ def _check_tightens(
             fitting = (name, None, "number" if name == "integer" else name)
             if not any(shape.type in fitting for shape in shapes):
                 message = f"the spec's type is {type_names(shapes)}, not {name}."
-                raise RuleError(message, _ONLY_TIGHTEN)
+                raise Mismatch(message, _ONLY_TIGHTEN)
     elif relevant and all(_is_looser(keyword, value, s.keywords) for s in relevant):
         keywords = relevant[0].keywords
         theirs = keyword if keyword in keywords else SAME_BOUND[keyword]
-        raise RuleError(
+        raise Mismatch(
             f"'{keyword}: {compact_json(value)}' is not within the spec's "
             f"'{theirs}: {compact_json(keywords[theirs])}'.",
             _ONLY_TIGHTEN,
@@ -177,3 +177,6 @@ def _with_items(reader: ShapeReader, shape: Shape, rule: Mapping[str, Any]) -> S
         return shape
     items = tighten(reader, reader.shapes(shape.items), rule)
     return replace(shape, children={**shape.children, ITEMS: (Known(items),)})
+
+
+RuleError = Mismatch
