@@ -173,3 +173,20 @@ def enter(connect, ruled, store):
 @pytest.fixture
 def ana(enter):
     return enter()
+
+
+@pytest.fixture
+def role(ledger):
+    """role(name, *statements) makes a PostgreSQL role, and returns its ledger URL."""
+    made = []
+
+    def make(name, *statements):
+        ledger.sql(f"CREATE ROLE {name} LOGIN PASSWORD 'secret'")
+        made.append(name)
+        for statement in statements:
+            ledger.sql(statement)
+        return f"postgresql://{name}:secret@{ledger.location.rpartition('@')[2]}"
+
+    yield make
+    for name in made:
+        ledger.sql(f"DROP OWNED BY {name} CASCADE; DROP ROLE {name}")

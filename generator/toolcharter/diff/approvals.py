@@ -17,7 +17,7 @@ from toolcharter.diff.rewording import only_shown_by, reworded
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
 from toolcharter.runtime import contract
-from toolcharter.runtime.guards.conditions import _demanding, _names_null
+from toolcharter.runtime.guards.conditions import demanding, names_null
 from toolcharter.wording.terms import approval_text
 
 
@@ -90,8 +90,8 @@ def _condition_changes(old: Record, new: Record, name: str) -> list[Change]:
     if any(change.may_loosen for change in changes):
         return changes
     try:  # as enforced, `maxLength` beside `maximum` lets text through as well
-        enforced = schema_changes(_demanding(old), _demanding(new), name)
-        if _names_null(new) and not _names_null(old):  # else null needs approval
+        enforced = schema_changes(demanding(old), demanding(new), name)
+        if names_null(new) and not names_null(old):  # else null needs approval
             enforced.append(Change(Effect.NULLABLE, name))
     except (TypeError, AttributeError, LookupError):  # not a valid schema
         return [Change(Effect.UNKNOWN, name, "schema", old, new)]

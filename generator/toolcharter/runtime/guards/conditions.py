@@ -36,26 +36,26 @@ def all_hold(tool: Tool, arguments: JsonObject) -> bool:
         source = tool.inputs_by_argument.get(keys[0])
         if source and is_absent(source, value):
             return False
-        if value is None and not _names_null(condition):
+        if value is None and not names_null(condition):
             return False
-        if not satisfies({"allOf": [condition, _demanding(condition)]}, value):
+        if not satisfies({"allOf": [condition, demanding(condition)]}, value):
             return False
     return bool(tool.conditions)
 
 
-def _names_null(schema: Any) -> bool:
+def names_null(schema: Any) -> bool:
     if not isinstance(schema, dict):
         return False
     listed = [schema["const"]] if "const" in schema else schema.get("enum", ())
     branches = [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
     named = None in listed or "null" in schema.get("type", ())
-    return named or any(map(_names_null, branches))
+    return named or any(map(names_null, branches))
 
 
-def _demanding(schema: Any) -> Any:
+def demanding(schema: Any) -> Any:
     """In JSON Schema, null passes `maximum` and {} passes `properties`. Not here."""
     if isinstance(schema, list):
-        return [_demanding(branch) for branch in schema]
+        return [demanding(branch) for branch in schema]
     if not isinstance(schema, dict):
         return schema
     strict = dict(schema)
@@ -66,9 +66,9 @@ def _demanding(schema: Any) -> Any:
         if kinds := {_JSON_TYPES[type(each)] for each in listed if each is not None}:
             strict.setdefault("type", sorted(kinds))
     for key in _SUBSCHEMAS.intersection(schema):
-        strict[key] = _demanding(schema[key])
+        strict[key] = demanding(schema[key])
     if properties := schema.get("properties"):
-        strict["properties"] = {k: _demanding(v) for k, v in properties.items()}
+        strict["properties"] = {k: demanding(v) for k, v in properties.items()}
         needed = {name for name, rule in properties.items() if rule is not False}
         strict["required"] = sorted(needed.union(schema.get("required", ())))
     return strict
