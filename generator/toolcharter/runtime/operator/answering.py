@@ -11,7 +11,7 @@ from ..ledger.approvals import Approval
 from ..ledger.database import Transaction
 from ..text import printable
 from ..trail.abridging import abridged, abridged_request
-from ..trail.record import Act, ApprovalRequest, TrailRecord, time_text
+from ..trail.record import Act, ApprovalRequest, TrailRecord, new_id, time_text
 from .acts import OperatorError
 from .desk import Desk
 
@@ -46,24 +46,27 @@ def decide(
     act: Act,
     *,
     if_pending: bool = False,
-    call_follows: bool = False,
+    call_follows: bool | None = None,
 ) -> ApprovalRequest:
-    """With `call_follows`, a request that left no record gets that call's alone."""
+    """A framework says whether it will now call the tool, which leaves a record."""
 
     def work(tx: Transaction) -> tuple[ApprovalRequest, bool, TrailRecord | None]:
         approval = find(desk, approval_id, tx)
         _check_open(approval, verdict, tx.now, if_pending)
         if approval.state == verdict:
             return approval.request, False, None
-        record = records.get(tx, approval.id.removeprefix("ap_"))
-        made = (
-            None if record or call_follows else _record_of(desk, approval, verdict, act)
-        )
-        if record := record or made:
-            if earlier := record.get("answered"):
-                record["answered_before"] = earlier
-            record["answered"] = {"answer": verdict, **act}
-            records.save(tx, record, desk.ledger.retention)
+        asking, made = records.get(tx, approval.id.removeprefix("ap_")), None
+        if asking is None and not call_follows:
+            asking = made = _record_of(desk, approval, verdict, act)
+        elif call_follows is False:  # this stands for the call that it will not make
+            made = _record_of(desk, approval, verdict, act)
+            made |= {"id": new_id(), "time": act["time"]}
+            records.add(tx, made, desk.ledger.retention)
+        if asking:
+            if earlier := asking.get("answered"):
+                asking["answered_before"] = earlier
+            asking["answered"] = {"answer": verdict, **act}
+            records.save(tx, asking, desk.ledger.retention)
         approvals.decide(tx, approval, verdict, act["by"], act.get("reason"))
         return approval.request, True, made
 

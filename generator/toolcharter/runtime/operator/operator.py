@@ -1,3 +1,0 @@
-from . import Operator, OperatorError
-
-__all__ = ["Operator", "OperatorError"]
