@@ -240,6 +240,7 @@ def test_breaking_a_rule_of_the_shop_fails_check(tmp_path, rule, broken, name):
     assert done.exit_code == 1
     [failure] = [line for line in done.stderr.splitlines() if "error:" in line]
     assert f"refund_order: The example '{name}' expects" in failure
+    assert "over_paid let it pass" in failure or "without asking a person" in failure
 
 
 def test_an_overlay_with_no_example_loads_nothing_for_them(tmp_path):

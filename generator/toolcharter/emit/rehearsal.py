@@ -57,7 +57,7 @@ class Rehearsal:
         """A reply with fields that the tool must drop, and the data that is left."""
         output = self._tool["output"]
         made_up = _body(self._api, operation_name(self._tool), self.case)
-        reply = self.case["given"].get("response", made_up)
+        reply = _filled(self.case["given"].get("response", made_up), made_up)
         reply = with_unlisted(reply, output["keep"], output["max_items"])
         if reply is None or len(compact_json(reply)) > _LONGEST_REPLY:
             return None
@@ -127,6 +127,13 @@ def _body(api: MadeUpApi, name: str, case: Any) -> Any:
     operations = api["operations"]
     operation = next(o for o in operations if name in (o["name"], *o["aliases"]))
     return body_for(operation, api["context"] | case.get("context", {}) | case["arguments"])
+
+
+def _filled(given: Any, made_up: Any) -> Any:
+    """An example gives only what its rules read, which is too little to trim."""
+    if not isinstance(given, dict) or not isinstance(made_up, dict):
+        return given
+    return made_up | {key: _filled(given[key], made_up.get(key)) for key in given}
 
 
 def _yes(_: object) -> bool:

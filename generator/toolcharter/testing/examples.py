@@ -21,6 +21,7 @@ from toolcharter.runtime.text import compact_json, nearest, shorten
 from toolcharter.testing.given import misfits
 
 _UNCHECKED = "rule_unchecked"
+_PAST_THE_RULES = (OK, WAITS, _UNCHECKED, "limit_exceeded")
 
 
 def failing_examples(package: LoweredPackage, api: MadeUpApi) -> list[Diagnostic]:
@@ -68,17 +69,29 @@ def _failure(
         return None
     told = "" if outcome.result["ok"] else f": {outcome.result['error']['message']}"
     got = shorten(f"{outcome.code}{told}", 300).rstrip(".")
-    causes = [record.getMessage().partition(": ")[2].rstrip(".") for record in log[:1]]
-    causes = [f"The {shorten(cause, 200)}." for cause in causes if not lacked]
-    advice = " ".join([*causes, *_advice(tool, example, outcome)])
+    advice = " ".join(_advice(tool, example, outcome))
+    if log and not lacked:
+        cause = log[0].getMessage().partition(": ")[2].rstrip(".")
+        advice = f"{advice} ({shorten(cause, 200)})".lstrip()
     if lacked and outcome.code == WAITS:
         advice = f"It does not give {lookups}. {advice}"
     return f"expects {expected}, but got {got}.", advice or "Correct it or the tool."
 
 
+def _rules_passed(tool: ToolContract, outcome: Outcome) -> list[str]:
+    codes = [rule["code"] for rule in tool.get("rules", ())]
+    if tool["level"] != "write":  # some of its rules may come only after the reply
+        return codes if outcome.code == OK else []
+    if rule := outcome.record.get("rule"):
+        return codes[: codes.index(rule["code"])]
+    return codes if outcome.code in _PAST_THE_RULES else []
+
+
 def _advice(tool: ToolContract, example: Example, outcome: Outcome) -> Iterator[str]:
     expected, given = example["expect"], example.get("given", {})
     codes = [rule["code"] for rule in tool.get("rules", ())]
+    if expected in _rules_passed(tool, outcome):
+        yield f"The rule {expected} let it pass."
     codes += [error["code"] for error in tool["errors"].values() if "code" in error]
     if not outcome.result["ok"]:
         for fault in outcome.result["error"].get("fields", ())[:3]:
@@ -96,7 +109,7 @@ def _advice(tool: ToolContract, example: Example, outcome: Outcome) -> Iterator[
         yield "The write would be sent without asking a person."
     elif expected not in codes and (close := nearest(expected, codes)):
         yield f"No rule or error of the tool has that code. Is it '{close}'?"
-    elif outcome.code == OK:
+    elif outcome.code == OK and expected not in codes:
         yield "Nothing in the contract stops this call."
     needed = tool.get("variables", {}).get("context", ())
     if absent := [name for name in needed if name not in example.get("context", {})]:
