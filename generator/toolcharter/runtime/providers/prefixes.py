@@ -15,7 +15,7 @@ _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _TOOL_PLACES = ("tool", "tools", "use", "check", "by", "guess")
 # How an author marks a plain word as a tool: "call search first", "the search tool".
 _VERB_BEFORE = re.compile(
-    r"\b(call|use|run|try|see|chame|execute|tente|veja) $", re.IGNORECASE
+    r"\b(call|use|run|try|see|chame|utilize|execute|tente|veja) $", re.IGNORECASE
 )
 _CLAUSE_AFTER = re.compile(
     r"\s*([.,;:)\n]|$)| (to|for|first|instead|again|with|before|after|if|when|and|or"
