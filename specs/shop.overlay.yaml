@@ -44,7 +44,7 @@ tools:
       - name: the customer's own order
         arguments: {order_id: ord_1}
         context: {customer_id: cus_1}
-        given: {response: {customer: {id: cus_1}}}
+        given: {response: {customer: {id: cus_1}, address: {city: Portland, door_code: "4711"}}}
         expect: ok
       - name: another customer's order
         arguments: {order_id: ord_1}
