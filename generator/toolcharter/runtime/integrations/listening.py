@@ -9,12 +9,15 @@ from ..results import ConfigurationError
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         raise ConfigurationError(
             f"Cannot listen on {url_host(host)}:{port}: {error}. "
             "Choose another --host or --port."
         ) from error
+    # asyncio sets this only on its own sockets. Without it, each reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_host(host: str) -> str:

@@ -28,6 +28,7 @@ ROWS_READ = 10_000  # for one page
 _OFTEN_NULL = ("operation_id", "scope", "principal")
 _LAST_ID = "g"  # sorts after every hexadecimal id
 _INDEX = "toolcharter_trail_by_"
+_EVERY_ROW = "SELECT max(length(outcome || tool)) FROM toolcharter_trail"
 _LONG_WAIT = 3600.0  # for work in the background
 _IN_USE = 60.0  # seconds since the last call, within which more are expected
 
@@ -85,6 +86,8 @@ class _Sqlite(_Dialect):
 
     def build_indexes(self, ledger: Ledger) -> None:
         indexed = ledger.transact(self.indexed, "read")
+        if indexed != set(COLUMNS):  # read it from the disk before writers must wait
+            ledger.transact(lambda tx: tx.rows(_EVERY_ROW), "read")
         for column in COLUMNS:
             if column not in indexed:
                 began = time.monotonic()

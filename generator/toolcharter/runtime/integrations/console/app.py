@@ -22,7 +22,7 @@ from .browser import Csrf, Refusal, Shield
 from .logins import AccountLogin, HostLogin, Identify, Login
 from .packages import is_error, open_packages
 from .pages import contracts, sign_in, trail, unknown, waiting
-from .visit import Console, Visit
+from .visit import Console, Visit, compile_templates
 
 Page: TypeAlias = Callable[[Visit], Response]
 
@@ -89,6 +89,7 @@ def create_app(
 
 
 def build_app(console: Console, hosts: Collection[str] | None) -> ASGIApp:
+    compile_templates()
     static = StaticFiles(directory=Path(__file__).with_name("static"))
     routes = [
         _route(console, address, page)

@@ -49,7 +49,9 @@ class Package:
             self.reports.build_indexes()
         except OSError as error:
             self._index_again = time.monotonic() + _RETRY_AFTER
-            log.warning("%s The console searches the trail without indexes.", error)
+            log.warning(
+                "The trail lacks indexes for now, so searches are short. %s", error
+            )
 
 
 def _contracts_markdown(charter: Charter) -> str:

@@ -193,3 +193,9 @@ _TEMPLATES.globals.update(
     LONGEST_REASON=_LONGEST_REASON,
     kind_of=outcomes.kind_of,
 )
+
+
+def compile_templates() -> None:
+    """So that the first visit to a page is as quick as the rest."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)

@@ -1,0 +1,60 @@
+import contextlib
+
+import pytest
+
+from specs.unsteady_shop import UnsteadyShop
+from tests.console.support import ConsoleUser, Site, console_of
+from tests.support.postgres import Postgres
+from tests.support.shop import shop_package
+
+
+@pytest.fixture(scope="session")
+def shop_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("console")
+
+
+@pytest.fixture(scope="session")
+def package(shop_folder):
+    return shop_package(shop_folder, integrations=["console", "postgres"])
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def ledger(request, tmp_path):
+    """SQLite, unless the test is marked with `both_ledgers`."""
+    if getattr(request, "param", "sqlite") == "postgres":
+        return request.getfixturevalue("postgres_server").new_database()
+    return str(tmp_path / "ledger.sqlite3")
+
+
+@pytest.fixture
+def site(package, ledger):
+    with UnsteadyShop() as shop:
+        settings = {"base_url": shop.url, "auth": shop.token, "ledger": ledger}
+        with package.Tools(**settings) as tools:
+            yield Site(shop, tools, settings)
+
+
+@pytest.fixture
+def visit(package, site):
+    """visit("name") is that person at a console whose host knows them by a header."""
+
+    def identify(request):
+        return request.headers.get("x-person")
+
+    with contextlib.ExitStack() as stack:
+
+        def make(person="lead", tools=None, **settings):
+            clients = tools or [site.tools]
+            app = console_of(package).create_app(
+                *clients, identify=identify, **settings
+            )
+            headers = {"x-person": person} if person else {}
+            return stack.enter_context(ConsoleUser(app, headers=headers))
+
+        yield make

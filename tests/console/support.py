@@ -1,0 +1,128 @@
+"""A shop with an agent at work, and a person who reads pages and submits forms."""
+
+import contextlib
+import importlib
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+import pytest
+from starlette.testclient import TestClient
+
+from specs.unsteady_shop import UnsteadyShop
+
+both_ledgers = pytest.mark.parametrize("ledger", ["sqlite", "postgres"], indirect=True)
+HOSTILE = '<img src=x onerror="document.title=1337"><b>bold</b> pay\u202egnp.exe\u200b'
+
+
+def console_of(package):
+    return importlib.import_module(f"{package.__name__}.integrations.console")
+
+
+@dataclass
+class Site:
+    shop: UnsteadyShop
+    tools: object
+    settings: dict
+
+    def __post_init__(self):
+        self.operator = self.tools.operator
+        self.agent = self.tools.view(
+            principal="ana", scope="ticket-1", context={"customer_id": "cus_1"}
+        )
+
+    def charge(self, amount=3900, **more):
+        """More than 2000 needs approval."""
+        return self.agent.charge_customer(customer_id="cus_1", amount=amount, **more)
+
+    def ask(self, amount=3900, **more):
+        return self.charge(amount, **more)["error"]["approval_id"]
+
+    def lose(self, call):
+        """Make a write that takes effect, and whose answer is a 503."""
+        self.shop.outage_after_write = True
+        error = call()["error"]
+        self.shop.is_down = False
+        assert error["code"] == "outcome_unknown"
+        return error["operation_id"]
+
+    def hold(self):
+        assert self.agent.hold_order(order_id="ord_1001", reason="address_check")["ok"]
+        return self.operator.trace(tool="hold_order")[-1]
+
+
+@contextlib.contextmanager
+def console_command(folder, *arguments, **environment):
+    """Runs `python -m shop_tools console`, and gives the link that it prints."""
+    command = [sys.executable, "-m", "shop_tools", "console", "--port", "0", *arguments]
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SHOP_")}
+    with subprocess.Popen(
+        command, cwd=folder, env=inherited | environment, stdout=subprocess.PIPE
+    ) as process:
+        try:
+            yield process.stdout.readline().decode().split()[-1]
+        finally:
+            process.terminate()
+
+
+@dataclass
+class Form:
+    action: str
+    values: dict = field(default_factory=dict)
+    buttons: dict = field(default_factory=dict)  # what each sends, by its words
+
+
+class Page(HTMLParser):
+    def __init__(self, response):
+        super().__init__()
+        self.response, self.status = response, response.status_code
+        self.forms, self.links, self.tags = [], [], set()
+        self._words, self._button = [], None
+        self.feed(response.text)
+        self.text = " ".join("".join(self._words).split())
+
+    def handle_starttag(self, tag, attrs):
+        attrs = dict(attrs)
+        self.tags.add(tag)
+        if tag == "a":
+            self.links.append(attrs["href"])
+        elif tag == "form":
+            self.forms.append(Form(attrs["action"]))
+        elif tag == "input" and attrs["type"] == "hidden":
+            self.forms[-1].values[attrs["name"]] = attrs["value"]
+        elif tag == "button":
+            sends = {attrs["name"]: attrs["value"]} if "name" in attrs else {}
+            self._button = len(self._words), sends
+
+    def handle_endtag(self, tag):
+        if tag == "button":
+            start, sends = self._button
+            self.forms[-1].buttons["".join(self._words[start:]).strip()] = sends
+        elif tag in ("li", "dt", "dd", "td", "span"):
+            self._words.append(" ")
+
+    def handle_data(self, data):
+        self._words.append(data)
+
+    def form(self, button):
+        return next((form for form in self.forms if button in form.buttons), None)
+
+    def link(self, part):
+        return next((link for link in self.links if part in link), None)
+
+
+class Reading:
+    def open(self, address, **options):
+        return Page(self.get(address, follow_redirects=True, **options))
+
+    def press(self, page, button, headers=None, **typed):
+        form = page.form(button)
+        data = form.values | form.buttons[button] | typed
+        sent = self.post(form.action, data=data, headers=headers, follow_redirects=True)
+        return Page(sent)
+
+
+class ConsoleUser(Reading, TestClient):
+    pass
