@@ -1,9 +1,12 @@
 """Null and empty values, which have no spelling outside JSON."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.packages import obj, parameter, read_tool, write_tool
 from tests.wire.building import content, faults, package_of, tool
+from toolcharter.runtime.http.request import styles
 
 FORM = "application/x-www-form-urlencoded"
 IDS = {"type": "array", "items": {"type": "integer"}}
@@ -96,3 +99,19 @@ def test_an_empty_list_is_not_a_short_one_to_an_approval(package, api):
         assert tools.call("remove", {"ids": []})["error"]["code"] == "approval_required"
         assert tools.call("remove", {"ids": [1]})["ok"]
     assert [request.query for request in api.requests] == [[("ids", "1")]]
+
+
+@given(
+    st.sampled_from(["form", "deepObject", "pipeDelimited"]),
+    st.booleans(),
+    st.recursive(
+        st.none() | st.just(0),
+        lambda inner: (
+            st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner)
+        ),
+        max_leaves=3,
+    ),
+)
+def test_a_form_field_sends_nothing_exactly_when_it_has_no_pair(style, explode, value):
+    source = {"name": "v", "location": "body", "style": style, "explode": explode}
+    assert styles.sends_nothing(source, value) == (not styles.pairs(source, value))

@@ -24,6 +24,7 @@ def package(tmp_path_factory):
     def looking_up(operation):
         return listing(
             lookups={"rows": {"operation": operation, "all_pages": True}},
+            rules={"none": {"require": "size(rows) > 0", "says": "There is no row."}},
             output={"ids": {"value": "rows.map(row, row.id)"}},
         )
 
@@ -80,6 +81,7 @@ def test_conventions_need_no_key_in_the_overlay(ask, signs, expected):
         ("from_zero", {"nbPages": 3}, 1, {"page": 2}),
         ("from_zero", {"nbPages": 3}, 2, None),
         ("by_page", {"total_pages": 3}, 3, None),
+        ("by_page", {"next": None}, 3, None),
         ("by_count", {"sheets": 3}, 2, {"page": 3}),
         ("by_count", {"sheets": 3}, 3, None),
     ],
@@ -144,4 +146,6 @@ def test_a_lookup_reads_every_page_and_no_more(tools, api, pages):
     "signs", [{"next": "/t?page=2"}, {"has_more": True}, {"total_pages": 2}]
 )
 def test_a_part_of_a_list_never_passes_for_all_of_it(ask, signs):
-    assert not ask("every_unpaged", {"results": ROWS} | signs)["ok"]
+    assert ask("every_unpaged", {"results": ROWS})["ok"]
+    error = ask("every_unpaged", {"results": ROWS} | signs)["error"]
+    assert error["code"] == "rule_unchecked"

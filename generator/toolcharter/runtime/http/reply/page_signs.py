@@ -44,6 +44,7 @@ class Signs(NamedTuple):
     page_count: int | None = None
     this_page: int | None = None
     item_count: int | None = None  # of all pages together
+    has_null_link: bool = False  # as in "next": null
 
 
 def has_signs(headers: Mapping[str, str], body: Any) -> bool:
@@ -54,6 +55,7 @@ def has_signs(headers: Mapping[str, str], body: Any) -> bool:
 
 def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
     next_url = more = page_count = this_page = item_count = None
+    has_null_link = False
     if "link" in headers:
         links = dict(_links(headers["link"]))
         next_url = links.get("next")
@@ -62,7 +64,7 @@ def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
     for name, value in _members(body, 0):
         if name in _NEXT:
             # With no query, it is more likely the address of the next record.
-            url = as_url(value)
+            url, has_null_link = as_url(value), has_null_link or value is None
             next_url = next_url or (url if url and "?" in url else None)
         elif isinstance(value, bool):
             if more is None and (name in _MORE or name in _LAST):
@@ -76,7 +78,7 @@ def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
             page_count = _count(headers[name])
     if "x-total-count" in headers:
         item_count = _count(headers["x-total-count"])
-    return Signs(next_url, more, page_count, this_page, item_count)
+    return Signs(next_url, more, page_count, this_page, item_count, has_null_link)
 
 
 def as_url(value: Any) -> str | None:

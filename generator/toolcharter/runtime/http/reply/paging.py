@@ -129,6 +129,8 @@ def _position(page: Page, rule: Paging, signs: Signs) -> Any:
         if is_link and not _TAKES_URL.search(rule["argument"]):
             return None
         return cursor if type(cursor) in (str, int, float) else None
+    if signs.has_null_link and not (signs.more or page.kept):
+        return None
     listed = _paged_list(page, rule)
     if listed is None or not page.lengths[listed] or page.kept.keys() - {listed}:
         return None

@@ -78,12 +78,13 @@ def is_absent(source: Input, value: Any) -> bool:
         return bool(value == [])
     location = source["location"]
     if location == "querystring":
-        return not query_string(source, value)
+        is_form = media.essence(source.get("media_type", media.FORM)) == media.FORM
+        return is_form and not _has_leaf(value or {})
     if location == "path" or "name" not in source:
         return False
     if "style" in source:
         value = value if location == "body" else _defined(value)
-        return not value or not pairs(source, value, encoded=False)
+        return not value or not _has_pairs(source, value)
     # A form has a field or a part for each item.
     is_field = location == "body" and ("media_type" in source or "binary" in source)
     return is_field and value == []
@@ -99,7 +100,23 @@ def sends_nothing(source: Input, value: Any) -> bool:
     if not is_absent(source, value):
         return False
     is_field = source["location"] == "body" and "style" in source
-    return not is_field or not pairs(source, value, encoded=False)
+    return not is_field or not _has_pairs(source, value)
+
+
+def _has_pairs(source: Input, value: Any) -> bool:
+    """Without encoding it: a value whose size is not yet checked may swell hugely."""
+    if source["style"] == "deepObject":
+        return _has_leaf(value)
+    if not source.get("explode", source["style"] not in _DELIMITERS):
+        return True
+    members = value.values() if isinstance(value, dict) else [value]
+    return any(member != [] for member in members)
+
+
+def _has_leaf(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_leaf, value.values()))
+    return any(map(_has_leaf, value)) if isinstance(value, list) else True
 
 
 def path_text(source: Input, value: Any) -> str:
