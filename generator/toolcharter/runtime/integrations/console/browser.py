@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..listening import is_loopback
+from ...http.listening import is_loopback
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; "

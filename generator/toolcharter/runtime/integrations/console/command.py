@@ -10,10 +10,10 @@ from pathlib import Path
 import uvicorn
 
 from ...clients import SyncClient
+from ...http.listening import is_loopback, listen, url_host
 from ...operator.acts import act
 from ...results import ConfigurationError
 from ...text import printable
-from ..listening import is_loopback, listen, url_host
 from . import accounts
 from .app import build_app
 from .browser import host_name

@@ -14,8 +14,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ...http.listening import is_loopback
 from ...results import ConfigurationError
-from ..listening import is_loopback
 from . import accounts
 from .browser import Refusal, cookie, set_cookie
 

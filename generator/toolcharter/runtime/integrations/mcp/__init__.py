@@ -9,9 +9,9 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from ...clients import AsyncClient, session_of
+from ...http.listening import listen, url_host
 from ...results import ConfigurationError
 from ..bridge import requires
-from ..listening import listen, url_host
 from .http import SignIn, check_token, http_app
 from .options import parse, token_variable
 from .server import create_server

@@ -4,9 +4,9 @@ import hmac
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ...http.listening import is_loopback, url_host
 from ...results import ConfigurationError
 from ..bridge import requires
-from ..listening import is_loopback, url_host
 
 with requires("mcp"):
     from mcp.server import Server

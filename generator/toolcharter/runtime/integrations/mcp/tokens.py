@@ -10,10 +10,10 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from ...contract import JsonObject
+from ...http.listening import is_loopback
 from ...results import ConfigurationError
 from ...text import printable, shorten
 from ..bridge import Client, requires
-from ..listening import is_loopback
 
 with requires("mcp"):  # which brings the other two
     import jwt
