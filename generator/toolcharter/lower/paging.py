@@ -9,7 +9,7 @@ from toolcharter.lower.api_inputs import ApiInputs, sendable_shapes
 from toolcharter.lower.inputs import Inputs
 from toolcharter.lower.outputs import Reply, find_path
 from toolcharter.lower.scope import ToolScope
-from toolcharter.lower.tightening import RuleError
+from toolcharter.lower.tightening import Mismatch
 from toolcharter.overlay import outputs
 from toolcharter.runtime.contract import Paging, Schema, page_names
 from toolcharter.schemas.outputs import field_shapes, fields_of
@@ -43,7 +43,7 @@ def lower_paging(scope: ToolScope, inputs: Inputs, reply: Reply) -> Paging | Non
         return _checked(
             scope.reader, inputs.schema["properties"], reply.shapes, declared
         )
-    except RuleError as error:
+    except Mismatch as error:
         if scope.tool.paging:
             message = f"In `paging`, {error.message}"
             scope.error(scope.place("paging"), message, error.remedy)
@@ -57,7 +57,7 @@ def all_pages(
     list_path: str | None = None,
     declared: outputs.Paging | None = None,
 ) -> AllPages:
-    """How a lookup reads a whole list. Raises RuleError if that cannot be told."""
+    """How a lookup reads a whole list. Raises Mismatch if that cannot be told."""
     items = _list_at(reader, reply, list_path) if list_path else _list_in(reader, reply)
     by_name = {
         each.name: argument
@@ -89,7 +89,7 @@ def all_pages(
 def _list_at(reader: ShapeReader, reply: list[Shape], path: str) -> list[str]:
     found = find_path(reader, reply, path)
     if not any(shape.type in ("array", None) for shape in found.shapes):
-        raise RuleError(f"'{path}' is not a list.", "Give the list's path as `items`.")
+        raise Mismatch(f"'{path}' is not a list.", "Give the list's path as `items`.")
     return found.names
 
 
@@ -104,7 +104,7 @@ def _list_in(reader: ShapeReader, reply: list[Shape]) -> list[str]:
     usual = [path for path in lists if path[-1] in page_names.LISTS]
     if len(usual or lists) != 1:
         found = " and ".join(".".join(path) for path in usual or lists)
-        raise RuleError(
+        raise Mismatch(
             f"the reply holds several lists, {found}."
             if found
             else "the reply holds no list.",
@@ -129,14 +129,14 @@ def _checked(
 ) -> Paging:
     if declared.argument not in arguments:
         message = f"the tool has no argument '{declared.argument}'."
-        raise RuleError(message, suggest(declared.argument, arguments))
+        raise Mismatch(message, suggest(declared.argument, arguments))
     paging: Paging = {"argument": declared.argument, "kind": declared.kind}
     source = declared.source
     if declared.kind == "cursor" and not source:
         source = _field_named(reader, reply, _CURSOR_FIELDS)
         if not source:
             message = "a cursor needs a `source`."
-            raise RuleError(message, "Name the field of the reply that holds it.")
+            raise Mismatch(message, "Name the field of the reply that holds it.")
     if source:
         paging["source"] = find_path(reader, reply, source).names
     if more := declared.more or _field_named(reader, reply, _MORE_FIELDS):

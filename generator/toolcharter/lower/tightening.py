@@ -177,6 +177,3 @@ def _with_items(reader: ShapeReader, shape: Shape, rule: Mapping[str, Any]) -> S
         return shape
     items = tighten(reader, reader.shapes(shape.items), rule)
     return replace(shape, children={**shape.children, ITEMS: (Known(items),)})
-
-
-RuleError = Mismatch
