@@ -318,7 +318,7 @@ tools:
         arguments: {order_id: ord_1, amount: 1800}
         context: {customer_id: cus_1}
         given:
-          order: {customer: {id: cus_1}, status: paid, total: 4300, refunded: 4000}
+          order: {customer: {id: cus_1}, status: paid, total: 4300, refunded: 4000, currency: usd}
           prepared: {data: {amount: 1800}}
         expect: over_paid
       - name: not the quoted amount

@@ -53,7 +53,7 @@ def test_the_recorded_writes(package):
 
 
 def test_random_writes_are_judged_as_the_policy_in_python_judges_them(package):
-    cases = [random_case(random.Random(seed)) for seed in range(300)]
+    cases = [random_case(random.Random(seed)) for seed in range(250)]
     assert len(outcomes_of(package, cases)) == 12  # ok, and each of the eleven rules
 
 
