@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
+import httpx2
 import pytest
 from starlette.testclient import TestClient
 
@@ -53,16 +54,22 @@ class Site:
         return self.operator.trace(tool="hold_order")[-1]
 
 
-@contextlib.contextmanager
 def console_command(folder, *arguments, **environment):
-    """Runs `python -m shop_tools console`, and gives the link that it prints."""
-    command = [sys.executable, "-m", "shop_tools", "console", "--port", "0", *arguments]
+    module = ["shop_tools", "console", "--port", "0", *arguments]
+    return serving(module, folder, **environment)
+
+
+@contextlib.contextmanager
+def serving(module, folder, **environment):
+    """Runs `python -m`, and gives the link that it prints."""
+    command = [sys.executable, "-m", *module]
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("SHOP_")}
     with subprocess.Popen(
         command, cwd=folder, env=inherited | environment, stdout=subprocess.PIPE
     ) as process:
         try:
-            yield process.stdout.readline().decode().split()[-1]
+            line = next(line for line in process.stdout if b"Sign in at" in line)
+            yield line.decode().split()[-1]
         finally:
             process.terminate()
 
@@ -122,6 +129,11 @@ class Reading:
         data = form.values | form.buttons[button] | typed
         sent = self.post(form.action, data=data, headers=headers, follow_redirects=True)
         return Page(sent)
+
+
+class Browser(Reading, httpx2.Client):
+    def __init__(self, **options):
+        super().__init__(timeout=60, **options)
 
 
 class ConsoleUser(Reading, TestClient):

@@ -4,18 +4,13 @@ import subprocess
 import sys
 import time
 
-import httpx2
 import pytest
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-from tests.console.support import ConsoleUser, Reading, console_command, console_of
+from tests.console.support import Browser, ConsoleUser, console_command, console_of
 
 PASSWORD = "correct horse battery"
-
-
-class Browser(Reading, httpx2.Client):
-    pass
 
 
 def internal(package, name):
@@ -230,3 +225,15 @@ def test_the_printed_link_signs_in_and_needs_no_credential(site, shop_folder):
         page = user.press(user.open(f"/shop_tools/calls/{held['id']}"), "Undo")
         assert (page.status, "SHOP_TOKEN" in page.text) == (409, True)
         assert site.shop.orders["ord_1001"]["holds"]
+
+
+def test_it_starts_with_no_address_for_the_api(site, shop_folder):
+    held = site.hold()
+    flags = "--ledger", site.settings["ledger"], "--base-url", "nowhere"
+    with (
+        console_command(shop_folder, *flags) as link,
+        Browser(base_url=link.partition("sign-in")[0]) as user,
+    ):
+        user.open(link)
+        page = user.press(user.open(f"/shop_tools/calls/{held['id']}"), "Undo")
+        assert (page.status, "needs a setting" in page.text) == (409, True)
