@@ -202,6 +202,8 @@ async def test_a_pause_waits_for_a_sibling_write(package, api):
     asked = threading.Event()
 
     def answer_once_the_sibling_has_asked(request):
+        if request.method == "GET":  # the lookup for the sibling's summary
+            return Reply({"total": 100, "customer": {"name": "Ana"}})
         assert asked.wait(30)
         threading.Event().wait(0.2)
         return Reply({"id": "ch_1"})

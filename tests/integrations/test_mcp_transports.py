@@ -59,7 +59,7 @@ async def test_a_bad_call_a_yes_a_repeat_and_a_no_have_one_effect(
         mode = REVISIONS[revision]
         async with Client(server, mode=mode, elicitation_callback=person) as client:
             assert client.protocol_version == revision
-            assert len((await client.list_tools()).tools) == 6
+            assert len((await client.list_tools()).tools) == 10
             calls = [bad, CANCEL, CANCEL, CANCEL_OTHER]
             outcomes = [outcome(await client.call_tool(*call)) for call in calls]
     assert outcomes == ["invalid_arguments", "ok", "replayed", "approval_denied"]
@@ -298,7 +298,7 @@ def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path
     entry = stdio_server(environment).model_dump(include={"command", "args", "env"})
     config.write_text(json.dumps({"mcpServers": {"shop": entry}}), "utf-8")
     over_stdio = "--config", str(config), "--server", "shop"
-    assert len(inspect(*over_stdio, "--method", "tools/list", "--strict")["tools"]) == 6
+    assert len(inspect(*over_stdio, "--method", "tools/list", "--strict")["tools"]) == 10
     with http_server(environment) as url:
         charge = "charge_customer", {"customer_id": "cus_1", "amount": 100}
         assert call([url], *charge)["data"] == api.default.body
