@@ -8,7 +8,7 @@ spec: shop.openapi.yaml
 out: ../generated_example
 project: true
 auth: {type: bearer, env: SHOP_TOKEN}
-integrations: [console, testing]
+integrations: [mcp, console, testing]
 
 defaults:
   lookups:
