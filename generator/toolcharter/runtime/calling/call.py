@@ -38,17 +38,16 @@ class Facts(NamedTuple):
 
 
 class Need(NamedTuple):
-    """What a person must agree to."""
+    """What a person must agree to, besides the call itself."""
 
-    call_binding: str  # the caller, the contract and the arguments
-    binding: str  # and also the summary and the computed inputs
-    summary: str | None
+    summary: str | None = None
+    computed: Mapping[str, Any] | None = None
 
 
 class Consent(NamedTuple):
     by: str | None = None
     approval_id: str | None = None
-    binding: str | None = None  # None: an operator's word, which covers any
+    to: Need | None = None  # None: an operator's word, which covers any
 
 
 class Claim(NamedTuple):
@@ -82,6 +81,7 @@ class Call(NamedTuple):
     computed: Mapping[str, Any] | None = None  # by expression
     contract: ToolContract = _UNSET  # with its computed inputs fixed
     request: Request = _UNSET  # without its idempotency key
+    request_hash: str | None = None
     charges: Sequence[Charge] = ()
     need: Need | None = None
     claim: Claim | None = None
@@ -125,11 +125,11 @@ class Call(NamedTuple):
     def afresh(self, deadline: float, waited: float, consent: Consent | None) -> "Call":
         """The call as it was once identified, with all that guards found forgotten."""
         known: Any = self[: _POSITIONS["resends"]]
-        call = Call(*known)
-        call = call.but(deadline=deadline, waited=waited, consent=consent)
-        if self.tool.computes:
-            return call
-        return call.but(contract=self.contract, request=self.request)
+        changes: Any = {"deadline": deadline, "waited": waited, "consent": consent}
+        if not self.tool.computes:
+            changes["contract"], changes["request"] = self.contract, self.request
+            changes["request_hash"] = self.request_hash
+        return Call(*known).but(**changes)
 
     def build(self, contract: ToolContract, wire_key: str | None = None) -> Request:
         values = self.arguments, self.context

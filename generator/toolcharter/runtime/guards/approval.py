@@ -16,8 +16,6 @@ from ..trail.record import ApprovalRequest
 from . import computed, conditions
 from .lookups import first_failure
 
-__all__ = ["ApprovalRequest"]
-
 # Masking a shorter echo would let a model hide an amount by repeating it as a secret.
 _SHORTEST_MASKED_ECHO = 8
 
@@ -31,13 +29,16 @@ async def judge_need(call: Call) -> Next:
     if isinstance(terms, dict) and "summary" in terms:
         rendered = call.facts.bindings.render(terms["summary"], say("value.unknown"))
         summary = call.journal.redact(rendered)
-    binding = of_call = call_binding(call)
-    if summary is not None or call.computed:
-        binding = digest([of_call, summary, call.computed])
-    needing = call.but(need=Need(of_call, binding, summary))
+    needing = call.but(need=Need(summary, call.computed or None))
     if summary is not None:
         call.journal.record["summary"] = _masked_summary(needing)
     return needing
+
+
+def binding(call: Call) -> str:
+    """What a deferred approval is for."""
+    of_call = call_binding(call)
+    return of_call if call.need == Need() else digest([of_call, call.need])
 
 
 def call_binding(call: Call) -> str:

@@ -11,6 +11,7 @@ from ..contract import Member, ToolContract
 from ..contract.members import all_members
 from ..http.request import sendable
 from ..http.request.wire_values import wire_values
+from ..ledger.identity import request_hash
 from ..schemas.validation import satisfies
 from ..snapshot import Unusable, snapshot
 from .lookups import value_of
@@ -37,7 +38,13 @@ async def fix_inputs(call: Call) -> Next:
     if problem:
         log_unevaluable(call, "a computed input", problem)
         return Refusal(outcomes.rule_unchecked())
-    return call.but(computed=values, contract=contract, request=call.build(contract))
+    request = call.build(contract)
+    return call.but(
+        computed=values,
+        contract=contract,
+        request=request,
+        request_hash=request_hash(request),
+    )
 
 
 def sources_of(tool: ToolContract) -> list[str]:

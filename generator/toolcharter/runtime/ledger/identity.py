@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from ..contract import Idempotency, JsonObject, Member, ToolContract
 from ..contract.members import all_members
 from ..contract.schema_paths import Names
+from ..http.request.building import Request
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
@@ -94,10 +95,11 @@ def keys_of(
     return Keys(subject, package, route, everything, intent, key, exact_key, from_host)
 
 
-def request_hash(method: str, url: str, headers: object, content: bytes | None) -> str:
+def request_hash(request: Request) -> str:
     """What leaves, whichever way the arguments spelt it."""
-    head = f"{method} {url} {headers}\n".encode("utf-8", "surrogatepass")
-    return hashlib.sha256(head + (content or b"")).hexdigest()[:32]
+    head = f"{request.method} {request.url} {request.headers}\n"
+    whole = head.encode("utf-8", "surrogatepass") + (request.content or b"")
+    return hashlib.sha256(whole).hexdigest()[:32]
 
 
 def wire_key_of(keys: Keys, rules: Idempotency, period: int, generation: int) -> str:

@@ -1,6 +1,8 @@
 """The embedded ledger, for the threads and processes of one machine."""
 
+import functools
 import os
+import re
 import sqlite3
 import time
 import weakref
@@ -93,11 +95,11 @@ class _Connection:
         self.began, self.now = time.monotonic(), time.time()
 
     def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor:
-        if NOW in sql:
-            # A value and not text, so that the statement stays in sqlite3's cache.
-            index = sql.count("?", 0, sql.index(NOW))
-            values = (*values[:index], self.now, *values[index:])
-            return self.execute(sql.replace(NOW, "?", 1), values)
+        sql, places = _with_clock_as_value(sql)
+        if places:
+            values = list(values)
+            for place in places:
+                values.insert(place, self.now)
         return self.sqlite.execute(sql, values)
 
     def rows(self, sql: str, values: tuple[object, ...] = (), /) -> list[Any]:
@@ -177,6 +179,13 @@ class _FileConnection(_Connection):
                     other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
                 return True
         return False
+
+
+@functools.lru_cache(maxsize=256)
+def _with_clock_as_value(sql: str) -> tuple[str, list[int]]:
+    """A value and not text, so that the statement stays in sqlite3's cache."""
+    marks = re.findall(rf"\?|{re.escape(NOW)}", sql)
+    return sql.replace(NOW, "?"), [i for i, mark in enumerate(marks) if mark == NOW]
 
 
 def _create_private(path: Path) -> None:

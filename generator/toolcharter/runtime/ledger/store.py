@@ -1,9 +1,8 @@
 """The ledger as callers see it: transactions, each bounded in time."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -20,6 +19,7 @@ T = TypeVar("T")
 # A record brings only a few rows to each table, so pruning outpaces growth.
 _PRUNE_EVERY = 200
 _PRUNE_AT_MOST = 1000
+_NO_LANE = nullcontext()
 _REPORT_WAIT = 30.0  # for a person's query, which may read the whole trail
 
 
@@ -60,13 +60,10 @@ class Ledger:
         work, mode, locks, ahead = job
         if ahead is None:
             return self.database.transact(work, mode, locks, (), patience)
-
-        def checked(tx: Transaction) -> T:
-            migrations.check_version(tx)
-            return work(tx)
-
         ahead = (migrations.OLDEST_READER, *ahead)
-        return self.database.transact(checked, mode, locks, ahead, patience)
+        return self.database.transact(
+            partial(_if_readable, work), mode, locks, ahead, patience
+        )
 
     async def run(
         self,
@@ -77,17 +74,15 @@ class Ledger:
     ) -> T:
         """`take_back` is called if it may have committed with its caller unaware."""
         patience = Patience(self.database, deadline)
-        lane = job.locks[0] if job.locks and self._lanes else None
-
-        def work() -> T:
-            self.backlog.run_jobs(patience)  # it may need an outcome that is unsaved
-            return self.do(job, patience)
-
+        lanes = self._lanes if job.locks else None
         if not effects.is_async:
-            return _guarded(partial(self._in_lane, lane, patience, work), take_back)
-        guarded = partial(_guarded, work, take_back) if take_back else work
-        errand = Errand(partial(_outcome, guarded), take_back)
-        self._start(lane, errand)
+            with lanes.turn(job.locks[0], patience) if lanes else _NO_LANE:
+                return self._attempt(job, patience, take_back)
+        errand = Errand(partial(self._outcome, job, patience, take_back), take_back)
+        if lanes:
+            lanes.start(job.locks[0], self._workers, errand)
+        else:
+            self._workers.start(errand)
         try:
             value = await errand.value(deadline - time.monotonic())
         except TimeoutError:
@@ -126,32 +121,25 @@ class Ledger:
         self.backlog.finish()
         self.database.close()
 
-    def _in_lane(
-        self, lane: str | None, patience: Patience, work: Callable[[], T]
+    def _attempt(
+        self, job: Job[T], patience: Patience, take_back: Callable[[], None] | None
     ) -> T:
-        if lane is None or self._lanes is None:
-            return work()
-        turn = threading.Event()
         try:
-            self._lanes.enter(lane, turn.set)
-            patience.wait_for(turn.wait)
-            return work()
-        finally:
-            self._lanes.leave(lane, turn.set)
+            self.backlog.run_jobs(patience)  # it may need an outcome that is unsaved
+            return self.do(job, patience)
+        except BaseException as error:
+            if take_back and getattr(error, "may_have_committed", True):
+                take_back()
+            raise
 
-    def _start(self, lane: str | None, errand: Callable[[], None]) -> None:
-        if lane is None or (lanes := self._lanes) is None:
-            self._workers.start(errand)
-            return
-
-        def run() -> None:
-            errand()
-            lanes.leave(lane, admit)
-
-        def admit() -> None:
-            self._workers.start(run)
-
-        lanes.enter(lane, admit)
+    def _outcome(
+        self, job: Job[T], patience: Patience, take_back: Callable[[], None] | None
+    ) -> T | LedgerError:
+        """A failure as a value, since an errand that raises counts as unheard."""
+        try:
+            return self._attempt(job, patience, take_back)
+        except LedgerError as error:
+            return error
 
     def _save_all(self, batch: list[TrailRecord], patience: Patience) -> None:
         def work(tx: Transaction) -> None:
@@ -162,18 +150,6 @@ class Ledger:
         self.prune_if_due(len(batch), patience)
 
 
-def _guarded(work: Callable[[], T], take_back: Callable[[], None] | None) -> T:
-    try:
-        return work()
-    except BaseException as error:
-        if take_back and getattr(error, "may_have_committed", True):
-            take_back()
-        raise
-
-
-def _outcome(work: Callable[[], T]) -> T | LedgerError:
-    """A failure as a value, since an errand that raises counts as unheard."""
-    try:
-        return work()
-    except LedgerError as error:
-        return error
+def _if_readable(work: Callable[[Transaction], T], tx: Transaction) -> T:
+    migrations.check_version(tx)
+    return work(tx)

@@ -9,6 +9,7 @@ from .record import ApprovalRequest
 _LONGEST_TEXT = 2000
 _MOST_VALUES = 500
 _DEEPEST = 20
+_CONTAINERS = (dict, list)
 
 
 def abridged_request(request: ApprovalRequest) -> ApprovalRequest:
@@ -17,28 +18,26 @@ def abridged_request(request: ApprovalRequest) -> ApprovalRequest:
 
 
 def abridged(values: JsonObject) -> JsonObject:
-    room = _MOST_VALUES
-
-    def cut(value: Any, depth: int) -> Any:
-        nonlocal room
-        room -= 1
-        if isinstance(value, str):
-            return (
-                value if len(value) <= _LONGEST_TEXT else shorten(value, _LONGEST_TEXT)
-            )
-        if not isinstance(value, dict | list):
-            return value
-        if depth > _DEEPEST:
-            return "…"
-        if isinstance(value, list):
-            items = [cut(item, depth + 1) for item in value if room > 0]
-            return items if len(items) == len(value) else [*items, "…"]
-        members = {
-            shorten(key, _LONGEST_TEXT): cut(inner, depth + 1)
-            for key, inner in value.items()
-            if room > 0
-        }
-        return members if len(members) == len(value) else members | {"…": "…"}
-
-    copy: JsonObject = cut(values, 0)
+    copy: JsonObject = _cut(values, 0, [_MOST_VALUES])
     return copy
+
+
+def _cut(parent: Any, depth: int, room: list[int]) -> Any:
+    """Every call is recorded, so a plain value costs no call of this function."""
+    if depth > _DEEPEST:
+        return "…"
+    is_list, kept = isinstance(parent, list), {}
+    for key, value in enumerate(parent) if is_list else parent.items():
+        if room[0] <= 1:
+            kept["…"] = "…"
+            break
+        room[0] -= 1
+        if isinstance(value, str):
+            if len(value) > _LONGEST_TEXT:
+                value = shorten(value, _LONGEST_TEXT)
+        elif isinstance(value, _CONTAINERS):
+            value = _cut(value, depth + 1, room)
+        if not is_list and len(key) > _LONGEST_TEXT:
+            key = shorten(key, _LONGEST_TEXT)
+        kept[key] = value
+    return list(kept.values()) if is_list else kept

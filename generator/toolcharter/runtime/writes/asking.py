@@ -47,8 +47,7 @@ async def ask(
                 mine.refused = True
                 return _denied(call)
             waited += time.monotonic() - started
-            assert call.need is not None
-            consent = Consent(_APPROVER, binding=call.need.binding)
+            consent = Consent(_APPROVER, to=call.need)
             outcome = await judge_again(waited, consent)
         return (
             outcomes.approval_outdated() if isinstance(outcome, Question) else outcome

@@ -5,7 +5,12 @@ from typing import Any, NamedTuple
 
 from ..calling import outcomes
 from ..calling.call import Call, Claim, Consent, Next, Question, Recorded
-from ..guards.approval import approval_request, computed_without_secrets
+from ..guards.approval import (
+    approval_request,
+    binding,
+    call_binding,
+    computed_without_secrets,
+)
 from ..guards.limits import locks_for
 from ..ledger import approvals, limits, locks, marks, operations, pauses, prepared
 from ..ledger import records as trail
@@ -53,9 +58,13 @@ _Outcome = _Claimed | _Orphan | _Asked | Earlier | Approval | Question | Failure
 
 async def claim(call: Call) -> Next:
     asked = history.queries(call)
-    job = Job(
-        partial(_claim, call, asked), "durable", _locks(call), _ahead(call, asked)
-    )
+    ahead = _ahead(call, asked)
+    if call.need and call.session.approver and not call.consent:
+        # Nobody is asked about a call that could not be sent. Seeing so needs no lock.
+        look = Job(partial(_consider, call, asked), "read", (), ahead)
+        if isinstance(question := await call.in_ledger(look), Question):
+            return question
+    job = Job(partial(_claim, call, asked), "durable", _locks(call), ahead)
     take_back, waits = partial(settle.take_back, call), None
     while True:
         outcome = await call.in_ledger(job, take_back)
@@ -75,7 +84,7 @@ async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | 
     asked = history.queries(call)
 
     def work(tx: Transaction) -> Approval | None:
-        verdict = _consider(tx, call, asked)
+        verdict = _consider(call, asked, tx)
         if not isinstance(verdict, Approval) or verdict.state != "pending":
             return None
         return approvals.note_shown(tx, verdict, shown_for) if shown_for else verdict
@@ -88,7 +97,7 @@ async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | 
     return approval.request
 
 
-def _consider(tx: Transaction, call: Call, asked: list[Query]) -> _Verdict:
+def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
     """What a claim would get. It changes nothing, but may open an approval."""
     rows = history.related(tx, asked)
     earlier = history.judge(tx, call, rows) if rows else None
@@ -116,7 +125,7 @@ def _consider(tx: Transaction, call: Call, asked: list[Query]) -> _Verdict:
 
 def _consent(tx: Transaction, call: Call) -> Consent | Approval | Question:
     need, consent = call.need, call.consent
-    if consent and (need is None or consent.binding in (None, need.binding)):
+    if consent and (need is None or consent.to in (None, need)):
         return consent
     if need is None:
         return Consent()
@@ -129,9 +138,8 @@ def _consent(tx: Transaction, call: Call) -> Consent | Approval | Question:
 
 
 def _deferred_approval(tx: Transaction, call: Call) -> Approval:
-    assert call.need is not None
-    keys, shared = call.keys, call.session.shared
-    if found := approvals.standing(tx, approvals.bound_to(call.need.binding)):
+    keys, shared, bound_to = call.keys, call.session.shared, binding(call)
+    if found := approvals.standing(tx, approvals.bound_to(bound_to)):
         return found[0]
     request = approval_request(call, masked=True)
     if not call.tool.has_sensitive and "variables" not in call.contract:
@@ -143,8 +151,8 @@ def _deferred_approval(tx: Transaction, call: Call) -> Approval:
         tx,
         request,
         subject=keys.subject,
-        binding=call.need.binding,
-        call_binding=call.need.call_binding,
+        binding=bound_to,
+        call_binding=call_binding(call),
         lifetime=shared.approval_ttl,
     )
     if call.prepared:
@@ -153,7 +161,7 @@ def _deferred_approval(tx: Transaction, call: Call) -> Approval:
 
 
 def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
-    verdict = _consider(tx, call, asked)
+    verdict = _consider(call, asked, tx)
     if isinstance(verdict, _Go):
         return _take(tx, call, verdict)
     if isinstance(verdict, Earlier) and verdict.reason == "unknown":
@@ -232,7 +240,7 @@ def _new_operation(
         expires=now + rules["window"] if rules["repeatable"] else None,
         summary=summary,
         result=None,
-        request=reversing.request_hash(call),
+        request=call.request_hash,
         details=operations.details_text(_details(call)),
     )
 
@@ -297,7 +305,7 @@ def _ahead(call: Call, asked: list[Query]) -> list[Query]:
     if call.prepared:
         ahead.append(prepared.unused(call.prepared.id))
     if call.need and call.session.approver is None:
-        ahead.append(approvals.bound_to(call.need.binding))
+        ahead.append(approvals.bound_to(binding(call)))
     return ahead
 
 

@@ -9,7 +9,7 @@ from ..contract.members import all_members
 from ..http.request.styles import sends_nothing
 from ..ledger import marks, operations
 from ..ledger.database import Query, Transaction
-from ..ledger.identity import Keys, keys_of
+from ..ledger.identity import Keys, keys_of, request_hash
 from ..ledger.operations import Operation
 from ..results import Result
 from ..trail.masking import unseal
@@ -34,13 +34,14 @@ async def identify(call: Call) -> Next:
             if name not in inputs or not sends_nothing(inputs[name], value)
         }
         twin = _keys(call, sent) if len(sent) < len(arguments) else None
-    return call.but(keys=_keys(call, arguments), twin=twin)
+    request = call.request and request_hash(call.request)
+    return call.but(keys=_keys(call, arguments), twin=twin, request_hash=request)
 
 
 def queries(call: Call) -> list[Query]:
     if call.tool.contract["idempotency"]["repeatable"] and not call.keys.from_host:
         return []
-    found = [operations.related(call.keys, reversing.request_hash(call))]
+    found = [operations.related(call.keys, call.request_hash)]
     return [*found, operations.related(call.twin, None)] if call.twin else found
 
 
@@ -106,7 +107,7 @@ def is_same_call(call: Call, row: Operation) -> bool:
         return True
     # With expressions, two callers or two intents may share one request.
     is_plain = "variables" not in call.tool.contract
-    return is_plain and row.request == reversing.request_hash(call)
+    return is_plain and row.request == call.request_hash
 
 
 def key_place(rules: Idempotency) -> str:
@@ -124,7 +125,7 @@ def _standing_success(
     for row in reversed(rows):
         if row.state != "succeeded":
             continue
-        request = row.request or reversing.request_hash(call)
+        request = row.request or call.request_hash
         reversal = marks.reversal_of(tx, row, request, reversing.watched_by(call, row))
         # A host's key names one attempt: its redelivery must not undo what came since.
         if reversal and not call.keys.from_host:
@@ -139,7 +140,7 @@ def _standing_success(
 
 def _may_resend(tx: Transaction, call: Call, row: Operation) -> bool:
     keys, rules = call.keys, call.tool.contract["idempotency"]
-    request = reversing.request_hash(call) if call.tool.computes else None
+    request = call.request_hash if call.tool.computes else None
     return (
         is_same_call(call, row)
         and row.route == keys.route

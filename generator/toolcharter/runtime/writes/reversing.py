@@ -23,17 +23,10 @@ from ..trail.masking import without_echoes
 _SPARE_LIFETIME = 7 * 86400.0
 
 
-def request_hash(call: Call) -> str | None:
-    """None while computed inputs are still to come."""
-    request = call.request
-    if request is None:
-        return None
-    parts = request.method, request.url, request.headers, request.content
-    return identity.request_hash(*parts)
-
-
 def left_by(call: Call) -> list[str]:
-    found = list(_record_marks(call, "done", "undone"))
+    tool = call.tool
+    is_paired = tool.undone_by or tool.undoes
+    found = list(_record_marks(call, "done", "undone")) if is_paired else []
     if call.contract["request"]["method"] in methods.SET_STATE:
         found.append(_url_mark(call))
     return found
