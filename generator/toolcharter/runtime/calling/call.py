@@ -55,7 +55,10 @@ class Claim(NamedTuple):
 
     operation: Operation
     is_resend: bool
-    send_by: float  # on the monotonic clock, before the lease can have ended
+    may_be_reversed: bool  # what the first request did, by a write since
+    # Before the lease can have ended. The monotonic clock stops while a machine sleeps.
+    send_by: float
+    send_by_wall_clock: float
 
 
 class Call(NamedTuple):

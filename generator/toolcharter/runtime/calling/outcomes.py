@@ -139,6 +139,10 @@ def replay(
     return result
 
 
+def doubted(result: Success[Any]) -> Success[Any]:
+    return result | {"note": _joined(result.get("note"), say("replay.reversed"))}
+
+
 def confirmed() -> Success[Any]:
     return {"ok": True, "data": None, "note": say("confirmed")}
 

@@ -20,7 +20,9 @@ async def send_write(call: Call) -> Next:
     rules, key = call.contract["idempotency"], call.claim.operation.wire_key
     request = call.request.with_key(rules, key) or call.build(call.contract, key)
     deadline = call.deadline_leaving(min(call.timeout, GRACE))
-    exchange = await _attempt(call, request, min(deadline, call.claim.send_by))
+    by_wall_clock = time.monotonic() + call.claim.send_by_wall_clock - time.time()
+    deadline = min(deadline, call.claim.send_by, by_wall_clock)
+    exchange = await _attempt(call, request, deadline)
     return call.but(exchange=exchange)
 
 

@@ -20,6 +20,12 @@ def add(
         )
 
 
+def renew(tx: Transaction, operation_id: str) -> None:
+    """A resend may be the request that takes effect."""
+    sql = f"UPDATE toolcharter_marks SET started = {NOW} WHERE id = ?"
+    tx.change(sql, (operation_id,))
+
+
 def remove(tx: Transaction, operation_id: str) -> None:
     tx.change("DELETE FROM toolcharter_marks WHERE id = ?", (operation_id,))
 
@@ -33,7 +39,7 @@ def reversal_of(
     # The operation's own row is the better witness, but it may have been pruned.
     rows = tx.rows(
         "SELECT coalesce(o.started, m.started), state, lease_until,"
-        " CASE WHEN result IS NOT NULL THEN o.expires - lifetime END"
+        " CASE WHEN result IS NOT NULL THEN o.expires - lifetime ELSE lease_until END"
         " FROM toolcharter_marks AS m"
         " LEFT JOIN toolcharter_operations AS o ON o.id = m.id"
         f" WHERE mark IN ({', '.join('?' * len(marks))}) AND m.started > ?"
@@ -41,9 +47,9 @@ def reversal_of(
         (*marks, done.started - _LONGEST_FLIGHT, done.id, request or ""),
     )
     found: Literal["running"] | None = None
-    for started, state, lease_until, answered in rows:
+    for started, state, lease_until, ended in rows:
         if state == "in_flight" and tx.now < lease_until:
             found = "running"
-        elif state != "rejected" and max(started, answered or 0) > done.started:
+        elif state != "rejected" and max(started, ended or 0) > done.started:
             return "over"
     return found

@@ -25,6 +25,7 @@ class Details(TypedDict, total=False):
     context: JsonObject
     has_own_auth: bool
     watches: list[str]  # the marks that make its result stale
+    twin: str  # the digest of its arguments without those that sent nothing
     reversal: Reversal
     request: JsonObject  # once its outcome is unknown
 
@@ -80,16 +81,20 @@ _INSERT = (
 )
 # Few columns: there are usually no rows, and sqlite3 charges for each all the same.
 _RELATED = " UNION ALL ".join(
-    f"SELECT id FROM toolcharter_operations {test}"
-    for test in (
-        "WHERE key = ?",
-        "WHERE key = ?",
-        "WHERE exact_key = ?",
+    f"SELECT id, {by_key} FROM toolcharter_operations {test}"
+    for by_key, test in (
+        (1, "WHERE key = ?"),
+        (1, "WHERE key = ?"),
+        (1, "WHERE exact_key = ?"),
         (
+            0,
             "WHERE expires IS NULL AND subject = ?"
-            " AND (intent = ? OR digest = ? OR request = ?)"
+            " AND (intent = ? OR digest = ? OR request = ?)",
         ),
-        "JOIN toolcharter_aliases AS alias ON id = operation_id WHERE alias.key = ?",
+        (
+            1,
+            "JOIN toolcharter_aliases AS alias ON id = operation_id WHERE alias.key = ?",
+        ),
     )
 )
 # Half a second short of the lease, so that the change is in before anyone takes over.
@@ -108,7 +113,7 @@ _SUCCEED_IF_LEASED = _SUCCEED + _IS_LEASED
 
 
 def related(keys: Keys, request: str | None) -> Query:
-    """Asks for the id of each operation that may be this call's."""
+    """Asks for each operation that may be this call's, and whether a key found it."""
     exact = keys.exact_key or keys.key
     hashes = keys.key, keys.exact_key, exact, keys.subject, keys.intent, keys.digest
     return _RELATED, (*hashes, request, keys.key)
@@ -194,10 +199,12 @@ def reject(tx: Transaction, operation_id: str) -> None:
 
 
 def leave_unknown(tx: Transaction, operation: Operation) -> None:
+    """Its lease then says when its last request ended."""
+    ended = min(operation.lease_until, tx.now)
     tx.change(
-        "UPDATE toolcharter_operations SET state = 'unknown', summary = ?, details = ?"
-        " WHERE id = ?",
-        (operation.summary, operation.details, operation.id),
+        "UPDATE toolcharter_operations"
+        " SET state = 'unknown', summary = ?, details = ?, lease_until = ? WHERE id = ?",
+        (operation.summary, operation.details, ended, operation.id),
     )
 
 

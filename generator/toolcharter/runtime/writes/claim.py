@@ -1,5 +1,6 @@
 """The claim: the past, the pause, the limits and the approval, in one transaction."""
 
+import time
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,7 +33,7 @@ _SHOWN = ("tool", "does", "reversible", "arguments", "request")
 
 class _Go(NamedTuple):
     consent: Consent
-    resends: Operation | None = None
+    resends: Earlier | None = None
     has_past: bool = False  # so some wire keys may be used up
 
 
@@ -110,7 +111,7 @@ def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
     if earlier:
         first = earlier.operation.first_record()
         consent = Consent(first.get("approved_by"), first.get("approval_id"))
-        return _Go(consent, resends=earlier.operation)
+        return _Go(consent, resends=earlier)
     if call.resends:  # a person has resolved it since, so it was judged on old values
         return outcomes.held_up()
     if call.prepared and not prepared.first(tx, prepared.unused(call.prepared.id)):
@@ -178,7 +179,8 @@ def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
 
 def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
     lease, record = call.timeout + _LEASE_MARGIN, call.journal.so_far()
-    facts = {"operation_id": go.resends.id if go.resends else f"op_{call.id}"}
+    earlier = go.resends and go.resends.operation
+    facts = {"operation_id": earlier.id if earlier else f"op_{call.id}"}
     if go.consent.by:
         facts["approved_by"] = go.consent.by
     if go.consent.approval_id:
@@ -186,10 +188,11 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
     record.update(facts)  # type: ignore[typeddict-item]
     record["attempts"] = [{"delivery": "unknown"}]
     text = record_text(record)
-    if go.resends:
-        operation = go.resends._replace(record_id=call.id, lease_until=tx.now + lease)
+    if earlier:
+        operation = earlier._replace(record_id=call.id, lease_until=tx.now + lease)
         operations.lease_again(tx, operation)
         operations.add_aliases(tx, call.keys, operation)
+        marks.renew(tx, operation.id)
     else:
         operation = _new_operation(tx, call, go, record, text)
         operations.insert(tx, operation)
@@ -198,7 +201,14 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
         locks.keep(tx, call.lock, call.id, lease + 1)
     trail.add(tx, record, call.session.shared.ledger.retention, text)
     send_by = tx.began + lease - _LEASE_MARGIN / 2
-    return _Claimed(Claim(operation, go.resends is not None, send_by), facts)
+    claim = Claim(
+        operation,
+        is_resend=earlier is not None,
+        may_be_reversed=go.resends is not None and go.resends.may_be_reversed,
+        send_by=send_by,
+        send_by_wall_clock=time.time() + send_by - time.monotonic(),
+    )
+    return _Claimed(claim, facts)
 
 
 def _use_up(

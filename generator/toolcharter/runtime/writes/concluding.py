@@ -1,9 +1,13 @@
 """An operation's end in the ledger, whoever found it out."""
 
+from typing import cast
+
 from ..ledger import limits, marks, operations, prepared, records, reversals
 from ..ledger.database import Transaction
 from ..ledger.operations import Details, Operation
 from ..trail.record import Resolution
+
+_LASTING = ("watches", "twin")
 
 
 def as_done(
@@ -51,4 +55,5 @@ def keep_reversal(
 
 def lasting(details: Details) -> Details:
     """What a success still needs."""
-    return {"watches": details["watches"]} if "watches" in details else {}
+    kept = {key: value for key, value in details.items() if key in _LASTING}
+    return cast(Details, kept)

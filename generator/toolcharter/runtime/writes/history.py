@@ -27,7 +27,7 @@ class Earlier(NamedTuple):
 async def identify(call: Call) -> Next:
     arguments, inputs = call.arguments, call.tool.inputs_by_argument
     twin = None
-    if not all(arguments.values()) and not call.tool.computes:
+    if not all(arguments.values()):
         sent = {
             name: value
             for name, value in arguments.items()
@@ -46,8 +46,13 @@ def queries(call: Call) -> list[Query]:
 
 
 def related(tx: Transaction, asked: list[Query]) -> list[Operation]:
-    ids = {operation_id for query in asked for (operation_id,) in tx.rows(*query)}
-    return operations.get_all(tx, ids) if ids else []
+    found = [row for query in asked for row in tx.rows(*query)]
+    if not found:
+        return []
+    own = {operation_id for operation_id, by_key in found if by_key}
+    rows = operations.get_all(tx, {operation_id for operation_id, _ in found})
+    # Another scope's or key's write may have ended between the two queries.
+    return [row for row in rows if row.id in own or not row.is_settled]
 
 
 def judge(tx: Transaction, call: Call, rows: list[Operation]) -> Earlier | None:
@@ -71,7 +76,9 @@ def judge(tx: Transaction, call: Call, rows: list[Operation]) -> Earlier | None:
     if not unsettled or rules["repeatable"]:
         return None
     row = unsettled[0]
-    return Earlier("resend" if _may_resend(tx, call, row) else "unknown", row)
+    if not _may_resend(tx, call, row):
+        return Earlier("unknown", row)
+    return Earlier("resend", row, may_be_reversed=bool(_reversal_of(tx, call, row)))
 
 
 def note_held_up(tx: Transaction, call: Call, row: Operation) -> bool:
@@ -103,7 +110,8 @@ def answer(call: Call, earlier: Earlier) -> Result[Any]:
 
 
 def is_same_call(call: Call, row: Operation) -> bool:
-    if row.digest == call.keys.digest or (call.twin and row.digest == call.twin.digest):
+    own = (call.keys.digest, call.twin.digest) if call.twin else (call.keys.digest,)
+    if row.digest in own or row.read_details().get("twin") in own:
         return True
     # With expressions, two callers or two intents may share one request.
     is_plain = "variables" not in call.tool.contract
@@ -125,8 +133,7 @@ def _standing_success(
     for row in reversed(rows):
         if row.state != "succeeded":
             continue
-        request = row.request or call.request_hash
-        reversal = marks.reversal_of(tx, row, request, reversing.watched_by(call, row))
+        reversal = _reversal_of(tx, call, row)
         # A host's key names one attempt: its redelivery must not undo what came since.
         if reversal and not call.keys.from_host:
             if reversal == "running":
@@ -136,6 +143,11 @@ def _standing_success(
         else:
             conflict = Earlier("conflict", row)
     return conflict
+
+
+def _reversal_of(tx: Transaction, call: Call, row: Operation) -> str | None:
+    request = row.request or call.request_hash
+    return marks.reversal_of(tx, row, request, reversing.watched_by(call, row))
 
 
 def _may_resend(tx: Transaction, call: Call, row: Operation) -> bool:

@@ -37,7 +37,10 @@ async def judge_effect(call: Call) -> Next:
     result, exchange, claim = call.result, call.exchange, call.claim
     assert claim is not None
     if result["ok"]:
-        return call
+        # The API may have replayed what it did before a reversal.
+        return (
+            call.but(result=outcomes.doubted(result)) if claim.may_be_reversed else call
+        )
     rules, cause = call.contract["idempotency"], result["error"]
     key_in_use = _key_is_in_use(call, exchange)
     if key_in_use:
@@ -91,9 +94,10 @@ def take_back(call: Call) -> None:
 
 
 def lasting_details(call: Call) -> Details:
+    details: Details = {"twin": call.twin.digest} if call.twin else {}
     if reversing.must_be_stored(call.tool):
-        return {"watches": reversing.watched_by(call)}
-    return {}
+        details["watches"] = reversing.watched_by(call)
+    return details
 
 
 def _key_is_in_use(call: Call, exchange: Exchange) -> bool:
