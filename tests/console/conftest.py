@@ -1,3 +1,4 @@
+import compileall
 import contextlib
 
 import pytest
@@ -15,7 +16,9 @@ def shop_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def package(shop_folder):
-    return shop_package(shop_folder, integrations=["console", "postgres"])
+    package = shop_package(shop_folder, integrations=["console", "postgres"])
+    compileall.compile_dir(shop_folder, quiet=1)  # for the many commands that follow
+    return package
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,10 @@
 import asyncio
 import re
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from starlette.applications import Starlette
@@ -25,11 +27,16 @@ def run_console(folder, *arguments, typed=""):
     )
 
 
-@pytest.fixture
-def accounts(package, tmp_path):
-    path = tmp_path / "accounts"
+@pytest.fixture(scope="module")
+def saved_accounts(package, tmp_path_factory):
+    path = tmp_path_factory.mktemp("accounts") / "accounts"
     internal(package, "accounts").save(path, "lead", PASSWORD)
     return path
+
+
+@pytest.fixture
+def accounts(saved_accounts, tmp_path):
+    return Path(shutil.copy(saved_accounts, tmp_path))
 
 
 def test_a_console_needs_exactly_one_way_to_log_in(package, site, accounts):
