@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def private_state_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture

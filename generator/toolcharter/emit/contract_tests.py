@@ -17,6 +17,7 @@ from toolcharter.emit.sample_calls import (
     fat_reply,
     valid_call,
 )
+from toolcharter.runtime.arguments.checker import ArgumentChecker
 from toolcharter.runtime.contract import (
     Contracts,
     JsonObject,
@@ -24,7 +25,6 @@ from toolcharter.runtime.contract import (
     declared_error,
     limits_of,
 )
-from toolcharter.runtime.guards.arguments import ArgumentChecker
 from toolcharter.runtime.http.request.building import build_request
 from toolcharter.runtime.integrations.testing.clients import BASE_URL
 from toolcharter.runtime.integrations.testing.examples import OK, WAITS

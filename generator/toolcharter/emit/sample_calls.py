@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from logging.handlers import BufferingHandler
 from typing import Any
 
+from toolcharter.runtime.arguments.checker import ArgumentChecker, satisfies
 from toolcharter.runtime.calling.charter import Charter
 from toolcharter.runtime.clients import SyncClient
 from toolcharter.runtime.contract import (
@@ -20,7 +21,6 @@ from toolcharter.runtime.contract import (
     ToolContract,
 )
 from toolcharter.runtime.contract.members import all_members
-from toolcharter.runtime.guards.arguments import ArgumentChecker, satisfies
 from toolcharter.runtime.http.reply.content import trim
 from toolcharter.runtime.integrations.testing.made_up import own_reads
 from toolcharter.runtime.text import compact_json

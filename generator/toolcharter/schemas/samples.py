@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from toolcharter.runtime.arguments.checker import satisfies
 from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.guards.arguments import satisfies
 from toolcharter.runtime.schemas import base64_text
 from toolcharter.schemas.pattern_samples import matching_text
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self, cast
 
 from .. import phrases, providers
+from ..arguments.checker import ArgumentChecker
 from ..contract import (
     FORMAT,
     After,
@@ -22,7 +23,6 @@ from ..contract import (
 from ..contract.members import all_members, inputs_of
 from ..contract.paths import resolve
 from ..contract.schema_paths import Names
-from ..guards.arguments import ArgumentChecker
 from ..ledger.identity import digest, route_of
 from ..results import ConfigurationError
 

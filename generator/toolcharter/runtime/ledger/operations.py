@@ -80,22 +80,13 @@ _INSERT = (
     f" VALUES ({', '.join('?' * len(Operation._fields))})"
 )
 # Few columns: there are usually no rows, and sqlite3 charges for each all the same.
-_RELATED = " UNION ALL ".join(
-    f"SELECT id, {by_key} FROM toolcharter_operations {test}"
-    for by_key, test in (
-        (1, "WHERE key = ?"),
-        (1, "WHERE key = ?"),
-        (1, "WHERE exact_key = ?"),
-        (
-            0,
-            "WHERE expires IS NULL AND subject = ?"
-            " AND (intent = ? OR digest = ? OR request = ?)",
-        ),
-        (
-            1,
-            "JOIN toolcharter_aliases AS alias ON id = operation_id WHERE alias.key = ?",
-        ),
-    )
+_RELATED = (
+    "SELECT id, 1 FROM toolcharter_operations WHERE key = ?"
+    " UNION ALL SELECT id, 1 FROM toolcharter_operations WHERE key = ?"
+    " UNION ALL SELECT id, 1 FROM toolcharter_operations WHERE exact_key = ?"
+    " UNION ALL SELECT id, 0 FROM toolcharter_operations WHERE expires IS NULL"
+    " AND subject = ? AND (intent = ? OR digest = ? OR request = ?)"
+    " UNION ALL SELECT operation_id, 1 FROM toolcharter_aliases WHERE key = ?"
 )
 # Half a second short of the lease, so that the change is in before anyone takes over.
 _IS_LEASED = (
@@ -202,8 +193,8 @@ def leave_unknown(tx: Transaction, operation: Operation) -> None:
     """Its lease then says when its last request ended."""
     ended = min(operation.lease_until, tx.now)
     tx.change(
-        "UPDATE toolcharter_operations"
-        " SET state = 'unknown', summary = ?, details = ?, lease_until = ? WHERE id = ?",
+        "UPDATE toolcharter_operations SET state = 'unknown',"
+        " summary = ?, details = ?, lease_until = ? WHERE id = ?",
         (operation.summary, operation.details, ended, operation.id),
     )
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from toolcharter.runtime.arguments.checker import ArgumentChecker
 from toolcharter.runtime.contract import JsonObject, Prompt, Schema, ToolContract
-from toolcharter.runtime.guards.arguments import ArgumentChecker
 from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.testing.evaluation.answers import Answer, Call
 
