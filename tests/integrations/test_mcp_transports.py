@@ -1,7 +1,6 @@
 """`python -m <package> mcp`, as real clients meet it."""
 
 import contextlib
-import importlib
 import json
 import os
 import signal
@@ -238,10 +237,9 @@ def command(package, shop_environment, monkeypatch, capsys):
     """Runs the command in this process, and gives its status and its error output."""
     for name, value in shop_environment.items():
         monkeypatch.setenv(name, value)
-    main = importlib.import_module(f"{package.__name__}._runtime.commands").main
 
     def run(*flags):
-        status = main(package.Tools, package.AsyncTools, ["mcp", *flags])
+        status = run_command(package, "mcp", *flags)
         return status, capsys.readouterr().err
 
     return run
@@ -269,8 +267,8 @@ def test_mistakes_on_the_command_line_are_explained(command, api):
     assert (status, "Choose another --host or --port" in message) == (2, True)
     status, message = command("--only", "get_ordr")
     assert (status, "Did you mean get_order?" in message) == (2, True)
-    with pytest.raises(SystemExit, match="2"):
-        command("--port", "0")
+    status, message = command("--port", "0")
+    assert (status, "--port needs --http" in message) == (2, True)
 
 
 def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path):
@@ -298,7 +296,9 @@ def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path
     entry = stdio_server(environment).model_dump(include={"command", "args", "env"})
     config.write_text(json.dumps({"mcpServers": {"shop": entry}}), "utf-8")
     over_stdio = "--config", str(config), "--server", "shop"
-    assert len(inspect(*over_stdio, "--method", "tools/list", "--strict")["tools"]) == 10
+    assert (
+        len(inspect(*over_stdio, "--method", "tools/list", "--strict")["tools"]) == 10
+    )
     with http_server(environment) as url:
         charge = "charge_customer", {"customer_id": "cus_1", "amount": 100}
         assert call([url], *charge)["data"] == api.default.body

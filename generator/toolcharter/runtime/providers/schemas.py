@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .. import phrases
 from ..contract import Schema
-from ..phrases import say
 from ..text import compact_json
 
 _MAPS_OF_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs")
@@ -16,11 +16,6 @@ _SINGLE_SCHEMAS = (
     *("additionalProperties", "propertyNames", "unevaluatedProperties"),
     *("not", "if", "then", "else"),
 )
-_WORDED = {
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-    *("minLength", "maxLength", "minItems", "maxItems"),
-    *("pattern", "format", "default", "enum", "not"),
-}
 
 
 def subschemas(schema: Any) -> Iterator[Schema]:
@@ -50,12 +45,10 @@ def move_into_words(schema: Schema, keywords: list[str]) -> None:
     for keyword in keywords:
         value = schema.pop(keyword)
         text = value if keyword in ("pattern", "format") else compact_json(value)
-        is_worded = keyword in _WORDED
-        words.append(
-            say(f"keyword.{keyword}", value=text)
-            if is_worded
-            else f"{keyword}: {text}."
-        )
+        if (key := f"keyword.{keyword}") in phrases.current.get():
+            words.append(phrases.say(key, value=text))
+        else:
+            words.append(f"{keyword}: {text}.")
     if words:
         schema["description"] = " ".join(words)
 
