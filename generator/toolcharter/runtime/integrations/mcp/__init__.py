@@ -111,13 +111,14 @@ def _callers(tools: AsyncClient, options: argparse.Namespace) -> JwtCallers:
 
 
 def _auth_settings(options: argparse.Namespace, own_url: str) -> AuthSettings:
+    settings = {
+        "issuer_url": options.jwt_issuer,
+        "resource_server_url": options.public_url or own_url,
+        "required_scopes": options.require_scope or None,
+        "validate_token_resource": False,  # the verifier checks the audience
+    }
     try:
-        return AuthSettings(
-            issuer_url=options.jwt_issuer,
-            resource_server_url=options.public_url or own_url,
-            required_scopes=options.require_scope or None,
-            validate_token_resource=False,  # the verifier checks the audience
-        )
+        return AuthSettings.model_validate(settings)
     except ValidationError as error:
         is_issuer = error.errors()[0]["loc"][0] == "issuer_url"
         flag = "--jwt-issuer" if is_issuer else "--public-url"
