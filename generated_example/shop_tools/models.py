@@ -26,6 +26,10 @@ class GetOrderOutputAddress(TypedDict):
     city: str
 
 
+class GetOrderOutputHoldsItem(TypedDict):
+    id: str
+
+
 class GetOrderOutput(TypedDict):
     id: str
     status: Literal["pending", "paid", "shipped", "delivered", "cancelled"]
@@ -34,6 +38,7 @@ class GetOrderOutput(TypedDict):
     total: int
     payment: NotRequired[GetOrderOutputPayment]
     address: GetOrderOutputAddress
+    holds: NotRequired[list[GetOrderOutputHoldsItem]]
 
 
 class ListOrdersInput(TypedDict):
@@ -104,3 +109,40 @@ class SendMessageInput(TypedDict):
 class SendMessageOutput(TypedDict):
     id: str
     status: Literal["queued", "sent"]
+
+
+class QuoteRefundInput(TypedDict):
+    order_id: str
+    sku: NotRequired[str]
+
+
+class QuoteRefundOutput(TypedDict):
+    amount: int
+
+
+class RefundOrderInput(TypedDict):
+    order_id: str
+    amount: int
+
+
+class RefundOrderOutput(TypedDict):
+    id: str
+    left: NotRequired[int]
+
+
+class HoldOrderInput(TypedDict):
+    order_id: str
+    reason: Literal["customer_request", "address_check"]
+
+
+class HoldOrderOutput(TypedDict):
+    id: str
+
+
+class ReleaseHoldInput(TypedDict):
+    order_id: str
+    hold_id: str
+
+
+class ReleaseHoldOutput(TypedDict):
+    id: str

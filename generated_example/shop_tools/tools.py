@@ -28,7 +28,7 @@ class Tools(SyncClient):
 
         Not for: Finding a customer's orders (use list_orders).
         Output: status: Only pending and paid orders can be cancelled; total: In
-        cents.
+        cents; holds[].id: An order with a hold does not ship.
         Errors: order_not_found.
         """
         return self.call("get_order", arguments)
@@ -40,6 +40,7 @@ class Tools(SyncClient):
 
         Not for: Seeing what an order contains (use get_order).
         Output: orders[].total: In cents.
+        Errors: other_customer.
         """
         return self.call("list_orders", arguments)
 
@@ -76,10 +77,10 @@ class Tools(SyncClient):
         method.
 
         Not for: Working out what an exchange costs (use simulate_exchange);
-        Giving money back.
+        Giving money back (use refund_order).
         Output: status: A processing charge settles by itself; do not charge
         again.
-        Errors: payment_declined, customer_not_found.
+        Errors: other_customer, payment_declined, customer_not_found.
         Write: cannot be undone; needs human approval unless amount <= 2000; at
         most 10 calls per 1h.
         """
@@ -92,10 +93,60 @@ class Tools(SyncClient):
 
         Not for: Replying in the current conversation; Marketing.
         Output: status: A queued message needs no further action.
-        Errors: customer_not_found.
+        Errors: other_customer, customer_not_found.
         Write: cannot be undone; no approval; at most 5 calls per 1h.
         """
         return self.call("send_message", arguments)
+
+    def quote_refund(
+        self, /, **arguments: Unpack[models.QuoteRefundInput]
+    ) -> Result[models.QuoteRefundOutput]:
+        """Works out how much can be given back for an order, or for one item of it.
+
+        Not for: Paying the money out (use refund_order).
+        Output: amount: In cents.
+        Errors: order_not_found, item_not_found.
+        Prepare: finalizes nothing, so nothing to undo; no approval.
+        """
+        return self.call("quote_refund", arguments)
+
+    def refund_order(
+        self, /, **arguments: Unpack[models.RefundOrderInput]
+    ) -> Result[models.RefundOrderOutput]:
+        """Returns money for a paid order to the customer's payment method.
+
+        Not for: Stopping a shipment (use cancel_order).
+        First call quote_refund with the same order_id, at most 15m before.
+        Output: left: In cents.
+        Errors: order_not_found, not_paid, over_paid, not_as_quoted.
+        Write: cannot be undone; may need human approval; at most 10 calls per 1h;
+        at most 500,000 in total amount per 24h for all users together.
+        """
+        return self.call("refund_order", arguments)
+
+    def hold_order(
+        self, /, **arguments: Unpack[models.HoldOrderInput]
+    ) -> Result[models.HoldOrderOutput]:
+        """Keeps an order in the warehouse until the hold is released.
+
+        Not for: Stopping an order for good (use cancel_order).
+        Output: id.
+        Errors: order_not_found, too_late.
+        Write: reversible with release_hold; no approval.
+        """
+        return self.call("hold_order", arguments)
+
+    def release_hold(
+        self, /, **arguments: Unpack[models.ReleaseHoldInput]
+    ) -> Result[models.ReleaseHoldOutput]:
+        """Removes one hold, so that its order can ship again.
+
+        Not for: Bringing back a cancelled order.
+        Output: id.
+        Errors: order_not_found, hold_not_found.
+        Write: cannot be undone; no approval.
+        """
+        return self.call("release_hold", arguments)
 
 
 class AsyncTools(AsyncClient):
@@ -140,3 +191,27 @@ class AsyncTools(AsyncClient):
     ) -> Result[models.SendMessageOutput]:
         """Emails plain text to a customer, at the address on their account."""
         return await self.call("send_message", arguments)
+
+    async def quote_refund(
+        self, /, **arguments: Unpack[models.QuoteRefundInput]
+    ) -> Result[models.QuoteRefundOutput]:
+        """Works out how much can be given back for an order, or for one item of it."""
+        return await self.call("quote_refund", arguments)
+
+    async def refund_order(
+        self, /, **arguments: Unpack[models.RefundOrderInput]
+    ) -> Result[models.RefundOrderOutput]:
+        """Returns money for a paid order to the customer's payment method."""
+        return await self.call("refund_order", arguments)
+
+    async def hold_order(
+        self, /, **arguments: Unpack[models.HoldOrderInput]
+    ) -> Result[models.HoldOrderOutput]:
+        """Keeps an order in the warehouse until the hold is released."""
+        return await self.call("hold_order", arguments)
+
+    async def release_hold(
+        self, /, **arguments: Unpack[models.ReleaseHoldInput]
+    ) -> Result[models.ReleaseHoldOutput]:
+        """Removes one hold, so that its order can ship again."""
+        return await self.call("release_hold", arguments)

@@ -2,34 +2,57 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from collections.abc import Coroutine, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import httpx2
 
-from . import providers
+from . import expressions, phrases, providers
+from .calling import settings
 from .calling.charter import Charter
-from .calling.dispatch import dispatch, open_approval
-from .calling.session import Session, Shared, base_urls, from_environment, hook, seconds
+from .calling.session import Approver, Clock, Guard, Session, Shared
 from .contract import JsonObject
-from .effects import AsyncEffects, Effects, SyncEffects, in_event_loop, run_sync
-from .guards.approval import ApprovalRequest, Approver
+from .effects import (
+    AsyncEffects,
+    Effects,
+    SyncEffects,
+    in_event_loop,
+    run_sync,
+    wait_for,
+)
 from .http.api import Api
-from .http.auth.credentials import Auth
-from .ledger.location import database_at
+from .http.auth.credentials import Auth, RefreshHook
+from .http.reply import images
+from .http.request.building import check_base_url
+from .http.settings import from_environment
+from .http.transport.tls import ClientCert
+from .ledger.location import Location, database_at
 from .ledger.store import Ledger
-from .operator.operator import Operator
-from .results import Result
-from .trail.record import RecordHook
+from .operator import Operator, answering
+from .operator.acts import act
+from .operator.desk import Desk
+from .results import ConfigurationError, Result
+from .stages import call_tool, open_approval
+from .trail.events import EventHook, Events
+from .trail.record import ApprovalRequest, RecordHook
 
+if TYPE_CHECKING:
+    import asyncio
+
+T = TypeVar("T")
 HttpClientT = TypeVar("HttpClientT", httpx2.Client, httpx2.AsyncClient)
+ClientT = TypeVar("ClientT", bound="SyncClient | AsyncClient")
 
 RETENTION = 30 * 24 * 3600.0
+_INHERITED: Any = object()
 
 
 class _Client(Generic[HttpClientT]):
     _charter: ClassVar[Charter]
     _effects: ClassVar[Effects]
+    _uses_environment: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -49,89 +72,181 @@ class _Client(Generic[HttpClientT]):
         per_user: bool = False,
         approval_ttl: float = 3600,
         retention: float = RETENTION,
+        guards: Iterable[Guard] | None = None,
+        clock: Clock | None = None,
+        keep_results: bool = True,
+        on_event: EventHook | None = None,
+        webhook: str | None = None,
+        webhook_secret: str | None = None,
+        console_url: str | None = None,
+        ledger_connections: int | None = None,
+        token_url: str | None = None,
+        client_cert: ClientCert | None = None,
+        on_refresh: RefreshHook | None = None,
     ) -> None:
         """Raises ConfigurationError if anything that a call needs is missing.
 
         With `per_user`, credentials and context may be left to each `view`.
         """
         charter = self._charter
+        package = charter.contracts["package"]
+        if base_url is None:
+            base_url = from_environment(package, "base_url")
+        if base_url is not None:
+            base_url = check_base_url(base_url)
         shared = Shared(
             charter=charter,
             effects=self._effects,
-            base_urls=base_urls(charter, base_url),
-            timeout=None if timeout is None else seconds("timeout", timeout),
-            approval_ttl=seconds("approval_ttl", approval_ttl),
-            on_record=hook("on_record", on_record),
-            ledger=open_ledger(charter, ledger, seconds("retention", retention)),
-            api=Api(self._effects, http_client),
+            base_url=base_url,
+            base_urls=settings.base_urls(charter, base_url),
+            timeout=None if timeout is None else settings.seconds("timeout", timeout),
+            approval_ttl=settings.seconds("approval_ttl", approval_ttl),
+            on_record=settings.hook("on_record", on_record),
+            keep_results=bool(keep_results),
+            clock=settings.hook("clock", clock),
+            guards=settings.hooks("guards", guards),
+            uses_environment=self._uses_environment,
+            ledger=_open_ledger(
+                package,
+                ledger,
+                settings.seconds("retention", retention),
+                settings.count("ledger_connections", ledger_connections),
+            ),
+            events=Events(
+                package,
+                on_event=on_event,
+                webhook=webhook,
+                webhook_secret=webhook_secret,
+                console_url=console_url,
+                from_environment=self._uses_environment,
+            ),
+            api=Api(
+                self._effects,
+                http_client,
+                token_url=token_url,
+                client_cert=client_cert,
+                contracts=charter.contracts,
+            ),
         )
         tools = {name: tool.contract for name, tool in charter.tools.items()}
-        session = Session(shared, tools).changed(
+        on_refresh = settings.hook("on_refresh", on_refresh)
+        self._session = Session(
+            shared, tools, auth=auth, on_refresh=on_refresh
+        ).changed(
             principal=principal,
             scope=scope,
-            auth=auth,
             context=context,
             approver=approver,
             only=only,
             reads_only=reads_only,
         )
-        self._session = session if per_user else session.checked()
+        for tool in self._session.tools.values():
+            if "variables" in tool:
+                expressions.prepare(tool)
+        if not per_user:
+            self._session.checked().warn_of_rotation()
+        self._is_per_user = per_user
         self._is_view = False
+        # Where a host's own AsyncClient has its connections. Views share the list.
+        self._loops: list[asyncio.AbstractEventLoop] | None = (
+            [] if http_client else None
+        )
 
     def view(
         self,
         *,
         principal: str | None = None,
         scope: str | None = None,
-        auth: Auth | None = None,
+        auth: Auth | None = _INHERITED,
         context: Mapping[str, Any] | None = None,
         approver: Approver | None = None,
         only: Iterable[str] | None = None,
         reads_only: bool = False,
+        on_refresh: RefreshHook | None = None,
     ) -> Self:
-        """A cheap client for one user, scope or subset, on the same connections."""
-        view = copy.copy(self)
-        view._is_view = True
-        view._session = self._session.changed(
+        """A cheap client for one user, scope or subset, on the same connections.
+
+        With `per_user`, `auth=None` is a user who has no credential: it never stands
+        for the service's own.
+        """
+        parent = self._session
+        session = parent.changed(
             principal=principal,
             scope=scope,
-            auth=auth,
             context=context,
             approver=approver,
             only=only,
             reads_only=reads_only,
-        ).checked()
+        )
+        if auth is None and (parent.has_own_auth or not self._is_per_user):
+            auth = _INHERITED
+        if auth is not _INHERITED:
+            session = session.with_own_auth(auth, on_refresh)
+        elif on_refresh is not None:
+            raise ConfigurationError("on_refresh= belongs with the view's own auth=.")
+        view = copy.copy(self)
+        view._session, view._is_view = session.checked(), True
+        if session.inherited is None:
+            session.warn_of_rotation()
         return view
 
     def definitions(
-        self, provider: providers.Provider, *, strict: bool = False
+        self, provider: providers.Provider, *, strict: bool = False, prefix: str = ""
     ) -> list[JsonObject]:
         """The definitions of this client's tools, in the provider's own shape."""
         tools = list(self._session.tools.values())
-        return providers.definitions(tools, provider, strict=strict)
+        with phrases.speaking(self._charter.phrases):
+            return providers.definitions(tools, provider, strict=strict, prefix=prefix)
 
     @property
     def operator(self) -> Operator:
-        """Approvals, unknown outcomes and the trail, of every principal."""
-        return Operator(self._session.shared.ledger, self._session.package)
+        """Approvals, pauses, unknown outcomes and the trail, of every principal."""
+        return Operator(self._desk())
+
+    def _desk(self) -> Desk:
+        shared = self._session.shared
+        return Desk(
+            shared.charter, shared.ledger, shared.events, self._session, self._block_on
+        )
+
+    def _block_on(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        return run_sync(coroutine)
 
     async def _respond(
-        self, provider: providers.Provider, tool_call: object, strict: bool
+        self, provider: providers.Provider, tool_call: object, strict: bool, prefix: str
     ) -> JsonObject:
-        call = providers.read_call(provider, tool_call)
-        arguments = call.arguments
-        if strict and (tool := self._session.tools.get(call.name)):
-            arguments = providers.without_nulls(tool, arguments, provider)
-        result = await dispatch(self._session, call.name, arguments, None)
-        return providers.result_message(provider, call, result)
+        session = self._session
+        with phrases.speaking(self._charter.phrases):
+            call = providers.read_call(provider, tool_call)
+            names = providers.Prefix(prefix, session.tools.values())
+            name, arguments = names.own_name(call.name), call.arguments
+            if strict and (tool := session.tools.get(name or "")):
+                arguments = providers.without_nulls(tool, arguments, provider)
+            with images.whole() if provider == "mcp" else nullcontext():
+                wanted = _NotOffered(call.name) if name is None else name
+                result, _ = await call_tool(session, wanted, arguments, None, call.id)
+            return providers.result_message(
+                provider, call, names.in_result(result, name)
+            )
 
     async def _close(self) -> None:
         if not self._is_view:
             shared = self._session.shared
             try:
                 await shared.effects.offload(shared.ledger.close)
+                await shared.effects.offload(shared.events.close)
             finally:
                 await shared.api.close()
+
+
+class _NotOffered:
+    """A name without the prefix, which is no tool even if one is called so."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __str__(self) -> str:
+        return self._name
 
 
 class SyncClient(_Client[httpx2.Client]):
@@ -143,15 +258,22 @@ class SyncClient(_Client[httpx2.Client]):
         arguments: Mapping[str, Any] | str | None = None,
         *,
         idempotency_key: str | None = None,
+        call_id: str | None = None,
     ) -> Result[Any]:
         """Call a tool with a mapping or JSON text. Failures are returned as data."""
-        return run_sync(dispatch(self._session, name, arguments, idempotency_key))
+        call = call_tool(self._session, name, arguments, idempotency_key, call_id)
+        return run_sync(call)[0]
 
     def respond(
-        self, provider: providers.Provider, tool_call: object, *, strict: bool = False
+        self,
+        provider: providers.Provider,
+        tool_call: object,
+        *,
+        strict: bool = False,
+        prefix: str = "",
     ) -> JsonObject:
         """Run a provider's tool call, and return its tool-result message."""
-        return run_sync(self._respond(provider, tool_call, strict))
+        return run_sync(self._respond(provider, tool_call, strict, prefix))
 
     def close(self) -> None:
         """Save the trail and close the connections. On a view, this does nothing."""
@@ -173,15 +295,24 @@ class AsyncClient(_Client[httpx2.AsyncClient]):
         arguments: Mapping[str, Any] | str | None = None,
         *,
         idempotency_key: str | None = None,
+        call_id: str | None = None,
     ) -> Result[Any]:
         """Call a tool with a mapping or JSON text. Failures are returned as data."""
-        return await dispatch(self._session, name, arguments, idempotency_key)
+        self._note_loop()
+        call = call_tool(self._session, name, arguments, idempotency_key, call_id)
+        return (await call)[0]
 
     async def respond(
-        self, provider: providers.Provider, tool_call: object, *, strict: bool = False
+        self,
+        provider: providers.Provider,
+        tool_call: object,
+        *,
+        strict: bool = False,
+        prefix: str = "",
     ) -> JsonObject:
         """Run a provider's tool call, and return its tool-result message."""
-        return await self._respond(provider, tool_call, strict)
+        self._note_loop()
+        return await self._respond(provider, tool_call, strict, prefix)
 
     async def close(self) -> None:
         """Save the trail and close the connections. On a view, this does nothing."""
@@ -193,14 +324,62 @@ class AsyncClient(_Client[httpx2.AsyncClient]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    def _note_loop(self) -> None:
+        if self._loops is not None:
+            import asyncio
 
-def open_ledger(
-    charter: Charter, location: str | os.PathLike[str] | None, retention: float
+            self._loops[:] = [asyncio.get_running_loop()]
+
+    def _block_on(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        import asyncio
+
+        for loop in self._loops or ():
+            if loop.is_running() and not in_event_loop():
+                return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+        return wait_for(coroutine)
+
+
+def _open_ledger(
+    package: str, location: Location, retention: float, connections: int | None = None
 ) -> Ledger:
-    package = charter.contracts["package"]
     if location is None:
         location = from_environment(package, "ledger")
-    return Ledger(database_at(location, package), retention)
+    return Ledger(database_at(location, package, connections), retention)
+
+
+@contextmanager
+def operator_for(
+    charter: Charter, ledger: Location = None
+) -> Iterator[tuple[Operator, str]]:
+    """An operator who has no credential for the API, and the name of the ledger."""
+    package = charter.contracts["package"]
+    with (
+        closing(_open_ledger(package, ledger, RETENTION)) as opened,
+        closing(Events(package)) as events,
+    ):
+        yield Operator(Desk(charter, opened, events)), opened.name
+
+
+def with_given(tools: ClientT, given: Mapping[str, Any]) -> ClientT:
+    """A view whose lookups and `prepared` result are these, for an example."""
+    view = copy.copy(tools)
+    view._session, view._is_view = replace(tools._session, given=given).checked(), True
+    return view
+
+
+def answer_for_framework(
+    tools: SyncClient | AsyncClient,
+    approval_id: str,
+    verdict: answering.Verdict,
+    *,
+    by: str,
+    reason: str | None = None,
+    call_follows: bool,
+) -> None:
+    """Blocks. If the framework now calls the tool, that call is the only record."""
+    answering.decide(
+        tools._desk(), approval_id, verdict, act(by, reason), call_follows=call_follows
+    )
 
 
 def session_of(tools: SyncClient | AsyncClient) -> Session:

@@ -6,23 +6,24 @@ asyncio is imported late because a sync program should not pay for it at start-u
 """
 
 import contextvars
-import functools
 import inspect
-import os
+import queue
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, TypeVarTuple
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import partial
+from typing import Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+from .threads import Errand, Workers
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
+Step: TypeAlias = Callable[[], Coroutine[Any, Any, T]]
 
-# Not the loop's own few threads: a locked ledger would hold up its name look-ups,
-# and a handful of slow approvers would hold up the ledger.
-_WORK_THREADS = 16
-_CALLBACK_THREADS = 256
+# Apart from each other, the ledger's and the loop's own, so that a handful of slow
+# approvers holds up nothing else.
+_WORK = Workers(16)
+_CALLBACKS = Workers(256)
+_SIDE_BY_SIDE = Workers(256)
 
 
 class Effects(Protocol):
@@ -36,6 +37,13 @@ class Effects(Protocol):
     async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
         """Call a host's callback, which may be sync or async in either client."""
 
+    async def invoke_until(
+        self, deadline: float, callback: Callable[..., Any], *args: object
+    ) -> Any:
+        """Raises TimeoutError. The sync client cannot stop a sync callback."""
+
+    async def together(self, steps: Sequence[Step[T]]) -> list[T]: ...
+
 
 class SyncEffects:
     is_async = False
@@ -48,7 +56,36 @@ class SyncEffects:
 
     async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
         value = callback(*args)
-        return _wait_for(value) if inspect.isawaitable(value) else value
+        return wait_for(value) if inspect.isawaitable(value) else value
+
+    async def invoke_until(
+        self, deadline: float, callback: Callable[..., Any], *args: object
+    ) -> Any:
+        value = callback(*args)
+        if inspect.isawaitable(value):
+            return wait_for(_until(deadline, value))
+        return value
+
+    async def together(self, steps: Sequence[Step[T]]) -> list[T]:
+        ended: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        values: dict[int, T] = {}
+
+        def run(index: int) -> None:
+            try:
+                values[index] = run_sync(steps[index]())
+            except BaseException as error:  # noqa: BLE001 (raised again below)
+                ended.put(error)
+            else:
+                ended.put(None)
+
+        for index in range(1, len(steps)):
+            _SIDE_BY_SIDE.start(partial(contextvars.copy_context().run, run, index))
+        if steps:
+            run(0)
+        for _ in steps:
+            if error := ended.get():
+                raise error
+        return [values[index] for index in range(len(steps))]
 
 
 class AsyncEffects:
@@ -60,15 +97,27 @@ class AsyncEffects:
         await asyncio.sleep(seconds)
 
     async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
-        return await _in_thread(_WORK_THREADS, fn, *args)
+        return await _in_thread(_WORK, lambda: fn(*args))
 
     async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
         # A sync callback may block for long: an approver waits for a person.
         if inspect.iscoroutinefunction(callback):
             value = callback(*args)
         else:
-            value = await _in_thread(_CALLBACK_THREADS, _call, callback, args)
+            value = await _in_thread(_CALLBACKS, partial(callback, *args))
         return await value if inspect.isawaitable(value) else value
+
+    async def invoke_until(
+        self, deadline: float, callback: Callable[..., Any], *args: object
+    ) -> Any:
+        return await _until(deadline, self.invoke(callback, *args))
+
+    async def together(self, steps: Sequence[Step[T]]) -> list[T]:
+        import asyncio
+
+        if len(steps) == 1:
+            return [await steps[0]()]
+        return await asyncio.gather(*(step() for step in steps))
 
 
 def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -92,29 +141,8 @@ def in_event_loop() -> bool:
     return True
 
 
-def _call(callback: Callable[..., Any], args: tuple[object, ...]) -> Any:
-    try:
-        return callback(*args)
-    except StopIteration as error:  # a future cannot hold it, and would never end
-        raise RuntimeError("The callback raised StopIteration.") from error
-
-
-async def _in_thread(pool_size: int, fn: Callable[[*Args], T], *args: *Args) -> T:
-    import asyncio
-
-    context, pool = contextvars.copy_context(), _pool(pool_size, os.getpid())
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(pool, lambda: context.run(fn, *args))
-
-
-@functools.cache
-def _pool(size: int, _process: int) -> "Executor":
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(size, "toolcharter")
-
-
-def _wait_for(awaitable: Awaitable[T]) -> T:
+def wait_for(awaitable: Awaitable[T]) -> T:
+    """Block until it is done, in an event loop of its own."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
@@ -127,3 +155,16 @@ def _wait_for(awaitable: Awaitable[T]) -> T:
     with ThreadPoolExecutor(1) as pool:
         context = contextvars.copy_context()
         return pool.submit(lambda: context.run(asyncio.run, wait())).result()
+
+
+async def _in_thread(workers: Workers, work: Callable[[], T]) -> T:
+    errand = Errand(work)
+    workers.start(errand)
+    return await errand.value()
+
+
+async def _until(deadline: float, awaitable: Awaitable[T]) -> T:
+    import asyncio
+
+    async with asyncio.timeout(deadline - time.monotonic()):
+        return await awaitable

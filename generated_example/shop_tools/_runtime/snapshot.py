@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
+from .phrases import say
+
 MAX_CHARACTERS = 16_000_000
 MAX_VALUES = 200_000
 MAX_DEPTH = 64
@@ -23,7 +25,7 @@ class Fault(NamedTuple):
 
 
 class Unusable(ValueError):
-    """No part of the value can be used. The message continues "The arguments …"."""
+    """No part of the value can be used."""
 
 
 class _Pairs(list[tuple[str, Any]]):
@@ -37,12 +39,12 @@ def parse(text: str | bytes) -> object:
     try:
         return json.loads(text, object_pairs_hook=_Pairs, parse_float=_number)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise Unusable(f"are not valid JSON: {error.msg} ({place})") from None
+        place = {"line": error.lineno, "column": error.colno}
+        raise Unusable(say("json.invalid_at", cause=error.msg, **place)) from None
     except RecursionError:
         raise _too_deep() from None
     except ValueError:
-        raise Unusable("are not valid JSON") from None
+        raise Unusable(say("json.invalid")) from None
 
 
 def _number(text: str) -> int | float:
@@ -65,14 +67,12 @@ def plain_copy(value: Any) -> Any:
 
 
 def _too_large() -> Unusable:
-    return Unusable(
-        f"are too large: the limits are {MAX_CHARACTERS:,} characters "
-        f"and {MAX_VALUES:,} values"
-    )
+    limits = {"characters": f"{MAX_CHARACTERS:,}", "values": f"{MAX_VALUES:,}"}
+    return Unusable(say("json.too_large", **limits))
 
 
 def _too_deep() -> Unusable:
-    return Unusable(f"are nested more than {MAX_DEPTH} levels deep")
+    return Unusable(say("json.too_deep", depth=MAX_DEPTH))
 
 
 class _Copier:
@@ -94,7 +94,7 @@ class _Copier:
         if isinstance(value, int):
             if value.bit_length() <= _MAX_INTEGER_BITS:
                 return int(value)
-            problem = "Is too large a number."
+            problem = say("json.huge_number")
         elif isinstance(value, float):
             # 5.0 is the JSON number 5. One spelling suits the APIs that refuse "5.0"
             # for an integer, and keeps a repeated write recognisable.
@@ -102,7 +102,7 @@ class _Copier:
                 return int(value)
             if math.isfinite(value):
                 return float(value)
-            problem = "Must be a finite number."
+            problem = say("json.not_finite")
         elif isinstance(value, (dict, _Pairs, Mapping)):
             return self._object(value, path)
         elif isinstance(value, list | tuple):
@@ -110,7 +110,7 @@ class _Copier:
         elif isinstance(value, Enum):
             return self.copy(value.value, path)
         else:
-            problem = f"Must be a JSON value, not a Python {type(value).__name__}."
+            problem = say("json.python_value", type=type(value).__name__)
         self.faults.append(Fault(path, problem))
         return None
 
@@ -118,11 +118,11 @@ class _Copier:
         copy: dict[str, Any] = {}
         for key, member in value if isinstance(value, _Pairs) else value.items():
             if not isinstance(key, str):
-                self.faults.append(Fault(path, "Every key must be a string."))
+                self.faults.append(Fault(path, say("json.key_not_text")))
                 continue
             name = self._text(key, path)
             if name in copy:
-                self.faults.append(Fault((*path, name), "Is given more than once."))
+                self.faults.append(Fault((*path, name), say("json.repeated_key")))
             copy[name] = self.copy(member, (*path, name))
         return copy
 
@@ -134,7 +134,7 @@ class _Copier:
             try:
                 text.encode("utf-8")
             except UnicodeEncodeError:
-                problem = "Holds a lone surrogate, which is not valid Unicode."
+                problem = say("json.lone_surrogate")
                 self.faults.append(Fault(path, problem))
                 return text.encode("utf-8", "replace").decode("utf-8")
         return str.__str__(text)  # the plain text of a subclass, such as an enum's

@@ -2,8 +2,15 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterable
 
+# Python calls these printable, yet they show nothing. The two selectors that choose
+# between text and emoji are left, since ordinary text is full of them.
+_INVISIBLE = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d"
+    "\uffa0\U000e0100-\U000e01ef]"
+)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -16,10 +23,12 @@ def shorten(text: str, limit: int) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, so that text cannot drive a terminal."""
-    if text.isprintable():
+    """Spell out what would drive a terminal, or hide from a reader."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isascii():
         return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def nearest(word: str, options: Iterable[str]) -> str | None:

@@ -1,212 +1,188 @@
-"""One call of a known tool, from its checked arguments to its record."""
+"""The values that pass from stage to stage."""
 
 import time
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
-from ..contract import JsonObject
-from ..contract.members import all_members
-from ..http.api import Delivery
+from ..contract import JsonObject, ToolContract
+from ..http.api import Exchange
 from ..http.auth.credentials import Authorization
-from ..http.reply.successes import read_success
 from ..http.request.building import Request, build_request
+from ..ledger.identity import Keys, subject_of
+from ..ledger.limits import Charge
+from ..ledger.operations import Operation
+from ..ledger.prepared import Prepared
+from ..ledger.store import Job
 from ..results import Failure, Result
-from ..snapshot import snapshot
-from ..text import shorten
 from ..trail.masking import MASK, mask_sensitive
-from ..trail.record import (
-    AttemptRecord,
-    TrailRecord,
-    milliseconds_since,
-    new_id,
-    time_text,
-)
-from ..writes.identity import subject_of
+from ..trail.record import TrailRecord
 from .charter import Tool
+from .journal import Journal
 from .session import Session
 
-_LONGEST_TEXT = 2000
-_MOST_VALUES = 500
-_DEEPEST = 20
+if TYPE_CHECKING:
+    from ..expressions import Bindings
+
+T = TypeVar("T")
+
+# What the ledger or the API still gets, when earlier stages have used up the time.
+GRACE = 2.0
+_UNSET: Any = None
 
 
-@dataclass(slots=True)
-class Attempt:
-    result: Result[Any]
-    delivery: Delivery
-    status: int | None
-    retry_after: float | None
+class Facts(NamedTuple):
+    """What expressions can see, and the lookups that they cannot."""
+
+    bindings: "Bindings"
+    failures: Mapping[str, Failure]
 
 
-class Recording:
-    """The record of a call, while it is being made."""
+class Need(NamedTuple):
+    """What a person must agree to, besides the call itself."""
 
-    def __init__(self, session: Session, name: str) -> None:
-        self.started = time.monotonic()
-        self.saved_with_claim = False
-        self.keeps_message = True
-        self.record: TrailRecord = {
-            "id": new_id(),
-            "time": time_text(time.time()),
-            "package": session.package,
-            "principal": session.principal,
-            "scope": session.scope,
-            "tool": name,
-            "level": None,
-            "arguments": {},
-            "attempts": [],
-            "outcome": "unfinished",
-        }
-
-    def finish(self, result: Result[Any] | None) -> TrailRecord:
-        """None stands for a call that was cancelled. Only the first end counts."""
-        record = self.record
-        if "duration_ms" in record:
-            return record
-        record["duration_ms"] = milliseconds_since(self.started)
-        if result is None:
-            record["outcome"] = "cancelled"
-        elif result["ok"]:
-            record["outcome"] = "replayed" if result.get("replayed") else "ok"
-        else:
-            error = result["error"]
-            record["outcome"], record["effect"] = error["code"], error["effect"]
-            if self.keeps_message:
-                record["message"] = error["message"]
-            if "approval_id" in error:
-                record["approval_id"] = error["approval_id"]
-        return record
+    summary: str | None = None
+    computed: Mapping[str, Any] | None = None
 
 
-class Call:
-    def __init__(self, session: Session, tool: Tool, raw: object) -> None:
-        self.session = session
-        self.tool = tool
-        self.base_url = session.shared.base_urls[tool.name]
-        self.timeout = session.shared.timeout or tool.contract["timeout"]
-        self.recording = Recording(session, tool.name)
-        self.record = self.recording.record
-        self.record["level"] = tool.contract["level"]
-        # An API may quote any part of a sensitive value, in any spelling.
-        self.recording.keeps_message = not tool.has_sensitive
-        self.arguments, self._fault = tool.checker.check(raw)
-        self.context = {
-            name: snapshot(session.context[name])[0] for name in tool.context_names
-        }
-        self._unkeyed: Request | None = None
+class Consent(NamedTuple):
+    by: str | None = None
+    approval_id: str | None = None
+    to: Need | None = None  # None: an operator's word, which covers any
 
-    async def admit(self) -> Authorization | Failure:
-        """Check the arguments, fetch the credentials, and note what was asked."""
-        credentials = self.session.credentials
-        redact = credentials.redact
-        try:
-            if self._fault:
-                return redact(self._fault)
-            api = self.session.shared.api
-            granted = await api.authorize(credentials, self.base_url, self.timeout)
-            if not isinstance(granted, dict):
-                redact = granted.redact
-            return granted
-        finally:
-            self.record["arguments"] = abridged(redact(self.masked_arguments()))
-            if self.tool.context_names:
-                self.record["context"] = abridged(redact(self._masked_context()))
 
-    def subject(self, authorization: Authorization) -> str:
-        principal, credential = self.session.principal, authorization.fingerprint
+class Claim(NamedTuple):
+    """The ledger's permission to send, once."""
+
+    operation: Operation
+    is_resend: bool
+    may_be_reversed: bool  # what the first request did, by a write since
+    # Before the lease can have ended. The monotonic clock stops while a machine sleeps.
+    send_by: float
+    send_by_wall_clock: float
+
+
+class Call(NamedTuple):
+    """Stages set these fields in turn. Only the journal is changed in place."""
+
+    session: Session
+    tool: Tool
+    journal: Journal
+    raw: object
+    host_key: str | None = None
+    consent: Consent | None = None
+    waited: float = 0.0  # for the approver
+    arguments: JsonObject = _UNSET
+    context: JsonObject = _UNSET
+    authorization: Authorization = _UNSET
+    deadline: float = 0.0  # on the monotonic clock
+    keys: Keys = _UNSET
+    twin: Keys | None = None  # of the same call without its empty arguments
+    resends: Operation | None = None
+    prepared: Prepared | None = None
+    lock: str | None = None
+    facts: Facts = _UNSET
+    computed: Mapping[str, Any] | None = None  # by expression
+    contract: ToolContract = _UNSET  # with its computed inputs fixed
+    request: Request = _UNSET  # without its idempotency key
+    request_hash: str | None = None
+    charges: Sequence[Charge] = ()
+    need: Need | None = None
+    claim: Claim | None = None
+    exchange: Exchange = _UNSET
+    result: Result[Any] = _UNSET
+
+    @property
+    def id(self) -> str:
+        return self.journal.record["id"]
+
+    @property
+    def base_url(self) -> str:
+        return self.session.shared.base_urls[self.tool.name]
+
+    @property
+    def timeout(self) -> float:
+        return self.session.shared.timeout or self.tool.contract["timeout"]
+
+    @property
+    def subject(self) -> str:
+        principal, credential = self.session.principal, self.authorization.fingerprint
         return subject_of(self.base_url, self.tool.name, principal, credential)
 
-    def request(self, wire_key: str | None = None) -> Request:
-        """The one that was built for approval is reused where the key allows."""
-        tool, context = self.tool.contract, self.context
-        if wire_key and self._unkeyed:
-            keyed = self._unkeyed.with_key(tool["idempotency"], wire_key)
-            if keyed is not None:
-                return keyed
-        request = build_request(tool, self.arguments, context, self.base_url, wire_key)
-        if wire_key is None:
-            self._unkeyed = request
-        return request
-
-    async def send(
-        self, request: Request, authorization: Authorization, timeout: float
-    ) -> Attempt:
-        entry: AttemptRecord = {"delivery": "unknown"}  # as it stays if we are stopped
-        self.record["attempts"].append(entry)
-        started = time.monotonic()
-        api, tool = self.session.shared.api, self.tool.contract
-        await api.warm_up()
-        sent = await api.exchange(
-            tool, request, authorization, time.monotonic() + timeout
-        )
-        result: Result[Any] = (
-            sent.answer
-            if isinstance(sent.answer, dict)
-            else read_success(
-                tool,
-                self.arguments,
-                request.url,
-                sent.answer,
-                authorization.redactor,
-                {},
-            )
-        )
-        attempt = Attempt(result, sent.delivery, sent.status, sent.retry_after)
-        entry["delivery"] = attempt.delivery
-        if attempt.status is not None:
-            entry["status"] = attempt.status
-        entry["duration_ms"] = milliseconds_since(started)
-        return attempt
-
+    @property
     def masked_arguments(self) -> JsonObject:
         if not self.tool.has_sensitive:
             return self.arguments
-        if not self._fault:
-            return mask_sensitive(self.tool.contract, self.arguments)
-        # In a faulty call, a secret may be misnamed or misshapen.
-        plain = {
-            source.get("argument")
-            for source in self.tool.contract["request"]["inputs"]
-            if not any(member.get("sensitive") for member in all_members([source]))
-        }
-        return {k: v if k in plain else MASK for k, v in self.arguments.items()}
+        return mask_sensitive(self.tool.contract, self.arguments)
 
-    def _masked_context(self) -> JsonObject:
-        members = list(all_members(self.tool.contract["request"]["inputs"]))
-        hidden = {
-            inner.get("context")
-            for member in members
-            if member.get("sensitive")
-            for inner in all_members([member])
-        }
-        return {
-            name: MASK if name in hidden else value
-            for name, value in self.context.items()
-        }
+    @property
+    def masked_context(self) -> JsonObject:
+        return masked_context(self.tool, self.context)
+
+    def but(self, **changes: Any) -> "Call":
+        """`_replace`, at a third of the cost."""
+        values = list(self)
+        for name, value in changes.items():
+            values[_POSITIONS[name]] = value
+        return tuple.__new__(Call, values)
+
+    def afresh(self, deadline: float, waited: float, consent: Consent | None) -> "Call":
+        """The call as it was once identified, with all that guards found forgotten."""
+        known: Any = self[: _POSITIONS["resends"]]
+        changes: Any = {"deadline": deadline, "waited": waited, "consent": consent}
+        if not self.tool.computes:
+            changes["contract"], changes["request"] = self.contract, self.request
+            changes["request_hash"] = self.request_hash
+        return Call(*known).but(**changes)
+
+    def build(self, contract: ToolContract, wire_key: str | None = None) -> Request:
+        values = self.arguments, self.context
+        return build_request(contract, *values, self.base_url, wire_key)
+
+    def deadline_leaving(self, seconds: float) -> float:
+        return max(self.deadline, time.monotonic() + seconds)
+
+    async def in_ledger(
+        self, job: Job[T], take_back: Callable[[], None] | None = None
+    ) -> T:
+        shared, deadline = self.session.shared, self.deadline_leaving(GRACE)
+        return await shared.ledger.run(shared.effects, job, deadline, take_back)
 
 
-def abridged(arguments: JsonObject) -> JsonObject:
-    """A copy of bounded size: the trail is no store for uploaded files."""
-    room = _MOST_VALUES
+_POSITIONS = {name: index for index, name in enumerate(Call._fields)}
 
-    def cut(value: Any, depth: int) -> Any:
-        nonlocal room
-        room -= 1
-        if isinstance(value, str):
-            return shorten(value, _LONGEST_TEXT)
-        if not isinstance(value, dict | list):
-            return value
-        if depth > _DEEPEST:
-            return "…"
-        if isinstance(value, list):
-            items = [cut(item, depth + 1) for item in value if room > 0]
-            return items if len(items) == len(value) else [*items, "…"]
-        members = {
-            shorten(key, _LONGEST_TEXT): cut(inner, depth + 1)
-            for key, inner in value.items()
-            if room > 0
-        }
-        return members if len(members) == len(value) else members | {"…": "…"}
 
-    copy: JsonObject = cut(arguments, 0)
-    return copy
+class Refusal(NamedTuple):
+    """A guard's no. An earlier call of the same write may still outrank it."""
+
+    failure: Failure
+
+
+class Question(NamedTuple):
+    """The call can go on once the approver has said yes."""
+
+    call: Call
+
+
+class Recorded(NamedTuple):
+    """A result whose record is in the ledger already."""
+
+    result: Result[Any]
+    record: TrailRecord
+
+
+End: TypeAlias = Result[Any] | Recorded
+Next: TypeAlias = Call | End | Refusal | Question
+
+
+def masked_context(tool: Tool, context: JsonObject) -> JsonObject:
+    if not tool.has_sensitive:
+        return context
+    return {k: MASK if k in tool.hidden_context else v for k, v in context.items()}
+
+
+def pauses(deadline: float) -> Iterator[float]:
+    """How long to sleep between looks at something that another call holds."""
+    pause = 0.005
+    while (left := deadline - time.monotonic()) > 0:
+        yield min(pause, left)
+        pause = min(2 * pause, 0.05)

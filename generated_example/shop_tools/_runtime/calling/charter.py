@@ -3,39 +3,172 @@
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
-from .. import providers
-from ..contract import FORMAT, Contracts, JsonObject, ToolContract
-from ..contract.members import all_members
-from ..guards.arguments import ArgumentChecker
+from .. import phrases, providers
+from ..arguments.checker import ArgumentChecker
+from ..contract import (
+    FORMAT,
+    After,
+    Contracts,
+    Input,
+    JsonObject,
+    Lookup,
+    Member,
+    OwnRead,
+    Schema,
+    ToolContract,
+    limits_of,
+)
+from ..contract.members import all_members, inputs_of
+from ..contract.paths import resolve
+from ..contract.schema_paths import Names
+from ..ledger.identity import digest, route_of
 from ..results import ConfigurationError
-from ..writes.identity import digest, route_of
+
+_UNBOUNDED = 2**62
+
+
+class Read:
+    """A lookup or a confirmation, as the tool that the HTTP step expects."""
+
+    def __init__(self, name: str, read: OwnRead, is_sensitive: bool) -> None:
+        self.name = name
+        self.arguments = read["arguments"]
+        request = read["request"].copy()
+        if is_sensitive:  # its arguments may come from the tool's, and get into a log
+            request["inputs"] = [
+                source | {"sensitive": True} if "argument" in source else source
+                for source in request["inputs"]
+            ]
+        self.contract: ToolContract = {
+            "name": name,
+            "level": "read",
+            "does": "",
+            "not_for": [],
+            "description": "",
+            "input_schema": read["input_schema"],
+            "request": request,
+            "output": {
+                "keep": True,
+                "meanings": {},
+                "schema": {},
+                "max_items": _UNBOUNDED,
+                "max_bytes": _UNBOUNDED,
+            },
+            "errors": {},
+            "timeout": 0,
+        }
+        if paging := cast(Lookup, read).get("paging"):
+            self.contract["output"]["paging"] = paging
+        self.checker = ArgumentChecker(self.contract)
 
 
 class Tool:
-    def __init__(self, contract: ToolContract) -> None:
+    def __init__(self, contract: ToolContract, charter: "Charter") -> None:
         self.contract = contract
         self.name = contract["name"]
+        self.is_write = contract["level"] == "write"
         self.checker = ArgumentChecker(contract)
-        members = list(all_members(contract["request"]["inputs"]))
-        self.context_names = [m["context"] for m in members if "context" in m]
-        self.has_sensitive = any(member.get("sensitive") for member in members)
+        self.limits = limits_of(contract)
+        self._charter = charter
+        self._reads: dict[str, OwnRead] = dict(contract.get("lookups", {}))
+        if "idempotency" in contract and "confirm" in contract["idempotency"]:
+            self._reads[""] = contract["idempotency"]["confirm"]
+        own = list(all_members(inputs_of(contract)))
+        read = (i for each in self._reads.values() for i in each["request"]["inputs"])
+        self._members = [*own, *all_members(read)]
+        self.has_sensitive = any(member.get("sensitive") for member in self._members)
+        self.computes = any("value" in each or "filename" in each for each in own)
+        self.sent_context = _context_of(own)
+        variables = contract.get("variables", {})
+        needed = [*_context_of(self._members), *variables.get("context", ())]
+        self.needed_context = list(dict.fromkeys(needed))
+        self.context_names = list(
+            dict.fromkeys([*needed, *variables.get("optional_context", ())])
+        )
 
     @cached_property
     def version(self) -> str:
-        """Changes with any word of the contract."""
-        return digest(self.contract)
+        """Changes with any word of the contract that bears on a call."""
+        bearing: JsonObject = {**self.contract, "request": {**self.contract["request"]}}
+        bearing.pop("examples", None)
+        # The first release lacked this key, and its approvals must still hold.
+        bearing["request"]["inputs"] = [
+            {key: value for key, value in source.items() if key != "nullable"}
+            for source in self.contract["request"]["inputs"]
+        ]
+        return digest(bearing)
 
     @cached_property
     def route(self) -> str:
         return route_of(self.contract)
 
+    @cached_property
+    def identity(self) -> list[Names] | None:
+        paths = self.contract["idempotency"].get("identity")
+        return None if paths is None else [self.keys_of(path) for path in paths]
+
+    @cached_property
+    def conditions(self) -> list[tuple[Names, Schema]]:
+        approval = self.contract.get("approval")
+        unless = approval.get("unless") if isinstance(approval, dict) else None
+        found = unless.items() if isinstance(unless, dict) else ()
+        return [(self.keys_of(path), schema) for path, schema in found]
+
+    @cached_property
+    def inputs_by_argument(self) -> dict[str, Input]:
+        inputs = self.contract["request"]["inputs"]
+        return {source["argument"]: source for source in inputs if "argument" in source}
+
+    @cached_property
+    def hidden_context(self) -> set[str]:
+        sensitive = (member for member in self._members if member.get("sensitive"))
+        return set(_context_of(list(all_members(sensitive))))
+
+    @cached_property
+    def lookups(self) -> dict[str, Read]:
+        named = ((name, read) for name, read in self._reads.items() if name)
+        return {name: Read(name, read, self.has_sensitive) for name, read in named}
+
+    @cached_property
+    def confirmation(self) -> Read | None:
+        read = self._reads.get("")
+        return None if read is None else Read("confirm", read, self.has_sensitive)
+
+    @property
+    def own_reads(self) -> list[Read]:
+        return [*self.lookups.values(), *filter(None, [self.confirmation])]
+
+    @cached_property
+    def undone_by(self) -> "Tool | None":
+        reversible = self.contract.get("reversible")
+        name = reversible["by"] if isinstance(reversible, dict) else ""
+        return self._charter.tools.get(name)
+
+    @cached_property
+    def undoes(self) -> list["Tool"]:
+        return [tool for tool in self._charter.tools.values() if tool.undone_by is self]
+
+    @cached_property
+    def prepares(self) -> list[After]:
+        """The `after` of each write that needs a call of this tool first."""
+        afters = (tool.contract.get("after") for tool in self._charter.tools.values())
+        return [after for after in afters if after and after["tool"] == self.name]
+
+    def keys_of(self, path: str) -> Names:
+        return resolve(path, self.contract["input_schema"])
+
 
 class Charter:
     def __init__(self, contracts: Contracts) -> None:
         self.contracts = contracts
-        self.tools = {tool["name"]: Tool(tool) for tool in contracts["tools"]}
+        self.tools = {tool["name"]: Tool(tool, self) for tool in contracts["tools"]}
+        self.phrases = phrases.catalogue(
+            contracts.get("language", "en"),
+            contracts.get("phrases"),
+            contracts.get("edition", 1),
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -49,8 +182,19 @@ class Charter:
             raise ConfigurationError(message) from error
         raise ConfigurationError(f"{path} is not in format {FORMAT}. {remedy}")
 
+    @cached_property
+    def longest_window(self) -> float:
+        writes = (tool.contract for tool in self.tools.values() if tool.is_write)
+        return max((write["idempotency"]["window"] for write in writes), default=0.0)
+
     def definitions(
-        self, provider: providers.Provider, *, strict: bool = False
+        self, provider: providers.Provider, *, strict: bool = False, prefix: str = ""
     ) -> list[JsonObject]:
         """The tool definitions to give a model. This needs no credential."""
-        return providers.definitions(self.contracts["tools"], provider, strict=strict)
+        with phrases.speaking(self.phrases):
+            tools = self.contracts["tools"]
+            return providers.definitions(tools, provider, strict=strict, prefix=prefix)
+
+
+def _context_of(members: list[Member]) -> list[str]:
+    return [member["context"] for member in members if "context" in member]

@@ -1,28 +1,46 @@
 """Who is calling, with which tools, and what all views of a client share."""
 
-import math
-import os
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypedDict
 
-from ..contract import ToolContract
+from ..contract import JsonObject, Level, ToolContract
 from ..effects import Effects
-from ..guards.approval import Approver
-from ..guards.context import check_context
 from ..http.api import Api
-from ..http.auth.credentials import Auth, Credentials
-from ..http.request.building import check_base_url
+from ..http.auth.credentials import Auth, Credentials, RefreshHook
 from ..ledger.store import Ledger
 from ..results import ConfigurationError
 from ..text import nearest
-from ..trail.record import RecordHook
+from ..trail.events import Events
+from ..trail.record import ApprovalRequest, RecordHook
 from .charter import Charter
+from .context import check_context
+from .settings import hook, label
+
+
+class GuardRequest(TypedDict):
+    """A call that is about to be sent."""
+
+    package: str
+    tool: str
+    level: Level
+    principal: str | None
+    scope: str | None
+    context: JsonObject
+    arguments: JsonObject  # as the model gave them
+    request: JsonObject  # method, url, headers and body
+
+
+Approver: TypeAlias = Callable[[ApprovalRequest], bool | Awaitable[bool]]
+Guard: TypeAlias = Callable[[GuardRequest], str | Awaitable[str | None] | None]
+Clock: TypeAlias = Callable[[], datetime]
 
 
 @dataclass
-class Question:
+class Asking:
     """An approver is being asked. Identical calls wait for the same answer."""
 
     refused: bool = False
@@ -34,11 +52,17 @@ class Shared:
     effects: Effects
     api: Api
     ledger: Ledger
+    events: Events
+    base_url: str | None  # the host's own
     base_urls: Mapping[str, str]  # by tool
     timeout: float | None
     approval_ttl: float
     on_record: RecordHook | None
-    questions: dict[object, Question] = field(default_factory=dict)
+    keep_results: bool
+    clock: Clock | None
+    guards: tuple[Guard, ...]
+    uses_environment: bool
+    asking: dict[object, Asking] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,9 +72,12 @@ class Session:
     principal: str | None = None
     scope: str | None = None
     auth: Auth | None = field(default=None, repr=False)
+    has_own_auth: bool = False  # a view's, and not the service's
+    on_refresh: RefreshHook | None = None
     inherited: Credentials | None = None  # so that a view does not read them again
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
     approver: Approver | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)  # by an overlay's example
 
     @property
     def package(self) -> str:
@@ -60,28 +87,41 @@ class Session:
     def credentials(self) -> Credentials:
         """Raises ConfigurationError unless this session has all that calls need."""
         charter = self.shared.charter
+        lacks_own = self.has_own_auth and not self.auth
         credentials = self.inherited or Credentials(
-            charter.contracts["auth"], self.auth
+            charter.contracts["auth"],
+            self.auth,
+            on_refresh=self.on_refresh,
+            from_environment=self.shared.uses_environment and not lacks_own,
         )
-        for name, tool in self.tools.items():
+        for name in self.tools:
             if charter.tools[name].context_names:
-                check_context(tool, self.context)
+                check_context(charter.tools[name], self.context)
         return credentials
 
     def checked(self) -> Self:
         _ = self.credentials
         return self
 
+    def warn_of_rotation(self) -> None:
+        writes = (tool["level"] == "write" for tool in self.tools.values())
+        if self.principal is None and self.credentials.rotates and any(writes):
+            warnings.warn(
+                "The credential can rotate, but there is no principal=. The credential "
+                "then identifies the caller, so a new token forgets which writes were "
+                "sent and starts a fresh limit. Pass principal=.",
+                stacklevel=3,
+            )
+
     def changed(
         self,
         *,
-        principal: str | None,
-        scope: str | None,
-        auth: Auth | None,
-        context: Mapping[str, Any] | None,
-        approver: Approver | None,
-        only: Iterable[str] | None,
-        reads_only: bool,
+        principal: str | None = None,
+        scope: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        approver: Approver | None = None,
+        only: Iterable[str] | None = None,
+        reads_only: bool = False,
     ) -> Self:
         """A session that keeps whatever is not given."""
         if context is not None and not isinstance(context, Mapping):
@@ -91,10 +131,35 @@ class Session:
             tools=self._narrowed(only, reads_only),
             principal=label("principal", principal) or self.principal,
             scope=label("scope", scope) or self.scope,
-            auth=self.auth if auth is None else auth,
             context={**self.context, **(context or {})},
-            inherited=vars(self).get("credentials") if auth is None else None,
+            inherited=vars(self).get("credentials", self.inherited),
             approver=self.approver if approver is None else hook("approver", approver),
+        )
+
+    def acting_for(
+        self,
+        principal: str | None,
+        scope: str | None,
+        context: Mapping[str, Any],
+        tool: str,
+    ) -> Self:
+        """An operator's session, standing in for the caller of an earlier write."""
+        return replace(
+            self,
+            tools={tool: self.shared.charter.tools[tool].contract},
+            principal=principal,
+            scope=scope,
+            context=context,
+            inherited=vars(self).get("credentials", self.inherited),
+        ).checked()
+
+    def with_own_auth(self, auth: Auth | None, on_refresh: RefreshHook | None) -> Self:
+        return replace(
+            self,
+            auth=auth,
+            has_own_auth=True,
+            on_refresh=hook("on_refresh", on_refresh),
+            inherited=None,
         )
 
     def _narrowed(
@@ -115,45 +180,3 @@ class Session:
             for name, tool in self.tools.items()
             if name in wanted and (tool["level"] == "read" or not reads_only)
         }
-
-
-def from_environment(package: str, setting: str) -> str | None:
-    return os.environ.get(f"{package}_{setting}".upper()) or None
-
-
-def base_urls(charter: Charter, given: str | None) -> dict[str, str]:
-    """The host's address outranks an operation's own, so nothing escapes a sandbox."""
-    package = charter.contracts["package"]
-    if given is None:
-        given = from_environment(package, "base_url")
-    if given is not None:
-        return dict.fromkeys(charter.tools, check_base_url(given))
-    urls = {}
-    for name, tool in charter.tools.items():
-        url = tool.contract["request"].get("base_url")
-        if not (url := url or charter.contracts.get("base_url")):
-            raise ConfigurationError(
-                "The spec names no server. Pass base_url=, or set "
-                f"{package.upper()}_BASE_URL."
-            )
-        urls[name] = check_base_url(url)
-    return urls
-
-
-def label(name: str, value: object) -> str | None:
-    """An empty label is refused: it is how different users end up as one."""
-    if value is None or (isinstance(value, str) and value):
-        return value
-    raise ConfigurationError(f"{name} must be a non-empty string, not {value!r}.")
-
-
-def seconds(name: str, value: object) -> float:
-    if isinstance(value, int | float) and value is not True and 0 < value < math.inf:
-        return float(value)
-    raise ConfigurationError(f"{name} must be a positive number of seconds: {value!r}.")
-
-
-def hook(name: str, value: Any) -> Any:
-    if value is None or callable(value):
-        return value
-    raise ConfigurationError(f"{name} must be a function, not {value!r}.")

@@ -6,18 +6,22 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
+from types import ModuleType
 from typing import Any
 
 from ..calling.charter import Charter
-from ..clients import RETENTION, AsyncClient, SyncClient, open_ledger
+from ..clients import AsyncClient, SyncClient, operator_for
 from ..ledger.database import LedgerError
-from ..operator.operator import Operator, OperatorError
+from ..operator import OperatorError
 from ..results import ConfigurationError
 from ..text import printable
-from . import display
+from . import display, terminal
+from .controls import Controls
 from .parser import parse
 
 _CLIENT_FLAGS = ("base_url", "ledger", "principal", "scope", "timeout")
+_INTEGRATIONS = {"mcp": "MCP server", "console": "console", "testing": "fake API"}
 
 
 def main(
@@ -25,19 +29,24 @@ def main(
     async_tools: type[AsyncClient],
     argv: Sequence[str] | None = None,
 ) -> int:
-    """0: done. 1: the call failed or the id is not open. 2: unusable input."""
+    """0: done. 1: the call failed or the id is not open. 2: unusable input.
+
+    3 is for a `wait` that got no answer.
+    """
     charter = tools._charter
     options, rest = parse(charter.contracts["package"], argv)
     try:
         if options.command == "mcp":
-            return _mcp(async_tools, options, rest)
-        display.use_any_encoding()
+            return _serve("mcp", async_tools, options, rest)
+        if options.command == "console":
+            return _serve("console", tools, options, rest)
+        terminal.use_any_encoding()
         if options.command == "list":
             status = _list(charter, options)
         elif options.command == "call":
             status = _call(tools, options)
         else:
-            status = _operate(charter, options)
+            status = _control(tools, options)
         sys.stdout.flush()
         return status
     except (ConfigurationError, LedgerError, OperatorError) as error:
@@ -52,7 +61,7 @@ def main(
 
 def _list(charter: Charter, options: argparse.Namespace) -> int:
     if options.json:
-        display.json_value(charter.definitions("mcp"), indent=2)
+        terminal.json_value(charter.definitions("mcp"), indent=2)
     else:
         display.tools(charter.contracts["tools"])
     return 0
@@ -67,83 +76,56 @@ def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
     only = [
         name
         for name, tool in tools._charter.tools.items()
-        if name == options.name or keywords["context"].keys() >= {*tool.context_names}
+        if name == options.name or keywords["context"].keys() >= {*tool.needed_context}
     ]
     with tools(**keywords, only=only) as client:
         key = options.idempotency_key
         result = client.call(options.name, arguments, idempotency_key=key)
-        display.json_value(result, indent=2)
+        terminal.json_value(result, indent=2)
     return 0 if result["ok"] else 1
 
 
-def _mcp(tools: type[AsyncClient], options: argparse.Namespace, rest: list[str]) -> int:
-    name = f"{__name__.rpartition('.')[0]}.integrations.mcp"
-    try:
-        server = importlib.import_module(name)
-    except ImportError as error:
-        if error.name and name.startswith(error.name):
-            raise ConfigurationError(
-                "This package has no MCP server. Add mcp to `integrations` in the "
-                "overlay and regenerate."
-            ) from error
-        raise ConfigurationError(str(error)) from error
-    flags = _client_keywords(options)
-    status: int = server.main(lambda **keywords: tools(**flags | keywords), rest)
+def _control(tools: type[SyncClient], options: argparse.Namespace) -> int:
+    ledger = getattr(options, "ledger", None)
+    with ExitStack() as stack:
+        operator, name = stack.enter_context(operator_for(tools._charter, ledger))
+        if options.command in ("undo", "reconcile"):  # only these call the API
+            # Each write brings the principal and context that it was made with.
+            client = tools(**_client_keywords(options), per_user=True)
+            stack.enter_context(client).view(only=[])  # raises if it has no credential
+            operator = client.operator
+        status: int = getattr(Controls(operator, options, name), options.command)()
+        return status
+
+
+def _serve(
+    name: str,
+    tools: type[SyncClient | AsyncClient],
+    options: argparse.Namespace,
+    rest: list[str],
+) -> int:
+    server, flags = _integration(name), _client_keywords(options)
+
+    def make_tools(fake: bool = False, **keywords: Any) -> Any:
+        if fake:
+            return _integration("testing").fake_client(tools, **flags | keywords)
+        return tools(**flags | keywords)
+
+    status: int = server.main(make_tools, rest)
     return status
 
 
-def _operate(charter: Charter, options: argparse.Namespace) -> int:
-    ledger = open_ledger(charter, getattr(options, "ledger", None), RETENTION)
-    operator = Operator(ledger, charter.contracts["package"])
+def _integration(name: str) -> ModuleType:
+    module = f"{__name__.rpartition('.')[0]}.integrations.{name}"
     try:
-        match options.command:
-            case "approvals":
-                display.approvals(operator.approvals(), options.json, ledger.name)
-            case "approve":
-                display.decision(
-                    "Approved", operator.approve(options.id, by=options.by)
-                )
-            case "deny":
-                display.decision("Denied", operator.deny(options.id, by=options.by))
-            case "resolve":
-                _resolve(operator, options, ledger.name)
-            case _:
-                _trace(operator, options, ledger.name)
-    finally:
-        ledger.close()
-    return 0
-
-
-def _resolve(operator: Operator, options: argparse.Namespace, ledger: str) -> None:
-    if options.id is None and options.happened is None:
-        display.unresolved(operator.unresolved(), options.json, ledger)
-    elif options.id is None or options.happened is None:
-        raise ConfigurationError(
-            "Look at the API, then run `resolve ID --happened` or `resolve ID "
-            "--not-happened`. `resolve` alone lists the ids."
-        )
-    else:
-        operator.resolve(options.id, happened=options.happened, by=options.by)
-        repeat = "is now a replay" if options.happened else "can now be sent"
-        print(f"Resolved {printable(options.id)}. The same call {repeat}.")
-
-
-def _trace(operator: Operator, options: argparse.Namespace, ledger: str) -> None:
-    limit = options.limit
-    if limit is None and not options.json:
-        limit = 100
-    records = operator.trace(
-        tool=options.tool,
-        principal=getattr(options, "principal", None),
-        scope=getattr(options, "scope", None),
-        outcome=options.outcome,
-        operation_id=options.operation,
-        since=options.since,
-        limit=limit,
-    )
-    display.trail(records, options.json, ledger)
-    if options.limit is None and len(records) == limit:
-        print(f"These are the newest {limit}. --limit shows more.", file=sys.stderr)
+        return importlib.import_module(module)
+    except ImportError as error:
+        if error.name and module.startswith(error.name):
+            raise ConfigurationError(
+                f"This package has no {_INTEGRATIONS[name]}. Add {name} to "
+                "`integrations` in the overlay and regenerate."
+            ) from error
+        raise ConfigurationError(str(error)) from error
 
 
 def _client_keywords(options: argparse.Namespace) -> dict[str, Any]:

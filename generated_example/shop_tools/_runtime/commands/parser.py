@@ -6,19 +6,23 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from ..text import printable
+from ..version import runtime_version
 
+SERVERS = ("mcp", "console")  # each has flags and help of its own
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def parse(
     package: str, argv: Sequence[str] | None
 ) -> tuple[argparse.Namespace, list[str]]:
-    """The options, and the arguments that are left for the MCP server."""
+    """The options, and the arguments that are left for a server to read."""
     options, rest = _parser(package).parse_known_args(argv)
     # Before Python 3.12, argparse misses an optional positional that follows a flag.
     if options.command == "call" and options.arguments is None and rest:
         options.arguments = None if rest[0].startswith("--") else rest.pop(0)
-    if rest and options.command != "mcp":
+    while options.command == "resolve" and rest and not rest[0].startswith("-"):
+        options.ids.append(rest.pop(0))
+    if rest and options.command not in SERVERS:
         options.refuse(f"unrecognized arguments: {printable(' '.join(rest))}")
     return options, rest
 
@@ -46,6 +50,8 @@ def _parser(package: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=f"python -m {package}", parents=[ledger, who, api], allow_abbrev=False
     )
+    version = f"{package} runtime {runtime_version()}"
+    parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(
@@ -57,7 +63,7 @@ def _parser(package: str) -> argparse.ArgumentParser:
             description=summary,
             parents=parents,
             allow_abbrev=False,
-            add_help=name != "mcp",  # the server has its own
+            add_help=name not in SERVERS,
         )
         added.set_defaults(refuse=added.error)  # which shows this command's usage
         return added
@@ -71,15 +77,29 @@ def _parser(package: str) -> argparse.ArgumentParser:
     call.add_argument("--idempotency-key", metavar="KEY")
 
     command("mcp", "Serve the tools over MCP.", ledger, who, api)
+    command("console", "Serve the web console.", ledger, api)
 
     waiting = command("approvals", "Show the calls that wait for a person.", ledger)
+    waiting.add_argument(
+        "--approved", action="store_true", help="those approved and not yet used"
+    )
     approve = command("approve", "Let a waiting call run once.", ledger)
-    deny = command("deny", "Refuse a waiting call.", ledger)
-    for decision in (approve, deny):
-        decision.add_argument("id")
+    deny = command("deny", "Refuse a waiting call. The model is told why.", ledger)
+    wait = command("wait", "Wait until a call is approved or denied.", ledger)
+    wait.epilog = "Exit status: 0 approved, 1 denied, 3 not answered in time."
+    wait.add_argument("--timeout", type=_seconds, metavar="SECONDS")
+    show = command("show", "Show an approval, an operation or a record whole.", ledger)
+
+    pause = command("pause", "Stop writes, in every process.", ledger)
+    resume = command("resume", "Let paused writes go on.", ledger)
+    for switch in (pause, resume):
+        switch.add_argument("tool", nargs="?", help="one write tool; without it, all")
+    pauses = command("pauses", "Show what is paused.", ledger)
 
     resolve = command("resolve", "List or settle writes of unknown outcome.", ledger)
-    resolve.add_argument("id", nargs="?", help="without it, list them")
+    resolve.add_argument("ids", nargs="*", metavar="ID", help="without any, list them")
+    resolve.add_argument("--all", action="store_true", help="settle all that it lists")
+    resolve.add_argument("--tool", help="list, or settle with --all, only this tool's")
     finding = resolve.add_mutually_exclusive_group()
     for flag, value, meaning in (
         ("--happened", True, "it took effect: a repeat is a replay"),
@@ -88,19 +108,37 @@ def _parser(package: str) -> argparse.ArgumentParser:
         finding.add_argument(
             flag, dest="happened", action="store_const", const=value, help=meaning
         )
+    reconcile = command(
+        "reconcile", "Ask the API about writes of unknown outcome.", ledger, api
+    )
+    undo = command("undo", "Reverse a write with the tool that undoes it.", ledger, api)
+    undo.add_argument("id", help="of the operation, as `trace --full` shows it")
 
     trace = command("trace", "Show the trail of calls.", ledger, who)
     trace.add_argument("--tool")
     trace.add_argument("--outcome", help="ok, replayed, an error code, …")
     trace.add_argument("--operation", metavar="ID")
     trace.add_argument("--since", type=_moment, help="an age like 2h, or an ISO time")
+    trace.add_argument("--before", metavar="ID", help="only records older than this")
     trace.add_argument("--limit", type=int, help="the newest N (a table shows 100)")
 
-    for signed in (approve, deny, resolve):
-        signed.add_argument("--by", help="your name in the trail (default: your login)")
-    for report in (waiting, resolve, trace):
+    for about_one in (approve, deny, wait, show):
+        about_one.add_argument("id")
+    for act in (approve, deny, pause, resume, resolve, reconcile, undo):
+        act.add_argument("--by", help="your name in the trail (default: your login)")
+        if act is not reconcile:
+            act.add_argument("--reason", metavar="TEXT", help="why, for the trail")
+    for report in (waiting, show, pauses, resolve, reconcile, trace):
         report.add_argument("--json", action="store_true", help="print JSON Lines")
+    for report in (waiting, resolve, trace):
+        report.add_argument("--full", action="store_true", help="shorten nothing")
     return parser
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d{1,9}(\.\d+)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+    return float(text)
 
 
 def _moment(text: str) -> datetime:

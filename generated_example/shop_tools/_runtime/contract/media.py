@@ -6,8 +6,10 @@ import re
 FORM = "application/x-www-form-urlencoded"
 BYTES = "application/octet-stream"
 EVENTS = "text/event-stream"
+JSON_PATCH = "application/json-patch+json"
 _LINES = re.compile(r".*[/+](x-)?(jsonl|ndjson|json-?lines|json-seq)|.*/stream\+json")
 _JSON = re.compile(r".*[/+](x-)?json|.*/x-amz-json-.*")
+_TEXT = re.compile(r"text/.*|.*(xml|yaml|graphql|javascript|sql|csv|urlencoded)")
 _CHARSET = re.compile(r";\s*charset\s*=\s*\"?([^\s;\"]*)\"?", re.IGNORECASE)
 # Every call asks about the same few types.
 _remembered = functools.lru_cache(maxsize=64)
@@ -26,6 +28,15 @@ def is_json_lines(media_type: str) -> bool:
 @_remembered
 def is_json(media_type: str) -> bool:
     return _JSON.fullmatch(essence(media_type)) is not None
+
+
+def is_stream(media_type: str) -> bool:
+    return essence(media_type) == EVENTS or is_json_lines(media_type)
+
+
+@_remembered
+def is_text(media_type: str) -> bool:
+    return _TEXT.fullmatch(essence(media_type)) is not None
 
 
 def is_multipart(media_type: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from .terms import ToolContract
 from .wire import Member
 
 
@@ -10,6 +11,11 @@ def all_members(members: Iterable[Member]) -> Iterator[Member]:
         yield member
         if "members" in member:
             yield from all_members(member["members"])
+
+
+def inputs_of(tool: ToolContract) -> list[Member]:
+    """Those that are sent, and those that only expressions read."""
+    return [*tool["request"]["inputs"], *tool.get("extra_inputs", ())]
 
 
 def always_sent(member: Member) -> bool:

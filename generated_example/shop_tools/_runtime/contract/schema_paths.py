@@ -30,9 +30,9 @@ def follow(names: Names, root: Schema) -> tuple[str, list[Any]]:
     for name in names:
         holders = forms(schemas, root)
         declared = [
-            (_map(form, "properties")[name], brackets)
+            (properties(form)[name], brackets)
             for form, brackets in holders
-            if name in _map(form, "properties")
+            if name in properties(form)
         ] or [
             (form["additionalProperties"], brackets)
             for form, brackets in holders
@@ -55,6 +55,10 @@ def kept(keep: Keep, names: Names = ()) -> Iterator[Names]:
 
 def without_brackets(path: str) -> str:
     return path.replace("[]", "").removeprefix(".")
+
+
+def properties(schema: Schema) -> dict[str, Any]:
+    return _map(schema, "properties")
 
 
 def _map(schema: Schema, keyword: str) -> dict[str, Any]:

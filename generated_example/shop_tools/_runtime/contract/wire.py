@@ -54,12 +54,15 @@ class Input(Member):
     media_type: NotRequired[str]  # a `content` parameter, or a form or multipart field
     binary: NotRequired[bool]  # base64 text (or a list of it), sent as its bytes
     slashes: NotRequired[bool]  # a path value may span segments
+    nullable: NotRequired[bool]  # the spec allows null, which stands for left out
+    formerly: NotRequired[str]  # an earlier spelling of `argument`, still accepted
     filename: NotRequired[Expression]  # the call path turns it into `upload_name`
     upload_name: NotRequired[str | list[str]]  # never stored; a list names each file
 
 
 class Body(TypedDict):
-    media_type: str
+    media_type: str  # for a file, this may be a list or a range
+    list_media_type: NotRequired[str]  # instead, when the body is a list
     required: bool  # if so, an object body is sent even with no property
 
 

@@ -6,25 +6,32 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 from urllib.parse import unquote_plus
 
-from ..contract import ToolContract, media
+from ..contract import Contracts, ToolContract, declared_error, media, methods
 from ..contract.members import all_members
 from ..effects import Effects
+from ..phrases import say
 from ..results import ConfigurationError, Failure, failure
 from ..text import shorten
-from . import redirects
+from . import redirects, settings
 from .auth.credentials import Authorization, Credentials, header_for
-from .auth.oauth import Tokens
+from .auth.endpoints import TokenEndpoints
+from .auth.tokens import Tokens
 from .redaction import Redactor, guard_logs, log_redactor
-from .reply.errors import no_reply, read_failure
+from .reply.errors import fields_of, no_reply, read_failure
 from .reply.receiving import Reply
 from .request import styles
 from .request.building import Request
 from .request.sendable import overlaps
-from .transport.connections import HttpClient, Message, connections_for
+from .transport.connections import connections_for
+from .transport.hosts_client import HttpClient
+from .transport.messages import Message
+from .transport.tls import ClientCert
+from .transport.watch import Progress
 
 Delivery: TypeAlias = Literal["not_sent", "refused", "succeeded", "unknown"]
 
-_TELL_THE_USER = "The host's credential is not working. Tell the user."
+# A gateway sends these when it gives up waiting, and the API may still be at work.
+_GAVE_UP = (408, 499)
 
 
 @dataclass(slots=True)
@@ -35,28 +42,48 @@ class Exchange:
     answer: Reply | Failure  # a failure's `retryable` and `effect` are a read's
     status: int | None = None
     retry_after: float | None = None
+    refusal: Reply | None = None  # the reply that a failure was read from
 
 
 class Api:
     """The connections and tokens that a client shares with all its views."""
 
-    def __init__(self, effects: Effects, http_client: HttpClient | None) -> None:
+    def __init__(
+        self,
+        effects: Effects,
+        http_client: HttpClient | None,
+        *,
+        token_url: str | None = None,
+        client_cert: ClientCert | None = None,
+        contracts: Contracts | None = None,
+    ) -> None:
         self._effects = effects
-        self._connections = connections_for(http_client, is_async=effects.is_async)
-        self._tokens = Tokens(effects, self._connections)
+        identity = settings.identity(client_cert, http_client, contracts)
+        tls = identity.context if identity else None
+        self._certificate = identity.fingerprint if identity else None
+        is_async = effects.is_async
+        self._connections = connections_for(http_client, tls, is_async=is_async)
+        # Where a redirect leads off the API, the certificate must not follow.
+        self._elsewhere = (
+            connections_for(None, None, is_async=is_async) if tls else self._connections
+        )
+        endpoints = TokenEndpoints(settings.token_url(token_url, contracts), contracts)
+        self._tokens = Tokens(effects, self._connections, endpoints)
         guard_logs()
 
     async def authorize(
         self, credentials: Credentials, base_url: str, timeout: float
     ) -> Authorization | Failure:
         try:
-            authorization = await credentials.authorization(self._effects, base_url)
+            authorization = await credentials.authorization(
+                self._effects, base_url, self._certificate
+            )
         except ConfigurationError as error:
-            return failure("unauthorized", str(error), _TELL_THE_USER)
+            return failure("unauthorized", str(error), say("credential.hint"))
         except Exception as error:  # noqa: BLE001 (the host's code may raise anything)
             # Not its text, which may hold a secret that nothing here could recognise.
-            message = f"The host's auth callable raised {type(error).__name__}."
-            return failure("unauthorized", message, _TELL_THE_USER)
+            message = say("credential.raised", error=type(error).__name__)
+            return failure("unauthorized", message, say("credential.hint"))
         if client := authorization.client:
             await self.warm_up()
             deadline = time.monotonic() + timeout
@@ -71,28 +98,46 @@ class Api:
         request: Request,
         authorization: Authorization,
         deadline: float,
+        progress: Progress | None = None,
     ) -> Exchange:
-        """Nothing leaves after `deadline`, which is on the monotonic clock."""
+        """Nothing leaves after `deadline`, which is on the monotonic clock.
+
+        `progress["delivery"]` is kept true throughout, for a call that is cancelled.
+        """
+        progress = {} if progress is None else progress
+        progress["delivery"] = "not_sent"
         if clash := _credential_clash(request, authorization):
             return Exchange("not_sent", clash)
         headers = {name.lower(): (name, value) for name, value in request.headers}
-        message = Message(request.method, request.url, headers, request.content)
+        once = _may_change_things(tool)
+        message = Message(
+            request.method, request.url, headers, request.content, once=once
+        )
         token = None
         if client := authorization.client:  # the wait for approval may have been long
             current = await self._tokens.get(authorization, client, deadline)
             if not isinstance(current, str):
                 return Exchange("not_sent", current)
             token = current
-        replies = await self._send(tool, message, authorization, token, deadline)
+        replies = await self._send(
+            tool, message, authorization, token, deadline, progress
+        )
+        sent = _outcome(tool, authorization, replies)
+        progress["delivery"] = sent.delivery
         if client and replies[0].status == 401:
             new = await self._tokens.get(authorization, client, deadline, token)
-            if isinstance(new, str):
-                replies = await self._send(tool, message, authorization, new, deadline)
-        return _outcome(tool, authorization, replies)
+            if isinstance(new, str) and (sent.delivery == "refused" or not once):
+                replies = await self._send(
+                    tool, message, authorization, new, deadline, progress
+                )
+                sent = _outcome(tool, authorization, replies)
+                progress["delivery"] = sent.delivery
+        return sent
 
     async def close(self) -> None:
         """A client that the host brought stays open. A later call connects anew."""
         await self._connections.close()
+        await self._elsewhere.close()
 
     async def warm_up(self) -> None:
         """Making the first client is not the API's time. Sending says if it fails."""
@@ -106,6 +151,7 @@ class Api:
         authorization: Authorization,
         token: str | None,
         deadline: float,
+        progress: Progress | None,
     ) -> list[Reply]:
         """The reply to `message`, then those to the redirects that were followed."""
         replies: list[Reply] = []
@@ -115,29 +161,39 @@ class Api:
             while True:
                 replies.append(reply := Reply(tool["output"]["max_items"]))
                 signed = _signed(message, authorization, token)
-                await self._connections.exchange(signed, reply, deadline)
+                connections = self._connections if message.for_api else self._elsewhere
+                await connections.exchange(signed, reply, deadline, progress)
                 onward = redirects.follow(
                     message, reply, authorization, is_write=is_write
                 )
                 if onward is None or len(replies) > redirects.MAX_REDIRECTS:
                     return replies
-                message = onward
+                message, progress = onward, None  # the first request has left
         finally:
             log_redactor.reset(previous)
+
+
+def _may_change_things(tool: ToolContract) -> bool:
+    """A prepare may leave a draft or a hold behind."""
+    if tool["level"] == "prepare":
+        return tool["request"]["method"] not in methods.SAFE
+    return tool["level"] == "write"
 
 
 def _for_logs(
     tool: ToolContract, message: Message, authorization: Authorization
 ) -> Redactor:
     """A host's own client logs each URL, which may hold a sensitive value."""
-    in_url = (
-        each
-        for each in tool["request"]["inputs"]
-        if each["location"] in ("path", "query", "querystring")
-    )
-    if not any(member.get("sensitive") for member in all_members(in_url)):
-        return authorization.redactor
-    return Redactor([*authorization.redactor.secrets, message.url])
+    for each in tool["request"]["inputs"]:
+        if each["location"] in ("path", "query", "querystring") and (
+            each.get("sensitive")
+            or (
+                "members" in each
+                and any(m.get("sensitive") for m in all_members([each]))
+            )
+        ):
+            return Redactor([*authorization.redactor.secrets, message.url])
+    return authorization.redactor
 
 
 def _signed(
@@ -157,7 +213,7 @@ def _signed(
             f"{'&' if '?' in url else '?'}{styles.escape(name)}={styles.escape(secret)}"
         )
     headers = message.headers | {name.lower(): (name, value) for name, value in added}
-    return Message(message.method, url, headers, message.content)
+    return Message(message.method, url, headers, message.content, once=message.once)
 
 
 def _credential_clash(request: Request, authorization: Authorization) -> Failure | None:
@@ -172,8 +228,10 @@ def _credential_clash(request: Request, authorization: Authorization) -> Failure
     ):
         for name, _ in credentials:
             if any(overlaps(unquote_plus(p.partition("=")[0]), name) for p in pairs):
-                message = f"The key {name} is the API's credential; leave it out."
-                result = failure("invalid_arguments", message, "Nothing was sent.")
+                message = say("credential.as_argument", name=name)
+                result = failure(
+                    "invalid_arguments", message, say("credential.as_argument.hint")
+                )
                 result["error"]["fields"] = [{"field": name, "message": message}]
                 return result
     return None
@@ -195,12 +253,23 @@ def _outcome(
         return Exchange("succeeded", reply, status)
     if location := status < 400 and reply.headers.get("location"):
         address = shorten(redactor.redact(location).partition("?")[0], 200)
-        message = f"The API redirected the call to {address}, which was not followed."
-        hint = "The API's address may have changed. Tell the user."
-        moved = failure("upstream_error", message, hint)
+        message = say("transport.redirected", address=address)
+        moved = failure("upstream_error", message, say("transport.redirected.hint"))
         moved["error"]["status"] = status
         # Even a 307 can come after the work is done, so it proves nothing.
-        return Exchange("unknown", moved, status)
-    failed = read_failure(tool["errors"], status, reply, redactor)
-    delivery: Delivery = "refused" if 400 <= status < 500 else "unknown"
-    return Exchange(delivery, failed, status, failed["error"].get("retry_after"))
+        return Exchange(_delivery(tool, status), moved, status)
+    failed = read_failure(tool["errors"], status, reply, redactor, fields_of(tool))
+    retry_after = failed["error"].get("retry_after")
+    return Exchange(_delivery(tool, status), failed, status, retry_after, reply)
+
+
+def _delivery(tool: ToolContract, status: int) -> Delivery:
+    """Of a request that was not a success. The overlay's word comes first."""
+    errors = tool["errors"]
+    # What `default` says of errors is no promise about a redirect.
+    is_covered = status >= 400 or str(status) in errors
+    if is_covered and (effect := declared_error(errors, status).get("effect")):
+        return "refused" if effect == "none" else "unknown"
+    if status in _GAVE_UP and _may_change_things(tool):
+        return "unknown"
+    return "refused" if 400 <= status < 500 else "unknown"

@@ -5,12 +5,12 @@ from urllib.parse import unquote_plus
 
 import httpx2
 
+from ..contract import methods
 from .auth.credentials import Authorization
 from .reply.receiving import Reply
-from .transport.connections import Message
+from .transport.messages import Message
 
 MAX_REDIRECTS = 5
-_SAFE = ("GET", "HEAD")
 
 
 def follow(
@@ -38,10 +38,12 @@ def follow(
     if (status in (302, 303) and sent.method not in ("HEAD", "QUERY")) or status == 303:
         headers = {k: v for k, v in sent.headers.items() if k != "content-type"}
         method = "HEAD" if sent.method == "HEAD" else "GET"
-        message = replace(message, method=method, headers=headers, content=None)
+        message = replace(
+            message, method=method, headers=headers, content=None, once=False
+        )
     if at_home:
         return message
-    if message.method not in _SAFE or authorization.redact(url) != url:
+    if message.method not in methods.BODILESS or authorization.redact(url) != url:
         return None
     headers = {k: v for k, v in sent.headers.items() if k == "accept"}
     return Message(message.method, url, headers, for_api=False)

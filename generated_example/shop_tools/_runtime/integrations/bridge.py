@@ -5,25 +5,25 @@ person's answer there, so the ledger alone decides whether a write is sent.
 """
 
 import asyncio
-import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
-from .. import providers
-from ..calling.call import Recording, abridged
-from ..calling.dispatch import recorded
-from ..calling.outcomes import approval_denied
-from ..clients import AsyncClient, SyncClient, pending_approval, session_of
+from .. import phrases, providers
+from ..clients import (
+    AsyncClient,
+    SyncClient,
+    answer_for_framework,
+    pending_approval,
+    session_of,
+)
 from ..contract import Schema, ToolContract
-from ..guards.approval import ApprovalRequest
-from ..operator.operator import OperatorError
-from ..results import ConfigurationError, Result
+from ..operator import OperatorError
+from ..results import Result
+from ..trail.record import ApprovalRequest
 
 Client: TypeAlias = SyncClient | AsyncClient
-
-_PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 @contextmanager
@@ -47,30 +47,31 @@ class Offer(NamedTuple):
     schema: Schema
 
 
-def offers(tools: Client, prefix: str) -> list[Offer]:
-    found = []
-    for contract in session_of(tools).checked().tools.values():
-        (definition,) = providers.definitions([contract], "openai-responses")
-        name, description = prefix + contract["name"], contract["description"]
-        if not _PORTABLE_NAME.fullmatch(name):
-            raise ConfigurationError(
-                f"With this prefix, providers refuse the name {name!r}. A name has at "
-                "most 64 letters, digits, `_` and `-`, and starts with a letter."
-            )
-        if prefix:  # descriptions and hints name other tools without it
-            description += f"\nAdd {prefix} to any tool name that this tool mentions."
-        found.append(Offer(contract, name, description, definition["parameters"]))
-    return found
+class Answer(NamedTuple):
+    approved: bool
+    reason: str | None = None
 
-
-def may_pause(contract: ToolContract) -> bool:
-    return contract["level"] == "write" and contract["approval"] != "never"
+    @classmethod
+    def of(cls, choice: object, reason: object = None) -> Self | None:
+        """Only a bool is an answer."""
+        text = reason.strip() if isinstance(reason, str) else ""
+        return cls(choice, text or None) if isinstance(choice, bool) else None
 
 
 @dataclass(frozen=True)
 class Bridge:
     tools: Client
     framework: str  # stands in the trail for the person who answered through it
+    prefix: str = ""
+
+    def offers(self) -> list[Offer]:
+        contracts = list(session_of(self.tools).checked().tools.values())
+        with in_own_language(self.tools):
+            described = providers.plain_definitions(contracts, self.prefix)
+        return [
+            Offer(contract, each["name"], each["description"], each["parameters"])
+            for contract, each in zip(contracts, described, strict=True)
+        ]
 
     def in_conversation(self, conversation: object) -> Self:
         """Take the scope from the conversation, unless the host has set one."""
@@ -79,27 +80,51 @@ class Bridge:
         return replace(self, tools=self.tools.view(scope=str(conversation)))
 
     async def call(
-        self, name: str, arguments: Any, idempotency_key: str | None = None
+        self,
+        name: str,
+        arguments: Any,
+        call_id: str | None,
+        idempotency_key: str | None = None,
     ) -> Result[Any]:
         tools = self.tools
+        keys = {"idempotency_key": idempotency_key, "call_id": call_id or None}
         if isinstance(tools, AsyncClient):
-            return await tools.call(name, arguments, idempotency_key=idempotency_key)
-        return await asyncio.to_thread(
-            tools.call, name, arguments, idempotency_key=idempotency_key
-        )
+            result = await tools.call(name, arguments, **keys)
+        else:
+            result = await asyncio.to_thread(tools.call, name, arguments, **keys)
+        if not self.prefix:
+            return result
+        with in_own_language(tools):
+            names = providers.Prefix(self.prefix, session_of(tools).tools.values())
+            return names.in_result(result, name)
 
     async def pending(
         self, name: str, arguments: Any, shown_for: str | None = None
     ) -> ApprovalRequest | None:
         """What a person must approve first. `shown_for` names the call that pauses."""
-        return await pending_approval(self.tools, name, arguments, shown_for=shown_for)
+        found = await pending_approval(self.tools, name, arguments, shown_for=shown_for)
+        return summary_first(found) if found else None
 
-    async def decide(self, approval_id: str, approved: bool) -> bool:
+    def waiting(self) -> list[ApprovalRequest]:
+        """This principal's requests that nobody has answered. This blocks."""
+        principal = session_of(self.tools).principal
+        requests = self.tools.operator.approvals()
+        return [each for each in requests if each["principal"] == principal]
+
+    async def decide(
+        self, approval_id: str, answer: Answer, *, call_follows: bool = True
+    ) -> bool:
         """False for an answer that is void: the call then says how it stands."""
-        operator = self.tools.operator
-        decide = operator.approve if approved else operator.deny
         with suppress(OperatorError, OSError):
-            await asyncio.to_thread(decide, approval_id, by=self.framework)
+            await asyncio.to_thread(
+                answer_for_framework,
+                self.tools,
+                approval_id,
+                "approved" if answer.approved else "denied",
+                by=self.framework,
+                reason=answer.reason,
+                call_follows=call_follows,
+            )
             return True
         return False
 
@@ -111,33 +136,33 @@ class Bridge:
         """
         request = await self.pending(name, arguments)
         if request and call_id in request.get("shown_for", ()):
-            await self.decide(request["id"], True)
+            await self.decide(request["id"], Answer(approved=True))
 
-    async def deny_where(self, was_denied: Callable[[str, str], bool]) -> None:
-        """Deny what paused a denied call. The test gets the tool and the call's id."""
-        principal = session_of(self.tools).principal
+    async def deny_where(self, denial_of: Callable[[str, str], Answer | None]) -> None:
+        """Record a no that a framework keeps to itself, as it never runs that call.
+
+        `denial_of` is given a tool, and the id of a call that paused for it.
+        """
         with suppress(OSError):
-            for request in await asyncio.to_thread(self.tools.operator.approvals):
-                if request["principal"] == principal and any(
-                    was_denied(request["tool"], call_id)
-                    for call_id in request.get("shown_for", ())
-                ):
-                    await self._deny(request)
+            for request in await asyncio.to_thread(self.waiting):
+                for call_id in request.get("shown_for", ()):
+                    if denial := denial_of(request["tool"], call_id):
+                        await self.decide(request["id"], denial, call_follows=False)
+                        break
 
-    async def _deny(self, request: ApprovalRequest) -> None:
-        """The framework never runs a denied call, so its record is made here."""
-        if not await self.decide(request["id"], False):
-            return
-        session = session_of(self.tools)
-        recording = Recording(replace(session, scope=request["scope"]), request["tool"])
-        record = recording.record
-        record["level"], record["denied_by"] = request["level"], self.framework
-        record["arguments"] = abridged(request["arguments"])
 
-        async def refuse() -> Result[Any]:
-            return approval_denied(request["id"])
+def in_own_language(tools: Client) -> AbstractContextManager[None]:
+    return phrases.speaking(session_of(tools).shared.charter.phrases)
 
-        await recorded(session, recording, refuse)
+
+def summary_first(request: ApprovalRequest) -> ApprovalRequest:
+    """For hosts that show a person the request as it is."""
+    first = {"summary": request["summary"]} if "summary" in request else {}
+    return cast("ApprovalRequest", {**first, **request})
+
+
+def may_pause(contract: ToolContract) -> bool:
+    return contract["level"] == "write" and contract["approval"] != "never"
 
 
 def awaits_approval(result: Result[Any]) -> bool:

@@ -1,31 +1,27 @@
 """Deferred approvals: pending, then approved or denied, then perhaps used."""
 
 import json
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from ..guards.approval import ApprovalRequest
-from .database import Transaction
+from ..trail.record import ApprovalRequest
+from .database import NOW, Query, Transaction
 
 TIME_TO_ANSWER = 24 * 3600.0
 
-
-@dataclass
-class Petition:
-    """A call that waits for a person."""
-
-    binding: str
-    request: ApprovalRequest  # with sensitive values masked
-    lifetime: float  # of the answer
+State: TypeAlias = Literal["pending", "approved", "denied", "used"]
 
 
 class Approval(NamedTuple):
     id: str
-    state: Literal["pending", "approved", "denied", "used"]
+    state: State
     decided_by: str | None
     subject: str
+    package: str
+    lifetime: float  # of the answer
     expires: float
     stored_request: str
+    reason: str | None
+    opened: float | None  # the first release kept no notes
 
     @property
     def request(self) -> ApprovalRequest:
@@ -34,70 +30,120 @@ class Approval(NamedTuple):
 
 
 _SELECT = (
-    "SELECT id, state, decided_by, subject, expires, request"
-    " FROM toolcharter_approvals WHERE "
+    "SELECT a.id, state, decided_by, subject, package, lifetime, expires, request,"
+    " reason, opened FROM toolcharter_approvals AS a"
+    " LEFT JOIN toolcharter_approval_notes AS notes ON notes.id = a.id WHERE "
 )
+# Of several that fit a call, a no outranks a yes.
+_RANK = {"denied": 0, "approved": 1, "pending": 2}
 
 
-def find_or_open(tx: Transaction, subject: str, petition: Petition) -> Approval:
-    rows = tx.execute(_SELECT + "binding = ? AND state <> 'used'", (petition.binding,))
-    for approval in map(Approval._make, rows.fetchall()):
-        if approval.expires > tx.now:
-            return approval
-    request = petition.request
-    stored = json.dumps(request)
-    expires = tx.now + max(TIME_TO_ANSWER, petition.lifetime)
-    tx.execute(
-        "INSERT INTO toolcharter_approvals"
-        " VALUES (?, ?, ?, ?, 'pending', NULL, ?, ?, ?)",
-        (
-            request["id"],
-            petition.binding,
-            subject,
-            request["package"],
-            petition.lifetime,
-            expires,
-            stored,
-        ),
+def bound_to(binding: str) -> Query:
+    return _SELECT + "binding = ? AND state <> 'used'", (binding,)
+
+
+def without_notes(subject: str, package: str) -> Query:
+    return (
+        _SELECT + f"expires > {NOW} AND subject = ? AND package = ?"
+        " AND state <> 'used' AND opened IS NULL",
+        (subject, package),
     )
-    return Approval(request["id"], "pending", None, subject, expires, stored)
 
 
-def note_shown(tx: Transaction, approval: Approval, call_id: str) -> ApprovalRequest:
+def asked_for(call_binding: str) -> Query:
+    """Asks for the approvals of one call, whatever their summaries were."""
+    return _SELECT + "call_binding = ?", (call_binding,)
+
+
+def standing(tx: Transaction, query: Query) -> list[Approval]:
+    found = (each for each in matching(tx, query) if each.expires > tx.now)
+    return sorted(found, key=lambda approval: _RANK[approval.state])
+
+
+def matching(tx: Transaction, query: Query) -> list[Approval]:
+    return list(map(Approval._make, tx.rows(*query)))
+
+
+def open_request(
+    tx: Transaction,
+    request: ApprovalRequest,
+    *,
+    subject: str,
+    binding: str,
+    call_binding: str,
+    lifetime: float,
+) -> Approval:
+    approval = Approval(
+        id=request["id"],
+        state="pending",
+        decided_by=None,
+        subject=subject,
+        package=request["package"],
+        lifetime=lifetime,
+        expires=tx.now + max(TIME_TO_ANSWER, lifetime),
+        stored_request=json.dumps(request),
+        reason=None,
+        opened=tx.now,
+    )
+    tx.change(
+        "INSERT INTO toolcharter_approvals (binding, id, state, decided_by, subject,"
+        " package, lifetime, expires, request) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (binding, *approval[:8]),
+    )
+    tx.change(
+        "INSERT INTO toolcharter_approval_notes (id, call_binding, opened)"
+        " VALUES (?, ?, ?)",
+        (approval.id, call_binding, tx.now),
+    )
+    return approval
+
+
+def note_shown(tx: Transaction, approval: Approval, call_id: str) -> Approval:
     request = approval.request
-    if call_id not in request["shown_for"]:
-        request["shown_for"].append(call_id)
-        tx.execute(
-            "UPDATE toolcharter_approvals SET request = ? WHERE id = ?",
-            (json.dumps(request), approval.id),
-        )
-    return request
+    if call_id in request["shown_for"]:
+        return approval
+    request["shown_for"].append(call_id)
+    approval = approval._replace(stored_request=json.dumps(request))
+    tx.change(
+        "UPDATE toolcharter_approvals SET request = ? WHERE id = ?",
+        (approval.stored_request, approval.id),
+    )
+    return approval
 
 
 def use(tx: Transaction, approval_id: str) -> None:
-    tx.execute(
-        "UPDATE toolcharter_approvals SET state = 'used' WHERE id = ?", (approval_id,)
+    sql = "UPDATE toolcharter_approvals SET state = 'used' WHERE id = ?"
+    tx.change(sql, (approval_id,))
+
+
+def give_back(tx: Transaction, approval_id: str) -> None:
+    tx.change(
+        "UPDATE toolcharter_approvals SET state = 'approved'"
+        " WHERE id = ? AND state = 'used'",
+        (approval_id,),
     )
 
 
 def get(tx: Transaction, approval_id: str) -> Approval | None:
-    row = tx.execute(_SELECT + "id = ?", (approval_id,)).fetchone()
-    return Approval._make(row) if row else None
+    return next(iter(matching(tx, (_SELECT + "a.id = ?", (approval_id,)))), None)
 
 
 def decide(
-    tx: Transaction, approval_id: str, state: Literal["approved", "denied"], by: str
+    tx: Transaction, approval: Approval, state: State, by: str, reason: str | None
 ) -> None:
-    tx.execute(
-        "UPDATE toolcharter_approvals"
-        " SET state = ?, decided_by = ?, expires = ? + lifetime WHERE id = ?",
-        (state, by, tx.now, approval_id),
+    expires = tx.now + approval.lifetime
+    tx.change(
+        "UPDATE toolcharter_approvals SET state = ?, decided_by = ?, expires = ?"
+        " WHERE id = ?",
+        (state, by, expires, approval.id),
+    )
+    tx.change(
+        "INSERT INTO toolcharter_approval_notes (id, call_binding, reason)"
+        " VALUES (?, '', ?) ON CONFLICT (id) DO UPDATE SET reason = excluded.reason",
+        (approval.id, reason),
     )
 
 
-def pending(tx: Transaction, package: str) -> list[Approval]:
-    rows = tx.execute(
-        _SELECT + "package = ? AND state = 'pending' AND expires > ? ORDER BY id",
-        (package, tx.now),
-    )
-    return list(map(Approval._make, rows.fetchall()))
+def in_state(tx: Transaction, package: str, state: State) -> list[Approval]:
+    sql = _SELECT + "package = ? AND state = ? AND expires > ? ORDER BY a.id"
+    return matching(tx, (sql, (package, state, tx.now)))

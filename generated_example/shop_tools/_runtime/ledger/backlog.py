@@ -1,20 +1,21 @@
 """Work that no caller waits for: most of the trail, and outcomes to save again."""
 
 import logging
-import os
 import threading
-import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
+from ..threads import start_afresh_in_children
 from ..trail.record import TrailRecord
-from .database import LedgerError
+from .database import Database, LedgerError, Patience
 
-Job: TypeAlias = Callable[[], None]
+Job: TypeAlias = Callable[[Patience], None]
 
 _DELAY = 0.1
 _LONGEST_DELAY = 2.0
+_LAST_WAIT = 1.0  # at exit, for a ledger that has just failed
 _BATCH = 500
 _MAX_RECORDS = 20_000  # while the ledger is down, older ones are dropped
 
@@ -27,17 +28,21 @@ class Backlog:
     That covers `multiprocessing` children too, which run no `atexit` hook.
     """
 
-    def __init__(self, save: Callable[[list[TrailRecord]], None]) -> None:
+    def __init__(
+        self, database: Database, save: Callable[[list[TrailRecord], Patience], None]
+    ) -> None:
+        self._database = database
         self._save = save
-        self._reset()
-        _BACKLOGS.add(self)
+        start_afresh_in_children(self)
 
-    def _reset(self) -> None:
+    def reset(self) -> None:
         self._records: deque[TrailRecord] = deque(maxlen=_MAX_RECORDS)
         self._batch: list[TrailRecord] = []
         self._jobs: deque[Job] = deque()
         self._flushing = threading.Lock()
+        self._working = threading.Lock()
         self._running = threading.Lock()
+        self._is_failing = False
 
     def add_record(self, record: TrailRecord) -> None:
         self._records.append(record)
@@ -48,34 +53,37 @@ class Backlog:
         self._jobs.append(job)
         self._wake()
 
-    def run_jobs(self) -> None:
+    def run_jobs(self, patience: Patience) -> None:
         if self._jobs:
-            with self._flushing:
-                while self._jobs:
-                    self._jobs[0]()
-                    self._jobs.popleft()
+            with _holding(self._working, patience):
+                jobs = self._jobs
+                while jobs:
+                    jobs[0](patience)
+                    jobs.popleft()
 
-    def flush(self) -> None:
-        self.run_jobs()
-        with self._flushing:
-            for _ in range(len(self._records) // _BATCH + 1):
-                while self._records and len(self._batch) < _BATCH:
-                    self._batch.append(self._records.popleft())
-                if self._batch:
-                    self._save(self._batch)
-                    self._batch = []
+    def flush(self, patience: Patience) -> None:
+        self.run_jobs(patience)
+        with _holding(self._flushing, patience):
+            records, batch = self._records, self._batch
+            for _ in range(len(records) // _BATCH + 1):
+                while records and len(batch) < _BATCH:
+                    batch.append(records.popleft())
+                if batch:
+                    self._save(batch, patience)
+                    batch.clear()
 
     def finish(self) -> None:
         """Try once more, and give up what cannot be saved."""
+        wait = _LAST_WAIT if self._is_failing else 0.0
         try:
-            self.flush()
+            self.flush(Patience(self._database, wait=wait))
         except LedgerError as error:
-            with self._flushing:
-                lost = len(self._jobs) + len(self._records) + len(self._batch)
-                self._jobs.clear()
-                self._records.clear()
-                self._batch = []
-            log.warning("%s Records that were not saved: %d.", error, lost)
+            lost = len(self._jobs) + len(self._records) + len(self._batch)
+            # Not cleared in place: the thread may still be at work on them.
+            self._jobs, self._batch = deque(), []
+            self._records = deque(maxlen=_MAX_RECORDS)
+            if lost:
+                log.warning("%s Records that were not saved: %d.", error, lost)
 
     def _wake(self) -> None:
         if not self._running.acquire(blocking=False):
@@ -100,9 +108,11 @@ class Backlog:
                     self.finish()
                     break
                 try:
-                    self.flush()
+                    self.flush(Patience(self._database))
+                    self._is_failing = False
                     break
                 except LedgerError as error:
+                    self._is_failing = True
                     if delay == _DELAY:
                         log.warning("%s The trail waits in memory.", error)
                     delay = min(2 * delay, _LONGEST_DELAY)
@@ -112,13 +122,10 @@ class Backlog:
             self._wake()
 
 
-_BACKLOGS: weakref.WeakSet[Backlog] = weakref.WeakSet()
-
-
-def _leave_to_parent() -> None:
-    for backlog in _BACKLOGS:
-        backlog._reset()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_to_parent)
+@contextmanager
+def _holding(lock: threading.Lock, patience: Patience) -> Iterator[None]:
+    patience.wait_for(lambda timeout: lock.acquire(timeout=timeout))
+    try:
+        yield
+    finally:
+        lock.release()

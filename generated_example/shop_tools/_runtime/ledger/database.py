@@ -1,7 +1,9 @@
 """Transactions over a few reused connections, for either SQL dialect."""
 
+import math
 import os
 import queue
+import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,16 +13,32 @@ from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 T = TypeVar("T")
 # A "write" may be lost in a power cut. A "durable" one is on disk when it returns.
 Mode: TypeAlias = Literal["read", "write", "durable"]
+Query: TypeAlias = tuple[str, tuple[object, ...]]
 
 LOCK_WAIT = 5.0
+# In SQL, the database's clock. Unlike `Transaction.now`, it costs no round trip.
+NOW = "{now}"
 
 
 class LedgerError(OSError):
     """The ledger could not do the work. The message holds no secret."""
 
+    may_have_committed = False
+
 
 class NewerLedgerError(LedgerError):
-    """A later release of the runtime has changed the schema."""
+    """A later release has changed the schema in a way that this one cannot follow."""
+
+    def __init__(self, found: int, known: int) -> None:
+        super().__init__(
+            f"The ledger has schema version {found}, which is newer than this "
+            f"package's {known}. Upgrade toolcharter and regenerate the package."
+        )
+        self.found, self.known = found, known
+
+
+class MisplacedLedgerError(LedgerError):
+    """Only the host can mend this, so trying again will not help."""
 
 
 class Cursor(Protocol):
@@ -32,23 +50,67 @@ class Cursor(Protocol):
     def fetchall(self) -> list[Any]: ...
 
 
-class Connection(Protocol):
-    def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor:
-        """Run SQL that marks its values with `?`."""
+class Transaction(Protocol):
+    """SQL marks its values with `?`."""
 
-    def begin(self, mode: Mode, lock: str | None) -> float:
-        """Start a transaction that excludes others with this lock; tell the time."""
+    began: float  # on the monotonic clock, and no later than `now`
 
-    def commit(self) -> None: ...
+    @property
+    def now(self) -> float:
+        """The database's time, once the locks were held."""
+
+    def rows(self, sql: str, values: tuple[object, ...] = (), /) -> list[Any]:
+        """A query that was named `ahead` has been answered already."""
+
+    def change(self, sql: str, values: Sequence[object] = (), /) -> object:
+        """May wait to travel with the next query, or with the commit."""
+
+    def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor: ...
+
+    def commit(self) -> int:
+        """End early. Returns the number of rows that the last change touched."""
+
+
+class Connection(Transaction, Protocol):
+    commit_sent: bool
+
+    def begin(
+        self,
+        mode: Mode,
+        locks: Sequence[str],
+        ahead: Sequence[Query],
+        patience: "Patience",
+    ) -> None:
+        """Start a transaction that excludes others with any of these locks."""
 
     def close(self) -> None:
         """Close, rolling back any open transaction."""
 
 
-class Transaction:
-    def __init__(self, connection: Connection, mode: Mode, lock: str | None) -> None:
-        self.now = connection.begin(mode, lock)
-        self.execute = connection.execute
+class StaleConnectionError(Exception):
+    """It broke while idle, as in a restart, and a new one may well work."""
+
+
+class Patience:
+    """How long to wait: until a deadline, and only while the ledger makes progress."""
+
+    def __init__(
+        self, database: "Database", deadline: float = math.inf, wait: float = 0.0
+    ) -> None:
+        self._database = database
+        self._deadline = deadline
+        self._wait = wait or LOCK_WAIT
+        self._since = time.monotonic()
+
+    def left(self) -> float:
+        stalled = max(self._since, self._database.last_change) + self._wait
+        return min(self._deadline, stalled) - time.monotonic()
+
+    def wait_for(self, acquire: Callable[[float], bool]) -> None:
+        while (left := self.left()) > 0:
+            if acquire(left):
+                return
+        raise self._database.busy()
 
 
 class Database(ABC):
@@ -56,66 +118,83 @@ class Database(ABC):
 
     def __init__(self, name: str, connections: int) -> None:
         self.name = name
-        self._size = connections
+        self.size = connections
+        self.last_change = 0.0
         self._empty_pool()
         _DATABASES.add(self)
 
     @abstractmethod
-    def connect(self) -> Connection:
-        """A connection to a ledger whose tables exist."""
+    def connect(self, patience: Patience) -> Connection:
+        """A connection to a ledger whose tables are up to date."""
+
+    def busy(self) -> LedgerError:
+        return LedgerError(f"The ledger at {self.name} is busy, or does not answer.")
 
     def transact(
-        self, work: Callable[[Transaction], T], mode: Mode, lock: str | None = None
+        self,
+        work: Callable[[Transaction], T],
+        mode: Mode,
+        locks: Sequence[str],
+        ahead: Sequence[Query],
+        patience: Patience,
     ) -> T:
-        """Commit `work`. After a LedgerError the commit may still have happened."""
         permits, slots = self._permits, self._slots
-        try:
-            permits.get(timeout=LOCK_WAIT)
-        except queue.Empty:
-            raise LedgerError(f"The ledger at {self.name} is busy.") from None
+        patience.wait_for(self._take_permit)
         connection = slots.pop()
         try:
-            transaction = None
-            if connection is not None:
+            while True:
+                is_new = connection is None
+                connection = connection or self.connect(patience)
                 try:
-                    transaction = Transaction(connection, mode, lock)
-                except ConnectionError:  # it broke while idle, as in a restart
+                    connection.begin(mode, locks, ahead, patience)
+                    value = work(connection)
+                    connection.commit()
+                    break
+                except StaleConnectionError:
+                    if is_new:
+                        raise
                     _close(connection)
-            if connection is None or transaction is None:
-                connection = self.connect()
-                transaction = Transaction(connection, mode, lock)
-            value = work(transaction)
-            connection.commit()
-            return value
+                    connection = None
         except BaseException as error:
-            _close(connection)
-            connection = None
+            broken, connection = connection, None
+            _close(broken)
             if isinstance(error, Exception) and not isinstance(error, LedgerError):
                 reason = str(error).partition("\n")[0] or type(error).__name__
-                message = f"The ledger at {self.name} failed: {reason}"
-                raise LedgerError(message) from error
+                failed = LedgerError(f"The ledger at {self.name} failed: {reason}")
+                failed.may_have_committed = broken is not None and broken.commit_sent
+                raise failed from error
             raise
         finally:
             slots.append(connection)
             permits.put(None)
+        if mode != "read":
+            self.last_change = time.monotonic()
+        return value
+
+    def _take_permit(self, timeout: float) -> bool:
+        try:
+            self._permits.get(timeout=timeout)
+        except queue.Empty:
+            return False
+        return True
 
     def close(self) -> None:
-        """Close the connections. Later work opens new ones."""
-        self._release(self._seize())
+        """Close the idle connections. Later work opens new ones."""
+        self._release(self._seize(wait=1.0))
 
     def _empty_pool(self) -> None:
         # A permit is the right to take a slot. A LifoQueue does this, far more slowly.
         self._permits: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._slots: list[Connection | None] = []
-        self._release(self._size)
+        self._release(self.size)
         # For clients that nobody closes.
         weakref.finalize(self, _close_all, self._slots).atexit = False
 
-    def _seize(self) -> int:
+    def _seize(self, wait: float) -> int:
         seized = 0
         with suppress(queue.Empty):
-            while seized < self._size:
-                self._permits.get(timeout=2 * LOCK_WAIT)
+            while seized < self.size:
+                self._permits.get(timeout=wait)
                 _close(self._slots.pop())
                 seized += 1
         return seized
@@ -145,7 +224,7 @@ _seized: list[tuple[Database, int]] = []
 
 def _before_fork() -> None:
     for database in list(_DATABASES):
-        _seized.append((database, database._seize()))
+        _seized.append((database, database._seize(2 * LOCK_WAIT)))
 
 
 def _after_fork_in_parent() -> None:

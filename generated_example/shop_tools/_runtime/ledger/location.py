@@ -3,22 +3,30 @@
 import importlib
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 from ..results import ConfigurationError
 from .database import Database
 from .sqlite import SqliteDatabase
 
+Location: TypeAlias = str | os.PathLike[str] | Database | None
 
-def database_at(location: str | os.PathLike[str] | None, package: str) -> Database:
+
+def database_at(
+    location: Location, package: str, connections: int | None = None
+) -> Database:
+    if isinstance(location, Database):
+        return location
     if location is None:
         return SqliteDatabase(_state_folder() / "toolcharter" / f"{package}.sqlite3")
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
     if text.startswith(("postgresql://", "postgres://")):
-        return _postgres(text)
+        return _postgres(text, connections)
     if text in ("", ":memory:") or "://" in text or "\0" in text:
         raise ConfigurationError(
             "ledger must be the path of a SQLite file or a postgresql:// URL. It "
-            "cannot be in memory, where a crash would forget what was sent."
+            "cannot be in memory, where a crash would forget what was sent. For "
+            "tests, list testing in `integrations` and use its `fake`."
         )
     # Absolute, so that a later change of folder does not start another ledger.
     try:
@@ -40,7 +48,7 @@ def _state_folder() -> Path:
         ) from None
 
 
-def _postgres(url: str) -> Database:
+def _postgres(url: str, connections: int | None) -> Database:
     try:
         module = importlib.import_module(".postgres", __package__)
     except ImportError as error:
@@ -49,5 +57,5 @@ def _postgres(url: str) -> Database:
         else:
             remedy = "run: pip install 'psycopg[binary]'"
         raise ConfigurationError(f"For a PostgreSQL ledger, {remedy}") from error
-    database: Database = module.PostgresDatabase(url)
+    database: Database = module.PostgresDatabase(url, connections)
     return database

@@ -4,58 +4,69 @@ import json
 from collections.abc import Mapping
 
 from ..text import printable
-from ..trail.record import TrailRecord, first_id_at
-from .database import Transaction
+from ..trail.record import TrailRecord, first_id_at, record_text
+from .database import NOW, Transaction
+
+_INSERT = (
+    "INSERT INTO toolcharter_trail"
+    " (id, package, tool, principal, scope, outcome, operation_id, record, expires)"
+    f" VALUES (?, ?, ?, ?, ?, ?, ?, ?, {NOW} + ?) ON CONFLICT (id) DO "
+)
+_ADD = _INSERT + "NOTHING"
+_SAVE = _INSERT + (
+    "UPDATE SET outcome = excluded.outcome, record = excluded.record,"
+    # An operator does not know the host's retention, and must not shorten it.
+    " expires = CASE WHEN excluded.expires > toolcharter_trail.expires"
+    " THEN excluded.expires ELSE toolcharter_trail.expires END"
+)
+
+
+def add(
+    tx: Transaction, record: TrailRecord, retention: float, text: str | None = None
+) -> None:
+    """A record that is there already stays, since a person may have added to it."""
+    tx.change(_ADD, (*_columns(record), text or record_text(record), retention))
 
 
 def save(tx: Transaction, record: TrailRecord, retention: float) -> None:
-    """Insert or replace, so that saving again after an unclear commit is safe."""
-    tx.execute(
-        "INSERT INTO toolcharter_trail VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT (id) DO UPDATE"
-        " SET outcome = excluded.outcome, record = excluded.record,"
-        # `resolve` does not know the host's retention, and must not shorten it.
-        " expires = CASE WHEN excluded.expires > toolcharter_trail.expires"
-        " THEN excluded.expires ELSE toolcharter_trail.expires END",
-        (
-            record["id"],
-            record["package"],
-            _column(record["tool"]),
-            _column(record["principal"]),
-            _column(record["scope"]),
-            record["outcome"],
-            record.get("operation_id"),
-            tx.now + retention,
-            json.dumps(record),
-        ),
-    )
-
-
-def update(tx: Transaction, record: TrailRecord) -> bool:
-    """Whether the record was there. Its expiry stays, which spares the index."""
-    sql = "UPDATE toolcharter_trail SET outcome = ?, record = ? WHERE id = ?"
-    values = record["outcome"], json.dumps(record), record["id"]
-    return tx.execute(sql, values).rowcount > 0
+    tx.change(_SAVE, (*_columns(record), record_text(record), retention))
 
 
 def get(tx: Transaction, record_id: str) -> TrailRecord | None:
-    sql = "SELECT record FROM toolcharter_trail WHERE id = ?"
-    row = tx.execute(sql, (record_id,)).fetchone()
-    return json.loads(row[0]) if row else None
+    rows = tx.rows("SELECT record FROM toolcharter_trail WHERE id = ?", (record_id,))
+    return json.loads(rows[0][0]) if rows else None
 
 
 def search(
-    tx: Transaction, equal: Mapping[str, str | None], since: float, limit: int
+    tx: Transaction,
+    equal: Mapping[str, str | None],
+    since: float,
+    before: str | None,
+    limit: int,
 ) -> list[TrailRecord]:
     """The newest matching records, oldest first. `equal` is keyed by column."""
-    tests = {name: _column(text) for name, text in equal.items() if text is not None}
-    rows = tx.execute(
+    tests = {f"{k} = ?": _column(text) for k, text in equal.items() if text is not None}
+    if before is not None:
+        tests["id < ?"] = _column(before)
+    rows = tx.rows(
         "SELECT record FROM toolcharter_trail WHERE id >= ? AND +expires > ?"
-        + "".join(f" AND {name} = ?" for name in tests)
+        + "".join(f" AND {test}" for test in tests)
         + " ORDER BY id DESC LIMIT ?",
         (first_id_at(since), tx.now, *tests.values(), limit),
-    ).fetchall()
+    )
     return [json.loads(record) for (record,) in reversed(rows)]
+
+
+def _columns(record: TrailRecord) -> tuple[str | None, ...]:
+    return (
+        record["id"],
+        record["package"],
+        _column(record["tool"]),
+        _column(record["principal"]),
+        _column(record["scope"]),
+        record["outcome"],
+        record.get("operation_id"),
+    )
 
 
 def _column(text: str | None) -> str | None:

@@ -1,15 +1,30 @@
 """The embedded ledger, for the threads and processes of one machine."""
 
+import functools
 import os
+import re
 import sqlite3
 import time
-from contextlib import suppress
+import weakref
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
-from .database import LOCK_WAIT, Connection, Database, Mode
-from .schema import create_tables
+from . import migrations
+from .database import NOW, Connection, Cursor, Database, Mode, Patience, Query
 
-_HAS_TABLES = "SELECT 1 FROM sqlite_master WHERE name = 'toolcharter_schema'"
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
+_LARGEST_LOG = 4_000_000  # bytes; about where SQLite itself would checkpoint
+_LOOK_AT_LOG_EVERY = 32  # commits
+
+
+def has_wal_reset_bug(version: tuple[int, ...] = sqlite3.sqlite_version_info) -> bool:
+    """Whether a checkpoint that overlaps another process's write can lose a commit."""
+    backports: dict[tuple[int, ...], int] = {(3, 44): 6, (3, 50): 7}
+    if version[:2] in backports:
+        return version[2] < backports[version[:2]]
+    return version < (3, 51, 3)
 
 
 class SqliteDatabase(Database):
@@ -17,63 +32,160 @@ class SqliteDatabase(Database):
         super().__init__(str(path), connections=1)
         self._path = path
 
-    def connect(self) -> Connection:
-        _create_private(self._path.resolve())
-        connection = _Connection(self._path)
+    def connect(self, patience: Patience) -> Connection:
+        path = self._path.resolve()
+        _create_private(path)
+        connection = _FileConnection(path)
         try:
-            connection.prepare()
+            connection.use_wal(patience)
+            connection.migrate(patience)
         except BaseException:
             connection.close()
             raise
         return connection
 
 
-class _Connection:
-    def __init__(self, path: Path) -> None:
-        self._sqlite = sqlite3.connect(
-            path, timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False
-        )
-        self.execute = self._sqlite.execute
-        self._mode: Mode | None = None
+class MemoryDatabase(Database):
+    """For tests alone: it forgets everything with the process."""
 
-    def prepare(self) -> None:
-        self._use_wal()
-        self.execute("PRAGMA fullfsync = ON")  # macOS does not flush otherwise
-        if not self.execute(_HAS_TABLES).fetchall():
-            self.begin("durable", None)
-            if not self.execute(_HAS_TABLES).fetchall():
-                create_tables(self, "WITHOUT ROWID")
+    def __init__(self) -> None:
+        super().__init__("memory", connections=1)
+        self._connection = _Connection(":memory:")
+        self._connection.migrate(Patience(self))
+        weakref.finalize(self, self._connection.sqlite.close).atexit = False
+
+    def connect(self, patience: Patience) -> Connection:
+        return self._connection
+
+
+class _Connection:
+    def __init__(self, path: Path | str) -> None:
+        self.sqlite = sqlite3.connect(
+            path, isolation_level=None, check_same_thread=False
+        )
+        self._mode: Mode | None = None
+        self._wait = -1.0
+        self._changed = 0
+        self.began = self.now = 0.0
+        self.commit_sent = False
+
+    def migrate(self, patience: Patience) -> None:
+        if migrations.steps_taken(self, self._tables()) < len(migrations.STEPS):
+            self.begin("durable", (), (), patience)
+            migrations.migrate(self, self._tables(), "WITHOUT ROWID")
             self.commit()
 
-    def begin(self, mode: Mode, lock: str | None) -> float:
+    def begin(
+        self,
+        mode: Mode,
+        locks: Sequence[str],
+        ahead: Sequence[Query],
+        patience: Patience,
+    ) -> None:
+        execute, self.commit_sent = self.sqlite.execute, False
+        self._wait_at_most(patience.left())
         if mode == "read":
-            self.execute("BEGIN")
+            execute("BEGIN")
         else:
             if mode != self._mode:
                 level = "FULL" if mode == "durable" else "NORMAL"
-                self.execute(f"PRAGMA synchronous = {level}")
+                execute(f"PRAGMA synchronous = {level}")
                 self._mode = mode
-            self.execute("BEGIN IMMEDIATE")  # one writer at a time covers every lock
-        return time.time()
+            execute("BEGIN IMMEDIATE")  # one writer at a time covers every lock
+        self.began, self.now = time.monotonic(), time.time()
 
-    def commit(self) -> None:
-        self.execute("COMMIT")
+    def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor:
+        sql, places = _with_clock_as_value(sql)
+        if places:
+            values = list(values)
+            for place in places:
+                values.insert(place, self.now)
+        return self.sqlite.execute(sql, values)
+
+    def rows(self, sql: str, values: tuple[object, ...] = (), /) -> list[Any]:
+        return self.execute(sql, values).fetchall()
+
+    def change(self, sql: str, values: Sequence[object] = (), /) -> None:
+        self._changed = self.execute(sql, values).rowcount
+
+    def commit(self) -> int:
+        if not self.commit_sent:
+            self.commit_sent = True
+            self.sqlite.execute("COMMIT")
+        return self._changed
 
     def close(self) -> None:
-        self._sqlite.close()
+        self.sqlite.rollback()
 
-    def _use_wal(self) -> None:
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self.rows(_TABLES)}
+
+    def _wait_at_most(self, seconds: float) -> None:
+        if abs(seconds - self._wait) > 0.05 * seconds:
+            self._wait = seconds
+            self.sqlite.execute(f"PRAGMA busy_timeout = {max(0, int(seconds * 1000))}")
+
+
+class _FileConnection(_Connection):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._path = path
+        self._checkpoints_itself = has_wal_reset_bug()
+        self._until_look = 0
+
+    def use_wal(self, patience: Patience) -> None:
         # When processes race to switch a new file to WAL, SQLite does not wait.
-        deadline = time.monotonic() + LOCK_WAIT
         while True:
             try:
-                self.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
+                self._wait_at_most(patience.left())
+                self.rows("PRAGMA journal_mode = WAL")
+                break
             except sqlite3.OperationalError as error:
                 busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-                if not busy or time.monotonic() > deadline:
+                if not busy or patience.left() <= 0:
                     raise
                 time.sleep(0.01)
+        self.rows("PRAGMA fullfsync = ON")  # macOS does not flush otherwise
+        if self._checkpoints_itself:
+            self.rows("PRAGMA wal_autocheckpoint = 0")
+            self.rows(f"PRAGMA journal_size_limit = {_LARGEST_LOG}")
+
+    def begin(
+        self,
+        mode: Mode,
+        locks: Sequence[str],
+        ahead: Sequence[Query],
+        patience: Patience,
+    ) -> None:
+        super().begin(mode, locks, ahead, patience)
+        if self._checkpoints_itself and mode != "read":
+            self._until_look -= 1
+            if self._until_look < 0:
+                self._until_look = _LOOK_AT_LOG_EVERY
+                if self._checkpoint_if_due():
+                    # Only a transaction that begins afterwards starts the log anew.
+                    self.sqlite.rollback()
+                    super().begin(mode, locks, ahead, patience)
+
+    def close(self) -> None:
+        self.sqlite.close()
+
+    def _checkpoint_if_due(self) -> bool:
+        """Call this with the write lock held, so that no write can overlap it."""
+        with suppress(OSError, sqlite3.Error):  # the log only grows until the next try
+            if Path(f"{self._path}-wal").stat().st_size > _LARGEST_LOG:
+                with closing(sqlite3.connect(self._path)) as other:
+                    other.execute("PRAGMA fullfsync = ON")
+                    other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                return True
+        return False
+
+
+@functools.lru_cache(maxsize=256)
+def _with_clock_as_value(sql: str) -> tuple[str, list[int]]:
+    """A value and not text, so that the statement stays in sqlite3's cache."""
+    marks = re.findall(rf"\?|{re.escape(NOW)}", sql)
+    return sql.replace(NOW, "?"), [i for i, mark in enumerate(marks) if mark == NOW]
 
 
 def _create_private(path: Path) -> None:

@@ -1,148 +1,155 @@
-"""The ledger as the call path sees it: each method is one blocking transaction."""
+"""The ledger as callers see it: transactions, each bounded in time."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from ..contract import Limit
-from ..guards.approval import ApprovalRequest
+from ..effects import Effects
+from ..threads import Errand, Workers
 from ..trail.record import TrailRecord
-from . import approvals, limits, operations, records, schema
-from .approvals import Approval
+from . import migrations, pruning, records
 from .backlog import Backlog
-from .database import Database, LedgerError, Mode, Transaction
-from .operations import Earlier, Grant, Verdict, Write
+from .database import Database, LedgerError, Mode, Patience, Query, Transaction
+from .lanes import Lanes
 
 T = TypeVar("T")
 
-# A record brings at most one row to each table, so pruning outpaces growth.
+# A record brings only a few rows to each table, so pruning outpaces growth.
 _PRUNE_EVERY = 200
 _PRUNE_AT_MOST = 1000
+_NO_LANE = nullcontext()
+_REPORT_WAIT = 30.0  # for a person's query, which may read the whole trail
 
 
-@dataclass
-class Ending:
-    """How a claimed write ended."""
+class Job(NamedTuple, Generic[T]):
+    """One transaction."""
 
-    record: TrailRecord
-    may_have_effect: bool
-    result: str | None = None  # of a success
+    work: Callable[[Transaction], T]
+    mode: Mode
+    # Always in one order, a subject first, so that two jobs never wait for each other.
+    locks: Sequence[str] = ()
+    # The queries that `work` will ask. None: it only changes rows, and can be repeated.
+    ahead: Sequence[Query] | None = ()
 
 
 class Ledger:
     def __init__(self, database: Database, retention: float) -> None:
         self.name = database.name
-        self._database = database
-        self._retention = retention
+        self.retention = retention
+        self.backlog = Backlog(database, self._save_all)
+        self.database = database
+        self._workers = Workers(database.size + 1)
+        self._lanes = Lanes() if database.size > 1 else None
         self._unpruned = _PRUNE_EVERY  # a short-lived process prunes too
-        self.backlog = Backlog(self._save_all)
 
     def transact(
-        self, work: Callable[[Transaction], T], mode: Mode, lock: str | None = None
+        self,
+        work: Callable[[Transaction], T],
+        mode: Mode,
+        *locks: str,
+        wait: float = 0.0,
     ) -> T:
-        def checked(tx: Transaction) -> T:
-            schema.check_version(tx)
-            return work(tx)
+        """Block until it is done. For people, who must see this process's calls."""
+        self.backlog.flush(Patience(self.database))
+        wait = wait or (_REPORT_WAIT if mode == "read" else 0.0)
+        return self.do(Job(work, mode, locks), Patience(self.database, wait=wait))
 
-        return self._database.transact(checked, mode, lock)
+    def do(self, job: Job[T], patience: Patience) -> T:
+        work, mode, locks, ahead = job
+        if ahead is None:
+            return self.database.transact(work, mode, locks, (), patience)
+        ahead = (migrations.OLDEST_READER, *ahead)
+        return self.database.transact(
+            partial(_if_readable, work), mode, locks, ahead, patience
+        )
 
-    def pending_approval(
-        self, write: Write, shown_for: str | None
-    ) -> ApprovalRequest | None:
-        """The approval that a claim would now wait for. Nothing is claimed."""
-
-        def work(tx: Transaction) -> ApprovalRequest | None:
-            verdict = operations.consider(tx, write)
-            if not isinstance(verdict, Approval) or verdict.state != "pending":
-                return None
-            if shown_for is None:
-                return verdict.request
-            return approvals.note_shown(tx, verdict, shown_for)
-
-        return self.transact(work, "durable", write.keys.subject)
-
-    def claim(self, write: Write) -> Verdict:
-        """Check the past, the limit and the approval, and claim, all at once."""
-
-        def work(tx: Transaction) -> Verdict:
-            if write.abandoned:
-                raise LedgerError("The call was cancelled.")
-            verdict = operations.consider(tx, write)
-            if isinstance(verdict, Grant):
-                self.save(tx, operations.claim(tx, write, verdict))
-            elif (
-                isinstance(verdict, Earlier)
-                and verdict.reason == "unknown"
-                and not write.keys.from_host  # whose new key says that it is no retry
-            ):
-                operations.add_alias(tx, write.keys, verdict.operation)
-            return verdict
-
-        self.backlog.run_jobs()  # an unsaved outcome may be the one that we need
-        return self.transact(work, "durable", write.keys.subject)
-
-    def settle(self, write: Write, ending: Ending) -> None:
-        """Save the outcome now if the ledger is up, and later if it is not."""
-        try:
-            self._settle(write, ending)
-        except LedgerError:
-            self.settle_later(write, ending)
+    async def run(
+        self,
+        effects: Effects,
+        job: Job[T],
+        deadline: float,
+        take_back: Callable[[], None] | None = None,
+    ) -> T:
+        """`take_back` is called if it may have committed with its caller unaware."""
+        patience = Patience(self.database, deadline)
+        lanes = self._lanes if job.locks else None
+        if not effects.is_async:
+            with lanes.turn(job.locks[0], patience) if lanes else _NO_LANE:
+                return self._attempt(job, patience, take_back)
+        errand = Errand(partial(self._outcome, job, patience, take_back), take_back)
+        if lanes:
+            lanes.start(job.locks[0], self._workers, errand)
         else:
-            self._prune_if_due(1)
+            self._workers.start(errand)
+        try:
+            value = await errand.value(deadline - time.monotonic())
+        except TimeoutError:
+            raise self.database.busy() from None
+        if isinstance(value, LedgerError):
+            raise value
+        return value
 
-    def settle_later(self, write: Write, ending: Ending) -> None:
-        """Also releases a claim that a cancelled call's thread is still making."""
-        write.abandoned = True
-        self.backlog.add_job(partial(self._settle, write, ending))
+    async def run_or_defer(
+        self, effects: Effects, deed: Callable[[Patience], None], deadline: float
+    ) -> None:
+        """Do it now if the ledger is up, and later if not. It must bear repeating."""
+        now = partial(deed, Patience(self.database, deadline))
+        try:
+            if effects.is_async:
+                errand = Errand(now)
+                self._workers.start(errand)
+                await errand.value(deadline - time.monotonic())
+            else:
+                now()
+        except (LedgerError, TimeoutError):
+            self.backlog.add_job(deed)
+        except BaseException:
+            self.backlog.add_job(deed)
+            raise
 
-    def count(
-        self, subject: str, quota: str, limit: Limit, use_id: str
-    ) -> limits.OverLimit | None:
-        """Count a read or a prepare against its limit, if there is room."""
-
-        def work(tx: Transaction) -> limits.OverLimit | None:
-            if not (over := limits.check(tx, quota, limit)):
-                limits.count(tx, quota, limit, use_id)
-            return over
-
-        return self.transact(work, "write", subject)
-
-    def save(self, tx: Transaction, record: TrailRecord) -> None:
-        records.save(tx, record, self._retention)
-
-    def close(self) -> None:
-        self.backlog.finish()
-        self._database.close()
-
-    def _settle(self, write: Write, ending: Ending) -> None:
-        def work(tx: Transaction) -> None:
-            record = ending.record
-            if grant := write.grant:
-                record = operations.with_grant(record, grant)
-                if ending.result is None:
-                    operations.fail(tx, write, grant, ending.may_have_effect)
-                else:
-                    operations.succeed(tx, grant.operation, ending.result)
-            if not records.update(tx, record):
-                self.save(tx, record)
-
-        # Not flushed: losing this leaves the write unknown, which is safe.
-        self.transact(work, "write", write.keys.subject)
-
-    def _save_all(self, batch: list[TrailRecord]) -> None:
-        def work(tx: Transaction) -> None:
-            for record in batch:
-                self.save(tx, record)
-
-        self.transact(work, "write")
-        self._prune_if_due(len(batch))
-
-    def _prune_if_due(self, saved: int) -> None:
+    def prune_if_due(self, saved: int, patience: Patience) -> None:
         self._unpruned += saved
         if self._unpruned >= _PRUNE_EVERY:
             self._unpruned = 0
             with suppress(LedgerError):
-                work = partial(schema.prune, at_most=_PRUNE_AT_MOST)
-                self.transact(work, "write", "prune")
+                work = partial(pruning.prune, at_most=_PRUNE_AT_MOST)
+                self.do(Job(work, "write", ["prune"], None), patience)
+
+    def close(self) -> None:
+        self.backlog.finish()
+        self.database.close()
+
+    def _attempt(
+        self, job: Job[T], patience: Patience, take_back: Callable[[], None] | None
+    ) -> T:
+        try:
+            self.backlog.run_jobs(patience)  # it may need an outcome that is unsaved
+            return self.do(job, patience)
+        except BaseException as error:
+            if take_back and getattr(error, "may_have_committed", True):
+                take_back()
+            raise
+
+    def _outcome(
+        self, job: Job[T], patience: Patience, take_back: Callable[[], None] | None
+    ) -> T | LedgerError:
+        """A failure as a value, since an errand that raises counts as unheard."""
+        try:
+            return self._attempt(job, patience, take_back)
+        except LedgerError as error:
+            return error
+
+    def _save_all(self, batch: list[TrailRecord], patience: Patience) -> None:
+        def work(tx: Transaction) -> None:
+            for record in batch:
+                records.add(tx, record, self.retention)
+
+        self.do(Job(work, "write"), patience)
+        self.prune_if_due(len(batch), patience)
+
+
+def _if_readable(work: Callable[[Transaction], T], tx: Transaction) -> T:
+    migrations.check_version(tx)
+    return work(tx)

@@ -9,8 +9,22 @@ from ..contract import JsonObject, Schema, ToolContract
 from ..results import ConfigurationError, Result
 from ..snapshot import Unusable, parse, snapshot
 from ..text import compact_json
-from . import schemas
+from . import mcp, schemas
 from . import strict as providers_strict
+from .prefixes import Prefix
+
+__all__ = [
+    "Prefix",
+    "Provider",
+    "ToolCall",
+    "definitions",
+    "plain_definitions",
+    "read_call",
+    "result_message",
+    "result_text",
+    "sound_object",
+    "without_nulls",
+]
 
 Provider: TypeAlias = Literal[
     "anthropic", "openai", "openai-responses", "gemini", "mcp"
@@ -22,13 +36,6 @@ _STRICT_DIALECTS = {
     "openai": providers_strict.OPENAI,
     "openai-responses": providers_strict.OPENAI,
 }
-# It leaves `data` open: MCP clients raise on a result that does not fit, and by then
-# the write has happened.
-_ANY_RESULT = {
-    "type": "object",
-    "properties": {"ok": {"type": "boolean"}, "error": {"type": "object"}},
-    "required": ["ok"],
-}
 
 
 class ToolCall(NamedTuple):
@@ -38,7 +45,11 @@ class ToolCall(NamedTuple):
 
 
 def definitions(
-    tools: Sequence[ToolContract], provider: Provider, *, strict: bool = False
+    tools: Sequence[ToolContract],
+    provider: Provider,
+    *,
+    strict: bool = False,
+    prefix: str = "",
 ) -> list[JsonObject]:
     """The caller's own copy of what to tell `provider` about the tools."""
     _check_provider(provider)
@@ -51,9 +62,19 @@ def definitions(
         inputs = providers_strict.input_schemas(tools, _strict_dialect(provider))
     else:
         inputs = [tool["input_schema"] for tool in tools]
+    names = Prefix(prefix, tools)
     return [
-        _definition(provider, tool, deepcopy(schema), strict)
+        _definition(provider, tool, deepcopy(schema), strict, names)
         for tool, schema in zip(tools, inputs, strict=True)
+    ]
+
+
+def plain_definitions(tools: Sequence[ToolContract], prefix: str) -> list[JsonObject]:
+    """Name, description and parameters, for a framework that may use any provider."""
+    names = Prefix(prefix, tools)
+    return [
+        _definition("openai-responses", t, deepcopy(t["input_schema"]), False, names)
+        for t in tools
     ]
 
 
@@ -106,6 +127,8 @@ def sound_object(arguments: Any) -> JsonObject | None:
 def result_message(
     provider: Provider, call: ToolCall, result: Result[Any]
 ) -> JsonObject:
+    if provider == "mcp":
+        return mcp.call_result(json.loads(result_text(result)))
     text = result_text(result)
     if provider == "openai":
         return {"role": "tool", "tool_call_id": call.id, "content": text}
@@ -114,15 +137,8 @@ def result_message(
     if provider == "anthropic":
         block = {"type": "tool_result", "tool_use_id": call.id, "content": text}
         return block if result["ok"] else {**block, "is_error": True}
-    structured = json.loads(text)
-    if provider == "gemini":
-        response = {"name": call.name, "response": structured}
-        return {"function_response": response | ({"id": call.id} if call.id else {})}
-    return {
-        "content": [{"type": "text", "text": text}],
-        "structuredContent": structured,
-        "isError": not result["ok"],
-    }
+    response = {"name": call.name, "response": json.loads(text)}
+    return {"function_response": response | ({"id": call.id} if call.id else {})}
 
 
 def result_text(result: Result[Any]) -> str:
@@ -145,9 +161,13 @@ def _strict_dialect(provider: Provider) -> providers_strict.Dialect:
 
 
 def _definition(
-    provider: Provider, tool: ToolContract, schema: Schema, strict: bool
+    provider: Provider, tool: ToolContract, schema: Schema, strict: bool, names: Prefix
 ) -> JsonObject:
-    named: JsonObject = {"name": tool["name"], "description": tool["description"]}
+    named: JsonObject = {
+        "name": names.shown_name(tool["name"]),
+        "description": names.in_description(tool),
+    }
+    schema = names.in_schema(schema, tool)
     flag = {"strict": True} if strict else {}
     if provider == "anthropic":
         return named | {"input_schema": schema} | flag
@@ -156,25 +176,14 @@ def _definition(
     if provider == "mcp":
         return named | {
             "inputSchema": schema,
-            "outputSchema": deepcopy(_ANY_RESULT),
-            "annotations": _annotations(tool),
+            "outputSchema": deepcopy(mcp.ANY_RESULT),
+            "annotations": mcp.annotations(tool),
         }
     function = named | {"parameters": schemas.for_openai(schema)}
     if provider == "openai":
         return {"type": "function", "function": function | flag}
     # Responses tries strict mode unless it is told not to.
     return {"type": "function", **function, "strict": strict}
-
-
-def _annotations(tool: ToolContract) -> dict[str, bool]:
-    if tool["level"] == "read":
-        return {"readOnlyHint": True}
-    is_write = tool["level"] == "write"
-    return {
-        "readOnlyHint": False,
-        "destructiveHint": is_write and not tool["reversible"],
-        "idempotentHint": is_write and not tool["idempotency"]["repeatable"],
-    }
 
 
 def _field(source: object, *names: str) -> Any:

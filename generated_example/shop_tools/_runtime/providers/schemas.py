@@ -1,30 +1,21 @@
 """Ways to read and restate a contract's schemas for a model provider."""
 
+import re
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .. import phrases
 from ..contract import Schema
 from ..text import compact_json
 
-_MAPS_OF_SCHEMAS = ("properties", "patternProperties", "$defs")
+_MAPS_OF_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs")
 _LISTS_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
-_SINGLE_SCHEMAS = ("items", "additionalProperties")
-_WORDS = {
-    "minimum": "At least {}.",
-    "maximum": "At most {}.",
-    "exclusiveMinimum": "More than {}.",
-    "exclusiveMaximum": "Less than {}.",
-    "multipleOf": "A multiple of {}.",
-    "minLength": "Length at least {}.",
-    "maxLength": "Length at most {}.",
-    "minItems": "Item count at least {}.",
-    "maxItems": "Item count at most {}.",
-    "pattern": "Must match {}.",
-    "format": "Format: {}.",
-    "default": "Default: {}.",
-    "enum": "One of {}.",
-    "not": "Must not match the schema {}.",
-}
+_SINGLE_SCHEMAS = (
+    *("items", "contains", "unevaluatedItems"),
+    *("additionalProperties", "propertyNames", "unevaluatedProperties"),
+    *("not", "if", "then", "else"),
+)
 
 
 def subschemas(schema: Any) -> Iterator[Schema]:
@@ -54,18 +45,64 @@ def move_into_words(schema: Schema, keywords: list[str]) -> None:
     for keyword in keywords:
         value = schema.pop(keyword)
         text = value if keyword in ("pattern", "format") else compact_json(value)
-        template = _WORDS.get(keyword)
-        words.append(template.format(text) if template else f"{keyword}: {text}.")
+        if (key := f"keyword.{keyword}") in phrases.current.get():
+            words.append(phrases.say(key, value=text))
+        else:
+            words.append(f"{keyword}: {text}.")
     if words:
         schema["description"] = " ".join(words)
 
 
 def for_openai(schema: Schema) -> Schema:
-    """Change `schema` in place: OpenAI refuses an array without `items`."""
+    """Change `schema` in place, to allow more than it did and never less.
+
+    OpenAI refuses every tool of a request for one array without `items`, or one
+    pattern that Python's `re` cannot compile.
+    """
     for node in subschemas(schema):
         if "array" in types_of(node):
             node.setdefault("items", {})
+        _reword_foreign_patterns(node)
     return schema
+
+
+def is_python_pattern(pattern: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of sets that may come to nest
+            re.compile(pattern)
+    except (re.error, OverflowError, RecursionError):
+        return False
+    return True
+
+
+def _reword_foreign_patterns(node: Schema) -> None:
+    """Under `not`, `if` and `oneOf`, a looser part could make the whole stricter."""
+    if "oneOf" in node and "anyOf" not in node and _has_foreign_pattern(node["oneOf"]):
+        node["anyOf"] = node.pop("oneOf")
+    moved = [
+        keyword
+        for keyword in ("not", "oneOf", "contains")
+        if _has_foreign_pattern(node.get(keyword))
+    ]
+    if "contains" in moved:
+        moved += [key for key in ("minContains", "maxContains") if key in node]
+    if _has_foreign_pattern(node.get("if")):
+        moved += [key for key in ("if", "then", "else") if key in node]
+    if not is_python_pattern(node.get("pattern", "")):
+        moved.append("pattern")
+    if not all(map(is_python_pattern, node.get("patternProperties", ()))):
+        closing = "patternProperties", "additionalProperties", "unevaluatedProperties"
+        moved += [key for key in closing if key in node]
+    move_into_words(node, moved)
+
+
+def _has_foreign_pattern(schemas: Any) -> bool:
+    return not all(
+        is_python_pattern(pattern)
+        for schema in (schemas if isinstance(schemas, list) else [schemas])
+        for node in subschemas(schema)
+        for pattern in (node.get("pattern", ""), *node.get("patternProperties", ()))
+    )
 
 
 def for_gemini(schema: Schema) -> Schema:

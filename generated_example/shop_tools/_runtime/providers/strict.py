@@ -10,7 +10,14 @@ from typing import Any
 
 from ..contract import Schema, ToolContract
 from ..results import ConfigurationError
-from .schemas import alternatives, move_into_words, resolve, subschemas, types_of
+from .schemas import (
+    alternatives,
+    is_python_pattern,
+    move_into_words,
+    resolve,
+    subschemas,
+    types_of,
+)
 
 _STRUCTURE = {"type", "description", "properties", "required", "items", "enum", "const"}
 _UNSHOWN = {"$defs", "$schema", "title", "additionalProperties"}
@@ -186,7 +193,7 @@ def _openai_expresses(keyword: str, value: Any) -> bool:
     if keyword == "format":
         return value in _FORMATS
     if keyword == "pattern":
-        return not _ADVANCED_PATTERN.search(value)
+        return is_python_pattern(value) and not _ADVANCED_PATTERN.search(value)
     return keyword in _BOUNDS or keyword in ("minItems", "maxItems")
 
 

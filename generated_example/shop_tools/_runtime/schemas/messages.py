@@ -6,19 +6,12 @@ No message quotes the value. The model knows what it sent, and it may be sensiti
 from typing import Any
 
 from ..contract import Schema
+from ..phrases import say
 from ..snapshot import Fault, Path
 from ..text import compact_json, nearest, shorten
+from . import base64_text
 
 _MAX_CHOICES = 300  # room for every country or currency
-_TYPES = {
-    "array": "an array",
-    "boolean": "a boolean",
-    "integer": "an integer",
-    "null": "null",
-    "number": "a number",
-    "object": "an object",
-    "string": "a string",
-}
 _PYTHON_TYPES = {
     list: "array",
     bool: "boolean",
@@ -35,8 +28,8 @@ _EXAMPLES = {
     "hostname": "api.example.com",
     "idn-email": "name@example.com",
     "idn-hostname": "api.example.com",
-    "int32": "2147483647, the largest",
-    "int64": "9223372036854775807, the largest",
+    "int32": "2147483647",
+    "int64": "9223372036854775807",
     "ipv4": "192.0.2.1",
     "ipv6": "2001:db8::1",
     "iri": "https://example.com/page",
@@ -50,23 +43,24 @@ _EXAMPLES = {
     "uri-template": "/pages/{id}",
     "uuid": "3f2b8c1e-7d4a-4e6b-9a05-1c2d3e4f5a6b",
 }
+_LARGEST = ("int32", "int64")  # their examples are the bounds
 _RULES = {
-    "minimum": "Must be at least {}.",
-    "maximum": "Must be at most {}.",
-    "exclusiveMinimum": "Must be greater than {}.",
-    "exclusiveMaximum": "Must be less than {}.",
-    "multipleOf": "Must be a multiple of {}.",
-    "minLength": "Must have at least {} character(s).",
-    "maxLength": "Must have at most {} character(s).",
-    "minItems": "Must have at least {} item(s).",
-    "maxItems": "Must have at most {} item(s).",
-    "minProperties": "Must have at least {} member(s).",
-    "maxProperties": "Must have at most {} member(s).",
-    "uniqueItems": "Must not repeat an item.",
-    "pattern": "Must match the pattern {}",
-    "propertyNames": "Every key must fit {}.",
-    "contains": "Must hold an item that fits {}.",
-    "not": "Must not fit {}.",
+    "minimum": "fault.minimum",
+    "maximum": "fault.maximum",
+    "exclusiveMinimum": "fault.exclusive_minimum",
+    "exclusiveMaximum": "fault.exclusive_maximum",
+    "multipleOf": "fault.multiple_of",
+    "minLength": "fault.min_length",
+    "maxLength": "fault.max_length",
+    "minItems": "fault.min_items",
+    "maxItems": "fault.max_items",
+    "minProperties": "fault.min_properties",
+    "maxProperties": "fault.max_properties",
+    "uniqueItems": "fault.unique_items",
+    "pattern": "fault.pattern",
+    "propertyNames": "fault.property_names",
+    "contains": "fault.contains",
+    "not": "fault.not",
 }
 
 
@@ -84,8 +78,8 @@ def choices(node: object) -> list[Any] | None:
 
 def missing(node: object, path: Path) -> Fault:
     if not isinstance(node, dict) or not (expected := _expected([node])):
-        return Fault(path, "Is required.")
-    return Fault(path, f"Is required: {expected}.", _allowed([node]))
+        return Fault(path, say("fault.required"))
+    return Fault(path, say("fault.required_as", expected=expected), _allowed([node]))
 
 
 def unknown(node: Schema, given: dict[str, Any], path: Path) -> Fault:
@@ -95,28 +89,33 @@ def unknown(node: Schema, given: dict[str, Any], path: Path) -> Fault:
     ending = [name for name in needed if name.casefold().endswith(f"_{word.lower()}")]
     unused = [name for name in names if name not in given]
     guess = ending[0] if len(ending) == 1 else nearest(word, unused)
-    message = "Is not a known field." if path[:-1] else "Is not an argument."
+    message = say("fault.unknown_field" if path[:-1] else "fault.unknown_argument")
     if guess:
-        return Fault(path, f"{message} Did you mean {guess}?", None, guess)
-    known = shorten(", ".join(names), 600) or "none"
-    return Fault(path, f"{message} Known names: {known}.")
+        return Fault(path, f"{message} {say('fault.guess', guess=guess)}", None, guess)
+    known = shorten(", ".join(names), 600)
+    listing = say("fault.known_names", names=known) if known else say("fault.no_names")
+    return Fault(path, f"{message} {listing}")
 
 
 def needless_null(fault: Fault) -> Fault:
-    return fault._replace(message=f"{fault.message} For no value, leave it out.")
+    return fault._replace(message=f"{fault.message} {say('fault.needless_null')}")
 
 
 def mismatch(nodes: list[Schema], value: object, path: Path) -> Fault:
     """The value has none of the types, or is none of the choices, of these schemas."""
-    message = f"Must be {_expected(nodes) or 'left out'}"
+    expected = _expected(nodes) or say("kind.left_out")
     listed = [choice for node in nodes for choice in choices(node) or ()]
     if isinstance(value, float) and any(n.get("type") == "integer" for n in nodes):
-        message += ", with no fraction"
+        message = say("fault.fraction", expected=expected)
     elif not any(type(choice) is type(value) for choice in listed):
-        message += f", not {_TYPES[_PYTHON_TYPES.get(type(value), 'null')]}"
+        given = say(f"kind.{_PYTHON_TYPES.get(type(value), 'null')}")
+        message = say("fault.other_type", expected=expected, given=given)
+    else:
+        message = say("fault.other_value", expected=expected)
     words = [choice for choice in listed if isinstance(choice, str)]
     guess = nearest(value, words) if isinstance(value, str) else None
-    message += f". Did you mean {compact_json(guess)}?" if guess else "."
+    if guess:
+        message += f" {say('fault.guess', guess=compact_json(guess))}"
     return Fault(path, message, _allowed(nodes), guess)
 
 
@@ -124,16 +123,17 @@ def broken_keyword(keyword: str, node: Schema, value: object, path: Path) -> Fau
     if keyword in ("enum", "const"):
         return mismatch([node], value, path)
     if keyword == "format":
-        return Fault(path, f"Must be in {_format(node)}.")
+        if node.get("format") in base64_text.FORMATS:
+            return Fault(path, say("fault.base64"))
+        return Fault(path, say("fault.format", format=_format(node)))
     if keyword == "required":  # `required` itself never gets here
         keyword = "dependentRequired"
     if keyword not in node:
-        return Fault(path, "Does not fit its schema.")
+        return Fault(path, say("fault.misfit"))
     rule = node[keyword]
     text = shorten(rule if isinstance(rule, str) else compact_json(rule), 300)
-    return Fault(
-        path, _RULES.get(keyword, f"Must satisfy {keyword} {{}}.").format(text)
-    )
+    phrase = _RULES.get(keyword, "fault.keyword")
+    return Fault(path, say(phrase, keyword=keyword, rule=text))
 
 
 def _allowed(nodes: list[Schema]) -> list[Any] | None:
@@ -145,17 +145,21 @@ def _expected(nodes: list[Schema]) -> str:
     kinds = []
     if allowed := _allowed(nodes):
         listed = shorten(", ".join(map(compact_json, allowed)), 300)
-        kinds.append(f"one of {listed}" if len(allowed) > 1 else listed)
+        kinds.append(say("kind.one_of", values=listed) if len(allowed) > 1 else listed)
     for node in nodes:
         if choices(node) is None:
             types = node.get("type", [])
             for name in [types] if isinstance(types, str) else types:
-                formatted = name == "string" and node.get("format") in _EXAMPLES
-                kinds.append(_TYPES[name] + (f" in {_format(node)}" * formatted))
-    return " or ".join(dict.fromkeys(kinds))
+                if name == "string" and node.get("format") in _EXAMPLES:
+                    kinds.append(say("kind.formatted", format=_format(node)))
+                else:
+                    kinds.append(say(f"kind.{name}"))
+    return say("kind.or").join(dict.fromkeys(kinds))
 
 
 def _format(node: Schema) -> str:
     name = node.get("format")
-    example = f" (such as {_EXAMPLES[name]})" if name in _EXAMPLES else ""
-    return f"the format {name}{example}"
+    if name not in _EXAMPLES:
+        return say("format.named", name=name)
+    phrase = "format.bounded" if name in _LARGEST else "format.with_example"
+    return say(phrase, name=name, example=_EXAMPLES[name])

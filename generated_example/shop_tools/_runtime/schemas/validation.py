@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from ..contract import Schema
+from ..phrases import say
 from ..snapshot import Fault, Path
+from . import base64_text
 from . import messages as faults
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ def _compile(schema_text: str) -> "Validator":
         formats={
             "int32": jsonschema_rs.number_format(lambda n: -(2**31) <= n < 2**31),
             "int64": jsonschema_rs.number_format(lambda n: -(2**63) <= n < 2**63),
+            **dict.fromkeys(base64_text.FORMATS, base64_text.is_base64),
         },
         offline=True,
     )
@@ -49,25 +52,26 @@ class SchemaChecker:
     """Compiles the parts of one schema as they are first needed."""
 
     def __init__(self, root: Schema) -> None:
-        self._root = root
+        self.root = root
         self._validators: dict[tuple[int, bool], Validator] = {}
 
-    def faults(self, value: object) -> list[Fault]:
+    def faults(self, value: object, node: Schema | None = None) -> list[Fault]:
         """Up to one more than MAX_FAULTS, so that a caller can tell there are more."""
-        if self.validator(self._root).is_valid(value):
+        node = self.root if node is None else node
+        if self.validator(node).is_valid(value):
             return []
-        return _Search(self).faults(self._root, value, ())
+        return _Search(self).faults(node, value, ())
 
     def validator(self, node: Schema, *, shallow: bool = False) -> "Validator":
         key = (id(node), shallow)
         if key not in self._validators:
             part = {k: v for k, v in node.items() if not (shallow and k in _FOLLOWED)}
-            part["$defs"] = self._root.get("$defs", {})
+            part["$defs"] = self.root.get("$defs", {})
             self._validators[key] = _compile(json.dumps(part))
         return self._validators[key]
 
     def resolve(self, reference: str) -> Any:
-        node: Any = self._root
+        node: Any = self.root
         for step in unquote(reference).split("/")[1:]:
             key = step.replace("~1", "/").replace("~0", "~")
             node = node[int(key) if isinstance(node, list) else key]
@@ -81,14 +85,14 @@ class _Search:
 
     def faults(self, node: Schema | bool, value: Any, path: Path) -> list[Fault]:
         if isinstance(node, bool):
-            return [] if node else [Fault(path, "Is not allowed here; leave it out.")]
+            return [] if node else [Fault(path, say("fault.not_allowed"))]
         if self._checker.validator(node).is_valid(value):
             return []
         key = (id(node), path)
         if key not in self._known:
             self._known[key] = []  # ends a reference that leads back here
             found = list(islice(self._within(node, value, path), MAX_FAULTS + 1))
-            self._known[key] = found or [Fault(path, "Does not fit its schema.")]
+            self._known[key] = found or [Fault(path, say("fault.misfit"))]
         return self._known[key]
 
     def _within(self, node: Schema, value: Any, path: Path) -> Iterator[Fault]:
@@ -107,10 +111,8 @@ class _Search:
         if isinstance(value, dict):
             yield from self._members(node, value, path)
         elif isinstance(value, list):
-            leading = node.get("prefixItems", ())
             for i, item in enumerate(value):
-                schema = leading[i] if i < len(leading) else node.get("items", True)
-                yield from self.faults(schema, item, (*path, i))
+                yield from self.faults(item_schema(node, i), item, (*path, i))
 
     def _members(
         self, node: Schema, value: dict[str, Any], path: Path
@@ -119,16 +121,12 @@ class _Search:
         for name in node.get("required", ()):
             if name not in value:
                 yield faults.missing(properties.get(name), (*path, name))
-        others = node.get("additionalProperties", True)
         for name, member in value.items():
-            schemas = [properties[name]] if name in properties else []
-            for pattern, schema in node.get("patternProperties", {}).items():
-                if satisfies({"pattern": pattern}, name):
-                    schemas.append(schema)
-            if not schemas and others is False:
+            schemas = member_schemas(node, name)
+            if schemas == [False] and name not in properties:
                 yield faults.unknown(node, value, (*path, name))
                 continue
-            for schema in schemas or [others]:
+            for schema in schemas:
                 found = self.faults(schema, member, (*path, name))
                 optional_null = member is None and name not in node.get("required", ())
                 yield from map(faults.needless_null, found) if optional_null else found
@@ -138,7 +136,7 @@ class _Search:
         branches = list(self._branches(union, set()))
         if True in union or not all(self.faults(b, value, path) for b in branches):
             return []
-        fitting = [branch for branch in branches if _has_type_of(branch, value)]
+        fitting = [branch for branch in branches if has_type_of(branch, value)]
         if all(faults.choices(branch) is not None for branch in fitting):
             return [faults.mismatch(branches, value, path)]
         if isinstance(value, dict) and (tag := _discriminator(fitting)):
@@ -182,7 +180,27 @@ class _Search:
                 yield branch
 
 
-def _has_type_of(branch: Schema, value: object) -> bool:
+def member_schemas(node: Schema, name: str) -> list[Schema | bool]:
+    """Every schema that an object's member of this name must fit."""
+    properties = node.get("properties", {})
+    schemas = [properties[name]] if name in properties else []
+    for pattern, schema in node.get("patternProperties", {}).items():
+        if satisfies({"pattern": pattern}, name):
+            schemas.append(schema)
+    return schemas or [node.get("additionalProperties", True)]
+
+
+def item_schema(node: Schema, index: int) -> Schema | bool:
+    leading = node.get("prefixItems", ())
+    schema: Schema | bool = (
+        leading[index] if index < len(leading) else node.get("items", True)
+    )
+    return schema
+
+
+def has_type_of(branch: Schema | bool, value: object) -> bool:
+    if isinstance(branch, bool):
+        return branch
     return "type" not in branch or satisfies({"type": branch["type"]}, value)
 
 

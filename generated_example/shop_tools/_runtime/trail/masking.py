@@ -2,17 +2,20 @@
 
 import copy
 import hashlib
+import html
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from ..contract import JsonObject, Member, ToolContract
-from ..contract.members import all_members
+from ..contract.members import all_members, inputs_of
 from ..http.request.styles import scalar_text
 
 MASK = "***"
 _DISTINCTIVE = 4  # shorter text turns up by chance, so it counts only as a whole word
+_LONGEST_ESCAPED = 2000
 _SEAL = re.compile("«[0-9a-f]{8}»")
 
 
@@ -26,11 +29,30 @@ def masked_contract(tool: ToolContract) -> ToolContract:
     member: Any
     for member in all_members(masked["request"]["inputs"]):
         if member.get("sensitive"):
-            for key in ("members", "binary", "context"):
+            for key in ("members", "binary", "context", "encode"):
                 member.pop(key, None)
             if "argument" not in member:
                 member["fixed"] = MASK
     return masked
+
+
+def without_echoes(value: Any, secrets: Sequence[str]) -> Any:
+    """A copy with a mask wherever a secret turns up."""
+    if not any(secrets):
+        return value
+    echo = _echoes(secrets, re.escape)
+
+    def hide(inner: Any) -> Any:
+        if isinstance(inner, dict):
+            return {hide(key): hide(member) for key, member in inner.items()}
+        if isinstance(inner, list):
+            return [hide(item) for item in inner]
+        if isinstance(inner, str):
+            return echo.sub(MASK, inner)
+        is_number = isinstance(inner, int | float) and not isinstance(inner, bool)
+        return MASK if is_number and scalar_text(inner) in secrets else inner
+
+    return hide(value)
 
 
 def seal(result: object, secrets: Sequence[str], salt: str) -> str:
@@ -38,19 +60,15 @@ def seal(result: object, secrets: Sequence[str], salt: str) -> str:
     text = json.dumps(result)
     if not any(secrets):
         return text
-    tokens = {hidden: token for token, hidden in _tokens(secrets, salt).items()}
-    longest_first = sorted(tokens, key=len, reverse=True)
-    pattern = "|".join(
-        re.escape(s) if len(s) >= _DISTINCTIVE else rf"(?<!\w){re.escape(s)}(?!\w)"
-        for s in longest_first
-    )
-    return re.sub(pattern, lambda found: tokens[found[0]], text)
+    echo = _echoes(secrets, lambda plain: re.escape(_in_json(plain)))
+    return echo.sub(lambda found: _token(found[0], salt), text)
 
 
 def unseal(text: str, values: object, salt: str) -> Any:
     """Undo `seal`. A replay has the same arguments, so `values` holds the secrets."""
     if not text.isascii():
-        hidden = _tokens(_texts(values), salt)
+        spellings = (s for secret in _texts(values) for s in _spellings(secret))
+        hidden = {_token(each, salt): each for each in map(_in_json, spellings)}
         text = _SEAL.sub(lambda found: hidden.get(found[0], MASK), text)
     try:
         return json.loads(text)
@@ -58,12 +76,42 @@ def unseal(text: str, values: object, salt: str) -> Any:
         return None
 
 
-def _tokens(secrets: Iterable[str], salt: str) -> dict[str, str]:
-    spellings = (json.dumps(s)[1:-1] for s in secrets if s)
-    return {
-        f"«{hashlib.sha256((salt + text).encode()).hexdigest()[:8]}»": text
-        for text in spellings
-    }
+def _echoes(secrets: Sequence[str], literal: Callable[[str], str]) -> re.Pattern[str]:
+    """Finds each secret however much of it is escaped for a URL or for HTML."""
+
+    def character(plain: str) -> str:
+        if plain.isascii() and plain.isalnum():
+            return plain
+        percent = "".join(f"%(?:25)?{byte:02x}" for byte in plain.encode())
+        other = "+" if plain == " " else html.escape(plain)
+        ways = [f"(?i:{percent})", *[re.escape(other)] * (other != plain)]
+        return f"(?:{'|'.join(ways)}|{literal(plain)})"
+
+    def whole(secret: str) -> str:
+        if len(secret) > _LONGEST_ESCAPED:
+            return literal(secret)
+        pattern = "".join(map(character, secret))
+        return pattern if len(secret) >= _DISTINCTIVE else rf"(?<!\w){pattern}(?!\w)"
+
+    longest_first = sorted(filter(None, set(secrets)), key=len, reverse=True)
+    return re.compile("|".join(map(whole, longest_first)))
+
+
+def _spellings(secret: str) -> set[str]:
+    """The usual ones. Any other echo is replayed as a mask."""
+    if len(secret) > _LONGEST_ESCAPED:
+        return {secret}
+    escaped = {quote(secret, safe=""), quote(secret), quote_plus(secret)}
+    escaped |= {re.sub("%..", lambda m: m[0].lower(), each) for each in escaped}
+    return {secret, html.escape(secret), *escaped}
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text)[1:-1]
+
+
+def _token(text: str, salt: str) -> str:
+    return f"«{hashlib.sha256((salt + text).encode()).hexdigest()[:8]}»"
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -78,8 +126,18 @@ def _texts(value: object) -> Iterator[str]:
 
 def mask_sensitive(tool: ToolContract, arguments: JsonObject) -> JsonObject:
     """Arguments that passed their check, as the trail may keep them."""
-    masked: JsonObject = _masked(tool["request"]["inputs"], arguments)
+    masked: JsonObject = _masked(inputs_of(tool), arguments)
     return masked
+
+
+def mask_faulty(tool: ToolContract, arguments: JsonObject) -> JsonObject:
+    """In a faulty call, a secret may be misnamed or misshapen."""
+    plain = {
+        source.get("argument")
+        for source in inputs_of(tool)
+        if not any(member.get("sensitive") for member in all_members([source]))
+    }
+    return {k: v if k in plain else MASK for k, v in arguments.items()}
 
 
 def _masked(rules: Sequence[Member], value: Any) -> Any:
@@ -101,7 +159,7 @@ def sensitive_values(
     tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
 ) -> list[str]:
     """The text of each sensitive value, so that an echo of it can be masked."""
-    found = _sensitive(tool["request"]["inputs"], arguments, context)
+    found = _sensitive(inputs_of(tool), arguments, context)
     return [text for value in found for text in _wire_texts(value)]
 
 

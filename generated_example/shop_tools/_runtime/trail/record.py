@@ -1,13 +1,14 @@
-"""The record that every call leaves."""
+"""The record that every call leaves, and the request that a person is shown."""
 
 import functools
+import json
 import os
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from ..contract import JsonObject, Level
+from ..contract import JsonObject, Level, ReversibleBy
 
 
 class AttemptRecord(TypedDict):
@@ -16,10 +17,42 @@ class AttemptRecord(TypedDict):
     duration_ms: NotRequired[float]
 
 
-class Resolution(TypedDict):
-    happened: bool
+class LookupRecord(TypedDict):
+    name: str
+    method: str
+    url: str
+    status: NotRequired[int]
+    duration_ms: NotRequired[float]
+
+
+class RuleRecord(TypedDict):
+    code: str
+    values: JsonObject  # what it read, by field path
+    unchecked: NotRequired[bool]  # it could not be judged
+
+
+class Act(TypedDict):
+    """Something that a person did."""
+
     by: str
     time: str
+    reason: NotRequired[str]
+
+
+class Resolution(Act):
+    happened: bool
+
+
+class Answer(Act):
+    answer: Literal["approved", "denied"]
+
+
+class Undo(Act):
+    of: str  # the operation
+
+
+class Undone(Act):
+    record_id: str  # of the call that undid it
 
 
 class TrailRecord(TypedDict):
@@ -42,10 +75,48 @@ class TrailRecord(TypedDict):
     approval_id: NotRequired[str]
     approved_by: NotRequired[str]
     denied_by: NotRequired[str]
+    result: NotRequired[JsonObject]  # what the model was given
+    repaired: NotRequired[list[str]]
+    lookups: NotRequired[list[LookupRecord]]
+    rule: NotRequired[RuleRecord]  # the one that refused
+    summary: NotRequired[str]
+    answered: NotRequired[Answer]  # on the call that asked for approval
+    answered_before: NotRequired[Answer]  # a yes that was taken back
     resolved: NotRequired[Resolution]
+    undo: NotRequired[Undo]
+    undone: NotRequired[Undone]
+    control: NotRequired[Act]  # on writes_paused and writes_resumed
+    # Only `operator.unresolved` adds these.
+    check: NotRequired[str]
+    request: NotRequired[JsonObject]
+    confirmable: NotRequired[bool]
+
+
+class ApprovalRequest(TypedDict):
+    id: str
+    time: str
+    package: str
+    tool: str
+    does: str
+    level: Level
+    reversible: bool | ReversibleBy
+    principal: str | None
+    scope: str | None
+    arguments: JsonObject  # as the model gave them
+    request: JsonObject  # method, url, headers and body, with fixed and context values
+    shown_for: list[str]  # the framework calls that paused for it
+    summary: NotRequired[str]
+    # Only `operator.approval` and the list of approved requests add these.
+    state: NotRequired[Literal["pending", "approved", "denied", "used", "expired"]]
+    expires: NotRequired[str]
+    decided_by: NotRequired[str]
+    reason: NotRequired[str]
 
 
 RecordHook: TypeAlias = Callable[[TrailRecord], Any]
+
+
+record_text = json.JSONEncoder(check_circular=False).encode
 
 
 def new_id() -> str:

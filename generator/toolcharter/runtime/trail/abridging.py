@@ -26,8 +26,10 @@ def _cut(parent: Any, depth: int, room: list[int]) -> Any:
     """Every call is recorded, so a plain value costs no call of this function."""
     if depth > _DEEPEST:
         return "…"
-    is_list, kept = isinstance(parent, list), {}
-    for key, value in enumerate(parent) if is_list else parent.items():
+    is_list = isinstance(parent, list)
+    members: Any = enumerate(parent) if is_list else parent.items()
+    kept = {}
+    for key, value in members:
         if room[0] <= 1:
             kept["…"] = "…"
             break

@@ -7,23 +7,26 @@ import os
 import re
 import warnings
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ...contract import Credential
 from ...effects import Effects
+from ...phrases import say
 from ...results import ConfigurationError
 from ..redaction import Redactor
 from ..request import styles
+from .grants import Grant
 
 T = TypeVar("T")
 
-Secret: TypeAlias = str | tuple[str, str]
+Secret: TypeAlias = str | tuple[str, str] | tuple[str, str, str]
 _Source: TypeAlias = Secret | Callable[[], Secret | Awaitable[Secret | None] | None]
 Auth: TypeAlias = (
     _Source
     | Mapping[str, _Source | None]
     | Callable[[], Mapping[str, Secret] | Awaitable[Mapping[str, Secret]]]
 )
+RefreshHook: TypeAlias = Callable[[str], Any]
 Held: TypeAlias = list[tuple[Credential, Secret]]
 
 _SENDABLE = {"cookie": re.compile(r"[!-:<-~]+"), "header": re.compile(r"[ -~]+")}
@@ -32,10 +35,30 @@ _PREFIXES = {"basic": "Basic ", "bearer": "Bearer ", "oauth2": "Bearer "}
 _FILLER_PASSWORDS = ("api_token", "x-oauth-basic")
 
 
+class OAuthClient(NamedTuple):
+    """What is traded for an access token."""
+
+    credential: Credential
+    id: str
+    secret: str
+    refresh_token: str | None = None
+
+
 class Credentials:
     """Reads the environment once. Callables are asked at each call."""
 
-    def __init__(self, declared: list[Credential], given: Auth | None) -> None:
+    def __init__(
+        self,
+        declared: list[Credential],
+        given: Auth | None,
+        *,
+        on_refresh: RefreshHook | None = None,
+        from_environment: bool = True,
+    ) -> None:
+        if on_refresh is not None and not callable(on_refresh):
+            raise ConfigurationError("on_refresh must be a function.")
+        self._on_refresh = on_refresh
+        self._environment = os.environ if from_environment else None
         self._declared = declared
         self._for_all = given if callable(given) and len(declared) > 1 else None
         self._callables: list[tuple[Credential, Callable[[], Any]]] = []
@@ -48,66 +71,111 @@ class Credentials:
                 stacklevel=2,
             )
         elif self._for_all is None:
-            for credential, source in _assign(declared, given):
+            for credential, source in _assign(declared, given, self._environment):
                 if callable(source):
                     self._callables.append((credential, source))
                 else:
-                    self._held += _checked(credential, source)
+                    self._held += self._checked(credential, source)
         self._redactor = Redactor(_secret_texts(self._held))
 
-    def redact(self, value: T) -> T:
-        return self._redactor.redact(value)
+    @property
+    def rotates(self) -> bool:
+        """Whether a secret may change: it is a callable's, or a refresh token."""
+        refreshes = any(_has_refresh_token(secret) for _, secret in self._held)
+        return bool(self._for_all or self._callables or refreshes)
 
-    async def authorization(self, effects: Effects, base_url: str) -> "Authorization":
+    def redact(self, value: T) -> T:
+        value = self._redactor.redact(value)
+        return self._last.redact(value) if self._last and self._last.client else value
+
+    async def authorization(
+        self, effects: Effects, base_url: str, certificate: str | None = None
+    ) -> "Authorization":
         """Raises what a callable raises, or ConfigurationError for what it returns."""
         held, last = await self._current(effects), self._last
         if last is None or last.held != held or last.base_url != base_url:
-            self._last = last = Authorization(held, base_url)
+            last = Authorization(held, base_url, certificate, self._on_refresh)
+            self._last = last
         return last
 
     async def _current(self, effects: Effects) -> Held:
         if self._for_all:
             given = await effects.invoke(self._for_all)
-            assigned = _assign(self._declared, "" if given is None else given)
-            return [held for pair in assigned for held in _checked(*pair)]
+            given = "" if given is None else given
+            # One that finds nothing for a user must not get the service's secrets.
+            environment = self._environment if given else None
+            assigned = _assign(self._declared, given, environment)
+            return [held for pair in assigned for held in self._checked(*pair)]
         held = list(self._held)
         for credential, source in self._callables:
-            held += _checked(credential, await effects.invoke(source))
+            held += self._checked(credential, await effects.invoke(source))
         return held
+
+    def _checked(self, credential: Credential, given: object) -> Held:
+        if isinstance(given, str):
+            given = given.strip()  # a secret read from a file ends in a newline
+        if given is not None and given != "":
+            return [(credential, _secret(credential, given))]
+        if credential.get("optional"):
+            return []
+        if self._environment is None:
+            raise ConfigurationError(
+                say("credential.missing_for_user", name=credential["env"])
+            )
+        raise ConfigurationError(say("credential.missing", name=credential["env"]))
 
 
 class Authorization:
     """The secrets of one caller, ready to be put on requests."""
 
-    def __init__(self, held: Held, base_url: str) -> None:
+    def __init__(
+        self,
+        held: Held,
+        base_url: str,
+        certificate: str | None = None,
+        on_refresh: RefreshHook | None = None,
+    ) -> None:
         self.held = held
+        self.on_refresh = on_refresh
         self.base_url = base_url
         self.headers: list[tuple[str, str]] = []
         self.query: styles.Pairs = []
         self.cookies: styles.Pairs = []
-        # An OAuth2 client, whose id and secret are traded for a token.
-        self.client: tuple[Credential, tuple[str, str]] | None = None
+        self.client: OAuthClient | None = None
+        self.grant: Grant | None = None  # the tokens of that client, once asked for
         for credential, secret in held:
             self._place(credential, secret)
         self.redactor = Redactor(_secret_texts(held))
-        identity = json.dumps(["toolcharter", *(secret for _, secret in held)])
-        self.fingerprint = hashlib.sha256(identity.encode("ascii")).hexdigest()
+        self._certificate = certificate
+        self.fingerprint = self._fingerprint()
+
+    def continue_with(self, grant: Grant) -> None:
+        """A caller stays the same caller, however often its refresh token changes."""
+        self.fingerprint = self._fingerprint(grant.first_refresh_token)
+        self.grant = grant
 
     def redact(self, value: T) -> T:
         return self.redactor.redact(value)
 
-    def learn(self, secret: str) -> None:
-        """Redact an access token too, from now on."""
-        if secret not in (known := self.redactor.secrets):
-            own = _secret_texts(self.held)
-            self.redactor = Redactor([*own, *known[len(own) :][-3:], secret])
+    def learn(self, tokens: tuple[str, ...]) -> None:
+        """Redact the tokens that the secrets were traded for too."""
+        if any(token not in self.redactor.secrets for token in tokens):
+            self.redactor = Redactor([*_secret_texts(self.held), *tokens])
+
+    def _fingerprint(self, refresh_token: str | None = None) -> str:
+        identity: list[object] = ["toolcharter"]
+        for _, secret in self.held:
+            rotates = refresh_token and _has_refresh_token(secret)
+            identity.append([*secret[:2], refresh_token] if rotates else secret)
+        identity += [self._certificate] if self._certificate else []
+        return hashlib.sha256(json.dumps(identity).encode("ascii")).hexdigest()
 
     def _place(self, credential: Credential, secret: Secret) -> None:
         if isinstance(secret, tuple):
             if credential["type"] == "oauth2":
-                self.client = (credential, secret)
+                self.client = OAuthClient(credential, *secret)
                 return
-            secret = basic_token(*secret)
+            secret = basic_token(*secret[:2])
         name, text = header_for(credential, secret)
         if credential["type"] == "query":
             self.query.append((name, text))
@@ -130,53 +198,53 @@ def fits_header(text: str) -> bool:
     return _SENDABLE["header"].fullmatch(text) is not None
 
 
-def _assign(declared: list[Credential], given: object) -> list[tuple[Credential, Any]]:
+def _assign(
+    declared: list[Credential], given: object, environment: Mapping[str, str] | None
+) -> list[tuple[Credential, Any]]:
     names = [credential["env"] for credential in declared]
     if given is None:
         given = {}
     if not isinstance(given, Mapping):
         if len(set(names)) > 1:
-            raise ConfigurationError(
-                "This package sends several credentials, so auth= must give a mapping "
-                f"with the keys {', '.join(names)}."
-            )
+            raise ConfigurationError(say("credential.several", names=", ".join(names)))
         given = dict.fromkeys(names, given)
     if any(name not in names for name in given):
-        raise ConfigurationError(f"The keys of auth= must be among {', '.join(names)}.")
-    return [(c, given.get(c["env"], os.environ.get(c["env"]))) for c in declared]
+        raise ConfigurationError(say("credential.keys", names=", ".join(names)))
+    fallback = environment or {}
+    return [(c, given.get(c["env"], fallback.get(c["env"]))) for c in declared]
 
 
-def _checked(credential: Credential, given: object) -> Held:
+def _secret(credential: Credential, given: object) -> Secret:
     """No message quotes the secret."""
     kind, name = credential["type"], credential["env"]
-    takes_pair = kind in ("basic", "oauth2")
-    if isinstance(given, str):
-        given = given.strip()  # a secret read from a file ends in a newline
-    if given is None or given == "":
-        if credential.get("optional"):
-            return []
-        raise ConfigurationError(f"No credential: set {name} or pass auth=.")
+    refreshes = credential.get("grant") == "refresh_token"
+    takes_pair = kind in ("basic", "oauth2") and not refreshes
     # An OAuth2 secret with no colon is an access token that the host already has.
-    if isinstance(given, str) and takes_pair and (kind == "basic" or ":" in given):
-        given = given.partition(":")[::2]
+    if isinstance(given, str) and (
+        kind == "basic" or (kind == "oauth2" and ":" in given)
+    ):
+        given = given.split(":", 2) if refreshes else given.partition(":")[::2]
     match given:
         case (str(user), str(password)) if takes_pair:
             if (user + password).isprintable():
-                return [(credential, (user, password))]
+                return user, password
+        case (str(user), str(password), str(token)) if refreshes and token.strip():
+            if (user + password + token.strip()).isprintable():
+                return user, password, token.strip()
         case str():
             pattern = _SENDABLE.get(kind, _SENDABLE["header"])
             if given.isprintable() if kind == "query" else pattern.fullmatch(given):
-                return [(credential, given)]
+                return given
+        case _ if refreshes:
+            raise ConfigurationError(say("credential.not_triple", name=name))
         case _:
-            expected = "a string or a pair of strings" if takes_pair else "a string"
-            raise ConfigurationError(
-                f"The credential for {name} must be {expected}, "
-                f"not {type(given).__name__}."
-            )
-    raise ConfigurationError(
-        f"The credential for {name} holds a character that cannot be sent. "
-        "Check how it was copied."
-    )
+            key = "credential.not_pair" if takes_pair else "credential.not_text"
+            raise ConfigurationError(say(key, name=name, type=type(given).__name__))
+    raise ConfigurationError(say("credential.unsendable", name=name))
+
+
+def _has_refresh_token(secret: Secret) -> bool:
+    return isinstance(secret, tuple) and len(secret) == 3
 
 
 def _secret_texts(held: Held) -> list[str]:
@@ -186,7 +254,14 @@ def _secret_texts(held: Held) -> list[str]:
         if isinstance(secret, str):
             texts.append(secret)
             continue
-        user, password = secret
+        user, password, *refresh_token = secret
+        if refresh_token:  # a public client has no secret, and its id is none either
+            texts += [
+                *refresh_token,
+                *filter(None, [password]),
+                basic_token(user, password),
+            ]
+            continue
         filler = len(password) < 4 or password in _FILLER_PASSWORDS
         user_is_key = not password or (filler and len(user) >= 12 and "@" not in user)
         texts += [basic_token(user, password), user if user_is_key else password]

@@ -1,134 +1,139 @@
-"""OAuth2 client credentials: access tokens, fetched once and renewed in time."""
+"""One visit to an OAuth2 token endpoint, with client credentials or a refresh token."""
 
-import time
-from dataclasses import dataclass
-from urllib.parse import quote_plus, urljoin
+import math
+from typing import Any
+from urllib.parse import quote_plus
 
-from ...contract import Credential, media
-from ...effects import Effects
+from ...contract import media
+from ...phrases import say
 from ...results import Failure, failure
 from ..redaction import Redactor, log_redactor
 from ..reply import content
 from ..reply.errors import no_reply, read_failure
 from ..reply.receiving import Reply
 from ..request import styles
-from ..transport.connections import Connections, Message
-from .credentials import Authorization, basic_token, fits_header
+from ..transport.connections import Connections
+from ..transport.messages import Message
+from .credentials import OAuthClient, basic_token, fits_header
+from .grants import Grant
 
-_MAX_TOKENS = 1024
 _DEFAULT_LIFETIME = 3600.0
-_POLL = 0.01
+# A server that answers one of these has recognised the client.
+_PAST_SIGN_IN = ("invalid_grant", "invalid_scope", "invalid_target")
 
 
-@dataclass(frozen=True, repr=False)
-class _Token:
-    text: str
-    renew_at: float
+async def fetch(
+    connections: Connections,
+    url: str,
+    client: OAuthClient,
+    grant: Grant,
+    deadline: float,
+) -> str | Failure:
+    """A new access token. `grant` keeps it, and any new refresh token."""
+    basic = basic_token(quote_plus(client.id), quote_plus(client.secret))
+    secrets = [client.secret, basic, grant.refresh_token or "", *grant.tokens]
+    redactor = Redactor(filter(None, secrets))
 
-
-class Tokens:
-    """Shared by a client and its views, with one token for each OAuth2 client."""
-
-    def __init__(self, effects: Effects, connections: Connections) -> None:
-        self._effects = effects
-        self._connections = connections
-        self._tokens: dict[tuple[str, str], _Token] = {}
-        # When each fetch under way gives up. Unlike a lock, this suits threads, several
-        # event loops and a forked child alike.
-        self._fetching: dict[tuple[str, str], list[float]] = {}
-
-    async def get(
-        self,
-        authorization: Authorization,
-        client: tuple[Credential, tuple[str, str]],
-        deadline: float,
-        refused: str | None = None,
-    ) -> str | Failure:
-        credential, secret = client
-        url = urljoin(authorization.base_url + "/", credential.get("token_url", ""))
-        key, claim = (url, authorization.fingerprint), [deadline]
-        while True:
-            token = self._tokens.get(key)
-            if token and token.text != refused and time.time() < token.renew_at:
-                authorization.learn(token.text)
-                return token.text
-            holder = self._fetching.setdefault(key, claim)
-            if holder is claim or time.monotonic() > min(holder[0], deadline):
-                break
-            await self._effects.sleep(_POLL)
-        self._fetching[key] = claim
-        try:
-            scopes = credential.get("scopes", [])
-            fetched = await self._fetch(url, secret, scopes, deadline)
-            if not isinstance(fetched, _Token):
-                return fetched
-            for old in list(self._tokens)[:-_MAX_TOKENS]:
-                self._tokens.pop(old, None)
-            self._tokens[key] = fetched
-        finally:
-            self._fetching.pop(key, None)
-        authorization.learn(fetched.text)
-        return fetched.text
-
-    async def _fetch(
-        self, url: str, client: tuple[str, str], scopes: list[str], deadline: float
-    ) -> _Token | Failure:
-        basic = basic_token(*map(quote_plus, client))
-        redactor = Redactor([client[1], basic])
-        form = {"grant_type": "client_credentials"}
-        if scopes:
-            form["scope"] = " ".join(scopes)
-        previous = log_redactor.set(redactor)
-        try:
-            reply = await self._post(url, form, basic, deadline)
-            if reply.status in (400, 401, 403):  # many servers read only the form
-                form["client_id"], form["client_secret"] = client
-                reply = await self._post(url, form, None, deadline)
-        finally:
-            log_redactor.reset(previous)
-        return _token(reply) or _no_token(reply, redactor)
-
-    async def _post(
-        self, url: str, form: dict[str, str], basic: str | None, deadline: float
-    ) -> Reply:
-        headers = {
-            "accept": ("Accept", "application/json"),
-            "content-type": ("Content-Type", media.FORM),
-        }
-        if basic:
-            headers["authorization"] = ("Authorization", f"Basic {basic}")
-        body = styles.content_text(media.FORM, form).encode("ascii")
-        reply = Reply()
-        message = Message("POST", url, headers, body, for_api=False)
-        await self._connections.exchange(message, reply, deadline)
+    async def post(*, in_form: bool) -> Reply:
+        message = _message(url, client, grant, None if in_form else basic)
+        await connections.exchange(message, reply := Reply(), deadline)
         return reply
 
-
-def _token(reply: Reply) -> _Token | None:
-    body = content.decode(reply.content, reply.media_type, expect_text=False)
-    if not reply.is_success or not isinstance(body, dict):
-        return None
-    text = body.get("access_token")
-    if not isinstance(text, str) or not fits_header(text.strip()):
-        return None
+    is_public = bool(grant.refresh_token) and not client.secret
+    previous = log_redactor.set(redactor)
     try:
-        lifetime = float(body["expires_in"])
-    except (KeyError, TypeError, ValueError, OverflowError):
-        lifetime = _DEFAULT_LIFETIME
-    # The wall clock, because the monotonic one stops while a machine sleeps.
-    return _Token(text.strip(), time.time() + max(lifetime - 60, lifetime * 0.9))
+        reply = await post(in_form=grant.uses_form or is_public)
+        # Many servers read only the form. A refused refresh token is not shown twice.
+        spent = grant.refresh_token and _error(reply) == "invalid_grant"
+        if reply.status in (400, 401, 403) and not (is_public or spent):
+            other = await post(in_form=not grant.uses_form)
+            if _access_token(other):
+                reply, grant.uses_form = other, not grant.uses_form
+            elif _says_more(other, than=reply):
+                reply = other
+    finally:
+        log_redactor.reset(previous)
+    return _keep(reply, grant) or _no_token(reply, redactor, grant)
 
 
-def _no_token(reply: Reply, redactor: Redactor) -> Failure:
-    hint = "The OAuth2 client is not set up properly. Tell the user."
-    if reply.status is None or reply.trouble:
-        result = no_reply(reply, redactor)
-    elif reply.is_success:
-        result = failure("unauthorized", "The reply has no access_token.", hint)
+def timed_out() -> Failure:
+    reply = Reply()
+    reply.timed_out = True
+    return _about_the_token(no_reply(reply, Redactor([])))
+
+
+def _message(url: str, client: OAuthClient, grant: Grant, basic: str | None) -> Message:
+    form = {"grant_type": "client_credentials"}
+    if grant.refresh_token:
+        form = {"grant_type": "refresh_token", "refresh_token": grant.refresh_token}
+    if scopes := client.credential.get("scopes"):
+        form["scope"] = " ".join(scopes)
+    if audience := client.credential.get("audience"):
+        form["audience"] = audience
+    headers = {
+        "accept": ("Accept", "application/json"),
+        "content-type": ("Content-Type", media.FORM),
+    }
+    if basic:
+        headers["authorization"] = ("Authorization", f"Basic {basic}")
     else:
-        result = read_failure({}, reply.status, reply, redactor)
-        if not result["error"]["retryable"]:
-            result["error"]["code"], result["error"]["hint"] = "unauthorized", hint
-    error = result["error"]
-    error["message"] = f"Could not get an OAuth2 token. {error['message']}"
+        form["client_id"] = client.id
+        if client.secret or not grant.refresh_token:
+            form["client_secret"] = client.secret
+    body = styles.content_text(media.FORM, form).encode("ascii")
+    once = bool(grant.refresh_token)
+    return Message("POST", url, headers, body, for_api=False, once=once)
+
+
+def _members(reply: Reply) -> dict[str, Any]:
+    body = content.decode(reply.content, reply.media_type, expect_text=False)
+    return body if isinstance(body, dict) else {}
+
+
+def _error(reply: Reply) -> object:
+    return _members(reply).get("error")
+
+
+def _access_token(reply: Reply) -> str | None:
+    text = _members(reply).get("access_token") if reply.is_success else None
+    return text.strip() if isinstance(text, str) and fits_header(text.strip()) else None
+
+
+def _says_more(second: Reply, *, than: Reply) -> bool:
+    """The first error is the real one, unless only the second try got past sign-in."""
+    signed_in = second.is_success or _error(second) in _PAST_SIGN_IN
+    return signed_in and _error(than) not in _PAST_SIGN_IN
+
+
+def _keep(reply: Reply, grant: Grant) -> str | None:
+    members = _members(reply) if reply.is_success else {}
+    rotated = members.get("refresh_token")
+    is_new = isinstance(rotated, str) and rotated not in ("", grant.refresh_token)
+    if grant.refresh_token and is_new and str(rotated).isprintable():
+        grant.rotate(str(rotated))
+    if token := _access_token(reply):
+        try:
+            lifetime = float(members["expires_in"])
+        except (KeyError, TypeError, ValueError, OverflowError):
+            lifetime = math.nan
+        grant.renew(token, lifetime if math.isfinite(lifetime) else _DEFAULT_LIFETIME)
+    return token
+
+
+def _no_token(reply: Reply, redactor: Redactor, grant: Grant) -> Failure:
+    if reply.status is None or reply.trouble:
+        return _about_the_token(no_reply(reply, redactor))
+    expired = grant.refresh_token and _error(reply) == "invalid_grant"
+    hint = say("oauth.sign_in_again" if expired else "oauth.hint")
+    # Some servers report an error with a 200.
+    if reply.is_success and not _error(reply):
+        return _about_the_token(failure("unauthorized", say("oauth.no_token"), hint))
+    result = read_failure({}, reply.status, reply, redactor)
+    if not result["error"]["retryable"]:
+        result["error"]["code"], result["error"]["hint"] = "unauthorized", hint
+    return _about_the_token(result)
+
+
+def _about_the_token(result: Failure) -> Failure:
+    result["error"]["message"] = say("oauth.failed", reason=result["error"]["message"])
     return result

@@ -1,15 +1,18 @@
 """The body of a reply as JSON-ready values, with only the fields that were chosen."""
 
+import functools
 import json
 import math
 import re
 from typing import Any
 
 from ...contract import Keep, media
+from ...phrases import say
 from .streams import Unparsed, parse_json
 
 MAX_DEPTH = 100
-_TEXTUAL = re.compile(r"text/.*|.*[/+-](xml|yaml|javascript|csv|urlencoded)")
+# What servers call JSON when nobody told them its type.
+_CARELESS = ("text/html", "text/javascript")
 # Python's own codecs, some of which take quadratic time.
 _NO_CHARSET = re.compile("punycode|idna|escape", re.IGNORECASE)
 # Text this plain, such as "OK", has no fields to give away.
@@ -39,13 +42,22 @@ def decode(content: bytes, media_type: str, *, expect_text: bool) -> Any:
     return Unparsed(text)
 
 
+@functools.lru_cache(maxsize=64)
+def is_labelled_text(media_type: str) -> bool:
+    """Such a reply may be a file that holds JSON, whose every character counts."""
+    name = media.essence(media_type)
+    return name.startswith("text/") and name not in _CARELESS
+
+
 def _text(content: bytes, media_type: str, is_json: bool) -> str | None:
     if (charset := media.charset(media_type)) and not _NO_CHARSET.search(charset):
         try:
             return content.decode(charset).removeprefix("\ufeff")
         except (LookupError, ValueError):
             pass
-    if is_json or _TEXTUAL.fullmatch(media.essence(media_type)):
+    if is_json and content[:2] in (b'{"', b"[{"):  # so it is UTF-8
+        return content.decode("utf-8", "replace")
+    if is_json or media.is_text(media_type):
         return content.decode(json.detect_encoding(content), "replace")
     if media_type and content.lstrip()[:1] not in (b"{", b"[", b""):
         return None
@@ -124,7 +136,7 @@ def _mend(value: Any, depth: int) -> Any:
     if not isinstance(value, dict | list):
         return value
     if depth >= MAX_DEPTH:
-        return "[nested too deeply]"
+        return say("reply.too_deep")
     if isinstance(value, list):
         return [_mend(item, depth + 1) for item in value]
     return {_mend(k, 0): _mend(member, depth + 1) for k, member in value.items()}

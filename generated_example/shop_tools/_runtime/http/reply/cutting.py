@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TypeAlias
 
-from ...text import shorten
 from .content import size_of
 
 ListPath: TypeAlias = tuple[str, ...]
 
 _CONTAINERS = (dict, list)
+_GAP = " […] "
 
 
 def outer_lists(
@@ -63,10 +63,18 @@ def _drop_items(items: list[Any], room: int) -> int:
     return max(used, 2)
 
 
+def _both_ends(text: str, limit: int) -> str:
+    """A log says at its start what ran, and at its end what went wrong."""
+    if len(text) <= limit:
+        return text
+    half = (limit - len(_GAP)) // 2
+    return text[:half] + _GAP + text[-half:]
+
+
 def _squeeze(value: Any, room: int) -> Any:
     """Long text goes first, then long lists; members of an object go last."""
     if isinstance(value, str):
-        return shorten(value, max(room, 64) if room > 8 else room * 8)
+        return _both_ends(value, max(room, 64) if room > 8 else room * 8)
     if isinstance(value, list):
         return [_squeeze(item, room) for item in value[: room // 16 + 1]]
     if isinstance(value, dict):

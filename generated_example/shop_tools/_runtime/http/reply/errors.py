@@ -4,28 +4,25 @@ import html
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from itertools import islice
-from typing import Any
 
-from ...contract import DeclaredError
+from ...contract import DeclaredError, ToolContract, declared_error
+from ...phrases import say
 from ...results import Failure, failure
 from ...text import printable, shorten
 from ..redaction import Redactor
 from . import content
 from .receiving import Reply
 
-MAX_MESSAGE = 300
-_HINTS = {
-    "unauthorized": "The API refused the credential or its permissions. Tell the user.",
-    "not_found": "Check the identifiers in the arguments.",
-    "rejected": "Correct the call if the message shows how. Otherwise tell the user.",
-    "rate_limited": "Wait before calling again.",
-    "timeout": "Try again later.",
-    "unreachable": "Try again later.",
-    "upstream_error": "The fault is the API's, not in the arguments. Try again later.",
-}
+MAX_SENTENCE = 300
+MAX_MESSAGE = 4000  # room for a fault in each field of a long form
+_MOST_SENTENCES = 100
+_USUAL_WAIT = 60.0  # what GitHub asks for when it names no time
+_SECONDARY_LIMIT = re.compile("secondary rate limit|abuse detection", re.IGNORECASE)
+_ANY_LIMIT = re.compile("rate ?limit ?exceeded", re.IGNORECASE)
+_JOINERS = re.compile("([\u200c\u200d])")
 _CODES = {
     401: "unauthorized",
     403: "unauthorized",
@@ -34,18 +31,6 @@ _CODES = {
     410: "not_found",
     429: "rate_limited",
 }
-# Members of an error object, folded by `_by_folded_name`, most telling first.
-_MESSAGES = ("message", "errordescription", "errormessage", "errormsg", "errmsg", "msg")
-_SENTENCES = (
-    *("detail", *_MESSAGES, "description", "reason", "title", "error", "err"),
-    *("errors", "details", "errorsummary", "errorcode", "code"),
-)
-_DETAILS = (
-    *("error", "errors", "detail", "details", "message", "messages", "errormessages"),
-    *("invalidparams", "violations", "fielderrors", "validationerrors", "fields"),
-    "fault",
-)
-_PLACES = ("field", "param", "parameter", "pointer", "loc", "path", "source", "name")
 _UNSEEN = re.compile(
     r"<(script|style)\b.*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<[a-z/!?][^<>]*(>|\Z)",
     re.IGNORECASE | re.DOTALL,
@@ -55,37 +40,66 @@ _MARKUP = re.compile(r"</[a-z][^<>]*>|<(br|p|html|!doctype)\b", re.IGNORECASE)
 
 def no_reply(reply: Reply, redactor: Redactor) -> Failure:
     if reply.timed_out:
-        code, message = "timeout", "The API did not answer in time."
+        code, message = "timeout", say("reply.timed_out")
     else:
         code = "upstream_error" if reply.may_have_left else "unreachable"
-        what = "broke off" if reply.may_have_left else "could not be made"
-        cause = _tidy(reply.trouble or "", redactor)
-        message = f"The connection to the API {what}: {cause}"
-    return failure(code, message, _HINTS[code], retryable=True)
+        phrase = "reply.broke_off" if reply.may_have_left else "reply.no_connection"
+        if reply.trouble_is_ours and not reply.may_have_left:
+            phrase = "reply.misconfigured"  # any other cause is in English
+        message = say(phrase, cause=_tidy(reply.trouble or "", redactor))
+    return failure(code, message, say(f"reply.hint.{code}"), retryable=True)
 
 
 def read_failure(
-    declared: Mapping[str, DeclaredError], status: int, reply: Reply, redactor: Redactor
+    declared: dict[str, DeclaredError],
+    status: int,
+    reply: Reply,
+    redactor: Redactor,
+    fields: Collection[str] = (),
 ) -> Failure:
+    """`fields` are the request's names, under which the API may list its faults."""
+    message = _api_message(reply, redactor, fields if status in (400, 422) else None)
+    message = message or say("reply.status", status=status)
     wait = retry_after(reply.headers)
+    if wait is None and _asks_to_slow_down(status, message):
+        wait = _USUAL_WAIT
     # GitHub and others say "slow down" with a 403.
     meant = 429 if status == 403 and wait is not None else status
     code = _CODES.get(meant, "rejected" if 400 <= status < 500 else "upstream_error")
     retryable = meant in (408, 425, 429) or (status >= 500 and status not in (501, 505))
     if advice := reply.headers.get("stripe-should-retry"):
         retryable = advice == "true"
-    message = _tidy(_api_message(reply), redactor) or f"The API answered {status}."
-    result = failure(code, message, _HINTS[code], retryable=retryable)
-    error = result["error"]
-    error["status"] = status
+    own = declared_error(declared, meant)
+    hint = _declared_hint(own) or say(f"reply.hint.{code}")
+    result = failure(own.get("code", code), message, hint, retryable=retryable)
+    result["error"]["status"] = status
     if wait is not None:
-        error["retry_after"] = wait
-    for key in (str(meant), f"{meant // 100}XX", "default"):
-        if key in declared:
-            error["code"] = declared[key]["code"]
-            error["hint"] = _declared_hint(declared[key]) or error["hint"]
-            break
+        result["error"]["retry_after"] = wait
     return result
+
+
+def fields_of(tool: ToolContract) -> list[str]:
+    """Not the host's values or the path's, which an echo of the record also holds."""
+    return [
+        source["name"]
+        for source in tool["request"]["inputs"]
+        if source.keys() >= {"name", "argument"} and source["location"] != "path"
+    ]
+
+
+def read_refusal(reply: Reply, redactor: Redactor) -> Failure:
+    """A 2xx whose body says that the API did not do it."""
+    message = _api_message(reply, redactor, None) or say("reply.refused")
+    result = failure("rejected", message, say("reply.hint.rejected"))
+    if reply.status is not None:
+        result["error"]["status"] = reply.status
+    return result
+
+
+def _asks_to_slow_down(status: int, message: str) -> bool:
+    if status == 403 and _ANY_LIMIT.search(message):
+        return True
+    return status in (403, 429) and _SECONDARY_LIMIT.search(message) is not None
 
 
 def _declared_hint(declared: DeclaredError) -> str:
@@ -93,7 +107,7 @@ def _declared_hint(declared: DeclaredError) -> str:
     if "use" not in declared:
         return hint
     stop = "" if not hint or hint[-1] in ".!?" else "."
-    return f"{hint}{stop} Use {declared['use']}.".lstrip()
+    return f"{hint}{stop} {say('reply.use', tool=declared['use'])}".lstrip()
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -129,65 +143,20 @@ def _date(text: str | None) -> float | None:
         return None
 
 
-def _api_message(reply: Reply) -> str:
+def _api_message(
+    reply: Reply, redactor: Redactor, fields: Collection[str] | None
+) -> str:
+    from .explanations import explanations  # most calls succeed
+
     body = content.decode(reply.content, reply.media_type, expect_text=False)
     if isinstance(body, bytes):
         return ""
-    sentences = list(dict.fromkeys(islice(_sentences(body, 0), 12)))
+    found = explanations(body, fields)
+    tidied = (_tidy(text, redactor) for text in islice(found, _MOST_SENTENCES))
+    sentences = list(dict.fromkeys(filter(None, tidied)))
     if len(sentences) > 1 and sentences[0][-1] in ".!?":
-        return f"{sentences[0]} {'; '.join(sentences[1:])}"
-    return "; ".join(sentences)
-
-
-def _sentences(value: Any, depth: int) -> Iterator[str]:
-    """The words in an error body. Other members may be data that was not chosen."""
-    if isinstance(value, str) and value.strip():
-        yield value.strip()
-    elif isinstance(value, list) and depth < 6:
-        for item in value:
-            yield from _sentences(item, depth + 1)
-    elif isinstance(value, dict) and depth < 6:
-        members = _by_folded_name(value)
-        texts = (members.get(name) for name in _SENTENCES)
-        sentence = next(
-            (t.strip() for t in texts if isinstance(t, str) and t.strip()), ""
-        )
-        if sentence:
-            yield _placed(members if depth else {}, sentence)
-        details = [
-            members[n] for n in _DETAILS if isinstance(members.get(n), dict | list)
-        ]
-        for detail in details:
-            yield from _sentences(detail, depth + 1)
-        if not sentence and not details:
-            yield from _unlabelled(value, depth)
-
-
-def _unlabelled(value: dict[str, Any], depth: int) -> Iterator[str]:
-    """Faults by field, as in {"email": ["is taken"]}, or a message in an envelope."""
-    # An API may answer a conflict with the record itself, lists and all.
-    is_record = not depth and any(isinstance(v, str) for v in value.values())
-    for name, member in value.items():
-        if depth or (isinstance(member, list) and not is_record):
-            yield from (f"{name}: {text}" for text in _sentences(member, depth + 1))
-        elif isinstance(member, dict) and not is_record:
-            texts = map(_by_folded_name(member).get, _MESSAGES)
-            yield from (t.strip() for t in texts if isinstance(t, str) and t.strip())
-
-
-def _by_folded_name(members: dict[str, Any]) -> dict[str, Any]:
-    return {re.sub("[_-]", "", k.lower()): member for k, member in members.items()}
-
-
-def _placed(members: dict[str, Any], sentence: str) -> str:
-    for place in map(members.get, _PLACES):
-        if isinstance(place, dict):  # JSON:API's `source`
-            place = place.get("pointer") or place.get("parameter")
-        if isinstance(place, list):
-            place = ".".join(str(step) for step in place if isinstance(step, str | int))
-        if isinstance(place, str) and place and place not in sentence.split():
-            return f"{place}: {sentence}"
-    return sentence
+        sentences[:2] = [" ".join(sentences[:2])]
+    return shorten("; ".join(sentences), MAX_MESSAGE)
 
 
 def _tidy(text: str, redactor: Redactor) -> str:
@@ -196,4 +165,6 @@ def _tidy(text: str, redactor: Redactor) -> str:
     if _MARKUP.search(text):
         text = html.unescape(re.sub(r"&#\d{9,}", "", _UNSEEN.sub(" ", text)))
     text = redactor.redact(" ".join(text.split()))
-    return shorten(printable(text[: MAX_MESSAGE + 1]), MAX_MESSAGE)
+    pieces = _JOINERS.split(text[: MAX_SENTENCE + 1])  # Persian and emoji need them
+    pieces[::2] = map(printable, pieces[::2])
+    return shorten("".join(pieces), MAX_SENTENCE)

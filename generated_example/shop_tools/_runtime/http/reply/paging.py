@@ -1,95 +1,156 @@
 """The arguments that fetch the next page of a list."""
 
 import json
+import math
 import re
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import parse_qs
 
-from ...contract import JsonObject, Paging, ToolContract
+from ...contract import JsonObject, Paging, ToolContract, page_names
 from ...schemas.validation import satisfies
 from .cutting import ListPath, outer_lists
+from .page_signs import Signs, as_url, read_signs
+from .receiving import Reply
 
 Lengths: TypeAlias = dict[ListPath, int]
 
-_LIST_NAMES = ("data", "items", "records", "results", "values")
-_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
-_RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
-_PAGE_SIZE = re.compile(
-    r"(per|page|max)\W?_?(page|size|len|results|items)|(^|[\W_])(limit|size|top|count)\b",
-    re.IGNORECASE,
-)
-_POSITION = re.compile(
-    "page|offset|cursor|after|before|start|since|skip|token|marker|from|next|continu",
-    re.IGNORECASE,
-)
+_TAKES_URL = re.compile("(url|uri|link)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(NamedTuple):
     tool: ToolContract
     arguments: JsonObject
     url: str  # as requested
-    link: str | None  # the reply's Link header
+    headers: Mapping[str, str]
     body: Any  # before it was trimmed
     lengths: Lengths  # of the body's lists, before any was cut
     kept: Lengths  # of those that were cut
 
-    @property
-    def next_url(self) -> str | None:
-        for url, parameters in _LINK.findall(self.link or ""):
-            relation = _RELATION.search(parameters)
-            if (
-                relation
-                and "next" in (relation[1] or relation[2] or "").lower().split()
-            ):
-                return str(url)
-        return None
+
+class Next(NamedTuple):
+    """With no changes, `exists` means a page that the tool cannot ask for."""
+
+    exists: bool
+    changes: JsonObject | None = None
+    by_hand: bool = False  # but a caller who reads the reply may know how to
 
 
 def list_lengths(body: Any) -> Lengths:
     return {path: len(items) for path, items in outer_lists(body)}
 
 
-def next_page(page: Page) -> JsonObject | None:
-    """None on the last page, and when the next one would skip items that were cut."""
-    changes = None
-    if not page.kept and (url := page.next_url):
-        changes = _from_link(page, url)
-    if not changes and (rule := page.tool["output"].get("paging")):
-        position = _from_rule(page, rule)
-        if position not in (None, "", page.arguments.get(rule["argument"])):
-            changes = _fitted(page.tool, {rule["argument"]: position})
-    return changes or None
+def following(
+    tool: ToolContract, arguments: JsonObject, url: str, reply: Reply, body: Any
+) -> JsonObject | None:
+    """The changes for the next page, or None on the last, when nothing is cut.
+
+    Raises ValueError rather than let a part of a list pass for all of it.
+    """
+    page = Page(tool, arguments, url, reply.headers, body, list_lengths(body), {})
+    exists, changes, _ = next_page(page)
+    if exists and not changes:
+        raise ValueError("The API has a next page that cannot be asked for.")
+    return changes
+
+
+def next_page(page: Page) -> Next:
+    """There are no changes when the next page would skip items that were cut."""
+    rule = page.tool["output"].get("paging")
+    # Without a list, `next` and `pages` are a record's own fields.
+    signs = read_signs(page.headers, page.body if page.lengths or rule else None)
+    if rule:
+        signs = _with_declared(page, rule, signs)
+    if signs.next_url and signs.more is not False and not page.kept:
+        if changes := _from_link(page, signs.next_url):
+            return Next(True, changes)
+        signs = signs._replace(more=True)
+    if not rule and signs.page_count is not None:
+        rule = _by_page_number(page.tool)
+    if not rule:
+        names = page.tool["input_schema"].get("properties", ())
+        by_hand = not signs.next_url and any(map(page_names.is_position, names))
+        return Next(bool(signs.more) or _is_before_last(page, signs), None, by_hand)
+    position = _position(page, rule, signs)
+    if position in (None, "", page.arguments.get(rule["argument"])):
+        return Next(bool(signs.more))
+    return Next(True, _fitted(page.tool, {rule["argument"]: position}))
 
 
 def size_argument(tool: ToolContract) -> str | None:
     names = tool["input_schema"].get("properties", ())
-    return next((name for name in names if _PAGE_SIZE.search(name)), None)
+    return next((name for name in names if page_names.SIZE.search(name)), None)
 
 
-def _from_rule(page: Page, rule: Paging) -> Any:
-    ended = _at(page, rule["more"]) is False if "more" in rule else False
-    if page.link and not page.next_url and re.search("first|prev|last", page.link):
-        ended = True
-    if ended and not page.kept:
+def _with_declared(page: Page, rule: Paging, signs: Signs) -> Signs:
+    """What the overlay points at counts for more than any convention."""
+    flag = _at(page, rule["more"]) if "more" in rule else None
+    if isinstance(flag, bool):
+        signs = signs._replace(more=flag)
+    elif isinstance(flag, int):
+        signs = signs._replace(page_count=flag)
+    if rule["kind"] == "cursor" and (url := as_url(_at(page, rule.get("source", [])))):
+        signs = signs._replace(next_url=url)
+    return signs
+
+
+def _by_page_number(tool: ToolContract) -> Paging | None:
+    for source in tool["request"]["inputs"]:
+        if "argument" in source and page_names.NUMBER.fullmatch(source.get("name", "")):
+            schema = tool["input_schema"]["properties"][source["argument"]]
+            first = page_names.first_of(schema, "page")
+            return {"argument": source["argument"], "kind": "page", "first": first}
+    return None
+
+
+def _is_before_last(page: Page, signs: Signs) -> bool:
+    """For a tool with no argument that pages, and so for what is likely page one."""
+    if signs.more is False:
+        return False
+    if signs.page_count is not None:
+        # A book has `pages` too.
+        is_listing = any(
+            not path or path[-1] in page_names.LISTS for path in page.lengths
+        )
+        return (signs.this_page or 1) < signs.page_count and (
+            is_listing or signs.this_page is not None
+        )
+    return (signs.item_count or 0) > max(page.lengths.values(), default=math.inf)
+
+
+def _position(page: Page, rule: Paging, signs: Signs) -> Any:
+    if signs.more is False and not page.kept:
         return None
     if rule["kind"] == "cursor":
         source = tuple(rule.get("source", ()))
         resumes = all(source[: len(path)] == path for path in page.kept)
         cursor = _at(page, list(source)) if resumes else None
+        is_link = signs.next_url is not None and cursor == signs.next_url
+        if is_link and not _TAKES_URL.search(rule["argument"]):
+            return None
         return cursor if type(cursor) in (str, int, float) else None
+    if signs.has_null_link and not (signs.more or page.kept):
+        return None
     listed = _paged_list(page, rule)
     if listed is None or not page.lengths[listed] or page.kept.keys() - {listed}:
         return None
     by_page = rule["kind"] == "page"
+    first = rule.get("first", 1 if by_page else 0)
     try:
         current = int(page.arguments[rule["argument"]])
     except (KeyError, TypeError, ValueError):
-        current = rule.get("first", 1 if by_page else 0)
-    if by_page:
-        return None if page.kept else current + 1
-    return current + page.kept.get(listed, page.lengths[listed])
+        # Asked for no page, the API may say which number its first one has.
+        is_told = by_page and signs.this_page in (0, 1)
+        current = first = (signs.this_page or 0) if is_told else first
+    if not by_page:
+        after = current + page.kept.get(listed, page.lengths[listed])
+        is_last = signs.item_count is not None and after - first >= signs.item_count
+        return None if is_last and not signs.more else after
+    pages_seen = current - min(first, current) + 1
+    is_last = (signs.page_count is not None and pages_seen >= signs.page_count) or (
+        signs.item_count == page.lengths[listed]
+    )
+    return None if page.kept or (is_last and not signs.more) else current + 1
 
 
 def _paged_list(page: Page, rule: Paging) -> ListPath | None:
@@ -97,7 +158,7 @@ def _paged_list(page: Page, rule: Paging) -> ListPath | None:
     source = tuple(rule.get("source", ()))
     if source and source in page.lengths:
         return source
-    usual = [path for path in page.lengths if path and path[-1] in _LIST_NAMES]
+    usual = [path for path in page.lengths if path and path[-1] in page_names.LISTS]
     filled = [path for path, length in page.lengths.items() if length]
     return min(usual or filled, key=page.lengths.__getitem__, default=None)
 
@@ -121,6 +182,7 @@ def _from_link(page: Page, url: str) -> JsonObject | None:
         for source in page.tool["request"]["inputs"]
         if source["location"] == "query" and "argument" in source
     }
+    paged_by = page.tool["output"].get("paging", {"argument": ""})["argument"]
     changes: JsonObject = {}
     moved = lost = False
     for name, texts in _query(url).items():
@@ -137,11 +199,11 @@ def _from_link(page: Page, url: str) -> JsonObject | None:
         else:
             lost = True
             continue
-        if not _PAGE_SIZE.search(name):
-            moved = moved or _POSITION.search(name) is not None
+        if by_name.get(name) == paged_by or page_names.is_position(name):
+            moved = True
     # If the link's position is in a parameter that the model cannot set, the rest of
     # the link would only fetch this page again.
-    if not moved and (lost or all(map(_PAGE_SIZE.search, changes))):
+    if not moved and (lost or all(map(page_names.SIZE.search, changes))):
         return None
     fitted = _fitted(page.tool, changes) or {}
     return {k: value for k, value in fitted.items() if value != page.arguments.get(k)}

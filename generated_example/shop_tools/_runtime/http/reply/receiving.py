@@ -8,14 +8,6 @@ from .streams import Stream
 
 MAX_REPLY_BYTES = 32_000_000  # after decompression
 _MAX_ERROR_BYTES = 256_000
-# httpx2 raises these before it writes any of the request.
-_BEFORE_SENDING = (
-    httpx2.ConnectError,
-    httpx2.ConnectTimeout,
-    httpx2.PoolTimeout,
-    httpx2.ProxyError,
-    httpx2.UnsupportedProtocol,
-)
 # Other messages can quote a proxy's password or a header of the host's.
 _FIT_TO_QUOTE = (httpx2.NetworkError, httpx2.RemoteProtocolError, ConfigurationError)
 
@@ -32,6 +24,7 @@ class Reply:
         self.too_large = False
         self.timed_out = False
         self.trouble: str | None = None  # why the exchange did not finish
+        self.trouble_is_ours = False  # and so in the model's language
 
     @property
     def is_success(self) -> bool:
@@ -46,7 +39,7 @@ class Reply:
         return self.headers.get("content-type", "")
 
     def begin(self, response: httpx2.Response) -> None:
-        self.status = response.status_code
+        self.status, self.may_have_left = response.status_code, True
         for raw_name, raw_value in response.headers.raw:
             name = raw_name.decode("latin-1").lower()
             value = raw_value.decode("latin-1")
@@ -70,12 +63,10 @@ class Reply:
         self.too_large = self.size > limit
         return not self.too_large
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: Exception, *, may_have_left: bool) -> None:
         """Keeps no exception, since one holds the request and so the credentials."""
-        if isinstance(error, httpx2.HTTPStatusError):  # from a hook of the host's
-            self.begin(error.response)
-        elif isinstance(error, _BEFORE_SENDING) and self.status is None:
-            self.may_have_left = False
+        self.may_have_left |= may_have_left
         self.timed_out = isinstance(error, httpx2.TimeoutException | TimeoutError)
+        self.trouble_is_ours = isinstance(error, ConfigurationError)
         plain = isinstance(error, _FIT_TO_QUOTE)
         self.trouble = (str(error) if plain else "") or type(error).__name__

@@ -1,19 +1,30 @@
 """A 2xx reply as the result that the model reads."""
 
-import base64
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...contract import JsonObject, ToolContract, media
+from ...contract import JsonObject, Output, ToolContract, media
+from ...phrases import say
 from ...results import Result, Success, Truncation, failure
+from ...schemas import base64_text
+from ...snapshot import plain_copy
 from ...text import shorten
 from ..redaction import Redactor
 from . import content, paging
 from .cutting import cut
 from .errors import no_reply
+from .page_signs import has_signs
 from .receiving import MAX_REPLY_BYTES, Reply
 from .streams import Stream, Unparsed
 
-_SQUEEZED = "Long values were cut short."
+# Holds a reply that is no object, so that computed fields can stand beside it.
+_ITEMS = "items"
+
+
+class _Shaped(NamedTuple):
+    result: Success[Any]
+    lengths: paging.Lengths  # of the lists in its data, before any was cut
+    kept: paging.Lengths  # of those that were cut
+    squeezed: bool = False
 
 
 def raw_data(reply: Reply) -> Any:
@@ -38,29 +49,21 @@ def read_success(
     computed: JsonObject,
 ) -> Result[Any]:
     """`computed` holds the values of the output's computed fields."""
-    output = tool["output"]
     if reply.stream and (reply.stream.items or not _is_incomplete(reply)):
-        return _streamed(tool, reply, reply.stream, redactor)
-    if _is_incomplete(reply):
-        return _unread(tool, reply, redactor)
-    expect_text = output["keep"] is True and output["schema"].get("type") == "string"
-    body = content.decode(reply.content, reply.media_type, expect_text=expect_text)
-    if isinstance(body, bytes):
-        return _binary(tool, body, reply.media_type, redactor)
-
-    link = reply.headers.get("link")
-    is_paged = tool["level"] != "write" and (link is not None or "paging" in output)
-    result, lengths, kept = _shaped(tool, body, redactor)
-    if isinstance(body, Unparsed) and result["data"] is None:
-        result["note"] = _withheld(reply.media_type, redactor)
-    if is_paged:
-        page = paging.Page(tool, arguments, url, link, body, lengths, kept)
-        if changes := paging.next_page(page):
-            result["next_page"] = redactor.redact(content.json_ready(changes)[0])
-        elif page.next_url and not kept:
-            result["note"] = "The API has more pages, which this tool cannot ask for."
-    if truncated := result.get("truncated"):
-        truncated["message"] += _advice(tool, result)
+        result = _streamed(tool["output"], reply, reply.stream, redactor, computed)
+    elif not _is_incomplete(reply):
+        result = _complete(tool, arguments, url, reply, redactor, computed)
+    elif tool["level"] == "write":  # which has happened all the same
+        result = _shaped(tool["output"], None, redactor, computed).result
+        phrase = "reply.done_too_large" if reply.too_large else "reply.done_unread"
+        _note(result, say(phrase, megabytes=MAX_REPLY_BYTES // 1_000_000))
+    elif reply.too_large:
+        message = say("reply.too_large", megabytes=MAX_REPLY_BYTES // 1_000_000)
+        return failure("upstream_error", message, say("reply.ask_for_less"))
+    else:
+        return no_reply(reply, redactor)
+    if reply.status == 202:
+        _note(result, say("reply.accepted"))
     return result
 
 
@@ -68,42 +71,112 @@ def _is_incomplete(reply: Reply) -> bool:
     return reply.trouble is not None or reply.too_large
 
 
+def _note(result: Success[Any], sentence: str) -> None:
+    result["note"] = f"{result['note']} {sentence}" if "note" in result else sentence
+
+
+def _complete(
+    tool: ToolContract,
+    arguments: JsonObject,
+    url: str,
+    reply: Reply,
+    redactor: Redactor,
+    computed: JsonObject,
+) -> Success[Any]:
+    output, media_type = tool["output"], reply.media_type
+    expect_text = output["keep"] is True and (
+        output["schema"].get("type") == "string" or content.is_labelled_text(media_type)
+    )
+    body = content.decode(reply.content, media_type, expect_text=expect_text)
+    if isinstance(body, bytes):
+        return _binary(output, body, media_type, redactor, computed)
+
+    result, lengths, kept, _ = _shaped(output, body, redactor, computed)
+    if isinstance(body, Unparsed) and content.trim(body, output["keep"]) is None:
+        _note_withheld(result, output, media_type, redactor)
+    is_paged = "paging" in output or has_signs(reply.headers, body)
+    if is_paged and tool["level"] != "write":
+        if "computed" in output:
+            lengths, kept = _as_in_body(body, output, kept)
+        page = paging.Page(tool, arguments, url, reply.headers, body, lengths, kept)
+        exists, changes, by_hand = paging.next_page(page)
+        if changes:
+            result["next_page"] = redactor.redact(content.json_ready(changes)[0])
+        elif exists and not (kept or by_hand):
+            _note(result, say("reply.more_pages"))
+    if "truncated" in result and (advice := _advice(tool, result)):
+        result["truncated"]["message"] += f" {advice}"
+    return result
+
+
+def _as_in_body(
+    body: Any, output: Output, kept: paging.Lengths
+) -> tuple[paging.Lengths, paging.Lengths]:
+    """Lengths by the body's own paths, which computed fields move and add to."""
+    own = content.trim(body, output["keep"] or True)
+    if isinstance(body, list):
+        kept = {() if path == (_ITEMS,) else path: n for path, n in kept.items()}
+    return paging.list_lengths(own), kept
+
+
+def _with_computed(output: Output, data: Any, computed: JsonObject) -> Any:
+    computed = {k: plain_copy(v) for k, v in computed.items()}  # a cut changes lists
+    if not output["keep"] or data is None:
+        return computed
+    return (data if isinstance(data, dict) else {_ITEMS: data}) | computed
+
+
 def _shaped(
-    tool: ToolContract, body: Any, redactor: Redactor
-) -> tuple[Success[Any], paging.Lengths, paging.Lengths]:
-    """The result, the lengths of its lists before cutting, and of those it cut."""
-    output = tool["output"]
-    data, text = content.json_ready(content.trim(body, output["keep"]))
+    output: Output, body: Any, redactor: Redactor, computed: JsonObject
+) -> _Shaped:
+    data, undecoded = content.trim(body, output["keep"]), None
     data = str(data) if isinstance(data, Unparsed) else data
+    if "decode" in output:
+        from .decoding import decoded  # here and below: most tools never need these
+
+        data, undecoded = decoded(content.json_ready(data)[0], output["decode"])
+    if computed or "computed" in output:
+        data = _with_computed(output, data, computed)
+    data, text = content.json_ready(data)
     # Before the cut, which could leave the start of a secret behind.
     redacted = redactor.redact(data, text)
     size = len(text.encode("utf-8")) if redacted is data else content.size_of(redacted)
     before = paging.list_lengths(redacted)
+    result: Success[Any] = {"ok": True, "data": redacted}
+    if undecoded:
+        _note(result, say("reply.undecoded", fields=", ".join(undecoded)))
     max_items, max_bytes = output["max_items"], output["max_bytes"]
     if size <= max_bytes and max(before.values(), default=0) <= max_items:
-        return {"ok": True, "data": redacted}, before, {}
+        return _Shaped(result, before, {})
 
-    data, squeezed = cut(redacted, size, max_items, max_bytes)
-    after = paging.list_lengths(data)
+    result["data"], squeezed = cut(redacted, size, max_items, max_bytes)
+    after = paging.list_lengths(result["data"])
     kept = {
         path: after.get(path, 0) for path in before if after.get(path) != before[path]
     }
+    if kept or squeezed:
+        result["truncated"] = _truncation(before, kept, squeezed)
+    return _Shaped(result, before, kept, squeezed)
 
-    result: Success[Any] = {"ok": True, "data": data}
+
+def _truncation(
+    before: paging.Lengths, kept: paging.Lengths, squeezed: bool
+) -> Truncation:
     sentences = [
-        f"Showing the first {count} of {before[path]} items"
-        + (f" in {shorten('.'.join(path), 80)}." if path else ".")
+        say(
+            "reply.cut_list_in" if path else "reply.cut_list",
+            count=count,
+            total=before[path],
+            field=shorten(".".join(path), 80),
+        )
         for path, count in list(kept.items())[:3]
     ]
-    if squeezed:
-        sentences.append(_SQUEEZED)
-    if sentences:
-        truncated: Truncation = {"message": " ".join(sentences)}
-        if kept:
-            longest = max(kept, key=before.__getitem__)
-            truncated["returned"], truncated["total"] = kept[longest], before[longest]
-        result["truncated"] = truncated
-    return result, before, kept
+    sentences += [say("reply.squeezed")] if squeezed else []
+    truncated: Truncation = {"message": " ".join(sentences)}
+    if kept:
+        longest = max(kept, key=before.__getitem__)
+        truncated["returned"], truncated["total"] = kept[longest], before[longest]
+    return truncated
 
 
 def _advice(tool: ToolContract, result: Success[Any]) -> str:
@@ -111,65 +184,63 @@ def _advice(tool: ToolContract, result: Success[Any]) -> str:
     if tool["level"] == "write" or not count:
         return ""
     if "next_page" in result:
-        return " Call again with next_page for the rest."
+        return say("reply.use_next_page")
     if name := paging.size_argument(tool):
-        return (
-            f" To miss none, page through from the start with {name} at most {count}."
-        )
-    return " Narrow the request to see the rest."
+        return say("reply.smaller_pages", argument=name, count=count)
+    return say("reply.narrow")
 
 
 def _streamed(
-    tool: ToolContract, reply: Reply, stream: Stream, redactor: Redactor
+    output: Output,
+    reply: Reply,
+    stream: Stream,
+    redactor: Redactor,
+    computed: JsonObject,
 ) -> Success[Any]:
-    max_items = tool["output"]["max_items"]
-    ended = not _is_incomplete(reply) and len(stream.items) <= max_items
+    ended = not _is_incomplete(reply) and len(stream.items) <= output["max_items"]
     if ended:
         stream.finish()
-    result, _, _ = _shaped(tool, stream.items, redactor)
-    result["data"] = content.plain(result["data"])
+    result, _, _, squeezed = _shaped(output, stream.items, redactor, computed)
+    data = result["data"] = content.plain(result["data"])
     if not ended:
-        count = len(result["data"] or ())
-        message = f"Showing the first {count} items of a stream that had not ended."
-        if _SQUEEZED in result.get("truncated", {"message": ""})["message"]:
-            message += f" {_SQUEEZED}"
+        count = len((data.get(_ITEMS) if isinstance(data, dict) else data) or ())
+        message = say("reply.cut_stream", count=count)
+        message += f" {say('reply.squeezed')}" if squeezed else ""
         result["truncated"] = {"message": message, "returned": count}
     return result
 
 
-def _unread(tool: ToolContract, reply: Reply, redactor: Redactor) -> Result[Any]:
-    """A write has happened all the same. A read has given the model nothing."""
-    too_large = f"is larger than {MAX_REPLY_BYTES // 1_000_000} MB"
-    if tool["level"] == "write":
-        problem = too_large if reply.too_large else "could not be read to its end"
-        note = f"The API accepted the call, but its reply {problem}. Do not repeat it."
-        return {"ok": True, "data": None, "note": note}
-    if reply.too_large:
-        message = f"The API's reply {too_large}."
-        return failure("upstream_error", message, "Ask for less at a time.")
-    return no_reply(reply, redactor)
-
-
 def _binary(
-    tool: ToolContract, body: bytes, media_type: str, redactor: Redactor
+    output: Output,
+    body: bytes,
+    media_type: str,
+    redactor: Redactor,
+    computed: JsonObject,
 ) -> Success[Any]:
-    if tool["output"]["keep"] is not True:
-        return {"ok": True, "data": None, "note": _withheld(media_type, redactor)}
+    from . import images
+
+    result = _shaped(output, None, redactor, computed).result
+    if output["keep"] is not True:
+        _note_withheld(result, output, media_type, redactor)
+        return result
     data = {"media_type": _label(media_type, redactor), "bytes": len(body)}
-    room = tool["output"]["max_bytes"] - content.size_of(data | {"base64": ""})
+    result["data"] = data = data | (result["data"] or {})
+    room = output["max_bytes"] - content.size_of(data | {"base64": ""})
+    room = max(room, images.room_for(body))
     if len(body) <= room:
         body = redactor.redact(body.decode("latin-1")).encode("latin-1")
-        if len(encoded := base64.b64encode(body).decode("ascii")) <= room:
-            return {"ok": True, "data": data | {"base64": encoded}}
-    message = "The content is too large to return, so only its type and size are."
-    return {"ok": True, "data": data, "truncated": {"message": message}}
+        if len(encoded := base64_text.encode(body)) <= room:
+            data["base64"] = encoded
+            return result
+    result["truncated"] = {"message": say("reply.too_large_to_return")}
+    return result
 
 
-def _withheld(media_type: str, redactor: Redactor) -> str:
-    return (
-        f"The API accepted the call, but its reply ({_label(media_type, redactor)}) is "
-        "not valid JSON, so this tool's fields could not be read from it."
-    )
+def _note_withheld(
+    result: Success[Any], output: Output, media_type: str, redactor: Redactor
+) -> None:
+    if output["keep"] or "computed" not in output:  # else no field of it was wanted
+        _note(result, say("reply.not_json", media_type=_label(media_type, redactor)))
 
 
 def _label(media_type: str, redactor: Redactor) -> str:

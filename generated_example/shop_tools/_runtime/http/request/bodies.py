@@ -1,6 +1,5 @@
 """A request body as bytes: JSON, form, multipart, text or binary."""
 
-import base64
 import hashlib
 import re
 from collections.abc import Iterator
@@ -8,15 +7,10 @@ from typing import Any, TypeAlias
 from urllib.parse import quote_from_bytes
 
 from ...contract import Input, media
+from ...schemas import base64_text
 from . import styles
 
 Fields: TypeAlias = list[tuple[Input, Any]]
-
-
-def decode_base64(text: str) -> bytes:
-    """Takes either alphabet, padded or not, wrapped or not. Raises ValueError."""
-    packed = "".join(text.splitlines()).rstrip("=")
-    return base64.b64decode(packed + "=" * (-len(packed) % 4), b"-_", validate=True)
 
 
 def has_fields(media_type: str) -> bool:
@@ -44,9 +38,7 @@ def encode_fields(media_type: str, fields: Fields) -> tuple[str, bytes]:
     return labelled, content + fence + b"--\r\n"
 
 
-def encode_whole(media_type: str, value: Any, *, binary: bool) -> tuple[str, bytes]:
-    if binary and isinstance(value, str):
-        return media.concrete(media_type, media.BYTES), decode_base64(value)
+def encode_whole(media_type: str, value: Any) -> tuple[str, bytes]:
     default = "text/plain" if isinstance(value, str) else "application/json"
     media_type = media.concrete(media_type, default)
     text = styles.content_text(media_type, value)
@@ -61,9 +53,12 @@ def _items(value: Any) -> list[Any]:
 
 def _form_pairs(source: Input, value: Any) -> styles.Pairs:
     if not source.get("binary"):
+        items = _items(value)
+        if "media_type" in source and all(isinstance(item, dict) for item in items):
+            return [pair for item in items for pair in styles.pairs(source, item)]
         return styles.pairs(source, value)
     name = styles.escape(source["name"])
-    files = (decode_base64(item or "") for item in _items(value))
+    files = (base64_text.decode(item or "") for item in _items(value))
     return [(name, quote_from_bytes(file, safe="")) for file in files]
 
 
@@ -74,21 +69,29 @@ def _parts(source: Input, value: Any) -> Iterator[bytes]:
             yield _part(name, text.encode("utf-8"))
         return
     declared = source.get("media_type", "")
-    for item in _items(value):
+    for index, item in enumerate(_items(value)):
         if binary and item is None:
             yield _part(source["name"], b"")
+        elif binary and isinstance(item, str):
+            from .uploads import upload_of  # most tools send no file
+
+            file = upload_of(source, declared, item, index)
+            yield _part(source["name"], file.content, file.media_type, file.name)
         else:
-            media_type, content = encode_whole(declared, item, binary=binary)
-            yield _part(source["name"], content, media_type, is_file=binary)
+            media_type, content = encode_whole(declared, item)
+            yield _part(source["name"], content, media_type)
 
 
 def _part(
-    name: str, content: bytes, media_type: str | None = None, *, is_file: bool = False
+    name: str, content: bytes, media_type: str = "", file_name: str = ""
 ) -> bytes:
-    quoted = re.sub(r'["\\\x00-\x1f]', lambda match: f"%{ord(match[0]):02X}", name)
-    head = f'Content-Disposition: form-data; name="{quoted}"'
-    if is_file:
-        head += f'; filename="{quoted}"'
+    head = f'Content-Disposition: form-data; name="{_quotable(name)}"'
+    if file_name:
+        head += f'; filename="{_quotable(file_name)}"'
     if media_type:
         head += f"\r\nContent-Type: {media_type}"
     return f"{head}\r\n\r\n".encode() + content
+
+
+def _quotable(name: str) -> str:
+    return re.sub(r'["\\\x00-\x1f]', lambda match: f"%{ord(match[0]):02X}", name)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from ...contract import Body, Idempotency, Input, JsonObject, ToolContract
+from ...contract import Body, Idempotency, JsonObject, ToolContract
 from ...results import ConfigurationError
 from ...snapshot import plain_copy
 from . import bodies, styles
@@ -18,6 +18,7 @@ from .wire_values import wire_values
 
 # These frame and route the message, so they are the HTTP client's alone to write.
 _FRAMING = frozenset({"connection", "content-length", "host", "transfer-encoding"})
+_APOSTROPHE = re.compile("'|%27")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +43,7 @@ class Request:
         folded, taken = rule["name"].lower(), [n.lower() for n, _ in self.headers]
         if rule["location"] != "header" or folded in taken or folded in _FRAMING:
             return None
-        headers = (*self.headers, (rule["name"], wire_key))
+        headers = (*self.headers, (rule["name"], _key_text(rule, wire_key)))
         return Request(self.method, self.url, headers, self.content, self.body)
 
 
@@ -82,7 +83,8 @@ def build_request(
     contract = tool["request"]
     values = wire_values(tool, arguments, context)
     if wire_key is not None and (rule := tool.get("idempotency")):
-        values.append(({"name": rule["name"], "location": rule["location"]}, wire_key))
+        key = _key_text(rule, wire_key)
+        values.append(({"name": rule["name"], "location": rule["location"]}, key))
 
     path: dict[str, str] = {}
     query: list[str] = []
@@ -97,8 +99,8 @@ def build_request(
             path[source["name"]] = styles.path_text(source, value)
         elif location == "body":
             fields.append((source, value))
-        elif value is None and "media_type" not in source:
-            continue  # as RFC 6570 has it: a style has no spelling for null
+        elif styles.is_absent(source, value):
+            continue
         elif location == "query":
             query.append(styles.join(styles.pairs(source, value)))
         elif location == "querystring":
@@ -109,6 +111,12 @@ def build_request(
             cookies.append(styles.header_text(source, value))
         elif folded not in _FRAMING:
             headers[folded] = (source["name"], styles.header_text(source, value))
+    if "headers" in contract:
+        for name, text in contract["headers"].items():
+            if (folded := name.lower()) == "cookie":
+                cookies.insert(0, text)
+            elif folded not in _FRAMING:
+                headers[folded] = (name, text)
     if cookies:
         headers["cookie"] = ("Cookie", "; ".join(cookies))
 
@@ -122,9 +130,17 @@ def build_request(
     return Request(contract["method"], url, tuple(headers.values()), content, body)
 
 
+def _key_text(rule: Idempotency, wire_key: str) -> str:
+    is_quoted = rule.get("quoted") and rule["location"] == "header"
+    return f'"{wire_key}"' if is_quoted else wire_key
+
+
 def _target(template: str, path: dict[str, str], query: list[str]) -> str:
-    pieces = list(_template_pieces(template))
+    template_pieces, in_literals = _template_pieces(template)
+    pieces = list(template_pieces)
     pieces[1::2] = [path[name] for name in pieces[1::2]]
+    for place in in_literals:  # where OData doubles an apostrophe
+        pieces[place] = _APOSTROPHE.sub(r"\g<0>\g<0>", pieces[place])
     target = "".join(pieces)
     if joined := "&".join(filter(None, query)):
         target += ("&" if "?" in target else "?") + joined
@@ -132,11 +148,15 @@ def _target(template: str, path: dict[str, str], query: list[str]) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _template_pieces(template: str) -> tuple[str, ...]:
-    """Literal text and parameter names, in turn."""
+def _template_pieces(template: str) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """Text and parameter names in turn, and which names stand between apostrophes."""
     pieces = PLACEHOLDER.split(template if template[:1] == "/" else f"/{template}")
     pieces[::2] = [quote(text, safe="%/:@!$&'()*+,;=?[]") for text in pieces[::2]]
-    return tuple(pieces)
+    marks = [len(_APOSTROPHE.findall(text)) for text in pieces[::2]]
+    in_literals = (
+        2 * i - 1 for i in range(1, len(marks)) if sum(marks[:i]) % 2 and any(marks[i:])
+    )
+    return tuple(pieces), tuple(in_literals)
 
 
 def _body_value(fields: bodies.Fields) -> Any:
@@ -152,9 +172,11 @@ def _encode(declared: Body, fields: bodies.Fields, body: Any) -> tuple[str, byte
     if isinstance(body, dict) and bodies.has_fields(media_type):
         spread = [field for pair in fields for field in bodies.fields_of(*pair)]
         return bodies.encode_fields(media_type, spread)
-    binary = any(_is_whole_file(source) for source, _ in fields)
-    return bodies.encode_whole(media_type, body, binary=binary)
+    if isinstance(body, list):
+        media_type = declared.get("list_media_type", media_type)
+    elif isinstance(body, str) and (source := fields[0][0]).get("binary"):
+        from .uploads import upload_of  # most tools send no file
 
-
-def _is_whole_file(source: Input) -> bool:
-    return "name" not in source and source.get("binary", False)
+        file = upload_of(source, media_type, body)
+        return file.media_type, file.content
+    return bodies.encode_whole(media_type, body)

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 from urllib.parse import unquote, unquote_plus
 
 from ...contract import Input, ToolContract
+from ...phrases import say
+from ...schemas.base64_text import is_base64
 from ...snapshot import MAX_CHARACTERS
 from ...text import compact_json, shorten
 from . import bodies, styles
@@ -23,8 +25,6 @@ _HEADER_VALUE = re.compile(r"([!-~]([ -~\t]*[!-~])?)?")
 _COOKIE_NAME = re.compile(r"[!#-+\--:<>-~]+")
 _COOKIE_VALUE = re.compile(r"[!#-:<-\[\]-~]*")
 _PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_DOTS = 'Must not be or hold a "." or ".." path segment.'
-_SWOLLEN = f"Would be longer than {MAX_CHARACTERS:,} characters. Use shorter keys."
 
 
 def overlaps(key: str, name: str) -> bool:
@@ -63,14 +63,15 @@ def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
     if not values:
         return
     if swollen := [pair[0] for pair in values if _swells(tool, *pair)]:
-        yield from ((source, _SWOLLEN) for source in swollen)
+        too_long = say("send.swollen", limit=f"{MAX_CHARACTERS:,}")
+        yield from ((source, too_long) for source in swollen)
         return
     for source, value in values:
         location = source["location"]
         if location == "path":
             text = styles.path_text(source, value)
             in_url.append((len(text), source))
-            if not (problem := _in_path(value)):
+            if not (problem := _in_path(value, source.get("slashes", False))):
                 path[source["name"]] = (source, text)
         elif location == "header":
             problem = _in_header(source, value)
@@ -90,7 +91,7 @@ def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
     yield from _joined_segments(tool["request"]["path"], path)
     if sum(length for length, _ in in_url) > MAX_URL_CHARACTERS:
         _, longest = max(in_url, key=lambda entry: entry[0])
-        yield longest, f"Makes the URL longer than {MAX_URL_CHARACTERS:,} characters."
+        yield longest, say("send.long_url", limit=f"{MAX_URL_CHARACTERS:,}")
 
 
 def _is_harmless(source: Input, value: Any) -> bool:
@@ -122,14 +123,18 @@ def _has_form(tool: ToolContract) -> bool:
     return body is not None and bodies.has_fields(body["media_type"])
 
 
-def _in_path(value: Any) -> str | None:
+def _in_path(value: Any, has_slashes: bool) -> str | None:
     if isinstance(value, dict):
         value = [text for pair in value.items() for text in pair]
     if value is None or value in ("", []):
-        return "Must not be empty, since it is part of the path."
+        return say("send.empty_path")
     if isinstance(value, list):
-        return next(filter(None, map(_in_path, value)), None)
-    return _DOTS if isinstance(value, str) and _DOT_SEGMENT.search(value) else None
+        return next(filter(None, (_in_path(v, has_slashes) for v in value)), None)
+    if not isinstance(value, str):
+        return None
+    if _DOT_SEGMENT.search(value):
+        return say("send.dot_segment")
+    return say("send.empty_segment") if has_slashes and "" in value.split("/") else None
 
 
 def _joined_segments(
@@ -143,7 +148,8 @@ def _joined_segments(
         names = pieces[1::2]
         pieces[1::2] = [path[name][1] if name in path else "x" for name in names]
         if _DOT_SEGMENT.search(unquote("".join(pieces))):
-            yield from ((path[name][0], _DOTS) for name in names if name in path)
+            dots = say("send.dot_segment")
+            yield from ((path[name][0], dots) for name in names if name in path)
 
 
 def _query_length(source: Input, value: Any) -> int:
@@ -155,29 +161,20 @@ def _query_length(source: Input, value: Any) -> int:
 def _in_header(source: Input, value: Any) -> str | None:
     if _HEADER_VALUE.fullmatch(styles.header_text(source, value)):
         return None
-    return (
-        "Is sent as a header, so it must be printable ASCII on one line, "
-        "with no space at either end."
-    )
+    return say("send.header")
 
 
 def _in_cookie(source: Input, value: Any) -> str | None:
     for name, text in styles.pairs(source, value):
         if not (_COOKIE_NAME.fullmatch(name) and _COOKIE_VALUE.fullmatch(text)):
-            return (
-                "Is sent as a cookie, so it must be printable ASCII with no space, "
-                "double quote, semicolon or backslash."
-            )
+            return say("send.cookie")
     return None
 
 
 def _in_file(value: Any) -> str | None:
     for item in value if isinstance(value, list) else [value]:
-        try:
-            if isinstance(item, str):
-                bodies.decode_base64(item)
-        except ValueError:
-            return "Must be the content itself in base64, not a path or a URL."
+        if isinstance(item, str) and not is_base64(item):
+            return say("send.file")
     return None
 
 
@@ -186,7 +183,7 @@ def _in_keys(tool: ToolContract, source: Input, value: Any, sent: Values) -> str
     named, nested = _chosen_keys(tool, source, value)
     for key in nested:
         if not key or "[" in key or "]" in key:
-            return f"The key {_quoted(key)} must not be empty or hold a bracket."
+            return say("send.odd_key", key=_quoted(key))
     if not named:
         return None
     taken = list(_other_names(tool, source))
@@ -194,7 +191,7 @@ def _in_keys(tool: ToolContract, source: Input, value: Any, sent: Values) -> str
         if other is not source and other["location"] == source["location"]:
             taken += _chosen_keys(tool, other, other_value)[0]
     if (clash := _first_overlap(named, taken)) is not None:
-        return f"The key {_quoted(clash)} is taken by another part of the request."
+        return say("send.taken_key", key=_quoted(clash))
     return None
 
 

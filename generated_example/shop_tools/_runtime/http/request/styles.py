@@ -1,5 +1,6 @@
 """OpenAPI's parameter styles: one value as text in a path, query, header or cookie."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from ...contract import Input, media
+from ...contract.members import all_members, always_sent
 from ...text import compact_json
 
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -68,8 +70,59 @@ def join(encoded: Pairs) -> str:
     return "&".join(f"{name}={text}" for name, text in encoded)
 
 
+def is_absent(source: Input, value: Any) -> bool:
+    """Whether the API gets no value: outside JSON, null, [] and {} have no spelling."""
+    if isinstance(value, (str, int, float)):
+        return False
+    if "members" in source and adds_members(source):
+        return bool(value == [])
+    location = source["location"]
+    if location == "querystring":
+        is_form = media.essence(source.get("media_type", media.FORM)) == media.FORM
+        return is_form and not _has_leaf(value or {})
+    if location == "path" or "name" not in source:
+        return False
+    if "style" in source:
+        value = value if location == "body" else _defined(value)
+        return not value or not _has_pairs(source, value)
+    # A form has a field or a part for each item.
+    is_field = location == "body" and ("media_type" in source or "binary" in source)
+    return is_field and value == []
+
+
+def adds_members(source: Input) -> bool:
+    """Whether the tool puts values of its own into what the model gives."""
+    return any(map(always_sent, all_members(source.get("members", ()))))
+
+
+def sends_nothing(source: Input, value: Any) -> bool:
+    """Whether the request is the same without it. A form may still get `name=`."""
+    if not is_absent(source, value):
+        return False
+    is_field = source["location"] == "body" and "style" in source
+    return not is_field or not _has_pairs(source, value)
+
+
+def _has_pairs(source: Input, value: Any) -> bool:
+    """Without encoding it: a value whose size is not yet checked may swell hugely."""
+    if source["style"] == "deepObject":
+        return _has_leaf(value)
+    if not source.get("explode", source["style"] not in _DELIMITERS):
+        return True
+    members = value.values() if isinstance(value, dict) else [value]
+    return any(member != [] for member in members)
+
+
+def _has_leaf(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_leaf, value.values()))
+    return any(map(_has_leaf, value)) if isinstance(value, list) else True
+
+
 def path_text(source: Input, value: Any) -> str:
     encode = _escaper(source, _RESERVED_IN_PATH)
+    if source.get("slashes"):
+        encode = functools.partial(_by_segment, encode)
     if "media_type" in source:
         return encode(content_text(source["media_type"], value))
     style, explode = source.get("style"), source.get("explode", False)
@@ -91,7 +144,8 @@ def header_text(source: Input, value: Any) -> str:
             return json.dumps(value, separators=(",", ":"))  # in ASCII
         return content_text(source["media_type"], value)
     delimiter = _DELIMITERS.get(source.get("style", ""), ",")
-    return delimiter.join(_parts(value, source.get("explode", False), verbatim))
+    explode = source.get("explode", False)
+    return delimiter.join(_parts(_defined(value), explode, verbatim))
 
 
 def query_string(source: Input, value: Any) -> str:
@@ -114,11 +168,22 @@ def pairs(source: Input, value: Any, *, encoded: bool = True) -> Pairs:
         encode_name, encode = verbatim, lambda text: quote(text, safe=_SAFE_IN_COOKIE)
     if "media_type" in source:
         return [(encode_name(name), encode(content_text(source["media_type"], value)))]
+    if source["location"] != "body":
+        value = _defined(value)
     if style == "deepObject":
         return [(encode_name(key), encode(text)) for key, text in _deep(name, value)]
     explode = source.get("explode", style not in _DELIMITERS)
     delimiter = encode_name(_DELIMITERS[style]) if style in _DELIMITERS else ","
     return _form(name, value, explode, delimiter, encode_name, encode)
+
+
+def _defined(value: Any) -> Any:
+    """RFC 6570 leaves out a null. Only a form writes one, as `name=`."""
+    if isinstance(value, dict):
+        return {k: _defined(v) for k, v in value.items() if v is not None}
+    if isinstance(value, list):
+        return [_defined(item) for item in value if item is not None]
+    return value
 
 
 def _form(
@@ -157,6 +222,10 @@ def _deep(name: str, value: Any) -> Iterator[tuple[str, str]]:
             yield from _deep(f"{name.removesuffix('[]')}[{i}]", item)
     else:
         yield name, scalar_text(value)
+
+
+def _by_segment(encode: Escape, text: str) -> str:
+    return "/".join(map(encode, text.split("/")))
 
 
 def _escaper(source: Input, reserved: str) -> Escape:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...contract import Input, JsonObject, Member, ToolContract
 from ...contract.members import always_sent
+from ...schemas import base64_text
 from ...snapshot import snapshot
 
 _ABSENT: Any = object()
@@ -23,15 +24,22 @@ def wire_values(
 
 def _value(rule: Member, given: JsonObject, context: Mapping[str, Any]) -> Any:
     if "fixed" in rule:
-        return rule["fixed"]
-    if "context" in rule:
-        return snapshot(context[rule["context"]])[0]
-    value = given.get(rule["argument"], _ABSENT) if "argument" in rule else _ABSENT
-    if "members" not in rule:
-        return value
-    if value is _ABSENT and always_sent(rule):
-        value = {}
-    return _with_rules(rule["members"], value, context)
+        value = rule["fixed"]
+    elif "context" in rule:
+        value = snapshot(context[rule["context"]])[0]
+    else:
+        value = given.get(rule["argument"], _ABSENT) if "argument" in rule else _ABSENT
+        if "members" in rule:
+            if value is _ABSENT and always_sent(rule):
+                value = {}
+            value = _with_rules(rule["members"], value, context)
+    return _in_base64(value) if "encode" in rule else value
+
+
+def _in_base64(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_base64(item) for item in value]
+    return base64_text.encode(value.encode()) if isinstance(value, str) else value
 
 
 def _with_rules(rules: list[Member], value: Any, context: Mapping[str, Any]) -> Any:

@@ -2,91 +2,77 @@
 
 import contextlib
 import os
-import time
+import ssl
 import weakref
-from collections.abc import AsyncGenerator, Callable
-from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import httpx2
 
 from ...results import ConfigurationError
 from ..reply.receiving import Reply
+from . import hosts_client, lines
+from .addresses import Addresses
+from .hosts_client import HttpClient
+from .messages import Message, own_request
 from .senders import AsyncSender, Sender, new_async_sender, new_sender
+from .watch import Progress, Watch
 
 if TYPE_CHECKING:
     import asyncio
 
-HttpClient: TypeAlias = httpx2.Client | httpx2.AsyncClient
 
-_OWN_HEADERS = {
-    "accept": ("Accept", "*/*"),
-    "accept-encoding": ("Accept-Encoding", "gzip, deflate"),
-    "user-agent": ("User-Agent", f"toolcharter python-httpx2/{httpx2.__version__}"),
-}
-_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
-
-
-@dataclass(slots=True, repr=False)
-class Message:
-    """A request as it leaves, credentials included."""
-
-    method: str
-    url: str
-    headers: dict[str, tuple[str, str]]  # by lower case
-    content: bytes | None = None
-    # Whether the headers, parameters and auth of the host's own client belong on it.
-    for_api: bool = True
-
-
-def connections_for(http_client: HttpClient | None, *, is_async: bool) -> "Connections":
+def connections_for(
+    http_client: HttpClient | None, tls: ssl.SSLContext | None, *, is_async: bool
+) -> "Connections":
     if is_async and isinstance(http_client, httpx2.AsyncClient | None):
-        return AsyncConnections(http_client)
+        return AsyncConnections(http_client, tls)
     if not is_async and isinstance(http_client, httpx2.Client | None):
-        return SyncConnections(http_client)
+        return SyncConnections(http_client, tls)
     wanted = "AsyncClient for AsyncTools" if is_async else "Client for Tools"
     raise ConfigurationError(f"http_client must be an httpx2.{wanted}.")
 
 
 class SyncConnections:
-    def __init__(self, hosts: httpx2.Client | None) -> None:
-        self._hosts = hosts
+    def __init__(
+        self, hosts: httpx2.Client | None = None, tls: ssl.SSLContext | None = None
+    ) -> None:
+        self._hosts, self._tls = hosts, tls
         self._own: dict[int, Sender] = {}  # by process: sockets are not shared
 
     async def open(self) -> Sender:
         if self._hosts:
             return self._hosts
         if (client := self._own.get(os.getpid())) is None:
-            client = self._own.setdefault(os.getpid(), new_sender())
+            client = self._own.setdefault(os.getpid(), new_sender(self._tls))
             weakref.finalize(self, client.close).atexit = False
         return client
 
-    async def exchange(self, message: Message, reply: Reply, deadline: float) -> None:
+    async def exchange(
+        self,
+        message: Message,
+        reply: Reply,
+        deadline: float,
+        progress: Progress | None = None,
+    ) -> None:
         """Fills `reply`, or records there what went wrong."""
-        response, previous = None, _deadline.set(deadline)
+        watch = Watch(deadline, message.once, progress)
+        response, previous = None, lines.current.set(watch)
         try:
-            client = await self.open()
-            request, options = _prepare(message, self._hosts, deadline)
-            request.extensions["trace"] = _bound_new_connections
-            reply.may_have_left = True
-            if isinstance(client, httpx2.Client):
-                response = client.send(request, **options)
-            else:
-                response = client.handle_request(request)
+            response = self._send(await self.open(), message, watch)
             reply.begin(response)
-            # A host's hook or transport may have read the body already.
-            is_raw = not self._hosts and "content-encoding" not in reply.headers
             raw = cast(httpx2.SyncByteStream, response.stream)
-            for chunk in raw if is_raw else response.iter_bytes():
+            for chunk in raw if _is_raw(reply, self._hosts) else response.iter_bytes():
                 if not reply.add(chunk):
                     break
-                _time_left(deadline)
+                watch.time_left()
         except Exception as error:  # noqa: BLE001 (failure is data)
-            reply.fail(error)
+            _fail(reply, error, watch)
         finally:
-            _deadline.reset(previous)
-            if response is not None and not response.is_closed:
+            watch.is_over = True
+            lines.current.reset(previous)
+            if response is not None:
+                lines.adopt(response.extensions.get("network_stream"))
                 with contextlib.suppress(Exception):
                     response.close()
 
@@ -94,10 +80,27 @@ class SyncConnections:
         if client := self._own.pop(os.getpid(), None):
             client.close()
 
+    def _send(self, sender: Sender, message: Message, watch: Watch) -> httpx2.Response:
+        if not self._hosts:
+            watch.addresses = Addresses()
+        while True:
+            try:
+                if self._hosts:
+                    return hosts_client.send(self._hosts, message, watch)
+                request = own_request(message, watch, sender)
+                if isinstance(sender, httpx2.Client):
+                    return sender.send(request, stream=True)
+                return sender.handle_request(request)
+            except httpx2.TransportError as error:
+                if not watch.tries_again(error):
+                    raise
+
 
 class AsyncConnections:
-    def __init__(self, hosts: httpx2.AsyncClient | None) -> None:
-        self._hosts = hosts
+    def __init__(
+        self, hosts: httpx2.AsyncClient | None, tls: ssl.SSLContext | None
+    ) -> None:
+        self._hosts, self._tls = hosts, tls
         # A connection works only in the process and the event loop that opened it.
         self._own: dict[tuple[int, asyncio.AbstractEventLoop], _LoopClient] = {}
 
@@ -107,35 +110,46 @@ class AsyncConnections:
         if self._hosts:
             return self._hosts
         key = (os.getpid(), asyncio.get_running_loop())
-        if key not in self._own or self._own[key].is_spent:
+        own = self._own.get(key)
+        if own is None or own.is_spent:
             for old in list(self._own):
                 if old[1].is_closed():
                     self._own.pop(old, None)
-            self._own[key] = _LoopClient()
-        return await asyncio.shield(self._own[key].ready)
+            own = self._own[key] = _LoopClient(self._tls)
+        return (
+            own.ready.result() if own.ready.done() else await asyncio.shield(own.ready)
+        )
 
-    async def exchange(self, message: Message, reply: Reply, deadline: float) -> None:
+    async def exchange(
+        self,
+        message: Message,
+        reply: Reply,
+        deadline: float,
+        progress: Progress | None = None,
+    ) -> None:
         import asyncio
 
-        response = None
+        watch = Watch(deadline, message.once, progress)
+        response, previous = None, lines.current.set(watch)
         try:
-            client = await self.open()
-            request, options = _prepare(message, self._hosts, deadline)
-            async with asyncio.timeout(deadline - time.monotonic()):
-                reply.may_have_left = True
-                if isinstance(client, httpx2.AsyncClient):
-                    response = await client.send(request, **options)
-                else:
-                    response = await client.handle_async_request(request)
+            sender = await self.open()
+            async with asyncio.timeout(watch.time_left()):
+                response = await self._send(sender, message, watch)
                 reply.begin(response)
-                async with contextlib.aclosing(response.aiter_bytes()) as chunks:
+                raw = cast(httpx2.AsyncByteStream, response.stream)
+                body = raw if _is_raw(reply, self._hosts) else response.aiter_bytes()
+                chunks = cast(AsyncGenerator[bytes, None], aiter(body))
+                async with contextlib.aclosing(chunks):
                     async for chunk in chunks:
                         if not reply.add(chunk):
                             break
         except Exception as error:  # noqa: BLE001 (failure is data)
-            reply.fail(error)
+            _fail(reply, error, watch)
         finally:
+            watch.is_over = True
+            lines.current.reset(previous)
             if response is not None:
+                lines.adopt(response.extensions.get("network_stream"))
                 with contextlib.suppress(Exception):
                     await response.aclose()
 
@@ -146,6 +160,21 @@ class AsyncConnections:
             await asyncio.wait([own.ready])
             await own.lifetime.aclose()
 
+    async def _send(
+        self, sender: AsyncSender, message: Message, watch: Watch
+    ) -> httpx2.Response:
+        while True:
+            try:
+                if self._hosts:
+                    return await hosts_client.send_async(self._hosts, message, watch)
+                request = own_request(message, watch, sender)
+                if isinstance(sender, httpx2.AsyncClient):
+                    return await sender.send(request, stream=True)
+                return await sender.handle_async_request(request)
+            except httpx2.TransportError as error:
+                if not watch.tries_again(error):
+                    raise
+
 
 Connections: TypeAlias = SyncConnections | AsyncConnections
 
@@ -153,11 +182,11 @@ Connections: TypeAlias = SyncConnections | AsyncConnections
 class _LoopClient:
     """A client made once, off the loop, and closed when that loop shuts down."""
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None) -> None:
         import asyncio
 
         # asyncio finishes each open generator before it closes a loop.
-        self.lifetime = _async_client()
+        self.lifetime = _async_client(tls)
         self.ready = asyncio.ensure_future(anext(self.lifetime))
 
     @property
@@ -166,67 +195,24 @@ class _LoopClient:
         return ready.done() and (ready.cancelled() or ready.exception() is not None)
 
 
-async def _async_client() -> AsyncGenerator[AsyncSender, None]:
+async def _async_client(
+    tls: ssl.SSLContext | None,
+) -> AsyncGenerator[AsyncSender, None]:
     import asyncio
 
     # Not `to_thread`: with this task's context, anyio would see a loop already running.
-    making = asyncio.get_running_loop().run_in_executor(None, new_async_sender)
+    making = asyncio.get_running_loop().run_in_executor(None, new_async_sender, tls)
     async with await making as client:
         yield client
 
 
-def _prepare(
-    message: Message, hosts: HttpClient | None, deadline: float
-) -> tuple[httpx2.Request, dict[str, Any]]:
-    """Not `build_request`, which would add one user's cookies to another's call."""
-    if hosts and hosts.is_closed:
-        raise ConfigurationError("The host's http_client is closed.")
-    url, defaults = message.url, _OWN_HEADERS
-    options: dict[str, Any] = {"stream": True, "follow_redirects": False}
-    if hosts and message.for_api:
-        defaults = {name: (name, value) for name, value in hosts.headers.items()}
-        if hosts.params:
-            url += ("&" if "?" in url else "?") + str(hosts.params)
-    if not message.for_api or "authorization" in message.headers:
-        options["auth"] = None
-    left = _time_left(deadline)
-    # Connecting gives up first, since its own error shows that nothing was sent.
-    timeout = {"pool": left * 0.9, "connect": left * 0.9, "write": left, "read": left}
-    # Given a stream, httpx2 skips its slow work on the headers and leaves these to us.
-    address, content = httpx2.URL(url), message.content or b""
-    framing = {"host": ("Host", address.netloc.decode("ascii"))}
-    if content or message.method in ("POST", "PUT", "PATCH", "QUERY"):
-        framing["content-length"] = ("Content-Length", str(len(content)))
-    request = httpx2.Request(
-        message.method,
-        address,
-        headers=list((framing | defaults | message.headers).values()),
-        stream=httpx2.ByteStream(content),
-        extensions={"timeout": timeout},
-    )
-    if hosts:
-        request.read()  # its hooks and auth may look at the content
-    return request, options
+def _is_raw(reply: Reply, hosts: HttpClient | None) -> bool:
+    """A host's hook or transport may have read the body already."""
+    return not hosts and "content-encoding" not in reply.headers
 
 
-def _time_left(deadline: float) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
-        raise TimeoutError
-    return left
-
-
-def _bound_new_connections(event: str, details: dict[str, Any]) -> None:
-    """httpx2 times each read alone, so a trickle of bytes could last for ever."""
-    if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-        stream = details["return_value"]
-        # httpx2 promises this hook and the stream, but not that it can be altered.
-        with contextlib.suppress(AttributeError):
-            stream.read = _bounded(stream.read)
-
-
-def _bounded(read: Callable[[int, float | None], bytes]) -> Callable[..., bytes]:
-    def bounded_read(max_bytes: int, timeout: float | None = None) -> bytes:
-        deadline = _deadline.get()
-        return read(max_bytes, timeout if deadline is None else _time_left(deadline))
-
-    return bounded_read
+def _fail(reply: Reply, error: Exception, watch: Watch) -> None:
+    # A host's hook may raise for the API's status, but also for some call of its own.
+    if isinstance(error, httpx2.HTTPStatusError) and watch.follows(error.request):
+        reply.begin(error.response)
+    reply.fail(error, may_have_left=watch.may_have_left(error))

@@ -1,15 +1,17 @@
 """Who may reach an MCP server over HTTP."""
 
 import hmac
-import ipaddress
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...http.listening import is_loopback, url_host
 from ...results import ConfigurationError
 from ..bridge import requires
 
 with requires("mcp"):
     from mcp.server import Server
+    from mcp.server.auth.provider import TokenVerifier
+    from mcp.server.auth.settings import AuthSettings
     from mcp.server.transport_security import TransportSecuritySettings
     from starlette.applications import Starlette
     from starlette.datastructures import Headers
@@ -20,48 +22,54 @@ _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 _SHORTEST_TOKEN = 16
 
 
+class SignIn(NamedTuple):
+    """Each caller has a token of their own, in place of one that all share."""
+
+    settings: AuthSettings
+    verifier: TokenVerifier
+
+
+def check_token(token: str, variable: str, hosts: Sequence[str]) -> None:
+    # A public name on a loopback socket means a proxy, which exposes it just the same.
+    exposed = [host for host in hosts if not is_loopback(host)]
+    if (exposed and not token) or (token and len(token) < _SHORTEST_TOKEN):
+        reason = f"Serving as {exposed[0]} needs a token. " if exposed else ""
+        raise ConfigurationError(
+            f"{reason}Set {variable} to a secret of at least {_SHORTEST_TOKEN} "
+            "characters, which clients send as `Authorization: Bearer <secret>`."
+        )
+
+
 def http_app(
     server: Server[Any],
     *,
     hosts: Sequence[str],
     origins: Sequence[str],
-    token: str | None,
-    token_variable: str,
+    admission: SignIn | str,
 ) -> Starlette:
-    """Serve at /mcp to clients that call this machine by one of `hosts`."""
-    # A public name on a loopback socket means a proxy, which exposes it just the same.
-    exposed = [host for host in hosts if not _is_loopback(host)]
-    if (exposed and not token) or (token and len(token) < _SHORTEST_TOKEN):
-        reason = f"Serving as {exposed[0]} needs a token. " if exposed else ""
-        raise ConfigurationError(
-            f"{reason}Set {token_variable} to a secret of at least {_SHORTEST_TOKEN} "
-            "characters, which clients send as `Authorization: Bearer <secret>`."
-        )
+    """Serve at /mcp to clients that call this machine by one of `hosts`.
+
+    Text for `admission` is the token that they share, or is empty for none.
+    """
     local = _authorities(_LOOPBACK_NAMES)
     security = TransportSecuritySettings(
         allowed_hosts=local + _authorities(hosts),
         allowed_origins=[*(f"http://{name}" for name in local), *origins],
     )
+    if isinstance(admission, SignIn):
+        return server.streamable_http_app(
+            transport_security=security,
+            auth=admission.settings,
+            token_verifier=admission.verifier,
+        )
     app = server.streamable_http_app(transport_security=security)
-    if token:
-        app.add_middleware(_RequireToken, token=token)
+    if admission:
+        app.add_middleware(_RequireToken, token=admission)
     return app
-
-
-def url_host(host: str) -> str:
-    """`host` as a URL spells it: an IPv6 address goes in brackets."""
-    return f"[{host}]" if host.count(":") > 1 and "[" not in host else host
 
 
 def _authorities(hosts: Sequence[str]) -> list[str]:
     return [url_host(host) + port for host in hosts for port in ("", ":*")]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class _RequireToken:

@@ -1,13 +1,18 @@
 """MCP's requests, answered by the one call path."""
 
+import json
+from dataclasses import dataclass
 from typing import Any
 
 from ... import providers
 from ...clients import session_of
-from ...guards.approval import ApprovalRequest
-from ...results import Result
-from ...text import compact_json, printable
-from ..bridge import Bridge, Client, awaits_approval, requires
+from ...http.reply import images
+from ...results import ConfigurationError, Result
+from ...trail.record import ApprovalRequest
+from ...trail.spans import one_span
+from ..bridge import Bridge, Client, awaits_approval, in_own_language, requires
+from . import prompt
+from .callers import ViewFor, callers_view
 
 with requires("mcp"):
     import anyio
@@ -18,21 +23,23 @@ with requires("mcp"):
     from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 _QUESTION = "approval"
-# Some clients accept a form with no fields without showing it.
-_FORM = {
-    "type": "object",
-    "properties": {"approve": {"type": "boolean", "title": "Send this request"}},
-    "required": ["approve"],
-}
+# A request that changes while the person reads it is put to them again.
+_MOST_QUESTIONS = 3
 
 
-def create_server(tools: Client, *, defer_approvals: bool = False) -> Server[Any]:
+def create_server(
+    tools: Client, *, defer_approvals: bool = False, view_for: ViewFor | None = None
+) -> Server[Any]:
     """The MCP SDK's low-level server for `tools`, to run on any transport.
 
     With `defer_approvals`, only an operator can approve, and not the client's user.
+    `view_for`, sync or async, is given each request's context and returns the caller's
+    `tools.view(principal=...)`. None or an exception refuses the request.
     """
-    session = session_of(tools).checked()
-    handlers = _Handlers(tools, defer_approvals)
+    if view_for is not None and not callable(view_for):
+        raise ConfigurationError(f"view_for must be a function, not {view_for!r}.")
+    session = session_of(tools) if view_for else session_of(tools).checked()
+    handlers = _Handlers(tools, defer_approvals, view_for)
     server: Server[Any] = Server(
         session.package,
         on_list_tools=handlers.list_tools,
@@ -46,13 +53,17 @@ def create_server(tools: Client, *, defer_approvals: bool = False) -> Server[Any
     return server
 
 
+@dataclass(frozen=True)
 class _Handlers:
-    def __init__(self, tools: Client, defer_approvals: bool) -> None:
-        self._bridge = Bridge(tools, "mcp")
-        self._defer_approvals = defer_approvals
+    tools: Client
+    defer_approvals: bool
+    view_for: ViewFor | None
 
-    async def list_tools(self, *_: object) -> types.ListToolsResult:
-        definitions = self._bridge.tools.definitions("mcp")
+    async def list_tools(
+        self, ctx: ServerRequestContext[Any], _: object
+    ) -> types.ListToolsResult:
+        with in_own_language(self.tools):
+            definitions = (await self._bridge(ctx)).tools.definitions("mcp")
         return types.ListToolsResult(
             tools=[types.Tool.model_validate(each) for each in definitions]
         )
@@ -60,49 +71,90 @@ class _Handlers:
     async def call_tool(
         self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        name, arguments = params.name, params.arguments
-        if params.request_state is not None:
-            answer = (params.input_responses or {}).get(_QUESTION)
-            await self._record(params.request_state, answer)
-        result = await self._call(name, arguments)
-        may_ask = params.request_state is None and self._can_ask(ctx)
-        request = None
-        if may_ask and awaits_approval(result):
-            request = await self._bridge.pending(name, arguments)
-        if request is not None:
-            if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
-                return _input_required(request)
-            if await self._record(request["id"], await _elicit(ctx, request)):
-                result = await self._call(name, arguments)
-        return self._tool_result(name, result)
+        with in_own_language(self.tools), one_span(params.name, str(ctx.request_id)):
+            call = _Call(await self._bridge(ctx), ctx, params)
+            return await call.answer(_has_forms(ctx) and not self.defer_approvals)
 
-    async def _call(self, name: str, arguments: object) -> Result[Any]:
-        tool = session_of(self._bridge.tools).tools.get(name)
-        if tool is not None and tool["level"] == "write":
-            # A client that gives up or loses its stream calls again. If the write was
-            # left to finish, that is a replay; if not, its outcome is unknown.
-            with anyio.CancelScope(shield=True):
-                return await self._bridge.call(name, arguments)
-        return await self._bridge.call(name, arguments)
+    async def _bridge(self, ctx: ServerRequestContext[Any]) -> Bridge:
+        if self.view_for is None:
+            return Bridge(self.tools, "mcp")
+        view = await callers_view(self.tools, self.view_for, ctx)
+        return Bridge(view, f"mcp:{session_of(view).principal}")
 
-    def _can_ask(self, ctx: ServerRequestContext[Any]) -> bool:
-        capabilities = ctx.session.client_capabilities
-        modes = capabilities.elicitation if capabilities else None
-        # A capability that names no mode means forms.
-        has_forms = modes is not None and (modes.form is not None or modes.url is None)
-        return has_forms and not self._defer_approvals
 
-    async def _record(self, approval_id: str, answer: object) -> bool:
-        """False if the answer is neither yes nor no, which leaves it to an operator."""
-        if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
-            return False
-        choice = answer.action == "accept" and (answer.content or {}).get("approve")
-        if isinstance(choice, bool):
-            await self._bridge.decide(approval_id, choice)
-        return isinstance(choice, bool)
+@dataclass(frozen=True)
+class _Call:
+    bridge: Bridge
+    ctx: ServerRequestContext[Any]
+    params: types.CallToolRequestParams
 
-    def _tool_result(self, name: str, result: Result[Any]) -> types.CallToolResult:
-        if not result["ok"] and name not in session_of(self._bridge.tools).tools:
+    async def answer(
+        self, can_ask: bool
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        name, arguments = self.params.name, self.params.arguments
+        asked, may_ask = 0, can_ask
+        if self.params.request_state is not None:
+            approval_id, asked = self._read_state(self.params.request_state)
+            reply = (self.params.input_responses or {}).get(_QUESTION)
+            may_ask &= await self._record(approval_id, reply)
+        result = await self._run()
+        while may_ask and awaits_approval(result) and asked < _MOST_QUESTIONS:
+            if (request := await self.bridge.pending(name, arguments)) is None:
+                break
+            asked += 1
+            if self.ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                return self._input_required(request, asked)
+            reply = await self._elicit(request)
+            may_ask = await self._record(request["id"], reply)
+            if prompt.answer_in(reply) is not None:
+                result = await self._run()
+        return self._tool_result(result)
+
+    async def _run(self) -> Result[Any]:
+        name, arguments = self.params.name, self.params.arguments
+        tool = session_of(self.bridge.tools).tools.get(name)
+        # A client that gives up or loses its stream calls again. If the write was
+        # left to finish, that is a replay; if not, its outcome is unknown.
+        is_write = tool is not None and tool["level"] == "write"
+        with anyio.CancelScope(shield=is_write), images.whole():
+            result = await self.bridge.call(name, arguments, str(self.ctx.request_id))
+        return result  # noqa: RET504 (mypy takes the scope for one that may swallow)
+
+    async def _record(self, approval_id: str, reply: object) -> bool:
+        """True if the reply was a yes or a no, and counted."""
+        answer = prompt.answer_in(reply)
+        return answer is not None and await self.bridge.decide(approval_id, answer)
+
+    async def _elicit(self, request: ApprovalRequest) -> types.ElicitResult | None:
+        question = prompt.message(request), prompt.form(), self.ctx.request_id
+        try:
+            return await self.ctx.session.elicit_form(*question)
+        except (MCPError, ValueError):  # the client could not ask, or answered nonsense
+            return None
+
+    def _input_required(
+        self, request: ApprovalRequest, asked: int
+    ) -> types.InputRequiredResult:
+        """Since 2026-07-28, the client asks its user and then calls again."""
+        form = types.ElicitRequestFormParams(
+            message=prompt.message(request), requested_schema=prompt.form()
+        )
+        principal = session_of(self.bridge.tools).principal
+        return types.InputRequiredResult(
+            input_requests={_QUESTION: types.ElicitRequest(params=form)},
+            request_state=json.dumps([principal, request["id"], asked]),
+        )
+
+    def _read_state(self, state: str) -> tuple[str, int]:
+        # The SDK ties a state to its caller only when it does the authentication.
+        principal, approval_id, asked = json.loads(state)
+        if principal != session_of(self.bridge.tools).principal:
+            raise MCPError(types.INVALID_PARAMS, "Invalid or expired requestState")
+        return approval_id, asked
+
+    def _tool_result(self, result: Result[Any]) -> types.CallToolResult:
+        name = self.params.name
+        if not result["ok"] and name not in session_of(self.bridge.tools).tools:
             error = result["error"]
             raise MCPError(types.INVALID_PARAMS, f"{error['message']} {error['hint']}")
         call = providers.ToolCall(name, None, None)
@@ -110,35 +162,8 @@ class _Handlers:
         return types.CallToolResult.model_validate(message)
 
 
-def _input_required(request: ApprovalRequest) -> types.InputRequiredResult:
-    """Since 2026-07-28, the client asks its user and then calls again."""
-    form = types.ElicitRequestFormParams(
-        message=_prompt(request), requested_schema=_FORM
-    )
-    return types.InputRequiredResult(
-        input_requests={_QUESTION: types.ElicitRequest(params=form)},
-        request_state=request["id"],
-    )
-
-
-async def _elicit(
-    ctx: ServerRequestContext[Any], request: ApprovalRequest
-) -> types.ElicitResult | None:
-    try:
-        return await ctx.session.elicit_form(_prompt(request), _FORM, ctx.request_id)
-    except (MCPError, ValueError):  # the client could not ask, or answered nonsense
-        return None
-
-
-def _prompt(request: ApprovalRequest) -> str:
-    wire = request["request"]
-    undo = "It can be undone." if request["reversible"] else "It cannot be undone."
-    lines = [
-        f"Approve {request['tool']}? {' '.join(request['does'].split())} {undo}",
-        f"{wire['method']} {wire['url']}",
-        *(f"{name}: {value}" for name, value in wire.get("headers", {}).items()),
-    ]
-    if wire.get("body") is not None:
-        lines.append(compact_json(wire["body"]))
-    # The model chose some of this text, and must not be able to add or hide a line.
-    return "\n".join(map(printable, lines))
+def _has_forms(ctx: ServerRequestContext[Any]) -> bool:
+    capabilities = ctx.session.client_capabilities
+    modes = capabilities.elicitation if capabilities else None
+    # A capability that names no mode means forms.
+    return modes is not None and (modes.form is not None or modes.url is None)

@@ -1,0 +1,1 @@
+"""The check that every call passes before anything else."""

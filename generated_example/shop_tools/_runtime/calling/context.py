@@ -1,0 +1,58 @@
+"""The check of the values that the host gives as `context`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..contract import Member, ToolContract
+from ..contract.members import all_members
+from ..http.request import sendable
+from ..http.request.wire_values import wire_values
+from ..results import ConfigurationError
+from ..schemas.validation import SchemaChecker, satisfies
+from ..snapshot import Unusable, snapshot
+from .charter import Tool
+
+
+def check_context(tool: Tool, context: Mapping[str, Any]) -> None:
+    """Raise unless the host gave a fitting value for all that the tool reads."""
+    for key in tool.needed_context:
+        if key not in context:
+            raise ConfigurationError(
+                f"{tool.name} needs the context value {key!r}. "
+                f"Pass context={{{key!r}: ...}}."
+            )
+    for key in context.keys() & tool.context_names:
+        if problem := _misfit({}, context[key]):
+            raise _bad_context(tool.name, key, problem)
+    for contract in (tool.contract, *(read.contract for read in tool.own_reads)):
+        _check_inputs(tool.name, contract, context)
+
+
+def _check_inputs(name: str, tool: ToolContract, context: Mapping[str, Any]) -> None:
+    rules = [r for r in all_members(tool["request"]["inputs"]) if "context" in r]
+    if not rules:
+        return
+    for rule in rules:
+        key = rule["context"]
+        if problem := _misfit(rule, context[key]):
+            raise _bad_context(name, key, problem)
+    for source, problem in sendable.problems(tool, wire_values(tool, {}, context)):
+        for rule in all_members([source]):
+            if "context" in rule:
+                raise _bad_context(name, rule["context"], problem)
+
+
+def _misfit(rule: Member, value: object) -> str | None:
+    try:
+        copy, found = snapshot(value)
+    except Unusable:
+        return "Is too large or too deeply nested."
+    if not found and not satisfies(rule.get("schema", {}), copy):
+        found = SchemaChecker(rule["schema"]).faults(copy)
+    return found[0].message if found else None
+
+
+def _bad_context(tool: str, key: str, problem: str) -> ConfigurationError:
+    return ConfigurationError(
+        f"The context value {key!r} does not fit {tool}. {problem}"
+    )

@@ -1,0 +1,85 @@
+"""The record of a call while it is being made: the one thing that stages add to."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..contract import JsonObject, Level
+from ..results import Result
+from ..trail.abridging import abridged
+from ..trail.masking import MASK, without_echoes
+from ..trail.record import TrailRecord, milliseconds_since, new_id, time_text
+from .session import Session
+
+_WITHOUT_EFFECT = ("not_sent", "refused")
+
+
+class Journal:
+    def __init__(self, session: Session, tool: str, level: Level | None) -> None:
+        self.record: TrailRecord = {
+            "id": new_id(),
+            "time": time_text(time.time()),
+            "package": session.package,
+            "principal": session.principal,
+            "scope": session.scope,
+            "tool": tool,
+            "level": level,
+            "arguments": {},
+            "attempts": [],
+            "outcome": "unfinished",
+        }
+        self.final: TrailRecord | None = None
+        self.redact: Callable[[Any], Any] = session.credentials.redact
+        self.secrets: Sequence[str] = ()  # the call's sensitive values
+        # An API may quote any part of a sensitive value, in any spelling.
+        self.keeps_messages = True
+        self._keeps_result = session.shared.keep_results
+        self._started = time.monotonic()
+        self._asked: tuple[JsonObject, JsonObject] | None = None
+
+    @property
+    def may_have_effect(self) -> bool:
+        attempts = self.record["attempts"]
+        return any(each["delivery"] not in _WITHOUT_EFFECT for each in attempts)
+
+    def asked(self, arguments: JsonObject, context: JsonObject) -> None:
+        """Both are masked. They wait here until the credentials to redact are known."""
+        self._asked = arguments, context
+
+    def fit_to_keep(self, values: JsonObject) -> JsonObject:
+        """What came from the API, without secrets and of bounded size."""
+        return abridged(without_echoes(self.redact(values), self.secrets))
+
+    def so_far(self) -> TrailRecord:
+        if self._asked:
+            (arguments, context), self._asked = self._asked, None
+            self.record["arguments"] = abridged(self.redact(arguments))
+            if context:
+                self.record["context"] = abridged(self.redact(context))
+        return self.record.copy()
+
+    def ended(self, result: Result[Any] | None) -> TrailRecord:
+        """The record if the call ends so. None stands for one that was cancelled."""
+        record = self.so_far()
+        record["duration_ms"] = milliseconds_since(self._started)
+        if result is None:
+            record["outcome"] = "cancelled"
+            if record["level"] == "write":
+                record["effect"] = "unknown" if self.may_have_effect else "none"
+            return record
+        kept: Any = result
+        if result["ok"]:
+            record["outcome"] = "replayed" if result.get("replayed") else "ok"
+        else:
+            error = result["error"]
+            record["outcome"], record["effect"] = error["code"], error["effect"]
+            if "approval_id" in error:
+                record["approval_id"] = error["approval_id"]
+            if self.keeps_messages:
+                record["message"] = error["message"]
+            else:
+                plain = {key: value for key, value in error.items() if key != "fields"}
+                kept = {"ok": False, "error": plain | {"message": MASK}}
+        if self._keeps_result:  # a result is free of credentials already
+            record["result"] = abridged(without_echoes(kept, self.secrets))
+        return record

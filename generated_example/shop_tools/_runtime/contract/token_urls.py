@@ -1,0 +1,41 @@
+"""Where a token endpoint is, once the API has been given another address."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+
+def following(token_url: str, servers: Iterable[str], base_url: str) -> str | None:
+    """The endpoint at `base_url`, or None if it is on none of the spec's `servers`.
+
+    An endpoint on the API's own origin moves with the API. Otherwise a sandbox's
+    secret would go to production.
+    """
+    origin, path = _split(token_url)
+    homes = [p.rstrip("/") for at, p in map(_split, servers) if origin and at == origin]
+    if not homes:
+        return None
+    new_origin, new_path = _split(base_url.rstrip("/"))
+    if new_origin == origin:
+        return token_url
+    home = max((h for h in homes if path.startswith(f"{h}/")), key=len, default=None)
+    if home is not None:
+        return base_url.rstrip("/") + path[len(home) :]
+    # Beside the API, as /oauth/token is beside /v1. A gateway may prefix both.
+    prefix = next((new_path.removesuffix(h) for h in homes if new_path.endswith(h)), "")
+    return new_origin + prefix + path
+
+
+def origin_of(url: str) -> str:
+    return _split(url)[0]
+
+
+def _split(url: str) -> tuple[str, str]:
+    """The origin in one spelling, which is empty for a relative URL, and the rest."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return "", url
+    port = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
+    host = parts.netloc.lower().removesuffix(port)
+    rest = url.partition(parts.netloc)[2] if host else url
+    return host and f"{parts.scheme}://{host}", rest

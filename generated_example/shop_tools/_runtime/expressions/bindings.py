@@ -1,0 +1,84 @@
+"""The values that a call's expressions see."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..contract import Expression, Template, Variables
+from .library import Unevaluable, evaluate
+from .reading import reading_of
+from .templates import parts_of, shown
+from .values import Doubles, parts_read, to_cel, to_json
+
+
+class Bindings:
+    """Immutable. Values are JSON, but `now` and `sent_at` are aware datetimes.
+
+    A name without a value fails an expression only if the result depends on it.
+    """
+
+    __slots__ = ("_doubles", "_values")
+
+    def __init__(self, variables: Variables, values: Mapping[str, Any]) -> None:
+        # An item comes out of an expression, so its numbers have their types already.
+        self._doubles: dict[str, Doubles] = {
+            **variables.get("doubles", {}),
+            "item": "as given",
+        }
+        self._values = values
+
+    def plus(self, /, **values: Any) -> "Bindings":
+        more = Bindings({}, {**self._values, **values})
+        more._doubles = self._doubles
+        return more
+
+    def plus_as(self, name: str, typed_as: str, value: Any) -> "Bindings":
+        """Bind `name` to a value whose numbers are described under another name."""
+        more = self.plus(**{name: value})
+        more._doubles = {**self._doubles, name: self._doubles.get(typed_as)}
+        return more
+
+    def value(self, source: Expression) -> Any:
+        """As JSON: a timestamp is RFC 3339 text, and an empty optional is None."""
+        return to_json(self._evaluate(source))
+
+    def holds(self, source: Expression) -> bool:
+        result = self._evaluate(source)
+        if not isinstance(result, bool):
+            raise Unevaluable(f"the result is a {type(result).__name__}, not a boolean")
+        return result
+
+    def render(self, template: Template, unknown: str) -> str:
+        """A part that fails becomes `unknown`. A value is never read as a template."""
+        return "".join(
+            self._shown(text, unknown) if is_expression else text
+            for text, is_expression in parts_of(template)
+        )
+
+    def values_read(self, source: Expression) -> dict[str, Any]:
+        """By field path, such as `order.customer.id`."""
+        return {
+            path: part
+            for name, reading in reading_of(source).items()
+            if name in self._values
+            for path, part in parts_read(name, self._values[name], reading)
+        }
+
+    def _shown(self, source: Expression, unknown: str) -> str:
+        try:
+            return shown(self.value(source))
+        except Unevaluable:
+            return unknown
+
+    def _evaluate(self, source: Expression) -> Any:
+        data, left_out = {}, ""
+        for name, reading in reading_of(source).items():
+            if name in self._values:
+                doubles = self._doubles.get(name)
+                try:
+                    data[name] = to_cel(self._values[name], reading, doubles)
+                except (Unevaluable, RecursionError, TypeError) as error:
+                    left_out = f"in '{name}', {error}"
+        try:
+            return evaluate(source, data)
+        except Unevaluable as error:
+            raise Unevaluable(left_out or str(error)) from None

@@ -1,0 +1,138 @@
+"""Carries values from JSON into CEL, and results back."""
+
+import base64
+import math
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, TypeAlias
+
+from ..contract import Keep
+from .library import Unevaluable
+from .reading import Reading
+
+# Which numbers are doubles; every other whole number is an int.
+Doubles: TypeAlias = "Keep | Literal['as given'] | None"
+
+_WHOLE = Reading(whole=True)
+_WHOLE.each = _WHOLE
+
+
+def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
+    """The parts that are read. Raises `Unevaluable` if CEL cannot hold one of them."""
+    if reading.whole:
+        reading = _WHOLE
+    elif not (reading.fields or reading.each):
+        return _present(value, doubles)
+    if isinstance(value, str):
+        return _text(value)
+    if isinstance(value, bool | datetime):
+        return value
+    if isinstance(value, int | float):
+        return _number(value, doubles)
+    if value is None:
+        # The library fails on `a.?b` and `has(a.b)` where `a` is null.
+        return None if reading.each or reading.compared_with_null else {}
+    if isinstance(value, list | tuple):
+        each = reading.each
+        return [to_cel(item, each, doubles) for item in value] if each else []
+    if isinstance(value, dict | Mapping):
+        return {
+            _text(name): to_cel(value[name], inner, _within(doubles, name))
+            for name, inner in _members(value, reading)
+        }
+    raise Unevaluable(f"a {type(value).__name__} is not JSON")
+
+
+def parts_read(path: str, value: Any, reading: Reading) -> Iterator[tuple[str, Any]]:
+    """By dotted path, as far down as the expression names single fields."""
+    if (
+        isinstance(value, dict)
+        and reading.fields
+        and not (reading.whole or reading.each)
+    ):
+        for name, inner in _members(value, reading):
+            yield from parts_read(f"{path}.{name}", value[name], inner)
+    else:
+        yield path, _trimmed(value, reading)
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Unevaluable(f"the result is {value}")
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return [to_json(item) for item in value]
+    if isinstance(value, dict):
+        return {_key(name): to_json(inner) for name, inner in value.items()}
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+    if isinstance(value, bytes | bytearray):
+        return base64.b64encode(value).decode()
+    raise Unevaluable(f"the result, a {type(value).__name__}, is not JSON")
+
+
+def _present(value: Any, doubles: Doubles) -> Any:
+    """A value of which the result depends only on whether it is there."""
+    if isinstance(value, list | dict):
+        return type(value)()
+    try:
+        return None if value is None else to_cel(value, _WHOLE, doubles)
+    except Unevaluable:
+        return True
+
+
+def _members(value: Mapping[str, Any], reading: Reading) -> list[tuple[str, Reading]]:
+    if reading.each:
+        return [(name, reading.fields.get(name, reading.each)) for name in value]
+    return [pair for pair in reading.fields.items() if pair[0] in value]
+
+
+def _trimmed(value: Any, reading: Reading) -> Any:
+    if isinstance(value, datetime):
+        return to_json(value)
+    if reading.whole:
+        return value
+    if isinstance(value, list):
+        return [_trimmed(item, reading.each) for item in value] if reading.each else []
+    if isinstance(value, dict):
+        return {n: _trimmed(value[n], inner) for n, inner in _members(value, reading)}
+    return value
+
+
+def _text(text: str) -> str:
+    # The library would end the text there, so that "cus_1\0x" equals "cus_1".
+    if "\0" in text:
+        raise Unevaluable("a text holds a NUL character")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise Unevaluable("a text holds half of a surrogate pair") from None
+    return text
+
+
+def _number(number: float, doubles: Doubles) -> float:
+    if isinstance(number, float):
+        if not math.isfinite(number):
+            raise Unevaluable(f"a number is {number}")
+        if doubles in (True, "as given") or not number.is_integer():
+            return number
+        return int(number) if abs(number) < 2**63 else number
+    if doubles is True and number.bit_length() < 1024:
+        return float(number)
+    if not -(2**63) <= number < 2**64:
+        raise Unevaluable("an integer is beyond 64 bits")
+    return number
+
+
+def _within(doubles: Doubles, name: str) -> Doubles:
+    if isinstance(doubles, dict):
+        return doubles.get(name, doubles.get("*"))
+    return doubles if doubles == "as given" else None
+
+
+def _key(name: object) -> str:
+    return str(name).lower() if isinstance(name, bool) else str(name)

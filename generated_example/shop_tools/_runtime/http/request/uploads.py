@@ -1,0 +1,48 @@
+"""The name and the media type under which a file is sent."""
+
+import fnmatch
+import re
+from typing import NamedTuple
+
+from ...contract import Input, file_types, media
+from ...schemas import base64_text
+
+
+class Upload(NamedTuple):
+    name: str
+    media_type: str
+    content: bytes
+
+
+def upload_of(source: Input, declared: str, text: str, index: int = 0) -> Upload:
+    """`declared` is the spec's type, list or range; `index` counts a field's files."""
+    content = base64_text.decode(text)
+    name = _given_name(source, index)
+    actual = file_types.of_content(content) or (
+        file_types.of_name(name) if name else file_types.of_container(content)
+    )
+    media_type = _sent_type(declared, actual)
+    if not name:
+        name = source.get("name", "").removesuffix("[]")
+        name += f"-{index + 1}" if index else ""
+        known = media.essence(media_type)
+        ending = file_types.ending_of(actual or "" if known == media.BYTES else known)
+        name += "" if name.lower().endswith(ending) else ending
+    return Upload(name, media_type, content)
+
+
+def _given_name(source: Input, index: int) -> str:
+    """A server may store the file under this name, so it must not be a path."""
+    given = source.get("upload_name", "")
+    if isinstance(given, list):
+        given = given[index] if index < len(given) else ""
+    name = re.sub(r"[/\\]", "_", given)
+    return name if name.strip(". ") else ""
+
+
+def _sent_type(declared: str, actual: str | None) -> str:
+    """The file's own type where the spec allows it, and otherwise the spec's first."""
+    for option in (declared or "*/*").split(","):
+        if actual and fnmatch.fnmatchcase(actual, media.essence(option)):
+            return media.concrete(option, actual)
+    return media.concrete(declared, media.BYTES)

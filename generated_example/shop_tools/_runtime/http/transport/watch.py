@@ -1,0 +1,176 @@
+"""Follows one request to the socket: stops it when late, and knows whether it left.
+
+httpx2 reports each step of a request to its `trace` extension. A host's transport may
+report nothing, so from the moment that it has the request, the request may have left.
+"""
+
+import importlib
+import time
+from typing import Any, TypeAlias
+
+import httpx2
+
+from ...phrases import say
+from ...results import ConfigurationError
+from . import lines
+from .addresses import Addresses
+
+Progress: TypeAlias = Any  # a dict, or a TypedDict, with a "delivery"
+
+# A transport raises these before it writes any of the request.
+_BEFORE_SENDING = (
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+    httpx2.PoolTimeout,
+    httpx2.ProxyError,
+    httpx2.UnsupportedProtocol,
+    lines.Late,
+)
+_CLOSED_BY_PEER = (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError)
+# After one of these a host's client may send a write again, as Digest auth does.
+_ASKS_FOR_A_RESEND = (401, 407, 429)
+
+
+class Watch(lines.Use):
+    def __init__(self, deadline: float, once: bool, progress: Progress | None) -> None:
+        super().__init__(deadline, wants_fresh=once)
+        # The monotonic clock stands still while a machine sleeps. Leases do not.
+        self._wall_deadline = time.time() + deadline - time.monotonic()
+        self._once = once
+        self._progress = progress
+        self._written = False
+        self._may_resend = True
+        self._connected = False
+        self._on_idle_line = False
+        self._is_hosts = False
+        self._out_of_sight = False
+        self.believes_errors = True
+        self.addresses: Addresses | None = None
+
+    def hand_over(self, _request: httpx2.Request | None = None) -> None:
+        """A host's transport is about to get a request."""
+        self._check_time()
+        self._written |= self._out_of_sight
+        self._is_hosts, self.idle = True, None
+        self._note(out_of_sight=True)
+
+    def answered(self, _response: httpx2.Response) -> None:
+        """A host's transport has returned, and the host's hooks come next."""
+        self._written = True
+        self._note(out_of_sight=False)
+
+    def follows(self, request: httpx2.Request) -> bool:
+        trace = request.extensions.get("trace")
+        return trace in (self.trace, self.atrace)
+
+    def may_have_left(self, error: Exception) -> bool:
+        if self._written or not self._out_of_sight:
+            return self._written
+        return not (self.believes_errors and isinstance(error, _BEFORE_SENDING))
+
+    def tries_again(self, error: Exception) -> bool:
+        """Whether to send at once, to the next address or on a new connection."""
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            untried = self.addresses and self.addresses.untried
+            return bool(untried) and not (self._connected or self._written)
+        met_idle_close = (
+            self._on_idle_line
+            and not self.wants_fresh
+            and isinstance(error, _CLOSED_BY_PEER)
+        )
+        if met_idle_close:
+            self.wants_fresh, self._written = True, False
+        return met_idle_close
+
+    def trace(self, event: str, details: dict[str, Any]) -> None:
+        if step := _STEPS.get(event):
+            step(self, details)
+
+    async def atrace(self, event: str, details: dict[str, Any]) -> None:
+        if step := _STEPS.get(event):
+            step(self, details)
+
+    def _connecting(self, details: dict[str, Any]) -> None:
+        self.believes_errors = True
+        self._note(out_of_sight=False)
+        if self.addresses and "host" in details:
+            self.addresses.choose(details, self.time_left())
+            # An address that stays silent must leave time for the others.
+            details["timeout"] = self.time_left() / (2 if self.addresses.untried else 1)
+        elif details.get("timeout"):
+            details["timeout"] = self.time_left()
+
+    def _connected_to(self, details: dict[str, Any]) -> None:
+        self._connected = True
+        lines.adopt(details["return_value"])
+
+    def _failed_to_connect(self, details: dict[str, Any]) -> None:
+        # Unless it was cancelled, a host's transport may now try some other way.
+        if isinstance(details["exception"], Exception):
+            self._note(out_of_sight=self._is_hosts)
+
+    def _sending_http1(self, details: dict[str, Any]) -> None:
+        if details["request"].method == b"CONNECT":  # to a proxy, and not yet ours
+            return
+        self._on_idle_line = not (self._connected or self.is_fresh)
+        # Both describe this connection alone, and a host's client may take another.
+        self._connected, self.idle = False, None
+        if self.wants_fresh and self._on_idle_line:
+            self._check_time()
+            # The pool closes this connection and takes another. httpcore2 is the
+            # library that calls us here, and httpx2's dependency, not this package's.
+            raise importlib.import_module("httpcore2").ConnectionNotAvailable
+        self._sending(details)
+        self.holds_head = self.joins_body
+
+    def _sending(self, _details: dict[str, Any]) -> None:
+        if self._once and not self._may_resend:
+            raise ConfigurationError(say("transport.host_resent"))
+        self.believes_errors = True
+        self._check_time()
+        self._written, self._may_resend = True, False
+        self._note(out_of_sight=False)
+
+    def _received(self, details: dict[str, Any]) -> None:
+        self._on_idle_line = False
+        if self._is_hosts and self._written:
+            status = next(v for v in details["return_value"] if isinstance(v, int))
+            self._may_resend = status in _ASKS_FOR_A_RESEND
+
+    def _turned_away(self, details: dict[str, Any]) -> None:
+        """An HTTP/2 server that is going away says which requests it never read."""
+        if type(details["exception"]).__name__ == "ConnectionNotAvailable":
+            self._may_resend = True
+
+    def _check_time(self) -> None:
+        self.time_left()
+        if time.time() > self._wall_deadline:
+            raise lines.Late
+
+    def _note(self, *, out_of_sight: bool) -> None:
+        self._out_of_sight = out_of_sight
+        if self._progress is not None:
+            may_have_left = self._written or out_of_sight
+            self._progress["delivery"] = "unknown" if may_have_left else "not_sent"
+
+
+_STEPS = {
+    **{
+        f"{step}.{stage}": method
+        for step in (
+            *("connection.connect_tcp", "connection.connect_unix_socket"),
+            *("connection.start_tls", "proxy.start_tls"),
+            *("socks.connect_tcp", "socks.start_tls"),
+        )
+        for stage, method in (
+            ("started", Watch._connecting),
+            ("complete", Watch._connected_to),
+            ("failed", Watch._failed_to_connect),
+        )
+    },
+    "http11.send_request_headers.started": Watch._sending_http1,
+    "http11.receive_response_headers.complete": Watch._received,
+    "http2.send_request_headers.started": Watch._sending,
+    "http2.receive_response_headers.complete": Watch._received,
+    "http2.receive_response_headers.failed": Watch._turned_away,
+}

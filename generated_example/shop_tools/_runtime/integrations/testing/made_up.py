@@ -1,0 +1,103 @@
+"""What the API answers when a test does not say: replies.json, drawn from the spec."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from ...contract import JsonObject, OwnRead, ToolContract
+from ...results import ConfigurationError
+from ...snapshot import plain_copy
+
+FILE_NAME = "replies.json"
+
+
+class Echo(TypedDict):
+    """A made-up field that takes the request's or the context's value of its name."""
+
+    at: list[str | int]
+    name: str
+
+
+class Pages(TypedDict):
+    parameter: str
+    first: NotRequired[int]
+
+
+class Operation(TypedDict):
+    name: str  # its id, or else its method and path
+    aliases: list[str]  # its method and path, and its tools
+    method: str
+    path: str
+    marks: NotRequired[dict[str, str]]  # constant values, where two share a route
+    status: int
+    media_type: NotRequired[str]
+    body: NotRequired[Any]
+    echoes: NotRequired[list[Echo]]
+    pages: NotRequired[Pages]
+
+
+class MadeUpApi(TypedDict):
+    context: JsonObject
+    operations: list[Operation]
+
+
+def load() -> MadeUpApi:
+    path = Path(__file__).with_name(FILE_NAME)
+    try:
+        made_up: MadeUpApi = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise ConfigurationError(
+            f"{path} cannot be read ({error!r}). Run `toolcharter generate` again."
+        ) from error
+    return made_up
+
+
+def route_of(caller: ToolContract | OwnRead) -> str:
+    return f"{caller['request']['method']} {caller['request']['path']}"
+
+
+def operation_name(caller: ToolContract | OwnRead) -> str:
+    return caller.get("operation_id") or route_of(caller)
+
+
+def own_reads(tool: ToolContract) -> list[OwnRead]:
+    reads: list[OwnRead] = list(tool.get("lookups", {}).values())
+    if "idempotency" in tool and "confirm" in tool["idempotency"]:
+        reads.append(tool["idempotency"]["confirm"])
+    return reads
+
+
+def body_for(operation: Operation, values: Mapping[str, Any]) -> Any:
+    """Asked for order 7, the API answers with order 7, and it has only one page."""
+    body = plain_copy(operation.get("body"))
+    for echo in operation.get("echoes", ()):
+        if echo["name"] in values:
+            *way, last = echo["at"]
+            holder = body
+            for step in way:
+                holder = holder[step]
+            holder[last] = _like(holder[last], values[echo["name"]])
+    if pages := operation.get("pages"):
+        first = pages.get("first")
+        if str(values.get(pages["parameter"], first)) != str(first):
+            return _without_items(body)
+    return body
+
+
+def _like(made_up: Any, given: Any) -> Any:
+    """The given value in the type of the made-up one, if it has such a form."""
+    if isinstance(given, str) and not isinstance(made_up, str):
+        try:
+            given = json.loads(given, parse_constant=str)
+        except ValueError:
+            return made_up
+    if {type(given), type(made_up)} == {int, float}:
+        return given if isinstance(given, int) else made_up
+    return given if type(given) is type(made_up) else made_up
+
+
+def _without_items(body: Any) -> Any:
+    if isinstance(body, dict):
+        return {name: _without_items(member) for name, member in body.items()}
+    return [] if isinstance(body, list) else body

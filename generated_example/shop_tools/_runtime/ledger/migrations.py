@@ -1,0 +1,203 @@
+"""The ledger's tables, as the steps that make them.
+
+Deploys roll, so packages of several releases share a ledger. A step therefore only
+adds: tables, indexes, and optional columns of `operations`. The first release inserts
+into its other tables by position, so those can never gain a column.
+
+`toolcharter_schema.version` is the oldest reader that may still use the ledger. Only
+a step that older readers cannot safely ignore would raise it.
+
+Times are seconds since the epoch on the database's clock. Hashes come from `identity`.
+"""
+
+from typing import NamedTuple
+
+from .database import NewerLedgerError, Query, Transaction
+
+READER_VERSION = 1
+OLDEST_READER: Query = ("SELECT version FROM toolcharter_schema", ())
+
+
+class Step(NamedTuple):
+    tables: tuple[str, ...]
+    indexes: dict[str, str]
+    operation_columns: tuple[str, ...] = ()
+
+
+_FIRST = Step(
+    tables=(
+        # One row for each operation. `expires` is null until its outcome is known.
+        """operations (
+        id TEXT PRIMARY KEY,
+        key TEXT NOT NULL,
+        exact_key TEXT,
+        subject TEXT NOT NULL,
+        intent TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        package TEXT NOT NULL,
+        route TEXT NOT NULL,
+        state TEXT NOT NULL,
+        record_id TEXT NOT NULL,
+        wire_key TEXT NOT NULL,
+        key_place TEXT NOT NULL,
+        started DOUBLE PRECISION NOT NULL,
+        lease_until DOUBLE PRECISION NOT NULL,
+        resend_until DOUBLE PRECISION NOT NULL,
+        lifetime DOUBLE PRECISION NOT NULL,
+        expires DOUBLE PRECISION,
+        summary TEXT,
+        result TEXT
+    )""",
+        # The keys of calls from other scopes that were taken for an unknown operation.
+        """aliases (
+        key TEXT NOT NULL,
+        operation_id TEXT NOT NULL,
+        PRIMARY KEY (key, operation_id)
+    )""",
+        # The calls that a limit counts, numbered without gaps for each quota.
+        """uses (
+        id TEXT PRIMARY KEY,
+        quota TEXT NOT NULL,
+        serial BIGINT NOT NULL,
+        used DOUBLE PRECISION NOT NULL,
+        expires DOUBLE PRECISION NOT NULL
+    )""",
+        """approvals (
+        id TEXT PRIMARY KEY,
+        binding TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        package TEXT NOT NULL,
+        state TEXT NOT NULL,
+        decided_by TEXT,
+        lifetime DOUBLE PRECISION NOT NULL,
+        expires DOUBLE PRECISION NOT NULL,
+        request TEXT NOT NULL
+    )""",
+        """trail (
+        id TEXT PRIMARY KEY,
+        package TEXT NOT NULL,
+        tool TEXT NOT NULL,
+        principal TEXT,
+        scope TEXT,
+        outcome TEXT NOT NULL,
+        operation_id TEXT,
+        expires DOUBLE PRECISION NOT NULL,
+        record TEXT NOT NULL
+    )""",
+    ),
+    indexes={
+        "operations_key": "operations (key)",
+        "operations_exact_key": "operations (exact_key) WHERE exact_key IS NOT NULL",
+        "operations_expires": "operations (expires, subject)",
+        "uses_quota": "uses (quota, serial)",
+        "uses_expires": "uses (expires)",
+        "approvals_binding": "approvals (binding)",
+        "approvals_expires": "approvals (expires)",
+        "trail_expires": "trail (expires)",
+    },
+)
+_RULES_AND_CONTROLS = Step(
+    operation_columns=("request TEXT", "details TEXT"),
+    tables=(
+        """approval_notes (
+            id TEXT PRIMARY KEY,
+            call_binding TEXT NOT NULL,
+            opened DOUBLE PRECISION,
+            reason TEXT
+        )""",
+        # What limits count, other than one principal's calls.
+        """spends (
+            id TEXT NOT NULL,
+            quota TEXT NOT NULL,
+            budget TEXT NOT NULL,
+            holder TEXT NOT NULL,
+            amount DOUBLE PRECISION NOT NULL,
+            used DOUBLE PRECISION NOT NULL,
+            expires DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (id, quota)
+        )""",
+        """locks (
+            id TEXT PRIMARY KEY,
+            holder TEXT NOT NULL,
+            expires DOUBLE PRECISION NOT NULL
+        )""",
+        """pauses (
+            package TEXT NOT NULL,
+            tool TEXT NOT NULL,
+            pause TEXT NOT NULL,
+            PRIMARY KEY (package, tool)
+        )""",
+        # A result that `after` can use, once for each way in which it can match.
+        """prepared (
+            id TEXT NOT NULL,
+            match_key TEXT NOT NULL,
+            made DOUBLE PRECISION NOT NULL,
+            used_by TEXT,
+            expires DOUBLE PRECISION NOT NULL,
+            result TEXT NOT NULL,
+            PRIMARY KEY (id, match_key)
+        )""",
+        # What each operation touched, so that an earlier result can go stale.
+        """marks (
+            id TEXT NOT NULL,
+            mark TEXT NOT NULL,
+            request TEXT NOT NULL,
+            started DOUBLE PRECISION NOT NULL,
+            expires DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (id, mark)
+        )""",
+        """reversals (
+            id TEXT PRIMARY KEY,
+            package TEXT NOT NULL,
+            reversal TEXT NOT NULL,
+            expires DOUBLE PRECISION NOT NULL
+        )""",
+    ),
+    indexes={
+        "approval_notes_call": "approval_notes (call_binding)",
+        "spends_quota": "spends (quota, used, amount)",
+        "spends_expires": "spends (expires)",
+        "prepared_match": "prepared (match_key, made)",
+        "prepared_used": "prepared (used_by) WHERE used_by IS NOT NULL",
+        "prepared_expires": "prepared (expires)",
+        "marks_mark": "marks (mark, started)",
+        "marks_expires": "marks (expires)",
+        "reversals_expires": "reversals (expires)",
+    },
+)
+STEPS = (_FIRST, _RULES_AND_CONTROLS)
+
+
+def steps_taken(tx: Transaction, tables: set[str]) -> int:
+    if "toolcharter_migrations" in tables:
+        return int(tx.rows("SELECT max(step) FROM toolcharter_migrations")[0][0])
+    return int("toolcharter_schema" in tables)
+
+
+def migrate(tx: Transaction, tables: set[str], table_options: str = "") -> list[str]:
+    """Take the missing steps, under a lock. Returns the tables that they made."""
+    taken = steps_taken(tx, tables)
+    if taken:
+        check_version(tx)
+    made = ["schema (version INTEGER NOT NULL)"] * (taken == 0)
+    made += ["migrations (step INTEGER NOT NULL)"] * (taken <= 1)
+    for table in made:
+        tx.change(f"CREATE TABLE toolcharter_{table}")
+    if taken == 0:
+        tx.change("INSERT INTO toolcharter_schema (version) VALUES (1)")
+    for number, step in enumerate(STEPS[taken:], taken + 1):
+        for table in step.tables:
+            tx.change(f"CREATE TABLE toolcharter_{table} {table_options}")
+        for column in step.operation_columns:
+            tx.change(f"ALTER TABLE toolcharter_operations ADD COLUMN {column}")
+        for name, index in step.indexes.items():
+            tx.change(f"CREATE INDEX toolcharter_{name} ON toolcharter_{index}")
+        tx.change("INSERT INTO toolcharter_migrations (step) VALUES (?)", (number,))
+        made += step.tables
+    return [f"toolcharter_{table.partition(' ')[0]}" for table in made]
+
+
+def check_version(tx: Transaction) -> None:
+    ((oldest,),) = tx.rows(*OLDEST_READER)
+    if oldest > READER_VERSION:
+        raise NewerLedgerError(oldest, READER_VERSION)

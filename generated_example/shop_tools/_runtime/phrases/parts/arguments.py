@@ -1,4 +1,0 @@
-"""Phrases of arguments."""
-
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}

@@ -1,4 +1,0 @@
-"""Phrases of calls."""
-
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}

@@ -1,4 +1,0 @@
-"""Phrases of descriptions."""
-
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}

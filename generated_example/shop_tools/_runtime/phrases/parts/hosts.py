@@ -1,4 +1,0 @@
-"""Phrases of hosts."""
-
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}

@@ -1,4 +1,0 @@
-"""Phrases of replies."""
-
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}

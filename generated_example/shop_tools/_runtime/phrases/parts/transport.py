@@ -1,4 +1,0 @@
-"""Phrases of transport."""
-
-EN: dict[str, str] = {}
-PT: dict[str, str] = {}
