@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -17,20 +18,27 @@ def test_the_first_example_runs_as_shown(tmp_path, monkeypatch):
     blocks = dict(
         re.findall(r"```(\w+)\n(.*?)```", README.read_text("utf-8"), re.DOTALL)
     )
-    (tmp_path / "refunds.yaml").write_text(blocks["yaml"], "utf-8")
+    (tmp_path / "billing.yaml").write_text(blocks["yaml"], "utf-8")
     (tmp_path / "session.txt").write_text(blocks["python"], "utf-8")
     (tmp_path / "specs").mkdir()
     shutil.copy(ROOT / "specs" / "shop.openapi.yaml", tmp_path / "specs")
     monkeypatch.chdir(tmp_path)
-    assert toolcharter("generate", "refunds.yaml").exit_code == 0
+    assert toolcharter("generate", "billing.yaml", "--strict").exit_code == 0
 
     with Shop() as shop:
         monkeypatch.setenv("SHOP_TOKEN", shop.token)
-        monkeypatch.setenv("REFUND_TOOLS_BASE_URL", shop.url)
+        monkeypatch.setenv("BILLING_TOOLS_BASE_URL", shop.url)
         command = [sys.executable, "-m", "doctest", "session.txt"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout
     assert shop.effects == [{"refunded": "ord_1004", "amount": 900}]
+
+
+def test_the_opening_rule_is_the_one_that_runs():
+    rule, overlay = re.findall(
+        r"```yaml\n(.*?)```", README.read_text("utf-8"), re.DOTALL
+    )
+    assert textwrap.indent(rule, "    ") in overlay
 
 
 @pytest.mark.parametrize(

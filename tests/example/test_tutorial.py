@@ -28,6 +28,7 @@ class Reader:
         programs = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self.environment = os.environ | environment | {"PATH": programs}
         self.environment["PWD"] = str(folder)
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # for a dozen processes
         self.state = folder / "environment.json"
         self.printed, self.failed = "", []
 
