@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 
 class Relay:
-    """`round_trip` is in seconds. A new connection costs one, as TCP's handshake does."""
+    """`round_trip` is in seconds. A new connection costs one, for its handshake."""
 
     def __init__(self, url: str, round_trip: float = 0.0) -> None:
         self.connections = 0

@@ -114,7 +114,6 @@ PHRASES = {
     "input.raw_body": "The body as {media_type}.",
     # Guards, approvals and repeats
     "tell_the_user": "Tell the user.",
-    "use": "Use {use}.",
     "check": "Use {check} to see what happened.",
     "reason": "The reason given: {reason}",
     "tool.unknown": "There is no tool named {name}.",
@@ -169,7 +168,6 @@ PHRASES = {
     "lookup.not_found": (
         "Nothing was sent: a record that this call refers to was not found."
     ),
-    "lookup.not_found.hint": "Check the identifiers in the arguments.",
     "value.unknown": "(unknown)",
     "host.refused": "Nothing was sent: the host refused this call.",
     "host.refused.hint": "Do not work around it. Tell the user.",

@@ -126,7 +126,6 @@ PHRASES = {
     "input.raw_body": "O corpo em {media_type}.",
     # Guards, approvals and repeats
     "tell_the_user": "Avise o usuário.",
-    "use": "Use {use}.",
     "check": "Use {check} para ver o que aconteceu.",
     "reason": "Motivo informado: {reason}",
     "tool.unknown": "Não existe ferramenta chamada {name}.",
@@ -187,7 +186,6 @@ PHRASES = {
     "lookup.not_found": (
         "Nada foi enviado: um registro citado nesta chamada não foi encontrado."
     ),
-    "lookup.not_found.hint": "Confira os identificadores nos argumentos.",
     "value.unknown": "(desconhecido)",
     "host.refused": "Nada foi enviado: a aplicação recusou esta chamada.",
     "host.refused.hint": "Não tente contornar a recusa. Avise o usuário.",
