@@ -11,11 +11,11 @@ from ..ledger import operations, records
 from ..ledger.database import Transaction
 from ..ledger.identity import keys_of
 from ..ledger.operations import Operation
+from ..results import OperatorError
 from ..text import printable
 from ..trail.record import Act, Resolution, TrailRecord, time_text
 from ..writes import concluding, confirming, unknown
 from ..writes.confirming import Values
-from .acts import OperatorError
 from .desk import Desk
 
 Finding: TypeAlias = Literal["happened", "not_happened", "unknown"]
