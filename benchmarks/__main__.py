@@ -1,25 +1,47 @@
 """`python -m benchmarks [PART]...` prints the tables of docs/benchmarks.md."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import click
 
-from benchmarks import against_peers, concurrency, growth
+from benchmarks import (
+    airline,
+    building,
+    calls,
+    concurrency,
+    growth,
+    mistakes,
+    network,
+    remote_ledger,
+)
 from benchmarks.bench import Bench
 
-PARTS = {
-    "generate": against_peers.generating,
-    "start": against_peers.starting,
-    "call": against_peers.calling,
-    "async": against_peers.awaiting,
-    "steps": against_peers.write_steps,
-    "mistakes": against_peers.mistakes,
-    "growth": growth.growing,
-    "ledger": growth.full_ledger,
-    "throughput": concurrency.throughput,
+USUAL = {
+    "idle": network.spaced_calls,
+    "lookups": network.lookups,
+    "trips": remote_ledger.round_trips,
+    "busy": remote_ledger.busy_principal,
+    "call": calls.calling,
+    "async": calls.awaiting,
+    "rule": calls.with_a_rule,
+    "stages": calls.by_stage,
+    "generate": building.github,
+    "start": building.starting,
+    "mistakes": mistakes.mistakes,
+    "airline": airline.policy,
     "loop": concurrency.event_loop,
 }
+ON_REQUEST = {
+    "stripe": building.stripe,
+    "spec": growth.larger_spec,
+    "tools": growth.more_tools,
+    "reply": growth.larger_reply,
+    "ledger": growth.full_ledger,
+    "throughput": concurrency.throughput,
+}
+PARTS = USUAL | ON_REQUEST
 
 
 @click.command()
@@ -33,13 +55,26 @@ PARTS = {
     help="A folder with github.json and stripe.json, plain or as .xz.",
 )
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1))
-def main(parts: tuple[str, ...], specs: Path, rounds: int) -> None:
-    """Measure toolcharter beside its peers. With no PARTS, measure everything."""
+@click.option(
+    "--calls",
+    "count",
+    default=Bench.calls,
+    show_default=True,
+    type=click.IntRange(10),
+    help="How many a subject makes in a round.",
+)
+def main(parts: tuple[str, ...], specs: Path, rounds: int, count: int) -> None:
+    """Measure toolcharter beside its first release and its peers.
+
+    The slow parts, from `stripe` on, run only when they are named.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(specs, Path(scratch), rounds)
-        for part in parts or PARTS:
+        bench = Bench(specs, Path(scratch), rounds, count)
+        for part in parts or USUAL:
+            started = time.monotonic()
             for text in PARTS[part](bench):
                 click.echo(f"{text}\n")
+            click.echo(f"{part} took {time.monotonic() - started:.0f} s.\n", err=True)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 import json
 import lzma
+import ssl
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,9 +18,11 @@ from typing import Any
 
 import yaml
 
-from benchmarks.measuring import Program
+from benchmarks.measuring import Cost, Program
+from benchmarks.released import COMMIT, Released, is_in_history
 
 ROOT = Path(__file__).parents[1]
+OURS, RELEASED = "toolcharter", "First release"
 _PEERS = ROOT / ".cache" / "peers"
 _QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
 
@@ -29,11 +32,12 @@ class Bench:
     specs: Path
     scratch: Path
     rounds: int
+    calls: int = 500  # in a round
 
     @property
     def call_rounds(self) -> int:
         """The time of a call varies more between processes than that of a build."""
-        return 4 * self.rounds
+        return 2 * self.rounds - 1
 
     def spec(self, api: str) -> Path:
         plain = self.specs / f"{api}.json"
@@ -49,8 +53,18 @@ class Bench:
             unpacked.write_bytes(lzma.decompress(packed.read_bytes()))
         return unpacked
 
+    @cached_property
+    def released(self) -> Released:
+        if not is_in_history():
+            raise SystemExit(f"{COMMIT} is missing. Run `git fetch --unshallow`.")
+        return Released(self.new_folder())
+
+    def overlay(self, api: str) -> Path:
+        """The first release's, which both generators can read."""
+        return self.released.source / "specs" / f"{api}.overlay.yaml"
+
     def operations(self, api: str) -> list[str]:
-        overlay = yaml.safe_load(_overlay(api).read_bytes())
+        overlay = yaml.safe_load(self.overlay(api).read_bytes())
         return [tool["operation"] for tool in overlay["tools"].values()]
 
     @cached_property
@@ -63,29 +77,68 @@ class Bench:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def generate(self, overlay: str | Path, spec: Path, out: Path) -> Program:
-        path = _overlay(overlay) if isinstance(overlay, str) else overlay
-        command = ["generate", path, "--spec", spec, "--out", out]
-        return Program([sys.executable, "-m", "toolcharter", *command], {})
+    def command(
+        self, verb: str, overlay: Path, spec: Path, out: Path, *, released: bool = False
+    ) -> Program:
+        """Commands with the same `out` share a cache, as in one checkout."""
+        arguments = [verb, overlay, "--spec", spec, "--out", out]
+        cache = {"XDG_CACHE_HOME": f"{out}-cache"}
+        program = Program([sys.executable, "-m", "toolcharter", *arguments], cache)
+        return program | self.released.environment if released else program
+
+    def generate(
+        self, overlay: Path, spec: Path, out: Path, *, released: bool = False
+    ) -> Program:
+        return self.command("generate", overlay, spec, out, released=released)
+
+    def generating(
+        self, overlay: Path, spec: Path, *, released: bool = False
+    ) -> Callable[[], Cost]:
+        """Each run has an empty folder and an empty cache."""
+        return lambda: self.generate(
+            overlay, spec, self.new_folder(), released=released
+        ).whole_cost()
+
+    def build(self, *, released: bool = False, **changes: Mapping[str, object]) -> Path:
+        """The GitHub tools for either ledger, with other keys on the tools named."""
+        overlay = yaml.safe_load(self.overlay("github").read_bytes())
+        overlay["integrations"] = ["mcp", "postgres"]
+        for name, keys in changes.items():
+            overlay["tools"][name] |= keys
+        out = self.new_folder()
+        file = out / "overlay.json"
+        file.write_text(json.dumps(overlay), encoding="utf-8")
+        self.generate(file, self.spec("github"), out, released=released).whole_cost()
+        return out
 
     @cached_property
     def packages(self) -> Path:
-        """The GitHub tools, able to use either ledger."""
-        out = self.new_folder()
-        overlay = out / "overlay.yaml"
-        text = _overlay("github").read_text(encoding="utf-8")
-        overlay.write_text(f"{text}integrations: [mcp, postgres]\n", encoding="utf-8")
-        self.generate(overlay, self.spec("github"), out).whole_cost()
-        return out
+        return self.build()
 
-    def subject(self, name: str, *arguments: object, ledger: object = None) -> Program:
+    @cached_property
+    def released_packages(self) -> Path:
+        return self.build(released=True)
+
+    def subject(
+        self,
+        name: str,
+        *arguments: object,
+        ledger: object = None,
+        packages: Path | None = None,
+    ) -> Program:
         environment = {
-            "PYTHONPATH": f"{ROOT}:{self.packages}",
+            "PYTHONPATH": f"{ROOT}:{packages or self.packages}",
             "GITHUB_TOKEN": "benchmark-token",
             "GITHUB_TOOLS_LEDGER": str(ledger or self.new_folder() / "ledger.sqlite"),
         }
         module = f"benchmarks.subjects.{name}"
         return Program([sys.executable, "-m", module, *arguments], environment)
+
+    def both_releases(self, name: str, *arguments: object) -> dict[str, Program]:
+        return {
+            OURS: self.subject(name, *arguments),
+            RELEASED: self.subject(name, *arguments, packages=self.released_packages),
+        }
 
     def peer(self, name: str, *arguments: object) -> Program:
         environment = _QUIET | {"PYTHONPATH": f"{ROOT}:{self.packages}"}
@@ -103,13 +156,12 @@ class Bench:
         return _PEERS / "bin"
 
 
-def _overlay(api: str) -> Path:
-    return ROOT / "specs" / f"{api}.overlay.yaml"
-
-
 @contextmanager
 def loopback_api(
-    reply: object, delay: float = 0, seen: list[str] | None = None
+    reply: object,
+    delay: float = 0,
+    seen: list[str] | None = None,
+    tls: ssl.SSLContext | None = None,
 ) -> Iterator[str]:
     """Answers every request with `reply`. Its own time is never counted."""
     content = json.dumps(reply).encode()
@@ -135,8 +187,12 @@ def loopback_api(
         request_queue_size = 256
 
     with Server(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(
+                server.socket, server_side=True, do_handshake_on_connect=False
+            )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

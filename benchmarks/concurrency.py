@@ -3,11 +3,14 @@
 import shutil
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
 
 from benchmarks.bench import Bench, loopback_api
-from benchmarks.measuring import finish
+from benchmarks.measuring import finish, markdown, milliseconds
 from benchmarks.postgres_server import PostgresServer
+from benchmarks.remote_ledger import NO_POSTGRES
 
 _CROWDS = (1, 4, 16)
 _SECONDS = 4
@@ -15,36 +18,51 @@ _API_DELAY = 0.2
 
 
 def throughput(bench: Bench) -> Iterator[str]:
-    rows = ["| Writes per second | 1 process | 4 | 16 |", "|---|--:|--:|--:|"]
-    with loopback_api(bench.example_issue) as url:
-        rates = [_rate(bench, url, n, bench.new_folder() / "ledger") for n in _CROWDS]
-        rows.append(f"| SQLite | {' | '.join(rates)} |")
+    releases = {"": bench.packages, ", first release": bench.released_packages}
+    with ExitStack() as stack:
+        url = stack.enter_context(loopback_api(bench.example_issue))
+        ledgers: dict[str, Callable[[], object]] = {
+            "SQLite": lambda: bench.new_folder() / "ledger"
+        }
         if initdb := shutil.which("initdb"):
-            with PostgresServer(initdb) as server:
-                rates = [_rate(bench, url, n, server.new_database()) for n in _CROWDS]
-            rows.append(f"| PostgreSQL | {' | '.join(rates)} |")
+            server = stack.enter_context(PostgresServer(initdb))
+            ledgers["PostgreSQL"] = server.new_database
         else:
-            rows.append("| PostgreSQL: initdb is not on PATH | | | |")
-    yield "\n".join(rows)
+            yield NO_POSTGRES
+        rows = [
+            [name + release, *(_rate(bench, url, n, new(), folder) for n in _CROWDS)]
+            for name, new in ledgers.items()
+            for release, folder in releases.items()
+        ]
+    yield markdown(["Writes per second", "1 process", "4", "16"], rows)
 
 
-def _rate(bench: Bench, url: str, processes: int, ledger: object) -> str:
+def _rate(bench: Bench, url: str, processes: int, ledger: object, folder: Path) -> str:
     start = time.time() + 2 + processes / 2  # once every process is ready
-    program = bench.subject("crowd", url, start, _SECONDS, ledger=ledger)
+    program = bench.subject(
+        "crowd", url, start, _SECONDS, ledger=ledger, packages=folder
+    )
     running = [program.start() for _ in range(processes)]
     return f"{sum(int(finish(each)[0]) for each in running) / _SECONDS:.0f}"
 
 
 def event_loop(bench: Bench) -> Iterator[str]:
-    rows = ["| 100 calls at once | All done in | Longest pause of the loop |"]
-    rows.append("|---|--:|--:|")
-    names = {"bare": "httpx2", "read": "Reads", "write": "Writes"}
+    subjects = {
+        "httpx2": ("bare", bench.packages),
+        "Reads": ("read", bench.packages),
+        "Reads, first release": ("read", bench.released_packages),
+        "Writes": ("write", bench.packages),
+        "Writes, first release": ("write", bench.released_packages),
+    }
+    printed: dict[str, list[list[str]]] = {name: [] for name in subjects}
     with loopback_api(bench.example_issue, _API_DELAY) as url:
-        for work, name in names.items():
-            program = bench.subject("event_loop", work, url)
-            printed = [finish(program.start())[0].split() for _ in range(bench.rounds)]
-            wall, lag = (
-                statistics.median(float(p[i]) for p in printed) for i in (0, 1)
-            )
-            rows.append(f"| {name} | {wall:.2f} s | {lag * 1000:.0f} ms |")
-    yield "\n".join(rows)
+        for _ in range(bench.rounds):
+            for name, (work, folder) in subjects.items():
+                program = bench.subject("event_loop", work, url, packages=folder)
+                printed[name].append(finish(program.start())[0].split())
+    rows = []
+    for name, runs in printed.items():
+        wall, lag = (statistics.median(float(run[i]) for run in runs) for i in (0, 1))
+        rows.append([name, f"{wall:.2f} s", milliseconds(lag)])
+    heading = ["100 calls at once", "All done in", "Longest pause of the loop"]
+    yield markdown(heading, rows)

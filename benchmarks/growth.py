@@ -4,59 +4,58 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import Bench, loopback_api
-from benchmarks.measuring import Cost, in_turn, table
+from benchmarks.measuring import in_turn, table
+from benchmarks.turns import per_call
 
 LEDGER_RECORDS = 1_000_000
 
 
-def growing(bench: Bench) -> Iterator[str]:
-    def generate(overlay: str | Path, spec: Path) -> Cost:
-        return bench.generate(overlay, spec, bench.new_folder()).whole_cost()
-
-    github = bench.spec("github")
+def larger_spec(bench: Bench) -> Iterator[str]:
+    overlay, github = bench.overlay("github"), bench.spec("github")
     runs = {
-        "The GitHub spec": partial(generate, "github", github),
-        "Ten times the spec": partial(generate, "github", _tenfold(bench, github)),
+        "The GitHub spec": bench.generating(overlay, github),
+        "Ten times the spec": bench.generating(overlay, _tenfold(bench, github)),
     }
     yield table("generate", in_turn(runs, bench.rounds), "The GitHub spec")
 
+
+def more_tools(bench: Bench) -> Iterator[str]:
+    github = bench.spec("github")
     runs = {
-        f"{count} tools": partial(generate, _many_tools(bench, count), github)
+        f"{count} tools": bench.generating(_many_tools(bench, count), github)
         for count in (10, 100)
     }
     yield table("generate", in_turn(runs, bench.rounds), "10 tools")
 
+
+def larger_reply(bench: Bench) -> Iterator[str]:
     def labelled(count: int) -> object:
         return bench.example_issue | {"labels": bench.example_issue["labels"] * count}
 
     with loopback_api(labelled(4_000)) as small, loopback_api(labelled(40_000)) as big:
-        runs = {
-            name: partial(bench.subject("ours", "read", url, 10).cost_per_call)
+        subjects = {
+            name: bench.subject("ours", "read", url)
             for name, url in {"4,000 items": small, "40,000 items": big}.items()
         }
-        yield table("A read", in_turn(runs, bench.rounds), "4,000 items")
+        costs = per_call(subjects, bench.rounds, calls=10, warm_up=2)
+    yield table("A read", costs, "4,000 items")
 
 
 def full_ledger(bench: Bench) -> Iterator[str]:
     full = bench.new_folder() / "ledger.sqlite"
     with loopback_api(bench.example_issue) as url:
-
-        def write(ledger: Path | None) -> Cost:
-            return bench.subject(
-                "ours", "write", url, 1000, ledger=ledger
-            ).cost_per_call()
-
-        write(full)
+        on_full = bench.subject("ours", "write", url, ledger=full)
+        per_call({"The rows to copy": on_full}, rounds=1, calls=1)
         _multiply(full)
-        runs = {
-            "Empty": partial(write, None),
-            "A million records": partial(write, full),
+        subjects = {
+            "New": bench.subject("ours", "write", url),
+            "A million records": on_full,
         }
-        yield table("A write on a ledger", in_turn(runs, bench.call_rounds), "Empty")
+        costs = per_call(subjects, bench.call_rounds, bench.calls)
+    yield table("A write on a ledger", costs, "New")
 
 
 def _tenfold(bench: Bench, spec: Path) -> Path:

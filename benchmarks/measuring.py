@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,10 +30,14 @@ class Program:
     command: Sequence[object]
     environment: Mapping[str, str]
 
+    def __or__(self, environment: Mapping[str, str]) -> "Program":
+        return Program(self.command, {**self.environment, **environment})
+
     def start(self) -> "subprocess.Popen[str]":
         return subprocess.Popen(
             [sys.executable, "-S", "-c", _GO_BETWEEN, *map(str, self.command)],
             env=os.environ | _CACHE_BYTECODE | dict(self.environment),
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -41,11 +45,6 @@ class Program:
 
     def whole_cost(self) -> Cost:
         return finish(self.start())[1]
-
-    def cost_per_call(self) -> Cost:
-        """For a subject that prints the time of one call itself."""
-        printed, cost = finish(self.start())
-        return Cost(float(printed), cost.megabytes)
 
 
 def finish(process: "subprocess.Popen[str]") -> tuple[str, Cost]:
@@ -58,26 +57,39 @@ def finish(process: "subprocess.Popen[str]") -> tuple[str, Cost]:
     return printed, Cost(seconds, peak / _RSS_PER_MEGABYTE)
 
 
-def in_turn(runs: Mapping[str, Callable[[], Cost]], rounds: int) -> dict[str, Cost]:
-    """The first round only warms the bytecode and the file cache."""
+def in_turn(
+    runs: Mapping[str, Callable[[], Cost]], rounds: int
+) -> dict[str, list[Cost]]:
+    """One more round comes first, and only warms the bytecode and the file cache."""
     costs: dict[str, list[Cost]] = {name: [] for name in runs}
     for _ in range(rounds + 1):
         for name, run in runs.items():
             costs[name].append(run())
-    return {
-        name: Cost(*map(statistics.median, zip(*each[1:], strict=True)))
-        for name, each in costs.items()
-    }
+    return {name: each[1:] for name, each in costs.items()}
 
 
-def table(title: str, costs: Mapping[str, Cost], baseline: str) -> str:
-    rows = [
-        f"| {name} | {_time(cost.seconds)} | {cost.megabytes:.0f} MB "
-        f"| {cost.seconds / costs[baseline].seconds:.2f} |"
-        for name, cost in costs.items()
-    ]
-    heading = f"| {title} | CPU | Peak memory | Ratio |"
-    return "\n".join([heading, "|---|--:|--:|--:|", *rows])
+def table(title: str, costs: Mapping[str, Sequence[Cost]], baseline: str) -> str:
+    """Ratios are taken within each round, since the machine's speed drifts."""
+    rows = []
+    for name, each in costs.items():
+        seconds, megabytes = map(statistics.median, zip(*each, strict=True))
+        pairs = zip(each, costs[baseline], strict=True)
+        ratios = [own.seconds / base.seconds for own, base in pairs]
+        ratio = statistics.median(ratios)
+        spread = "" if name == baseline else f"{min(ratios):.2f} to {max(ratios):.2f}"
+        shown = f"{ratio:.3f}" if ratio < 0.3 else f"{ratio:.2f}"
+        rows.append([name, _time(seconds), f"{megabytes:.0f} MB", shown, spread])
+    return markdown([title, "CPU", "Peak memory", "Ratio", "Spread"], rows)
+
+
+def markdown(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (heading, *rows)]
+    lines.insert(1, "|---|" + "--:|" * (len(heading) - 1))
+    return "\n".join(lines)
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:,.0f} ms"
 
 
 def _time(seconds: float) -> str:

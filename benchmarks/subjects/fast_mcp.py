@@ -16,7 +16,7 @@ from fastmcp.server.providers.openapi import MCPType
 
 from benchmarks.subjects.timing import ISSUE, REPOSITORY, new_issue, run_async
 
-work, url, _calls, spec, *operations = sys.argv[1:]
+work, url, spec, *operations = sys.argv[1:]
 
 
 def only_chosen(route: Any, _: object) -> Any:

@@ -1,4 +1,4 @@
-"""The package generated from specs/github.overlay.yaml, with everything on."""
+"""The generated GitHub package, with everything on."""
 
 import sys
 

@@ -1,19 +1,20 @@
-"""What every subject shares: `python -m SUBJECT first|read|write URL CALLS`.
+"""What every subject shares: `python -m SUBJECT first|read|write URL`.
 
 `first` makes one read, so that what a subject builds lazily is counted as its start.
+Otherwise each line of input is a turn, and says how many calls to make.
 """
 
 import os
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
 from typing import TypeAlias
 
 Work: TypeAlias = Callable[[], object]
 AsyncWork: TypeAlias = Callable[[], Awaitable[object]]
 
-_WARM_UP = 30
+WARM_UP = 30
+REPORT = "turn:"
 REPOSITORY = {"owner": "octo", "repo": "hello"}
 ISSUE = {**REPOSITORY, "issue_number": 1347}
 ISSUES_PATH = "/repos/{owner}/{repo}/issues".format_map(REPOSITORY)
@@ -26,33 +27,26 @@ def new_issue() -> dict[str, str]:
 
 def run(read: Work, write: Work, close: Work) -> None:
     call = write if sys.argv[1] == "write" else read
-    warm_up, calls = _counts()
-    for _ in range(warm_up):
+    for _ in _calls():
         call()
-    with _seconds_per_call(calls):
-        for _ in range(calls):
-            call()
-        close()  # whatever was put off, such as the trail, counts too
+    close()  # whatever was put off, such as the trail, counts too
+    print(time.process_time())
 
 
 async def run_async(read: AsyncWork, write: AsyncWork, close: AsyncWork) -> None:
     call = write if sys.argv[1] == "write" else read
-    warm_up, calls = _counts()
-    for _ in range(warm_up):
+    for _ in _calls():
         await call()
-    with _seconds_per_call(calls):
-        for _ in range(calls):
-            await call()
-        await close()
+    await close()
+    print(time.process_time())
 
 
-def _counts() -> tuple[int, int]:
-    return (0, 1) if sys.argv[1] == "first" else (_WARM_UP, int(sys.argv[3]))
-
-
-@contextmanager
-def _seconds_per_call(calls: int) -> Iterator[None]:
-    """Print the CPU time of one call, counting every thread."""
-    started = time.process_time()
-    yield
-    print((time.process_time() - started) / calls)
+def _calls() -> Iterator[int]:
+    """After each turn, print its wall time and the CPU time of all threads so far."""
+    if sys.argv[1] == "first":
+        yield 0
+        return
+    for line in sys.stdin:
+        started = time.perf_counter()
+        yield from range(int(line))
+        print(REPORT, time.perf_counter() - started, time.process_time(), flush=True)
