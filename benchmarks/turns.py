@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from benchmarks.measuring import Cost, Program, finish
 from benchmarks.subjects.timing import REPORT, WARM_UP
 
-_BLOCK = 25
+_BLOCK = 50
 
 
 class Player:
