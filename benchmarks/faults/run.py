@@ -1,0 +1,120 @@
+"""The run itself, and the person who answers requests and resolves unknown writes."""
+
+import random
+import tempfile
+from collections import Counter
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchmarks.faults import contracts
+from benchmarks.faults.agents import Setting, Try
+from benchmarks.faults.bank import Bank
+from benchmarks.faults.crew import Crew
+from benchmarks.faults.outages import Outages
+from benchmarks.faults.plan import Write, plan
+from benchmarks.faults.verdict import Evidence, figures
+from benchmarks.postgres_server import PostgresServer
+from benchmarks.relay import Relay
+
+_MOST_IDLE_PASSES = 15  # then what is still open counts as left undone
+
+
+def fault_run(
+    writes: int, seed: int, pairs: int, postgres: PostgresServer | None
+) -> dict[str, Any]:
+    planned = plan(writes, random.Random(seed))
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        crew = stack.enter_context(Crew())
+        bank = stack.enter_context(Bank(planned, crew.kill))
+        ledger = postgres.new_database() if postgres else str(folder / "ledger")
+        relay = stack.enter_context(Relay(ledger)) if postgres else None
+        setting = Setting(folder, contracts.generate(folder), bank.url, ledger)
+        crew.set_up(setting, relay.url if relay else ledger, pairs, seed)
+        operator = stack.enter_context(setting.client()).operator
+        operator.pauses()  # which makes the tables
+        evidence, outages = Evidence(planned, bank), Outages(ledger, postgres, relay)
+        for number in sorted({write.round for write in planned}):
+            due = [write for write in planned if write.round == number]
+            this_round = _Round(due, setting, crew, operator, evidence)
+            this_round.play(outages if number == 0 else None)
+        evidence.events += outages.events
+        return figures(evidence, operator)
+
+
+class _Round:
+    """Writes that may come in any order. The next round may reverse them."""
+
+    def __init__(
+        self,
+        writes: list[Write],
+        setting: Setting,
+        crew: Crew,
+        operator: Any,
+        evidence: Evidence,
+    ) -> None:
+        self._writes = {(write.ref, write.host_key): write for write in writes}
+        self._setting, self._crew, self._operator = setting, crew, operator
+        self._evidence, self._bank = evidence, evidence.bank
+
+    def play(self, outages: Outages | None) -> None:
+        """Send the agents out again and again, until each write has had its answer."""
+        writes, idle = list(self._writes.values()), 0
+        while writes and idle < _MOST_IDLE_PASSES:
+            with (
+                outages.during(len(writes), lambda: self._bank.requests)
+                if outages
+                else nullcontext()
+            ):
+                self._evidence.events += self._crew.send_out(writes, self._answer)
+            self._answer()
+            self._resolve()
+            closed = self._closed()
+            left = [replace(w, mishap=None) for w in writes if w.id not in closed]
+            idle = idle + 1 if len(left) == len(writes) else 0
+            writes, outages = left, None
+        # Their writes have been resolved, and made by others.
+        self._crew.wake_the_stopped()
+        self._bank.finish_work()
+        self._closed()
+
+    def _answer(self) -> None:
+        with suppress(OSError):  # the ledger is down
+            for request in self._operator.approvals():
+                write = self._write_of(request)
+                self._evidence.asked.setdefault(write.id, set()).add(request["id"])
+                answer = (
+                    self._operator.approve if write.allowed else self._operator.deny
+                )
+                answer(request["id"])
+
+    def _resolve(self) -> None:
+        """Try to force each unknown write, and then say what the bank shows."""
+        with self._setting.client() as tools:
+            for record in self._operator.unresolved():
+                write = self._write_of(record)
+                for key in ("a fresh key", None):
+                    call = Try(self._setting, write)
+                    elsewhere = {"scope": "another", "approver": lambda _: True}
+                    call.end(call.start(tools, idempotency_key=key, **elsewhere))
+        self._bank.finish_work()
+        findings: dict[bool, list[str]] = {True: [], False: []}
+        for record in self._operator.unresolved():
+            write = self._write_of(record)
+            happened = bool(self._bank.effects[write.id])
+            findings[happened].append(record["operation_id"])
+            self._evidence.resolved.setdefault(write.id, Counter())[happened] += 1
+        for happened, ids in findings.items():
+            self._operator.resolve(ids, happened=happened)
+
+    def _closed(self) -> set[int]:
+        answers = self._evidence.answers
+        answers += self._setting.answers(len(answers))
+        final = ("ok", "replayed", "approval_denied")
+        return {answer.caller.write for answer in answers if answer.outcome in final}
+
+    def _write_of(self, record: dict[str, Any]) -> Write:
+        ref = record["arguments"]["ref"]
+        return self._writes.get((ref, record["scope"])) or self._writes[ref, None]
