@@ -29,6 +29,7 @@ class Reader:
         self.environment = os.environ | environment | {"PATH": programs}
         self.environment["PWD"] = str(folder)
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # for a dozen processes
+        self.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         self.state = folder / "environment.json"
         self.printed, self.failed = "", []
 
