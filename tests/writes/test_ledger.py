@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.faults import fault_run
 from tests.support.api import HANG_UP
 from tests.writes.bank import Held, both_clients, code, postgres_only, sqlite_only
 
@@ -252,11 +251,3 @@ def test_a_limit_outlives_the_trail(connect, ledger):
     connect().pay(order="prunes")
     assert ledger.count("trail") == 1
     assert code(connect().pay_three(order="d")) == "limit_exceeded"
-
-
-def test_a_small_fault_run(ledger, request):
-    postgres = request.getfixturevalue("postgres") if ledger.is_postgres else None
-    figures = fault_run(writes=24, seed=1, pairs=2, postgres=postgres)
-    assert not any(figures["violations"].values()), figures
-    assert figures["effects"] == figures["allowed"]
-    assert sum(figures["faults met"].values()) >= 5

@@ -66,6 +66,7 @@ def test_a_twin_that_finishes_during_the_lookups_is_a_replay(ana, enter, store):
     "reply",
     [
         Reply({"message": "secret-of-bia"}, 403),
+        Reply(status=410),
         Reply({"customer": "ana", "total": 100}),
         Reply({"customer": "ana", "total": "secret-of-bia", "refunded": 0}),
         Reply(b"secret-of-bia"),
@@ -130,7 +131,8 @@ def test_lookups_are_bounded_in_requests(ana, store, endless):
     else:
         store.orders["o1"]["parts"] = [f"p{n}" for n in range(500)]
     assert code(ana.refund_checked(order="o1", amount=1)) == "rule_unchecked"
-    assert (len(store.reads), store.writes) == (100, [])
+    assert len(store.reads) == (100 if endless == "pages" else 3)
+    assert store.writes == []
 
 
 def test_the_clock_sets_now_and_an_optional_lookup_may_be_null(enter, store):
@@ -153,14 +155,15 @@ def test_a_rule_on_the_reply_withholds_the_data(ana):
 
 
 def test_context_that_a_rule_reads_is_needed_at_construction(ruled, settings):
-    with pytest.raises(ruled.ConfigurationError, match="'customer'"):
-        ruled.Tools(**settings)
+    for context in ({}, {"customer": None}):  # who would own every guest's order
+        with pytest.raises(ruled.ConfigurationError, match="'customer'"):
+            ruled.Tools(**settings, context=context)
 
 
 def test_an_output_that_fails_leaves_the_write_a_success(ana, store):
     store.orders["o1"] |= {"total": 2**63 - 1}
     result = ana.refund(order="o1", amount=-5)
-    assert result["data"] == {"id": "r1", "left": None}
+    assert result["data"] == {"id": "r1"}
     assert "left" in result["note"]
 
 

@@ -173,8 +173,8 @@ PHRASES = {
     "host.refused.hint": "Do not work around it. Tell the user.",
     "success.unjudged": "The API's reply does not say whether the call succeeded.",
     "output.uncomputed": (
-        "The call succeeded, but these fields could not be worked out and are null: "
-        "{fields}."
+        "The call succeeded, but these fields could not be worked out and are left "
+        "out: {fields}."
     ),
     "limit.calls": "Nothing was sent: this tool allows {count} calls per {per}.",
     "limit.calls.one": "Nothing was sent: this tool allows {count} call per {per}.",

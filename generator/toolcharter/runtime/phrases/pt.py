@@ -191,8 +191,8 @@ PHRASES = {
     "host.refused.hint": "Não tente contornar a recusa. Avise o usuário.",
     "success.unjudged": "A resposta da API não diz se a chamada deu certo.",
     "output.uncomputed": (
-        "A chamada deu certo, mas estes campos não puderam ser calculados e estão "
-        "nulos: {fields}."
+        "A chamada deu certo, mas estes campos não puderam ser calculados e foram "
+        "omitidos: {fields}."
     ),
     "limit.calls": (
         "Nada foi enviado: esta ferramenta permite {count} chamadas a cada {per}."
