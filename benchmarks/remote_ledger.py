@@ -24,8 +24,8 @@ _ROUND_TRIP = 0.002
 _THREADS = 200
 _LARGER_POOL = 16
 NO_POSTGRES = "PostgreSQL was not measured: initdb is not on PATH."
-_UNASKED = {"approval": "never"}
-_LIMITED = _UNASKED | {"limit": {"calls": 1_000_000, "per": "1h"}}
+_EXEMPT = {"approval": {"unless": {"owner": {"const": "octo"}}}}
+_LIMITED = {"approval": "never", "limit": {"calls": 1_000_000, "per": "1h"}}
 
 
 def round_trips(bench: Bench) -> Iterator[str]:
@@ -79,7 +79,7 @@ def busy_principal(bench: Bench) -> Iterator[str]:
         yield NO_POSTGRES
         return
     with PostgresServer(initdb) as server, loopback_api(bench.example_issue) as url:
-        for title, keys in {"No limit": _UNASKED, "With a limit": _LIMITED}.items():
+        for title, keys in {"No limit": _EXEMPT, "With a limit": _LIMITED}.items():
             today = bench.build(create_issue=keys)
             subjects = {
                 RELEASED: (bench.build(released=True, create_issue=keys), 0),
