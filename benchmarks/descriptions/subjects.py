@@ -4,6 +4,7 @@ They are read from that commit, so the prompts stay right as the example grows.
 """
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Callable
@@ -67,7 +68,9 @@ def fast_mcp(bench: Bench) -> Subject:
     spec = bench.scratch / "shop.yaml"
     spec.write_bytes(_released("specs/shop.openapi.yaml"))
     script = [bench.peer_programs / "python", Path(__file__).with_name("fast_mcp.py")]
-    printed = subprocess.check_output([*script, spec, *names.values()])
+    quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
+    command = [*script, spec, *names.values()]
+    printed = subprocess.check_output(command, env=os.environ | quiet)
     theirs = {each["name"]: each for each in json.loads(printed)}
     functions, offers = [], {}
     for tool in _tools():
