@@ -64,6 +64,13 @@ def ruled(require):
         (unless({"valor": {"maximum": 5, "exclusiveMinimum": 0}}), []),
         (unless({"valor": {"maximum": 5}}, inputs={"valor": {"minimum": 1}}), []),
         (unless("5 >= args.valor"), ["no-lower-bound"]),
+        (
+            unless(
+                "args.valor < 5",
+                limit={"total": "args.valor", "maximum": 5, "per": "1h"},
+            ),
+            [],
+        ),
         (unless("args.valor <= 5 && args.valor > 0"), []),
         (unless("args.valor <= 5", **ruled("args.valor > 0")), []),
         (unless("args.env == 'test'"), ["unbounded-amount"]),

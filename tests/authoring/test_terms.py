@@ -26,6 +26,7 @@ from tests.authoring.test_faults import JUNK, slots
 from tests.support.packages import ROOT, obj, parameter
 from toolcharter.build import build_contracts
 from toolcharter.diagnostics import UnusableInput
+from toolcharter.runtime.expressions import Bindings
 
 BY_ORDER = {"order_id": "args.order_id"}
 CONFIRM = lookup(
@@ -324,6 +325,18 @@ def using(**lookups):
         (using(a=lookup("quote", BY_ORDER, all_pages=True)), "all_pages:", "no list"),
         (using(a=lookup("getOrder", BY_ORDER, items="items")), "items:", "all_pages"),
         ({"lookups/now": lookup("getOrder", BY_ORDER)}, "now:", "would hide"),
+        (
+            {"lookups/status": lookup("quote", BY_ORDER), "rules/a": rule("status.a")},
+            "status:",
+            "would hide",
+        ),
+        (
+            {"lookups/item": lookup("getProduct", {"sku": "item"}, each="['a']")},
+            "item:",
+            "`item` of `each`",
+        ),
+        ({"idempotency/absent_after": "5m"}, "absent_after:", "needs 'confirm'"),
+        ({"approval/unless": True}, "unless:", "every call would skip approval"),
         ({"lookups/a-b": lookup("getOrder", BY_ORDER)}, "a-b:", "needs a name"),
         (
             {"limit": {"total": "args.amount", "per": "1h"}},
@@ -347,7 +360,7 @@ def using(**lookups):
         ),
         ({"limit": {"calls": 1, "per": "1h", "by": "everybody"}}, "by:", "everybody"),
         ({"approval/unless": "true"}, "unless:", "sets no condition"),
-        ({"approval/unless": True}, "unless:", "must be a map"),
+        ({"approval/unless": 5}, "unless:", "must be a map"),
         ({"approval/summary": "Pay {args.amount"}, "summary:", "never closed"),
         ({"inputs/currency": {"value": "order.total"}}, "value:", "text is needed"),
         ({"inputs/currency/fixed": "usd"}, "value:", "one source"),
@@ -502,3 +515,28 @@ def test_each_fragment_of_the_manual_builds(tmp_path, text):
     }
     edits |= {f"/{key}" if key == "auth" else key: keys[key] for key in keys}
     assert refund(tmp_path, edits, api)["name"] == "refund_order"
+
+
+def test_absent_after_may_stand_beside_confirm(tmp_path):
+    inside = {"idempotency/confirm": CONFIRM | {"absent_after": "5m"}}
+    beside = {"idempotency/confirm": CONFIRM, "idempotency/absent_after": "5m"}
+    assert refund(tmp_path, beside) == refund(tmp_path, inside)
+    ((_, error),) = faults(tmp_path, beside | inside)
+    assert "also under 'confirm'" in error
+
+
+@pytest.mark.parametrize("name", ["item", "key"])
+def test_a_lookup_may_take_a_name_that_nothing_beside_it_uses(tmp_path, name):
+    api = spec()
+    reply = api["paths"]["/products/{sku}"]["get"]["responses"]["200"]
+    reply["content"]["application/json"]["schema"]["properties"]["price"] = {
+        "type": "number"
+    }
+    edits = {
+        f"lookups/{name}": lookup("getProduct", {"sku": "'a'"}),
+        "rules/odd": rule(f"{name}.price / {name}.price == 1.0"),
+        "idempotency/confirm": CONFIRM,
+    }
+    variables = refund(tmp_path, edits, api)["variables"]
+    found = Bindings(variables, {name: {"price": 3}})
+    assert repr(found.value(f"{name}.price")) == "3.0"

@@ -217,7 +217,7 @@ def test_contracts_page_states_rules_reads_and_examples():
         "The approver reads: Refund {args.amount} of {paid.total}",
         "honours it for 1h",
         "Limit: 3 calls per 1h for each principal.",
-        "sum of args.amount is at most 500,000 per 24h for everyone together.",
+        "sum of args.amount is at most 500000 per 24h for everyone together.",
         "Arguments are repaired",
         "Edition: 2",
         "phrases: pt",

@@ -88,6 +88,7 @@ def names(tmp_path_factory):
         ("args.amount * double(args.count)", 10.0),
         ("double(order.total) * 0.1", 430.0),
         ("order.total / 1000", 4),
+        ("'id' in context && !('role' in context)", True),
         ("order.weight", 3.0),
         ("order.customer.last.rate", 1.0),
         ("args.tree.children[0].share", 1.0),
@@ -179,7 +180,8 @@ def test_what_is_accepted_runs_and_has_the_stated_type(names, source, expected):
         ("timestamp('2024-05-15T15:00:00')", "zone"),
         ("order.placed.matches('(?=a)')", "RE2"),
         ("[order.?note]", "holds an optional"),
-        ("'id' in context", "Name each key"),
+        ("order.placed in context", "Name each key"),
+        ("[['a']].all(context, 'a' in context)", "the host's values"),
     ],
 )
 def test_a_mistake_gets_one_fault_with_a_remedy(names, source, said):
@@ -200,6 +202,8 @@ def test_a_mistake_gets_one_fault_with_a_remedy(names, source, said):
         ("now", ex.TEXT, True),
         ("order.scores", ex.list_of(ex.TEXT), False),
         ("order.fees", ex.LIST, False),
+        ("{'n': order.total}", ex.record({"n": ex.NUMBER}), True),
+        ("{'n': order.placed}", ex.record({"n": ex.NUMBER}), False),
     ],
 )
 def test_the_result_must_have_the_expected_type(names, source, expect, fits):
@@ -220,10 +224,11 @@ def test_variables_hold_what_the_runtime_needs(names):
         "context.a == (has(context.b) ? context.b : context.?c.value())", names
     )
     checker.check("context.c == order.total", names)
+    checker.check("context.d == null || 'e' in context", names)
     checker.check("order.lines[0].price", names, stored_as={"order": "confirmed"})
     assert checker.variables() == {
         "context": ["a", "c"],
-        "optional_context": ["b"],
+        "optional_context": ["b", "d", "e"],
         "doubles": {"confirmed": {"lines": {"price": True}}},
     }
 

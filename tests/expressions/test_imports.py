@@ -19,7 +19,8 @@ else:
 sys.path.append("out")
 from demo_tools import Tools
 assert Tools(base_url=url).call("thing", {})["ok"]
-print("cel_expr_python" in sys.modules)
+parser = "demo_tools._runtime.expressions.syntax"
+print("cel_expr_python" in sys.modules or parser in sys.modules)
 """
 RULE = {"closed": {"require": "principal == null", "says": "Not for you."}}
 

@@ -25,7 +25,7 @@ ALWAYS: Mapping[str, Type] = {
     "principal": nullable(TEXT),
     "now": TIMESTAMP,
 }
-_OURS = "args confirmed headers item key prepared response sent_at status"
+_OURS = "args confirmed headers prepared response status"
 _KEYWORDS = """
     as break const continue else false for function if import in let loop namespace
     null package return true var void while
@@ -60,9 +60,9 @@ class Checker:
         names: Mapping[str, Type],
         expect: Type = ANY,
         *,
-        stored_as: Mapping[str, str] | None = None,
+        stored_as: Mapping[str, str | None] | None = None,
     ) -> Checked:
-        """`stored_as` renames a variable in `variables()`, where two share a name."""
+        """`stored_as` renames a variable in `variables()`, or leaves it out."""
         try:
             tree = parse(source)
         except runtime.Unevaluable as error:
@@ -70,8 +70,8 @@ class Checker:
         inference = Inference(names)
         result = inference.type_of(tree, {})
         for name, *steps in inference.doubles:
-            if name != "item":  # its numbers are typed where it comes from
-                self._doubles.add(((stored_as or {}).get(name, name), *steps))
+            if stored := (stored_as or {}).get(name, name):
+                self._doubles.add((stored, *steps))
         faults = list(dict.fromkeys(inference.faults))
         try:
             self._note_context(source)
@@ -114,9 +114,8 @@ class Checker:
                 "Name each key, as in context.customer_id or has(context.role).",
             )
         for key, reading in context.fields.items():
-            (self._optional_context if reading.may_be_absent else self._context).add(
-                key
-            )
+            is_optional = reading.may_be_absent or reading.compared_with_null
+            (self._optional_context if is_optional else self._context).add(key)
 
 
 def names_in(source: Expression) -> frozenset[str]:
@@ -138,6 +137,12 @@ def names_in_template(template: Template) -> frozenset[str]:
 def _check_result(result: Type, expected: Type) -> None:
     if fits(result, expected):
         return
+    if words_for(result) == words_for(expected):
+        raise Mistake(
+            f"The expression gives {words_for(result)} whose members have other types "
+            "than the spec's.",
+            "Convert them with string(…), int(…) or double(…).",
+        )
     wanted = "a number" if names_of(expected) == ["double"] else words_for(expected)
     raise Mistake(
         f"The expression gives {words_for(result)}, where {wanted} is needed.",

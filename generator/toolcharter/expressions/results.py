@@ -76,9 +76,19 @@ def _converted_kind(kind: Kind) -> Type:
 def _kind_fits(kind: Kind, expected: Type, depth: int) -> bool:
     if kind.name == "list" and only(expected, "list"):
         return fits(kind.content(), content_of(expected, "list"), depth - 1)
+    if kind.fields and only(expected, "map"):  # an object that the author wrote
+        return any(_fields_fit(kind, each, depth) for each in only(expected, "map"))
     if kind.name == "int" and "double" in names_of(expected):
         return True
     return bool(only(expected, kind.name))
+
+
+def _fields_fit(written: Kind, expected: Kind, depth: int) -> bool:
+    return all(
+        fits(value, expected.of_field(name), depth - 1)
+        for name, value in written.fields.items()
+        if name in expected.field_names()
+    )
 
 
 def _schema(kind: Kind) -> Schema:

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from toolcharter.lint import words
-from toolcharter.lint.comparisons import Comparison, Demand, comparisons
+from toolcharter.lint.comparisons import (
+    Comparison,
+    Demand,
+    arguments_among,
+    comparisons,
+)
 from toolcharter.lint.fields import Field, fields, keys_of
 from toolcharter.lint.finding import Finding
 from toolcharter.overlay.section import Keys
@@ -32,6 +37,9 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
     asked = skips.keys() | comparisons(
         rule["require"] for rule in tool.get("rules", ())
     )
+    totals = [each["total"] for each in limits_of(tool) if "total" in each]
+    # A limit refuses a negative amount.
+    asked |= {Comparison(path, "at least") for path in arguments_among(totals)}
     for (path, demand), keys in skips.items():
         field = arguments.get(path)
         if demand == "at most" and _may_be_negative(field, path, asked):
@@ -51,7 +59,7 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
                 "List the values that need no approval instead.",
                 is_new=True,
             )
-    summed = comparisons(each["total"] for each in limits_of(tool) if "total" in each)
+    summed = comparisons(totals)
     for field in arguments.values():
         yield from _unbounded(tool, field, asked | summed)
 

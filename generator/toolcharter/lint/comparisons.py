@@ -48,6 +48,11 @@ def comparisons(sources: Iterable[str]) -> set[Comparison]:
     }
 
 
+def arguments_among(sources: Iterable[str]) -> set[Names]:
+    """The paths of those expressions that are just an argument."""
+    return {path for each in sources if (path := _path(parse(each), {"args": ()}))}
+
+
 def _walk(node: Node, aliases: _Aliases, negated: bool) -> Iterator[Comparison]:
     if (path := _path(node, aliases)) is not None:
         yield Comparison(path, "other")

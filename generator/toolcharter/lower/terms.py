@@ -158,8 +158,7 @@ def _add_write_terms(
     else:
         contract["approval"] = tool.approval or "always"
     check_identity(lowered.scope, lowered.inputs)
-    confirm = tool.idempotency and tool.idempotency.confirm
-    if confirm and (confirmation := _confirmation(expressions, confirm)):
+    if confirmation := _confirmation(expressions, tool.idempotency):
         contract["idempotency"] = contract["idempotency"] | {"confirm": confirmation}
 
 
@@ -213,8 +212,10 @@ def _approval(
 
 
 def _confirmation(
-    expressions: ToolExpressions, confirm: writes.Confirmation
+    expressions: ToolExpressions, declared: writes.Idempotency | None
 ) -> Confirmation | None:
+    if not declared or not (confirm := declared.confirm):
+        return None
     keys = ("idempotency", "confirm")
     if not (read := expressions.own_read(keys, confirm)):
         return None
@@ -234,6 +235,6 @@ def _confirmation(
     }
     if "operation_id" in own:
         lowered["operation_id"] = own["operation_id"]
-    if confirm.absent_after:
-        lowered["absent_after"] = confirm.absent_after
+    if absent_after := confirm.absent_after or declared.absent_after:
+        lowered["absent_after"] = absent_after
     return lowered

@@ -55,7 +55,7 @@ class ToolExpressions:
         self._checker = ex.Checker()
         self._open: list[str] = []
         self._is_used = False
-        self._check_lookup_names()
+        self._misnamed = self._misnamed_lookups()
 
     def at(
         self,
@@ -71,13 +71,15 @@ class ToolExpressions:
         source: str,
         site: Site,
         expect: ex.Type = ex.ANY,
-        stored_as: Mapping[str, str] | None = None,
+        stored_as: Mapping[str, str | None] | None = None,
     ) -> ex.Type:
         """The type of the result. Faults are reported."""
         names = self._visible(ex.names_in(source), site)
         if names is None:
             return ex.ANY
-        checked = self._checker.check(source, names, expect, stored_as=stored_as or {})
+        if "item" in site.more:  # its numbers are typed where it comes from
+            stored_as = {"item": None}
+        checked = self._checker.check(source, names, expect, stored_as=stored_as)
         self._report(checked.faults, site)
         if not checked.faults:
             self._note_arguments(source)
@@ -115,10 +117,14 @@ class ToolExpressions:
         """None for a tool with no expression, whose package then needs no CEL."""
         return self._checker.variables() if self._is_used else None
 
-    def _check_lookup_names(self) -> None:
-        for name in self.scope.tool.lookups:
+    def _misnamed_lookups(self) -> set[str]:
+        """Reports them."""
+        lookups, misnamed = self.scope.tool.lookups, set()
+        for name in lookups:
             if name in ex.RESERVED or name == "everyone":
                 problem = "would hide a built-in variable or word of that name"
+            elif name == "item" and any(lookup.each for lookup in lookups.values()):
+                problem = "would hide the `item` of `each`"
             elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 problem = "needs a name of letters, digits and underscores"
             else:
@@ -128,6 +134,8 @@ class ToolExpressions:
                 f"The lookup '{name}' {problem}.",
                 "Name it for what it finds, such as order.",
             )
+            misnamed.add(name)
+        return misnamed
 
     def _note_arguments(self, source: str) -> None:
         if args := reading_of(source).get("args"):
@@ -142,8 +150,10 @@ class ToolExpressions:
             self.scope.error(site.place, message, fault.remedy)
 
     def _visible(self, used: Collection[str], site: Site) -> dict[str, ex.Type] | None:
-        """The type of each name, or None if one is used where it has no value yet."""
+        """The type of each name, or None if one that is used has a fault."""
         self._is_used = True
+        if not self._misnamed.isdisjoint(used):
+            return None
         declared = self.scope.tool.lookups
         names = {k: v for k, v in self._names.items() if k not in site.hidden}
         names |= site.more

@@ -95,6 +95,11 @@ def _complete(part: Part, own: Salvaged, common: Salvaged) -> Tool:
                 part.error((key,), problem, "Remove it, or say 'level: write'.")
             values.pop(key, None)
         return Tool.model_validate(_STAND_INS | values)
+    once = tool.idempotency
+    is_whole = not (own.has_lost("idempotency") or common.has_lost("idempotency"))
+    if once and once.absent_after and not once.confirm and is_whole:
+        problem, remedy = "needs 'confirm'.", Idempotency.advice("confirm")
+        part.error(("idempotency", "absent_after"), problem, remedy)
     if "level" in values:
         for key in filter(is_absent, _WRITE_STAND_INS):
             part.error(

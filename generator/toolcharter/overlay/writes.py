@@ -42,7 +42,7 @@ def _as_schema(value: object) -> dict[str, Any]:
 
 
 def _unless(value: object) -> object:
-    return (_TEXT if isinstance(value, str) else _CONDITIONS).read(value)
+    return (_EXPRESSION if isinstance(value, str | bool) else _CONDITIONS).read(value)
 
 
 _Conditions = Annotated[
@@ -53,14 +53,14 @@ _Conditions = Annotated[
     Field(min_length=1),
 ]
 _CONDITIONS = Deferred(_Conditions)
-_TEXT = Deferred(Text)
+_EXPRESSION = Deferred(Expression)
 
 
 class ApprovalTerms(Section):
     unless: (
         Annotated[
             dict[str, dict[str, Any]] | str,
-            Read(_unless, written=_Conditions | str),
+            Read(_unless, written=_Conditions | str | bool),
         ]
         | None
     ) = Field(
@@ -123,6 +123,9 @@ class Idempotency(Section):
         description="Give a read that settles an unknown outcome, as {operation, with, "
         "happened}.",
     )
+    absent_after: Duration | None = Field(
+        None, description="The same as 'confirm.absent_after'."
+    )
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
         if self.header and self.field:
@@ -131,6 +134,9 @@ class Idempotency(Section):
         if self.repeatable and self.identity:
             problem = "contradicts 'repeatable', under which every call is sent."
             yield fault(problem, "Remove one of the two.", at="identity")
+        if self.absent_after and self.confirm and self.confirm.absent_after:
+            problem = "is also under 'confirm'."
+            yield fault(problem, "Remove one of the two.", at="absent_after")
 
 
 def _reversible(value: object) -> bool | ReversibleBy:

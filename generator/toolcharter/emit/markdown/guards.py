@@ -144,7 +144,7 @@ def _key_sentences(once: contract.Idempotency) -> Iterator[str]:
 
 def _limit(limit: contract.Limit) -> str:
     if "total" in limit:
-        most = wording.number_text(limit["maximum"])
+        most = wording.number_text(limit["maximum"]).replace(",", "")  # as written
         amount = f"the sum of {expression(limit['total'])} is at most {most}"
     else:
         amount = wording.counted(limit["calls"], "call")

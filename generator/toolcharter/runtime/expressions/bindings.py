@@ -21,8 +21,8 @@ class Bindings:
     def __init__(self, variables: Variables, values: Mapping[str, Any]) -> None:
         # An item comes out of an expression, so its numbers have their types already.
         self._doubles: dict[str, Doubles] = {
-            **variables.get("doubles", {}),
             "item": "as given",
+            **variables.get("doubles", {}),  # a lookup may have that name
         }
         self._values = values
 
