@@ -46,6 +46,11 @@ def package(tmp_path_factory):
             max_items=1,
         ),
         "every": looking_up("found"),
+        "every_mark": looking_up("marked"),
+        "marked": listing(
+            [parameter("cursor")], obj(results=LIST, next_cursor="string")
+        ),
+        "wrapped": listing(returns=obj(photos=PAGE), output=["photos.results[].id"]),
         "every_unpaged": looking_up("unpaged"),
     }
     return package_of(tmp_path_factory, tools)
@@ -88,6 +93,28 @@ def test_conventions_need_no_key_in_the_overlay(ask, signs, expected):
 )
 def test_a_page_count_says_which_page_is_last(ask, name, signs, page, expected):
     assert ask(name, {"results": ROWS} | signs, page=page).get("next_page") == expected
+
+
+@pytest.mark.parametrize(
+    ("signs", "expected"),
+    [
+        ({"page": 1, "pages": 2}, {"page": 2}),
+        ({"page": 1, "pages": 1}, None),
+        ({"next": "/t?cursor=c"}, {"cursor": "c"}),
+        ({"pagination": {"total_pages": 4}}, {"page": 2}),
+    ],
+)
+def test_signs_beside_a_list_inside_a_wrapper(ask, signs, expected):
+    body = {"stat": "ok", "photos": {"results": ROWS} | signs}
+    assert ask("wrapped", body).get("next_page") == expected
+
+
+def test_a_cursor_that_comes_back_ends_a_list_only_with_an_empty_page(tools, api):
+    full, empty = (Reply({"results": r, "next_cursor": "c"}) for r in (ROWS, []))
+    api.queue(full, empty)
+    assert tools.call("every_mark")["data"] == {"ids": [1, 2]}
+    api.queue(full, full)
+    assert tools.call("every_mark")["error"]["code"] == "rule_unchecked"
 
 
 def test_a_page_count_in_a_header(ask):

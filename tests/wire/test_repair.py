@@ -37,6 +37,8 @@ QUERY = [
     parameter("q", required=True),
     parameter("owner"),
     parameter("limit", schema=INTEGER),
+    parameter("depth", schema={"type": ["integer", "null"]}),
+    parameter("label", schema={"type": ["string", "null"]}),
     parameter("tag", "header"),
 ]
 # Text that a careless repair would take for something else.
@@ -211,3 +213,8 @@ def test_a_repaired_call_and_its_clean_twin_are_one_operation(tools, api, order,
     assert "replayed" not in view.call("buy", first)
     assert view.call("buy", second)["replayed"]
     assert [request.json for request in api.requests[before:]] == [order]
+
+
+def test_null_as_text_is_left_out_only_where_it_cannot_be_text(send):
+    request = send("search", q="a", depth="null", label="null")
+    assert request.query == [("q", "a"), ("label", "null")]

@@ -44,6 +44,7 @@ def package(tmp_path_factory):
         "write": tool("POST /", write_tool()),
         "files": tool(overlay=read_tool(output=DECODED), returns=FILES),
         "made": tool("POST /", write_tool(output={"id": None} | PLACE), returns=ITEM),
+        "refused": tool(overlay=read_tool(success="status != 200")),
         "placed": tool("POST /", write_tool(output=PLACE, success="status != 200")),
         "uncoded": tool(overlay=read_tool(errors={"5XX": {"effect": "none"}})),
         "linked": tool(
@@ -309,6 +310,41 @@ def test_a_fault_in_plain_text_is_known_by_the_name_of_its_input(ask):
     body = {"page": "is too high", "after": ["is stale"]}
     message = ask("by_page", body, status=400)["error"]["message"]
     assert message == "page: is too high; after: is stale"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"message": "Bad", "level": "high", "page": ["big"]}, "Bad; page: big"),
+        ({"error": {"message": "Bad", "page": ["big"]}}, "Bad; page: big"),
+        (
+            {"message": "Bad", "details": {"page": "big", "description": "long"}},
+            "Bad; page: big; description: long",
+        ),
+        (
+            {"message": "Bad", "hint": "h", "faults": [{"field": "a", "msg": "no"}]},
+            "Bad; faults.a: no",
+        ),
+        ({"message": "Bad", "id": "u1", "notes": [{"by": "a", "msg": "hi"}]}, "Bad"),
+    ],
+)
+def test_field_faults_are_found_whatever_stands_beside_them(ask, body, message):
+    assert ask("by_page", body, status=400)["error"]["message"] == message
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"status": "OVER_QUERY_LIMIT", "results": []}, "OVER_QUERY_LIMIT"),
+        ({"success": False, "data": "Bad nonce"}, "Bad nonce"),
+        ({"success": False, "data": {"reason": "locked", "ssn": "2"}}, "locked"),
+        ({"status": 0, "info": "INVALID_KEY"}, "INVALID_KEY"),
+        ({"status": "error", "message": "No room"}, "No room"),
+        ({"ssn": "2"}, "The API's reply says that the call did not succeed."),
+    ],
+)
+def test_a_refusal_in_a_200_gives_its_reason(ask, body, message):
+    assert ask("refused", body)["error"]["message"] == message
 
 
 def test_every_field_of_a_long_form_is_named(ask):

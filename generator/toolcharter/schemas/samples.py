@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from toolcharter.runtime.arguments.checker import satisfies
 from toolcharter.runtime.contract import Schema
 from toolcharter.runtime.schemas import base64_text
+from toolcharter.runtime.schemas.validation import satisfies
 from toolcharter.schemas.pattern_samples import matching_text
 
 PLAIN_WORDS = ("alpha", "bravo", "delta", "echo", "kilo", "lima", "oscar", "tango")
