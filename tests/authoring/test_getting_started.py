@@ -337,3 +337,10 @@ def test_init_says_when_the_spec_declares_no_credential(tmp_path):
     }
     save(tmp_path, spec)
     assert "no credential" not in toolcharter("init", "spec.json", "op", "-o-").output
+
+
+def test_a_fastapi_operation_may_be_chosen_by_its_functions_name(tmp_path):
+    spec = one_operation("GET /items", operationId="list_items_items_get")
+    (path := tmp_path / "spec.json").write_text(json.dumps(spec))
+    overlay = yaml.safe_load(toolcharter("init", path, "list_items", "-o-").stdout)
+    assert overlay["tools"]["list_items"]["operation"] == "list_items_items_get"

@@ -287,3 +287,8 @@ def test_a_revoked_refresh_token_asks_for_a_new_sign_in(refreshing, api):
     assert "sign in again" in error["hint"]
     with pytest.raises(refreshing.ConfigurationError, match="refresh_token"):
         refreshing.Tools(base_url=api.url, auth="app:s3cret")
+
+
+def test_a_refresh_token_without_its_grant_names_the_missing_key(package):
+    with pytest.raises(package.ConfigurationError, match="grant: refresh_token"):
+        package.Tools(auth=("id", "secret", "refresh"))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from http import HTTPMethod
 
+from toolcharter.authoring.names import function_of
 from toolcharter.authoring.relevance import ranked
 from toolcharter.authoring.summaries import summary_of
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
@@ -57,7 +58,9 @@ def choose(spec: Spec, wanted: Iterable[str]) -> list[Operation]:
     """The operations that these selectors name. Raises with every fault."""
     report, operations = Report(), []
     for selector in wanted:
-        entries = spec.find(selector)
+        entries = spec.find(selector) or [
+            entry for entry in spec.entries if function_of(entry) == selector
+        ]
         if len(entries) == 1:
             try:
                 operations.append(spec.operation(entries[0]))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from toolcharter.schemas.pattern_samples import always_holds
 from toolcharter.schemas.shape import Shape
+from toolcharter.spec.paths import PLACEHOLDER, folded_name
 
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 # {+name} is RFC 6570's; the others are those of gateways and routers.
 _GREEDY = re.compile(r"\+.*|\*.*|.*\+|.*:(path|\.[*+])")
 _WILDCARDS = {"*": "[^/]+", "**": ".+"}
@@ -20,9 +20,11 @@ class Span(NamedTuple):
 
 def span_in(written_path: str, name: str) -> Span | None:
     """What the path, as the spec writes it, says of a parameter's segments."""
-    for placeholder in _PLACEHOLDER.findall(written_path):
+    for placeholder in PLACEHOLDER.findall(written_path):
         head, _, template = placeholder.partition("=")
-        if placeholder != name and _folded(head.partition(":")[0]) != _folded(name):
+        if placeholder != name and folded_name(head.partition(":")[0]) != folded_name(
+            name
+        ):
             continue
         if "/" in template or template == "**":
             parts = (_WILDCARDS.get(p, _literal(p)) for p in template.split("/"))
@@ -52,7 +54,3 @@ def anchored(shape: Shape) -> Shape:
 
 def _literal(segment: str) -> str:
     return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", segment)
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()

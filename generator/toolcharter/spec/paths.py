@@ -7,7 +7,7 @@ from toolcharter.documents import is_url
 from toolcharter.spec.model import Parameter
 from toolcharter.spec.nodes import Node
 
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _QUERY_TEMPLATE = re.compile(r"\{[?&]([^{}]*)\}")
 _QUERY_START = re.compile(r"\?(?![^{}]*\})")
 
@@ -28,14 +28,14 @@ def sendable_path(
             colon_form = rf"(?<=/):{re.escape(name)}(?![\w-])"
             path = f"{{{name}}}".join(re.split(colon_form, path))
     unplaced = [name for name in declared if f"{{{name}}}" not in path]
-    path = _PLACEHOLDER.sub(
+    path = PLACEHOLDER.sub(
         lambda found: (
             found[0] if found[1] in declared else _renamed(found[1], unplaced)
         ),
         path,
     )
-    used = _PLACEHOLDER.findall(path)
-    if "" in used or re.search("[{}]", _PLACEHOLDER.sub("", path)):
+    used = PLACEHOLDER.findall(path)
+    if "" in used or re.search("[{}]", PLACEHOLDER.sub("", path)):
         raise operation.error(
             f"The braces in the path '{written}' do not enclose a name."
         )
@@ -46,11 +46,11 @@ def sendable_path(
 def _renamed(placeholder: str, unplaced: list[str]) -> str:
     """The placeholder of the one parameter that it plainly means, if there is one."""
     bare = re.split("[:=]", placeholder)[0].strip("+*? ")  # {+id}, {id:[0-9]+}
-    alike = [name for name in unplaced if _folded(name) == _folded(bare)]
+    alike = [name for name in unplaced if folded_name(name) == folded_name(bare)]
     return f"{{{alike[0] if len(alike) == 1 else bare}}}"
 
 
-def _folded(name: str) -> str:
+def folded_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
@@ -88,7 +88,7 @@ def _without_query_parameters(
         written, _, value = pair.partition("=")
         name = unquote_plus(written)
         index = _index(parameters, "query", name)
-        template = _PLACEHOLDER.fullmatch(pair if "{" in written else value)
+        template = PLACEHOLDER.fullmatch(pair if "{" in written else value)
         if template and template[0] not in route:
             name = name if value else template[1]
             _move_to_query(parameters, template[1], name, required=True)

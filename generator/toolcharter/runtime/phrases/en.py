@@ -251,6 +251,10 @@ PHRASES = {
     "credential.not_pair": (
         "The credential for {name} must be a string or a pair of strings, not {type}."
     ),
+    "credential.no_refresh": (
+        "The credential for {name} takes no refresh token. Add `grant: refresh_token` "
+        "to the overlay's `auth:` and regenerate."
+    ),
     "credential.not_triple": (
         "The credential for {name} must be client_id:client_secret:refresh_token, "
         "or those three strings."

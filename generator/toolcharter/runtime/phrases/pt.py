@@ -282,6 +282,10 @@ PHRASES = {
     "credential.not_pair": (
         "A credencial de {name} deve ser um texto ou um par de textos, e não {type}."
     ),
+    "credential.no_refresh": (
+        "A credencial de {name} não aceita token de renovação. Acrescente "
+        "`grant: refresh_token` a `auth:` e gere o pacote de novo."
+    ),
     "credential.not_triple": (
         "A credencial de {name} deve ser client_id:client_secret:refresh_token, ou "
         "esses três textos."

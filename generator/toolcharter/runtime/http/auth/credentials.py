@@ -239,6 +239,8 @@ def _secret(credential: Credential, given: object) -> Secret:
                 return given
         case _ if refreshes:
             raise ConfigurationError(say("credential.not_triple", name=name))
+        case (str(), str(), str()) if kind == "oauth2":
+            raise ConfigurationError(say("credential.no_refresh", name=name))
         case _:
             key = "credential.not_pair" if takes_pair else "credential.not_text"
             raise ConfigurationError(say(key, name=name, type=type(given).__name__))
