@@ -9,7 +9,6 @@ from ..calling.output import log_unevaluable
 from ..calling.own_reads import MOST_REQUESTS, Reader, evaluated
 from ..contract import JsonObject, Lookup, declared_error
 from ..expressions import Bindings, Unevaluable, expressions_in, names_in
-from ..http.reply import paging
 from ..http.reply.successes import raw_data
 from ..http.request.building import Request
 from ..ledger.identity import digest
@@ -126,6 +125,8 @@ class Lookups:
                 if not lookup.get("all_pages"):
                     return body
                 items += _items(lookup, body)
+                from ..http.reply import paging  # few lookups page
+
                 page = read.contract, arguments, request.url, reply, body
                 if not (changes := paging.following(*page)):
                     return items
