@@ -1,5 +1,7 @@
 """What `inputs` lets a model pass, and what then reaches the API."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,8 +14,9 @@ from tests.support.packages import (
     read_tool,
     write_tool,
 )
-from toolcharter.lower.naming import argument_names, is_provider_safe
+from toolcharter.lower.naming import argument_names
 
+is_provider_safe = re.compile(r"[A-Za-z0-9_.-]{1,64}").fullmatch
 LINE = obj(["sku"], sku="string", price="integer", note="string")
 ORDER = one_operation(
     "POST /orders/{id}",

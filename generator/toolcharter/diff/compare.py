@@ -14,8 +14,8 @@ from toolcharter.diff.findings import (
     unknown,
 )
 from toolcharter.diff.judges import JUDGES, unjudged
-from toolcharter.emit.routes import route_text
 from toolcharter.runtime.contract import Contracts, ToolContract, limits_of
+from toolcharter.wording.routes import route_text
 from toolcharter.wording.terms import approval_text, limit_text
 
 _RANK = {rule: rank for rank, rule in enumerate(KIND_OF)}

@@ -1,6 +1,7 @@
 """Changes to a tool's rules, and to the reads that its expressions rest on."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from toolcharter.diff.constraints import Effect
 from toolcharter.diff.difference import Difference, Judge
@@ -17,10 +18,10 @@ from toolcharter.diff.findings import (
 from toolcharter.diff.rewording import only_shown_by, reworded, shown_by
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
-from toolcharter.emit.routes import route_text
 from toolcharter.runtime import contract
 from toolcharter.runtime.contract.members import all_members
 from toolcharter.runtime.expressions import Unevaluable, names_in
+from toolcharter.wording.routes import route_text
 
 _TEMPLATES = ("says", "summary")
 _EXPRESSIONS = (
@@ -154,10 +155,9 @@ def _expressions(tool: Record, rules: Iterable[Record]) -> Iterator[str]:
         for key in ("approval", "reversible")
     )
     confirm = tool.get("idempotency", {}).get("confirm", {})
-    limits = tool.get("limit", [])
     holders: list[Record] = [
         *(tool, approval, confirm, *rules),
-        *(limits if isinstance(limits, list) else [limits]),
+        *contract.limits_of(cast(contract.ToolContract, tool)),
         *all_members(tool["request"]["inputs"]),
     ]
     for holder in holders:

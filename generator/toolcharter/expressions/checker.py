@@ -25,13 +25,13 @@ ALWAYS: Mapping[str, Type] = {
     "principal": nullable(TEXT),
     "now": TIMESTAMP,
 }
-_OURS = "args confirmed headers prepared response status"
+_OURS = ("args", "confirmed", "prepared", *runtime.REPLY_NAMES)
 _KEYWORDS = """
     as break const continue else false for function if import in let loop namespace
     null package return true var void while
 """
 # Names that a lookup cannot take.
-RESERVED = NAMESPACES | TYPE_NAMES | {*ALWAYS, *_OURS.split(), *_KEYWORDS.split()}
+RESERVED = NAMESPACES | TYPE_NAMES | {*ALWAYS, *_OURS, *_KEYWORDS.split()}
 
 _CONVERSIONS = {
     "bool": "Compare it with something.",
@@ -131,7 +131,7 @@ def names_in_template(template: Template) -> frozenset[str]:
         sources = runtime.expressions_in(template)
     except runtime.Unevaluable:
         return frozenset()
-    return frozenset().union(*map(names_in, sources))
+    return frozenset().union(*map(names_in, sources))  # past one with bad syntax
 
 
 def _check_result(result: Type, expected: Type) -> None:

@@ -20,13 +20,12 @@ from toolcharter.expressions.kinds import (
     without,
 )
 from toolcharter.runtime.expressions.library import new_environment
-from toolcharter.runtime.expressions.syntax import Call
+from toolcharter.runtime.expressions.syntax import ORDERINGS, Call
 
 if TYPE_CHECKING:
     from cel_expr_python import cel
 
 _SCALARS = (*NUMERIC, "bool", "bytes", "duration", "dyn", "string", "timestamp")
-_ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
 _MACROS = {"math.@min": "math.least", "math.@max": "math.greatest"}
 _WELL_KNOWN = """
     all base64.decode base64.encode cel.bind contains distinct double duration endsWith
@@ -54,7 +53,7 @@ _IN_OTHER_LANGUAGES = {
 def result_of(call: Call, arguments: Sequence[Type]) -> Type:
     """Of every choice among the arguments' alternatives that the function takes."""
     choices = [dict.fromkeys(map(_variable, _tried(each))) for each in arguments]
-    if call.function in _ORDERINGS:  # when it runs, CEL orders numbers of any type
+    if call.function in ORDERINGS:  # when it runs, CEL orders numbers of any type
         choices = [
             {"a_double" if v[2:] in NUMERIC else v: None for v in c} for c in choices
         ]

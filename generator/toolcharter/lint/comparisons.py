@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from toolcharter.runtime.contract.schema_paths import Names
 from toolcharter.runtime.expressions.syntax import (
+    ORDERINGS,
     Bind,
     Call,
     Collection,
@@ -32,7 +33,6 @@ _DEMANDS: dict[str, tuple[Demand, Demand]] = {
         ("one of", "none of"),
     ),
 }
-_ORDERS = ("_<_", "_<=_", "_>_", "_>=_")
 _SAME_VALUE = ("double", "dyn", "int", "lowerAscii", "orValue", "trim", "upperAscii")
 
 
@@ -62,7 +62,7 @@ def _walk(node: Node, aliases: _Aliases, negated: bool) -> Iterator[Comparison]:
             yield from _walk(inner, aliases, not negated)
         case Call(function, (left, right)) if function in _DEMANDS:
             yield from _compared(function, left, right, aliases, negated)
-            mirrored = negated != (function in _ORDERS)
+            mirrored = negated != (function in ORDERINGS)
             yield from _compared(function, right, left, aliases, mirrored)
         case Call(_, arguments):
             for argument in arguments:

@@ -11,10 +11,6 @@ _ODD = r"[^A-Za-z0-9_.-]+"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-def is_provider_safe(name: str) -> bool:
-    return 0 < len(name) <= MAX_LENGTH and not re.search(_ODD, name)
-
-
 def can_be_sent(location: str, name: str) -> bool:
     return location != "header" or bool(_HEADER_NAME.fullmatch(name))
 

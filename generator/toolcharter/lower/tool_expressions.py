@@ -12,12 +12,11 @@ from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import rules
 from toolcharter.overlay.section import Keys
 from toolcharter.runtime.contract import Lookup, Schema, Variables
-from toolcharter.runtime.expressions import expressions_in
+from toolcharter.runtime.expressions import REPLY_NAMES, expressions_in
 from toolcharter.runtime.expressions.reading import reading_of
 from toolcharter.schemas.reader import ShapeReader
 
 MAX_CHAIN = 16  # of lookups that wait for one another
-_REPLY = ("response", "status", "headers")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Site:
 
 
 def reply_names(response: ex.Type) -> dict[str, ex.Type]:
-    return dict(zip(_REPLY, (response, ex.INTEGER, ex.HEADERS), strict=True))
+    return dict(zip(REPLY_NAMES, (response, ex.INTEGER, ex.HEADERS), strict=True))
 
 
 def argument_type(reader: ShapeReader, schema: Schema, name: str) -> ex.Type:
@@ -174,7 +173,7 @@ class ToolExpressions:
             if name in site.hidden:
                 message = f"'{name}' has no value when this is worked out."
                 return ex.Fault(message, "Use `args` and `context`.")
-            if name in _REPLY:
+            if name in REPLY_NAMES:
                 return ex.Fault(
                     f"There is no '{name}' yet, since this is worked out before the "
                     "request is sent.",

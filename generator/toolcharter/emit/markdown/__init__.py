@@ -10,11 +10,11 @@ from toolcharter.emit.markdown.guards import approval_terms, guard_items, rule_b
 from toolcharter.emit.markdown.inputs import input_blocks
 from toolcharter.emit.markdown.results import result_blocks, with_use
 from toolcharter.emit.markup import bullets, cell_code, code, prose, table
-from toolcharter.emit.routes import route_text
 from toolcharter.runtime.contract import Contracts, ToolContract, limits_of
 from toolcharter.runtime.contract.methods import SAFE
 from toolcharter.runtime.text import duration_text
 from toolcharter.wording import terms as wording
+from toolcharter.wording.routes import route_text
 from toolcharter.wording.size import definition_bytes, estimated_tokens
 
 

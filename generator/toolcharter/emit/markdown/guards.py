@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from toolcharter.emit.markdown.results import with_use
 from toolcharter.emit.markup import bullets, cell_expression, code, expression, prose
-from toolcharter.emit.routes import route_text
 from toolcharter.runtime import contract
 from toolcharter.runtime.contract import ToolContract
 from toolcharter.runtime.text import duration_text
 from toolcharter.wording import terms as wording
+from toolcharter.wording.routes import route_text
 
 
 def rule_blocks(tool: ToolContract) -> Iterator[str]:

@@ -9,6 +9,8 @@ from .reading import reading_of
 from .templates import parts_of, shown
 from .values import Doubles, parts_read, to_cel, to_json
 
+REPLY_NAMES = ("response", "status", "headers")  # bound once there is a reply
+
 
 class Bindings:
     """Immutable. Values are JSON, but `now` and `sent_at` are aware datetimes.

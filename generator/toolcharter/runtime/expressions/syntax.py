@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 from .library import Unevaluable, program
 
 NAMESPACES = frozenset({"base64", "cel", "lists", "math", "optional", "strings"})
+ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
 TYPE_NAMES = frozenset(
     {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type"}
     | {"google", "optional_type", "uint"}  # google.protobuf.Timestamp

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..text import compact_json, printable, shorten
 from .library import MAX_CACHED, Unevaluable
+from .reading import names_in
 
 MAX_VALUE_LENGTH = 200
 
@@ -41,6 +42,10 @@ def parts_of(template: str) -> tuple[Part, ...]:
 def expressions_in(template: str) -> list[str]:
     """Raises `Unevaluable` if a brace is never closed."""
     return [part.text for part in parts_of(template) if part.is_expression]
+
+
+def names_in_template(template: str) -> frozenset[str]:
+    return frozenset().union(*map(names_in, expressions_in(template)))
 
 
 def shown(value: Any) -> str:
