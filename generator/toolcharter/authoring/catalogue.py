@@ -1,10 +1,10 @@
 """Find operations in a spec."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from http import HTTPMethod
 
-from toolcharter.authoring.names import function_of
 from toolcharter.authoring.relevance import ranked
 from toolcharter.authoring.summaries import summary_of
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
@@ -52,6 +52,13 @@ def selectors(spec: Spec) -> dict[OperationEntry, str]:
         entry: entry.id if entry.id and uses[entry.id] == 1 else entry.route
         for entry in spec.entries
     }
+
+
+def function_of(entry: OperationEntry) -> str | None:
+    """FastAPI makes an id of the function's name, the path and a method."""
+    path = re.sub(r"\W", "_", entry.path)
+    found = re.fullmatch(rf"(.+){path}_(get|post|put|patch|delete)", entry.id or "")
+    return found[1] if found else None
 
 
 def choose(spec: Spec, wanted: Iterable[str]) -> list[Operation]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toolcharter.authoring.catalogue import selectors
-from toolcharter.authoring.names import function_of, tool_names
+from toolcharter.authoring.catalogue import function_of, selectors
+from toolcharter.authoring.names import tool_names
 from toolcharter.authoring.records import Fields, reply_fields
 from toolcharter.authoring.summaries import first_sentence, summary_of
 from toolcharter.diagnostics import UnusableInput

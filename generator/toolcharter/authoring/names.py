@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from toolcharter.authoring.catalogue import function_of
 from toolcharter.overlay.names import folded, usable_package_name, usable_tool_name
 from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
@@ -32,13 +33,6 @@ def tool_names(entries: Sequence[OperationEntry]) -> list[str]:
             name = f"{stem}_{serial}"
         names[folded(name)] = name
     return list(names.values())
-
-
-def function_of(entry: OperationEntry) -> str | None:
-    """FastAPI makes an id of the function's name, the path and a method."""
-    path = re.sub(r"\W", "_", entry.path)
-    found = re.fullmatch(rf"(.+){path}_(get|post|put|patch|delete)", entry.id or "")
-    return found[1] if found else None
 
 
 def _with_resource(function: str, entry: OperationEntry) -> str:
