@@ -2,7 +2,6 @@
 
 import shutil
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +10,7 @@ from benchmarks.bench import Bench, loopback_api
 from benchmarks.measuring import finish, markdown, milliseconds
 from benchmarks.postgres_server import PostgresServer
 from benchmarks.remote_ledger import NO_POSTGRES
+from benchmarks.turns import alternate, playing
 
 _CROWDS = (1, 4, 16)
 _SECONDS = 4
@@ -38,12 +38,13 @@ def throughput(bench: Bench) -> Iterator[str]:
 
 
 def _rate(bench: Bench, url: str, processes: int, ledger: object, folder: Path) -> str:
-    start = time.time() + 2 + processes / 2  # once every process is ready
-    program = bench.subject(
-        "crowd", url, start, _SECONDS, ledger=ledger, packages=folder
-    )
-    running = [program.start() for _ in range(processes)]
-    return f"{sum(int(finish(each)[0]) for each in running) / _SECONDS:.0f}"
+    program = bench.subject("crowd", url, _SECONDS, ledger=ledger, packages=folder)
+    with playing({str(n): program for n in range(processes)}) as players:
+        alternate(players, 1)  # until every process is ready
+        for player in players.values():
+            player.release()
+        written = sum(int(finish(each.process)[0]) for each in players.values())
+    return f"{written / _SECONDS:.0f}"
 
 
 def event_loop(bench: Bench) -> Iterator[str]:

@@ -31,7 +31,12 @@ class Released:
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(self.source, filter="data")
         pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
-        install = ["install", "--no-deps", "--target", self._installed, self.source]
+        install = [
+            "install",
+            "--no-deps",
+            f"--target={self._installed}",
+            str(self.source),
+        ]
         subprocess.run([*pip, *install], check=True, capture_output=True)
 
     @property

@@ -24,8 +24,11 @@ _ROUND_TRIP = 0.002
 _THREADS = 200
 _LARGER_POOL = 16
 NO_POSTGRES = "PostgreSQL was not measured: initdb is not on PATH."
-_EXEMPT = {"approval": {"unless": {"owner": {"const": "octo"}}}}
-_LIMITED = {"approval": "never", "limit": {"calls": 1_000_000, "per": "1h"}}
+_EXEMPT: dict[str, object] = {"approval": {"unless": {"owner": {"const": "octo"}}}}
+_LIMITED: dict[str, object] = {
+    "approval": "never",
+    "limit": {"calls": 1_000_000, "per": "1h"},
+}
 
 
 def round_trips(bench: Bench) -> Iterator[str]:

@@ -29,6 +29,10 @@ class Player:
             others += line
         raise SystemExit(f"A measured program failed:\n{others}")
 
+    def release(self) -> None:
+        """No more turns: the subject goes on by itself."""
+        print(file=self.process.stdin, flush=True)
+
 
 @contextmanager
 def playing(programs: Mapping[str, Program]) -> Iterator[dict[str, Player]]:

@@ -1,4 +1,7 @@
-"""One of several writers: `python -m … URL START SECONDS` prints how many it made."""
+"""One of several writers: `python -m … URL SECONDS` prints how many it made.
+
+The time starts when its turns are over.
+"""
 
 import os
 import sys
@@ -6,14 +9,13 @@ import time
 
 from github_tools import Tools
 
-from benchmarks.subjects.timing import new_issue
+from benchmarks.subjects.timing import calls_asked_for, new_issue
 
-start, seconds = map(float, sys.argv[2:])
 principal = f"agent-{os.getpid()}"
 with Tools(base_url=sys.argv[1], approver=lambda _: True, principal=principal) as tools:
-    assert tools.create_issue(owner="octo", repo="hello", **new_issue())["ok"]
-    time.sleep(max(0, start - time.time()))
-    written = 0
-    while time.time() < start + seconds:
+    for _ in calls_asked_for():
+        assert tools.create_issue(owner="octo", repo="hello", **new_issue())["ok"]
+    end, written = time.monotonic() + float(sys.argv[2]), 0
+    while time.monotonic() < end:
         written += tools.create_issue(owner="octo", repo="hello", **new_issue())["ok"]
 print(written)

@@ -27,7 +27,7 @@ def new_issue() -> dict[str, str]:
 
 def run(read: Work, write: Work, close: Work) -> None:
     call = write if sys.argv[1] == "write" else read
-    for _ in _calls():
+    for _ in calls_asked_for():
         call()
     close()  # whatever was put off, such as the trail, counts too
     print(time.process_time())
@@ -35,18 +35,18 @@ def run(read: Work, write: Work, close: Work) -> None:
 
 async def run_async(read: AsyncWork, write: AsyncWork, close: AsyncWork) -> None:
     call = write if sys.argv[1] == "write" else read
-    for _ in _calls():
+    for _ in calls_asked_for():
         await call()
     await close()
     print(time.process_time())
 
 
-def _calls() -> Iterator[int]:
+def calls_asked_for() -> Iterator[int]:
     """After each turn, print its wall time and the CPU time of all threads so far."""
     if sys.argv[1] == "first":
         yield 0
         return
-    for line in sys.stdin:
+    while line := sys.stdin.readline().strip():
         started = time.perf_counter()
         yield from range(int(line))
         print(REPORT, time.perf_counter() - started, time.process_time(), flush=True)
