@@ -177,6 +177,10 @@ TOOLS = {
         approval={"summary": "Refund {args.amount} to {args.pan}"},
         inputs={"order": None, "amount": None, "card": {"value": "args.pan"}},
     ),
+    "refund_to_card": free(
+        inputs={"order": None, "amount": None}
+        | {"card": {"value": "order.note", "sensitive": True}}
+    ),
     "refund_judged": free(success="response.ok", output=["id"]),
     "refund_confirmed": free(idempotency={"confirm": CONFIRM}),
     "refund_provable": free(idempotency={"confirm": CONFIRM | {"absent_after": "5m"}}),

@@ -213,8 +213,9 @@ def test_reconcile_settles_what_it_can(ana, enter, store, ledger):
     elsewhere = enter(base_url=f"{store.api.url}/sandbox").operator
     assert set(elsewhere.reconcile().values()) == {"unknown"}
     operator = enter(principal=None, context=None, per_user=True).operator
-    assert operator.reconcile(by="bia") == expected
-    assert operator.trace()[0]["resolved"]["by"] == "bia"
+    assert operator.reconcile(by="bia", reason="After the storm.") == expected
+    resolved = operator.trace()[0]["resolved"]
+    assert (resolved["by"], resolved["reason"]) == ("bia", "After the storm.")
     assert list(own.operator.reconcile().values()) == ["unknown"] * 2 + ["not_happened"]
     assert len(store.writes) == 5
 

@@ -195,6 +195,14 @@ def test_a_secret_stays_out_of_rules_summaries_and_computed_inputs(ana, store, l
     assert "4242 4" not in ledger.dump()
 
 
+def test_an_echo_of_a_computed_secret_is_not_stored(ana, store, ledger):
+    store.orders["o1"]["note"] = "4242 4242"
+    store.after_effect = [Reply({"id": "to 4242 4242"})]
+    assert ana.refund_to_card(order="o1", amount=1)["data"] == {"id": "to 4242 4242"}
+    assert ana.refund_to_card(order="o1", amount=1)["data"] == {"id": "to ***"}
+    assert "4242 4" not in ledger.dump()
+
+
 @both_clients
 def test_a_host_guard_sees_the_request_that_would_leave(enter, store):
     seen = []
