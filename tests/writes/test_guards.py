@@ -164,7 +164,8 @@ def test_an_unless_that_fails_needs_approval(ana, store):
 @sqlite_only
 @pytest.mark.parametrize("tool", ["purge", "purge_few"])
 def test_a_list_that_sends_nothing_is_not_exempt(ana, store, tool):
-    assert code(ana.call(tool, {"ids": []})) == "approval_required"
+    for nothing in ([], [""]):
+        assert code(ana.call(tool, {"ids": nothing})) == "approval_required"
     assert code(ana.call(tool, {"ids": ["a"]})) == "ok"
     assert [request.target for request in store.writes] == ["/items?ids=a"]
 
