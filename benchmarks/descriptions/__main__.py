@@ -57,11 +57,11 @@ def main(base_url: str | None, model: str, threads: int) -> None:
         click.echo(f"Valid arguments: {share_text(whole['valid_arguments'])}")
         click.echo(f"Right arguments: {share_text(whole['right_arguments'])}\n")
         trial.table("All prompts", compared, tuning + held_out)
-        wordings = {
+        wordings = {_OURS: ours} | {
             name: ours.reworded(*change) for name, change in subjects.WORDINGS.items()
         }
-        tried = trial.table("First half", {_OURS: ours} | wordings, tuning)
-        best = max(wordings, key=lambda name: _merit(tried[name]))
+        tried = trial.table("First half", wordings, tuning)
+        best = max(wordings, key=lambda name: _merit(tried[name]))  # ours, on a tie
         trial.table("Second half", {_OURS: ours, best: wordings[best]}, held_out)
 
 
