@@ -164,8 +164,8 @@ def test_the_tools_are_real_and_gain_no_public_name(package, testing):
 
 
 def test_each_fake_has_a_fresh_ledger_and_a_record(testing, tmp_path):
-    for _ in range(2):
-        with testing.fake(context={"owner_id": "ana"}) as tools:
+    for ledger in (None, None, ":memory:"):
+        with testing.fake(context={"owner_id": "ana"}, ledger=ledger) as tools:
             assert "replayed" not in tools.pay(**PAYMENT)
             assert tools.pay(**PAYMENT)["replayed"]
             other = tools.view(context={"owner_id": "bo"})

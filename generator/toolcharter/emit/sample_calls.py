@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from toolcharter.runtime.arguments.checker import ArgumentChecker, satisfies
+from toolcharter.runtime.arguments.checker import ArgumentChecker
 from toolcharter.runtime.calling.charter import Charter
 from toolcharter.runtime.clients import SyncClient
 from toolcharter.runtime.contract import (
@@ -23,6 +23,7 @@ from toolcharter.runtime.contract import (
 from toolcharter.runtime.contract.members import all_members
 from toolcharter.runtime.http.reply.content import trim
 from toolcharter.runtime.integrations.testing.made_up import own_reads
+from toolcharter.runtime.schemas.validation import satisfies
 from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.counterexamples import near_misses
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample

@@ -9,12 +9,10 @@ from ..http.request import sendable, styles
 from ..http.request.wire_values import wire_values
 from ..phrases import say
 from ..results import Failure, FieldFault, failure
-from ..schemas.validation import MAX_FAULTS, SchemaChecker, satisfies
+from ..schemas.validation import MAX_FAULTS, SchemaChecker
 from ..snapshot import Fault, Path, Unusable, parse, snapshot
 from ..text import printable, shorten
 from . import members
-
-__all__ = ["ArgumentChecker", "Checked", "satisfies"]
 
 
 class Checked(NamedTuple):

@@ -51,7 +51,8 @@ def fake_client(
             settings.setdefault("auth", secrets)
     if any(each["type"] == "oauth2" for each in credentials):
         settings.setdefault("token_url", f"{BASE_URL}/token")
-    settings.setdefault("ledger", MemoryDatabase())
+    if settings.get("ledger", ":memory:") == ":memory:":
+        settings["ledger"] = MemoryDatabase()
     http = httpx2.Client if issubclass(client, SyncClient) else httpx2.AsyncClient
     transport = httpx2.MockTransport(api.answer)
     settings["http_client"] = http(transport=transport, trust_env=False)
