@@ -15,10 +15,10 @@ from pathlib import Path
 import jsonschema_rs
 
 from benchmarks.bench import ROOT, Bench
+from benchmarks.released import COMMIT
 from toolcharter.runtime.contract import JsonObject, Schema, ToolContract
 from toolcharter.testing.evaluation.grading import Offer, offer_of
 
-_RELEASE = "df81ba6"
 # Each replaces a pattern in every description.
 WORDINGS = {
     "Never call it for": (r"Not for: ", "Never call it for: "),
@@ -98,4 +98,4 @@ def _tools() -> list[ToolContract]:
 
 
 def _released(path: str) -> bytes:
-    return subprocess.check_output(["git", "show", f"{_RELEASE}:{path}"], cwd=ROOT)
+    return subprocess.check_output(["git", "show", f"{COMMIT}:{path}"], cwd=ROOT)

@@ -17,7 +17,7 @@ from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
 
 if TYPE_CHECKING:
-    from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
+    from toolcharter.runtime.integrations.testing.samples import SampleApi
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Build:
     out: Path
     warnings: list[Diagnostic]
     files: dict[str, str] = field(default_factory=dict)  # by POSIX path under `out`
-    fake_api: "MadeUpApi | None" = None  # if the package has the fake
+    fake_api: "SampleApi | None" = None  # if the package has the fake
     failing_examples: list[Diagnostic] = field(default_factory=list)
 
     @property
@@ -89,10 +89,10 @@ def _with_tests(built: Build, lowered: LoweredPackage, spec: Spec) -> Build:
     has_fake = "testing" in chosen_integrations(built.settings)
     if not has_fake and not any("examples" in t for t in built.contracts["tools"]):
         return built
-    from toolcharter.emit.made_up_api import made_up_api
+    from toolcharter.emit.sample_api import sample_api
     from toolcharter.testing.examples import failing_examples
 
-    api = made_up_api(lowered, spec)
+    api = sample_api(lowered, spec)
     failing = failing_examples(lowered, api)
     return replace(built, fake_api=api if has_fake else None, failing_examples=failing)
 

@@ -72,7 +72,7 @@ def test_phrases_of_ones_own(tmp_path):
 @pytest.mark.parametrize("language", ["en", "pt"])
 def test_the_printed_phrases_are_a_whole_file(tmp_path, language):
     text = phrases_file(language)
-    assert yaml.safe_load(text) == catalogue(language, edition=2)
+    assert yaml.safe_load(text) == catalogue(language)
     (tmp_path / "de.yaml").write_text(text, "utf-8")
     assert "untranslated" not in [each.code for each in warnings(tmp_path, OWN)]
 

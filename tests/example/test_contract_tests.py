@@ -140,7 +140,7 @@ def test_any_overlay_gets_tests_that_pass_or_say_why_not(tmp_path):
         "an_exempt_write_needs_no_approval pay",
         "a_repeatable_write_is_sent_each_time set",
     }
-    assert skipped == {"what_has_no_made_up_call hopeless"}
+    assert skipped == {"what_has_no_sample_call hopeless"}
     assert "no valid value was found for even" in output
 
     for check in (["check"], ["format", "--check"]):
@@ -194,7 +194,7 @@ def overlay_with_rules(folder):
     return write_overlay(folder, spec, tools, **settings)
 
 
-def test_tools_with_rules_are_tested_on_made_up_data_or_their_examples(tmp_path):
+def test_tools_with_rules_are_tested_on_sample_data_or_their_examples(tmp_path):
     result = toolcharter("generate", overlay_with_rules(tmp_path))
     assert result.exit_code == 0, result.output
     output, passed, failed, skipped = run_emitted_tests(tmp_path / "out")
@@ -209,7 +209,7 @@ def test_tools_with_rules_are_tested_on_made_up_data_or_their_examples(tmp_path)
         "an_exempt_write_needs_no_approval shown",
         "a_bad_value_is_refused unshown",
     }
-    assert skipped == {"what_has_no_made_up_call unshown"}
+    assert skipped == {"what_has_no_sample_call unshown"}
     assert "gets too_few; add an example that expects ok" in output
 
 

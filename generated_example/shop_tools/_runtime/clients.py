@@ -30,9 +30,6 @@ from .http.settings import from_environment
 from .http.transport.tls import ClientCert
 from .ledger.location import Location, database_at
 from .ledger.store import Ledger
-from .operator import Operator, answering
-from .operator.acts import act
-from .operator.desk import Desk
 from .results import ConfigurationError, Result
 from .stages import call_tool, open_approval
 from .trail.events import EventHook, Events
@@ -40,6 +37,11 @@ from .trail.record import ApprovalRequest, RecordHook
 
 if TYPE_CHECKING:
     import asyncio
+
+    # Imported when they are used, since an agent's process seldom needs them.
+    from .operator import Operator
+    from .operator.answering import Verdict
+    from .operator.desk import Desk
 
 T = TypeVar("T")
 HttpClientT = TypeVar("HttpClientT", httpx2.Client, httpx2.AsyncClient)
@@ -199,11 +201,15 @@ class _Client(Generic[HttpClientT]):
             return providers.definitions(tools, provider, strict=strict, prefix=prefix)
 
     @property
-    def operator(self) -> Operator:
+    def operator(self) -> "Operator":
         """Approvals, pauses, unknown outcomes and the trail, of every principal."""
+        from .operator import Operator
+
         return Operator(self._desk())
 
-    def _desk(self) -> Desk:
+    def _desk(self) -> "Desk":
+        from .operator.desk import Desk
+
         shared = self._session.shared
         return Desk(
             shared.charter, shared.ledger, shared.events, self._session, self._block_on
@@ -350,8 +356,11 @@ def _open_ledger(
 @contextmanager
 def operator_for(
     charter: Charter, ledger: Location = None
-) -> Iterator[tuple[Operator, str]]:
+) -> Iterator[tuple["Operator", str]]:
     """An operator who has no credential for the API, and the name of the ledger."""
+    from .operator import Operator
+    from .operator.desk import Desk
+
     package = charter.contracts["package"]
     with (
         closing(_open_ledger(package, ledger, RETENTION)) as opened,
@@ -370,13 +379,16 @@ def with_given(tools: ClientT, given: Mapping[str, Any]) -> ClientT:
 def answer_for_framework(
     tools: SyncClient | AsyncClient,
     approval_id: str,
-    verdict: answering.Verdict,
+    verdict: "Verdict",
     *,
     by: str,
     reason: str | None = None,
     call_follows: bool,
 ) -> None:
     """Blocks. If the framework now calls the tool, that call is the only record."""
+    from .operator import answering
+    from .operator.acts import act
+
     answering.decide(
         tools._desk(), approval_id, verdict, act(by, reason), call_follows=call_follows
     )

@@ -9,6 +9,10 @@ class ConfigurationError(ValueError):
     """The host set the package up wrongly. The message says how to fix it."""
 
 
+class OperatorError(LookupError):
+    """The id is unknown, expired, used or already settled the other way."""
+
+
 class FieldFault(TypedDict):
     """One faulty argument, with what a model needs to correct it."""
 

@@ -1,6 +1,5 @@
 """Text from a spec, an API or a model, made fit to show."""
 
-import difflib
 import json
 import re
 from collections.abc import Iterable
@@ -33,6 +32,8 @@ def printable(text: str) -> str:
 
 def nearest(word: str, options: Iterable[str]) -> str | None:
     """The option that `word` most likely misspells."""
+    import difflib  # only a mistake needs it
+
     by_folded = {option.casefold(): option for option in options}
     matches = difflib.get_close_matches(word[:200].casefold(), by_folded, n=1)
     return by_folded[matches[0]] if matches else None

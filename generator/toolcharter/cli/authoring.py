@@ -8,15 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from toolcharter.cli.building import remote_refs_option
 from toolcharter.cli.terminal import progress, show
 from toolcharter.diagnostics import Place, unusable
 
 if TYPE_CHECKING:
     from toolcharter.spec import Spec
-
-_remote_refs = click.option(
-    "--allow-remote-refs", is_flag=True, help="Follow a `$ref` to another URL."
-)
 
 
 @click.command("list")
@@ -31,7 +28,7 @@ _remote_refs = click.option(
     help="Only with this method.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-@_remote_refs
+@remote_refs_option
 def list_operations(
     source: str,
     words: tuple[str, ...],
@@ -73,7 +70,7 @@ def list_operations(
     help="The overlay to write, or - to print it.  [default: <api>.overlay.yaml]",
 )
 @click.option("--package", metavar="NAME", help="[default: from the spec's title]")
-@_remote_refs
+@remote_refs_option
 def init(
     source: str,
     selectors: tuple[str, ...],

@@ -24,7 +24,7 @@ _spec = click.option(
 _out = click.option(
     "--out", metavar="DIR", type=_PATH, help="Instead of the overlay's `out`."
 )
-_remote_refs = click.option(
+remote_refs_option = click.option(
     "--allow-remote-refs", is_flag=True, help="Follow a `$ref` to another URL."
 )
 _strict = click.option("--strict", is_flag=True, help="Fail on warnings.")
@@ -32,7 +32,7 @@ _strict = click.option("--strict", is_flag=True, help="Fail on warnings.")
 
 def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """The options of every command that builds an overlay."""
-    return _spec(_out(_remote_refs(command)))
+    return _spec(_out(remote_refs_option(command)))
 
 
 def build_options(command: Callable[..., Any]) -> Callable[..., Any]:

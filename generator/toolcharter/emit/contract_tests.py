@@ -28,7 +28,7 @@ from toolcharter.runtime.contract import (
 from toolcharter.runtime.http.request.building import build_request
 from toolcharter.runtime.integrations.testing.clients import BASE_URL
 from toolcharter.runtime.integrations.testing.examples import OK, WAITS
-from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
+from toolcharter.runtime.integrations.testing.samples import SampleApi
 from toolcharter.schemas.counterexamples import counterexamples
 from toolcharter.schemas.samples import NoSample
 
@@ -45,7 +45,7 @@ _TABLES = (
 Row = tuple[str, Any]  # the template's name for a table, and one entry of it
 
 
-def contract_tests(contracts: Contracts, api: MadeUpApi) -> dict[str, str]:
+def contract_tests(contracts: Contracts, api: SampleApi) -> dict[str, str]:
     tools, client = contracts["tools"], client_for(contracts)
     cases: dict[str, Any] = {}
     tables: dict[str, list[Any]] = {name: [] for name in _TABLES}
@@ -80,7 +80,7 @@ def contract_tests(contracts: Contracts, api: MadeUpApi) -> dict[str, str]:
     return {"tests/test_contracts.py": text}
 
 
-def _context(tool: ToolContract, api: MadeUpApi) -> JsonObject:
+def _context(tool: ToolContract, api: SampleApi) -> JsonObject:
     for name in context_schemas([tool]):
         if name not in api["context"]:
             raise NoSample(f"no valid value was found for the context's {name}")

@@ -2,10 +2,10 @@
 
 from toolcharter.emit.environment import render
 from toolcharter.emit.json_text import readable_json
-from toolcharter.runtime.integrations.testing.made_up import FILE_NAME, MadeUpApi
+from toolcharter.runtime.integrations.testing.samples import FILE_NAME, SampleApi
 
 
-def fake_files(package: str, api: MadeUpApi) -> dict[str, str]:
+def fake_files(package: str, api: SampleApi) -> dict[str, str]:
     return {
         "integrations/testing.py": render("testing.py.jinja"),
         "integrations/fixtures.py": render("fixtures.py.jinja", package=package),

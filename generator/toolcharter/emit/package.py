@@ -16,11 +16,11 @@ from toolcharter.overlay.settings import Settings
 from toolcharter.runtime.contract import Contracts
 
 if TYPE_CHECKING:
-    from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
+    from toolcharter.runtime.integrations.testing.samples import SampleApi
 
 
 def package_files(
-    contracts: Contracts, settings: Settings, fake_api: "MadeUpApi | None"
+    contracts: Contracts, settings: Settings, fake_api: "SampleApi | None"
 ) -> dict[str, str]:
     package = contracts["package"]
     chosen = runtime_copy.chosen_integrations(settings)
@@ -58,7 +58,7 @@ def _project_files(
     contracts: Contracts,
     chosen: Mapping[str, Integration],
     copied: Iterable[str],
-    fake_api: "MadeUpApi",
+    fake_api: "SampleApi",
 ) -> dict[str, str]:
     # It builds requests, and the HTTP library is slow to import.
     from toolcharter.emit.contract_tests import contract_tests

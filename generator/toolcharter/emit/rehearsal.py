@@ -11,8 +11,8 @@ from toolcharter.runtime.clients import SyncClient
 from toolcharter.runtime.contract import Example, JsonObject, ToolContract
 from toolcharter.runtime.integrations.testing import api_of
 from toolcharter.runtime.integrations.testing.examples import OK, WAITS, code_of, staged
-from toolcharter.runtime.integrations.testing.made_up import (
-    MadeUpApi,
+from toolcharter.runtime.integrations.testing.samples import (
+    SampleApi,
     body_for,
     operation_name,
 )
@@ -27,7 +27,7 @@ _LONGEST_REPLY = 2000  # characters that are worth reading in a test
 
 class Rehearsal:
     def __init__(
-        self, client: type[SyncClient], api: MadeUpApi, tool: ToolContract, case: Any
+        self, client: type[SyncClient], api: SampleApi, tool: ToolContract, case: Any
     ) -> None:
         self._client = client
         self._api = api
@@ -56,8 +56,8 @@ class Rehearsal:
     def trimming(self) -> tuple[Any, Any] | None:
         """A reply with fields that the tool must drop, and the data that is left."""
         output = self._tool["output"]
-        made_up = _body(self._api, operation_name(self._tool), self.case)
-        reply = _filled(self.case["given"].get("response", made_up), made_up)
+        sample = _body(self._api, operation_name(self._tool), self.case)
+        reply = _filled(self.case["given"].get("response", sample), sample)
         reply = with_unlisted(reply, output["keep"], output["max_items"])
         if reply is None or len(compact_json(reply)) > _LONGEST_REPLY:
             return None
@@ -77,7 +77,7 @@ class Rehearsal:
     @contextmanager
     def _staged(self, **settings: Any) -> Iterator[SyncClient]:
         stage = staged(
-            self._client, self._tool["name"], self.case, made_up=self._api, **settings
+            self._client, self._tool["name"], self.case, sample=self._api, **settings
         )
         with runtime_log(), stage as tools:
             yield tools
@@ -87,13 +87,13 @@ class Rehearsal:
 
 
 def passing_rehearsal(
-    client: type[SyncClient], api: MadeUpApi, tool: ToolContract, call: JsonObject
+    client: type[SyncClient], api: SampleApi, tool: ToolContract, call: JsonObject
 ) -> Rehearsal:
     """Of an example that passes the rules, or else of the made-up call, or NoSample."""
     code = ""
     for example in _candidates(api, tool, call):
         case = {k: v for k, v in example.items() if k not in ("name", "expect")}
-        case["given"] = _made_up_given(api, tool, case) | example.get("given", {})
+        case["given"] = _sample_given(api, tool, case) | example.get("given", {})
         rehearsal = Rehearsal(client, api, tool, case)
         try:
             if (code := rehearsal.approved({})) == OK:
@@ -103,15 +103,17 @@ def passing_rehearsal(
     raise NoSample(f"a made-up call gets {code}; add an example that expects {OK}")
 
 
-def _candidates(api: MadeUpApi, tool: ToolContract, call: JsonObject) -> Iterator[Example]:
+def _candidates(
+    api: SampleApi, tool: ToolContract, call: JsonObject
+) -> Iterator[Example]:
     yield from (e for e in tool.get("examples", ()) if e["expect"] in (OK, WAITS))
-    made_up: Example = {"name": "made up", "arguments": call, "expect": OK}
-    yield made_up
+    sample: Example = {"name": "made up", "arguments": call, "expect": OK}
+    yield sample
     if api["context"]:  # a rule may want a value that is optional for this tool
-        yield made_up | {"context": api["context"]}
+        yield sample | {"context": api["context"]}
 
 
-def _made_up_given(api: MadeUpApi, tool: ToolContract, case: Any) -> JsonObject:
+def _sample_given(api: SampleApi, tool: ToolContract, case: Any) -> JsonObject:
     given: JsonObject = {"now": _NOW}
     for name, lookup in tool.get("lookups", {}).items():
         value = _body(api, operation_name(lookup), case)
@@ -123,17 +125,19 @@ def _made_up_given(api: MadeUpApi, tool: ToolContract, case: Any) -> JsonObject:
     return given
 
 
-def _body(api: MadeUpApi, name: str, case: Any) -> Any:
+def _body(api: SampleApi, name: str, case: Any) -> Any:
     operations = api["operations"]
     operation = next(o for o in operations if name in (o["name"], *o["aliases"]))
-    return body_for(operation, api["context"] | case.get("context", {}) | case["arguments"])
+    return body_for(
+        operation, api["context"] | case.get("context", {}) | case["arguments"]
+    )
 
 
-def _filled(given: Any, made_up: Any) -> Any:
+def _filled(given: Any, sample: Any) -> Any:
     """An example gives only what its rules read, which is too little to trim."""
-    if not isinstance(given, dict) or not isinstance(made_up, dict):
+    if not isinstance(given, dict) or not isinstance(sample, dict):
         return given
-    return made_up | {key: _filled(given[key], made_up.get(key)) for key in given}
+    return sample | {key: _filled(given[key], sample.get(key)) for key in given}
 
 
 def _yes(_: object) -> bool:

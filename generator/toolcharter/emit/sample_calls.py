@@ -22,7 +22,7 @@ from toolcharter.runtime.contract import (
 )
 from toolcharter.runtime.contract.members import all_members
 from toolcharter.runtime.http.reply.content import trim
-from toolcharter.runtime.integrations.testing.made_up import own_reads
+from toolcharter.runtime.integrations.testing.samples import own_reads
 from toolcharter.runtime.schemas.validation import satisfies
 from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.counterexamples import near_misses

@@ -48,7 +48,7 @@ def lower_package(
 
     settings = overlay.settings
     language = settings.base_language
-    spoken = phrases.catalogue(language, overlay.phrases, settings.toolcharter)
+    spoken = phrases.catalogue(language, overlay.phrases)
     with phrases.speaking(spoken):
         tools = _lower_tools(overlay, api, operations, report)
     every_read = [read for tool in tools.values() for read in tool.reads.values()]

@@ -4,7 +4,6 @@ import re
 
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.documents import read_document
-from toolcharter.overlay.editions import LATEST
 from toolcharter.overlay.section import shown
 from toolcharter.runtime.phrases import PLACE, catalogue
 from toolcharter.runtime.text import compact_json
@@ -39,7 +38,7 @@ def read_phrases(source: str, report: Report) -> dict[str, str]:
 
 def phrases_file(language: str = "en") -> str:
     """The built-in phrases as YAML, for someone to reword or translate."""
-    phrases = catalogue(language, edition=LATEST)
+    phrases = catalogue(language)
     return "".join(f"{key}: {compact_json(phrases[key])}\n" for key in sorted(phrases))
 
 

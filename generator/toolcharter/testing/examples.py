@@ -15,7 +15,7 @@ from toolcharter.runtime.integrations.testing.examples import (
     Outcome,
     run_example,
 )
-from toolcharter.runtime.integrations.testing.made_up import MadeUpApi
+from toolcharter.runtime.integrations.testing.samples import SampleApi
 from toolcharter.runtime.results import ConfigurationError
 from toolcharter.runtime.text import compact_json, nearest, shorten
 from toolcharter.testing.given import misfits
@@ -24,7 +24,7 @@ _UNCHECKED = "rule_unchecked"
 _PAST_THE_RULES = (OK, WAITS, _UNCHECKED, "limit_exceeded")
 
 
-def failing_examples(package: LoweredPackage, api: MadeUpApi) -> list[Diagnostic]:
+def failing_examples(package: LoweredPackage, api: SampleApi) -> list[Diagnostic]:
     client, report = client_for(package.contracts), Report()
     for name, tool in package.tools.items():
         for index, example in enumerate(tool.contract.get("examples", ())):
@@ -44,12 +44,12 @@ def failing_examples(package: LoweredPackage, api: MadeUpApi) -> list[Diagnostic
 
 
 def _failure(
-    client: type[SyncClient], api: MadeUpApi, lowered: LoweredTool, example: Example
+    client: type[SyncClient], api: SampleApi, lowered: LoweredTool, example: Example
 ) -> tuple[str, str] | None:
     tool, expected = lowered.contract, example["expect"]
     try:
         with runtime_log() as log:
-            outcome = run_example(client, tool["name"], example, made_up=api)
+            outcome = run_example(client, tool["name"], example, sample=api)
     except ConfigurationError as error:
         return f"cannot run: {error}", "Correct its `context`."
     except ScriptError as error:

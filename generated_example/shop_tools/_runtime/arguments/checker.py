@@ -9,12 +9,10 @@ from ..http.request import sendable, styles
 from ..http.request.wire_values import wire_values
 from ..phrases import say
 from ..results import Failure, FieldFault, failure
-from ..schemas.validation import MAX_FAULTS, SchemaChecker, satisfies
+from ..schemas.validation import MAX_FAULTS, SchemaChecker
 from ..snapshot import Fault, Path, Unusable, parse, snapshot
 from ..text import printable, shorten
 from . import members
-
-__all__ = ["ArgumentChecker", "Checked", "satisfies"]
 
 
 class Checked(NamedTuple):
@@ -57,7 +55,7 @@ class ArgumentChecker:
             repaired = self._tidy(arguments) if self._tidies else []
             misfits = self._schema.faults(arguments)
             if misfits and self._repairs:
-                arguments, places = self._repair(arguments)
+                arguments, places = self._repair(arguments, misfits)
                 repaired += places
                 misfits = self._schema.faults(arguments)
         except Unusable as error:
@@ -86,12 +84,20 @@ class ArgumentChecker:
             del arguments[name]
         return blank
 
-    def _repair(self, arguments: JsonObject) -> tuple[JsonObject, list[str]]:
+    def _repair(
+        self, arguments: JsonObject, misfits: list[Fault]
+    ) -> tuple[JsonObject, list[str]]:
         from ..schemas.repair import repair  # most calls need none
 
-        value, places = repair(self._schema, arguments)
+        # The model's schema leaves out a null that stands for unset.
+        faulty = {fault.path for fault in misfits}
+        unset = [
+            n for n in self._nullable if (n,) in faulty and arguments.get(n) == "null"
+        ]
+        given = {name: value for name, value in arguments.items() if name not in unset}
+        value, places = repair(self._schema, given)
         # Copied again, since what was text now counts towards the limits.
-        return snapshot(value)[0], [_name(path) for path in places]
+        return snapshot(value)[0], [*unset, *map(_name, places)]
 
     def _missing(self, arguments: JsonObject, found: list[Fault]) -> list[Fault]:
         """What the schema takes for given, though the API would get none of it."""

@@ -15,8 +15,10 @@ from .charter import Tool
 
 def check_context(tool: Tool, context: Mapping[str, Any]) -> None:
     """Raise unless the host gave a fitting value for all that the tool reads."""
+    judged = tool.contract.get("variables", {}).get("context", ())
     for key in tool.needed_context:
-        if key not in context:
+        # To a rule, nobody would be the owner of every record that has no owner.
+        if key not in context or (context[key] is None and key in judged):
             raise ConfigurationError(
                 f"{tool.name} needs the context value {key!r}. "
                 f"Pass context={{{key!r}: ...}}."

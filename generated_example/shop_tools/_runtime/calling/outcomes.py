@@ -71,7 +71,9 @@ def rule_unchecked(cause: Error | None = None) -> Failure:
 
 
 def lookup_not_found(code: str | None, hint: str | None, use: str | None) -> Failure:
-    hint = _joined(hint or say("lookup.not_found.hint"), use and say("use", use=use))
+    hint = _joined(
+        hint or say("reply.hint.not_found"), use and say("reply.use", tool=use)
+    )
     return failure(code or "not_found", say("lookup.not_found"), hint)
 
 
@@ -217,7 +219,7 @@ def _how_to_check(rules: Idempotency) -> str | None:
 
 
 def _use(rule: Rule) -> str | None:
-    return say("use", use=rule["use"]) if "use" in rule else None
+    return say("reply.use", tool=rule["use"]) if "use" in rule else None
 
 
 def _reason(reason: str | None) -> str | None:

@@ -67,7 +67,6 @@ def _shaped(call: Call) -> Result[Any]:
             computed[name] = call.facts.bindings.value(source)
         except Unevaluable as error:
             log_unevaluable(call, f"output {name}", error)
-            computed[name] = None
             failed.append(name)
     result = read_success(
         call.contract, call.arguments, call.request.url, reply, redactor, computed

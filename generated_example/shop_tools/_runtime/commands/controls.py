@@ -108,7 +108,9 @@ class Controls:
         return 0
 
     def reconcile(self) -> int:
-        findings = self.operator.reconcile(by=self.options.by)
+        findings = self.operator.reconcile(
+            by=self.options.by, reason=self.options.reason
+        )
 
         def show(_: object) -> None:
             rows = [(id_, _FINDINGS[found]) for id_, found in findings.items()]

@@ -126,8 +126,7 @@ def _parser(package: str) -> argparse.ArgumentParser:
         about_one.add_argument("id")
     for act in (approve, deny, pause, resume, resolve, reconcile, undo):
         act.add_argument("--by", help="your name in the trail (default: your login)")
-        if act is not reconcile:
-            act.add_argument("--reason", metavar="TEXT", help="why, for the trail")
+        act.add_argument("--reason", metavar="TEXT", help="why, for the trail")
     for report in (waiting, show, pauses, resolve, reconcile, trace):
         report.add_argument("--json", action="store_true", help="print JSON Lines")
     for report in (waiting, resolve, trace):

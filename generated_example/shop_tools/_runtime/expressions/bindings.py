@@ -9,6 +9,8 @@ from .reading import reading_of
 from .templates import parts_of, shown
 from .values import Doubles, parts_read, to_cel, to_json
 
+REPLY_NAMES = ("response", "status", "headers")  # bound once there is a reply
+
 
 class Bindings:
     """Immutable. Values are JSON, but `now` and `sent_at` are aware datetimes.
@@ -21,8 +23,8 @@ class Bindings:
     def __init__(self, variables: Variables, values: Mapping[str, Any]) -> None:
         # An item comes out of an expression, so its numbers have their types already.
         self._doubles: dict[str, Doubles] = {
-            **variables.get("doubles", {}),
             "item": "as given",
+            **variables.get("doubles", {}),  # a lookup may have that name
         }
         self._values = values
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 from .library import Unevaluable, program
 
 NAMESPACES = frozenset({"base64", "cel", "lists", "math", "optional", "strings"})
+ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
 TYPE_NAMES = frozenset(
     {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type"}
     | {"google", "optional_type", "uint"}  # google.protobuf.Timestamp
@@ -142,6 +143,8 @@ def _call(parts: _Message) -> Node:
             return Select(operand, field, "optional", indexed=function != "_?._")
         case "_[_]", (operand, Constant("string", field)):
             return Select(operand, field, "plain", indexed=True)
+        case "@in", (Constant("string", key), Name("context") as context):
+            return Select(context, key, "has", indexed=True)
         case _, (Name(namespace), *rest) if parts[1] and namespace in NAMESPACES:
             return Call(f"{namespace}.{function}", tuple(rest))
     return Call(function, arguments, is_method=bool(parts[1]))
@@ -156,6 +159,8 @@ def _comprehension(parts: _Message) -> Node:
     variable, accumulator = _text(parts, 1), _text(parts, 3)
     if taken := {variable, accumulator} & (TYPE_NAMES | NAMESPACES):
         raise Unevaluable(f"Syntax error: '{min(taken)}' is one of CEL's own names")
+    if "context" in (variable, accumulator):
+        raise Unevaluable("Syntax error: 'context' is the name of the host's values")
     over, start, step, result = (_node(parts[number][0]) for number in (2, 4, 6, 7))
     if variable == "#unused":
         return Bind(accumulator, start, result)

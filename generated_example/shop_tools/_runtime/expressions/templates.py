@@ -2,24 +2,22 @@
 
 import re
 import unicodedata
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..text import compact_json, printable, shorten
 from .library import MAX_CACHED, Unevaluable
+from .reading import names_in
 
 MAX_VALUE_LENGTH = 200
 
-_IN_TEXT = re.compile(r"\{\{|\}\}|\{")
-_IN_EXPRESSION = re.compile(
-    r"""
+# Compiled on first use, which a package with no expression never reaches.
+_IN_TEXT = r"\{\{|\}\}|\{"
+_IN_EXPRESSION = r"""(?xs)
       \b[bB]?[rR][bB]?(?P<raw>'{3}|"{3}|['"]).*?(?P=raw)
     | (?P<quote>'{3}|"{3}|['"])(?:\\.|[^\\])*?(?P=quote)
     | [{}]
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+"""
 
 
 class Part(NamedTuple):
@@ -30,7 +28,7 @@ class Part(NamedTuple):
 @lru_cache(MAX_CACHED)
 def parts_of(template: str) -> tuple[Part, ...]:
     parts, at = [], 0
-    while brace := _IN_TEXT.search(template, at):
+    while brace := re.compile(_IN_TEXT).search(template, at):
         parts.append(Part(template[at : brace.start()], False))
         if brace[0] == "{":
             at = _end_of_expression(template, brace.end())
@@ -46,6 +44,10 @@ def expressions_in(template: str) -> list[str]:
     return [part.text for part in parts_of(template) if part.is_expression]
 
 
+def names_in_template(template: str) -> frozenset[str]:
+    return frozenset().union(*map(names_in, expressions_in(template)))
+
+
 def shown(value: Any) -> str:
     """A JSON value as a person writes it: short, and on one line."""
     text = value if isinstance(value, str) else _spelt(value)
@@ -55,7 +57,7 @@ def shown(value: Any) -> str:
 
 def _end_of_expression(template: str, start: int) -> int:
     depth = 1
-    for token in _IN_EXPRESSION.finditer(template, start):
+    for token in re.compile(_IN_EXPRESSION).finditer(template, start):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if not depth:
             return token.end()
@@ -64,6 +66,8 @@ def _end_of_expression(template: str, start: int) -> int:
 
 def _spelt(value: Any) -> str:
     if isinstance(value, float):
+        from decimal import Decimal
+
         # Rounding hides what binary fractions leave over: 59.97 - 59.9 is 0.07.
         rounded = round(value, 9) if abs(value) >= 1e-3 else value
         return f"{Decimal(f'{rounded + 0.0:.15g}'):f}"

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from ..contract import Keep
 from .library import Unevaluable
-from .reading import Reading
+from .parts import Reading
 
 # Which numbers are doubles; every other whole number is an int.
 Doubles: TypeAlias = "Keep | Literal['as given'] | None"

@@ -14,6 +14,7 @@ from ..http.request.wire_values import wire_values
 from ..ledger.identity import request_hash
 from ..schemas.validation import satisfies
 from ..snapshot import Unusable, snapshot
+from ..trail.masking import sensitive_values
 from .lookups import value_of
 
 
@@ -38,6 +39,9 @@ async def fix_inputs(call: Call) -> Next:
     if problem:
         log_unevaluable(call, "a computed input", problem)
         return Refusal(outcomes.rule_unchecked())
+    if call.tool.has_sensitive:
+        found = sensitive_values(contract, call.arguments, call.context)
+        call.journal.secrets = [*call.journal.secrets, *found]
     request = call.build(contract)
     return call.but(
         computed=values,

@@ -9,14 +9,12 @@ from ..calling.output import log_unevaluable
 from ..calling.own_reads import MOST_REQUESTS, Reader, evaluated
 from ..contract import JsonObject, Lookup, declared_error
 from ..expressions import Bindings, Unevaluable, expressions_in, names_in
-from ..http.reply import paging
 from ..http.reply.successes import raw_data
 from ..http.request.building import Request
 from ..ledger.identity import digest
 from ..results import Failure
 
 _AT_ONCE = 10
-_NOT_FOUND = (404, 410)
 
 
 class _Failed(NamedTuple):
@@ -93,7 +91,10 @@ class Lookups:
             scopes = [bindings.plus(item=item) for item in items]
         read = self._call.tool.lookups[name]
         calls = (evaluated(read.arguments, scope) for scope in scopes)
-        return [_Wanted(name, each, self._reader.request(read, each)) for each in calls]
+        plan = [_Wanted(name, each, self._reader.request(read, each)) for each in calls]
+        if len({wanted.key for wanted in plan}) > MOST_REQUESTS:
+            raise Unevaluable(f"`each` would make over {MOST_REQUESTS} requests.")
+        return plan
 
     async def _fetch_all(self, wanted: list[_Wanted]) -> dict[tuple[str, str], Any]:
         distinct = list({each.key: each for each in wanted}.values())
@@ -114,7 +115,7 @@ class Lookups:
         while True:
             exchange = await self._reader.send(read, request)
             if isinstance(reply := exchange.answer, dict):
-                if exchange.status in _NOT_FOUND and request is wanted.request:
+                if exchange.status == 404 and request is wanted.request:
                     return self._missing(lookup)
                 error = reply["error"]
                 log_unevaluable(self._call, f"lookup {name}", error["message"])
@@ -124,6 +125,8 @@ class Lookups:
                 if not lookup.get("all_pages"):
                     return body
                 items += _items(lookup, body)
+                from ..http.reply import paging  # few lookups page
+
                 page = read.contract, arguments, request.url, reply, body
                 if not (changes := paging.following(*page)):
                     return items

@@ -7,12 +7,10 @@ from ..calling.call import Call, Facts, Next, Refusal
 from ..calling.facts import with_masks
 from ..calling.output import log_unevaluable
 from ..contract import Rule
-from ..expressions import Unevaluable, expressions_in, names_in
+from ..expressions import REPLY_NAMES, Unevaluable, names_in, names_in_template
 from ..phrases import say
 from ..results import Failure
 from .lookups import Lookups, first_failure
-
-_OF_THE_REPLY = frozenset({"response", "status", "headers"})
 
 
 async def before_sending(call: Call) -> Next:
@@ -26,7 +24,7 @@ async def before_sending(call: Call) -> Next:
             facts = await lookups.make(facts, names_in(rule["require"]))
         verdict = _judge(call, rule, facts)
         if verdict is False and lookups:
-            facts = await lookups.make(facts, _names_in_text(rule["says"]))
+            facts = await lookups.make(facts, names_in_template(rule["says"]))
         if verdict is not True:
             return Refusal(_refusal(call.but(facts=facts), rule, verdict))
     return call.but(facts=await lookups.make(facts)) if lookups else call
@@ -72,8 +70,4 @@ def _refusal(call: Call, rule: Rule, verdict: bool | Failure) -> Failure:
 
 @cache
 def _reads_reply(require: str, says: str) -> bool:
-    return not _OF_THE_REPLY.isdisjoint(names_in(require) | _names_in_text(says))
-
-
-def _names_in_text(template: str) -> set[str]:
-    return {name for source in expressions_in(template) for name in names_in(source)}
+    return not (names_in(require) | names_in_template(says)).isdisjoint(REPLY_NAMES)

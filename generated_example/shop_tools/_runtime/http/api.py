@@ -3,7 +3,8 @@
 import contextlib
 import time
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, TypeAlias
 from urllib.parse import unquote_plus
 
 from ..contract import Contracts, ToolContract, declared_error, media, methods
@@ -12,10 +13,8 @@ from ..effects import Effects
 from ..phrases import say
 from ..results import ConfigurationError, Failure, failure
 from ..text import shorten
-from . import redirects, settings
+from . import settings
 from .auth.credentials import Authorization, Credentials, header_for
-from .auth.endpoints import TokenEndpoints
-from .auth.tokens import Tokens
 from .redaction import Redactor, guard_logs, log_redactor
 from .reply.errors import fields_of, no_reply, read_failure
 from .reply.receiving import Reply
@@ -27,6 +26,9 @@ from .transport.hosts_client import HttpClient
 from .transport.messages import Message
 from .transport.tls import ClientCert
 from .transport.watch import Progress
+
+if TYPE_CHECKING:
+    from .auth.tokens import Tokens
 
 Delivery: TypeAlias = Literal["not_sent", "refused", "succeeded", "unknown"]
 
@@ -67,9 +69,21 @@ class Api:
         self._elsewhere = (
             connections_for(None, None, is_async=is_async) if tls else self._connections
         )
-        endpoints = TokenEndpoints(settings.token_url(token_url, contracts), contracts)
-        self._tokens = Tokens(effects, self._connections, endpoints)
+        self._token_url = settings.token_url(token_url, contracts)
+        self._contracts = contracts
         guard_logs()
+
+    @cached_property
+    def _tokens(self) -> "Tokens":
+        from .auth.endpoints import TokenEndpoints  # only OAuth2 needs these
+        from .auth.tokens import Tokens
+
+        endpoints = TokenEndpoints(self._token_url, self._contracts)
+        # Of two threads that get here at once, both must use the same one.
+        tokens: Tokens = vars(self).setdefault(
+            "_tokens", Tokens(self._effects, self._connections, endpoints)
+        )
+        return tokens
 
     async def authorize(
         self, credentials: Credentials, base_url: str, timeout: float
@@ -163,6 +177,10 @@ class Api:
                 signed = _signed(message, authorization, token)
                 connections = self._connections if message.for_api else self._elsewhere
                 await connections.exchange(signed, reply, deadline, progress)
+                if "location" not in reply.headers:
+                    return replies
+                from . import redirects
+
                 onward = redirects.follow(
                     message, reply, authorization, is_write=is_write
                 )

@@ -9,10 +9,6 @@ from ..trail.record import Act, time_text
 _LONGEST_REASON = 2000
 
 
-class OperatorError(LookupError):
-    """The id is unknown, expired, used or already settled the other way."""
-
-
 def act(by: str | None, reason: str | None = None) -> Act:
     """`by` defaults to the system's user."""
     done: Act = {"by": _person(by), "time": time_text(time.time())}

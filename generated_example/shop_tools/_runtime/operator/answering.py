@@ -9,10 +9,10 @@ from ..calling import outcomes
 from ..ledger import approvals, records
 from ..ledger.approvals import Approval
 from ..ledger.database import Transaction
+from ..results import OperatorError
 from ..text import printable
 from ..trail.abridging import abridged, abridged_request
 from ..trail.record import Act, ApprovalRequest, TrailRecord, new_id, time_text
-from .acts import OperatorError
 from .desk import Desk
 
 Verdict: TypeAlias = Literal["approved", "denied"]

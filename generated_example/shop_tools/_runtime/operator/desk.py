@@ -9,12 +9,11 @@ from ..calling.session import Session
 from ..effects import run_sync
 from ..ledger.database import LedgerError, Mode, Transaction
 from ..ledger.store import Ledger
-from ..results import ConfigurationError
+from ..results import ConfigurationError, OperatorError
 from ..stages import tell_hook
 from ..text import printable
 from ..trail.events import Events
 from ..trail.record import TrailRecord
-from .acts import OperatorError
 
 T = TypeVar("T")
 

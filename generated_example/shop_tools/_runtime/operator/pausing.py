@@ -2,9 +2,9 @@
 
 from ..ledger import pauses, records
 from ..ledger.database import Transaction
+from ..results import OperatorError
 from ..text import nearest, printable
 from ..trail.record import Act, TrailRecord, new_id
-from .acts import OperatorError
 from .desk import Desk
 
 

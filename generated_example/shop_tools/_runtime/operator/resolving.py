@@ -11,11 +11,11 @@ from ..ledger import operations, records
 from ..ledger.database import Transaction
 from ..ledger.identity import keys_of
 from ..ledger.operations import Operation
+from ..results import OperatorError
 from ..text import printable
 from ..trail.record import Act, Resolution, TrailRecord, time_text
 from ..writes import concluding, confirming, unknown
 from ..writes.confirming import Values
-from .acts import OperatorError
 from .desk import Desk
 
 Finding: TypeAlias = Literal["happened", "not_happened", "unknown"]
@@ -60,7 +60,7 @@ def reconcile(desk: Desk, act: Act) -> dict[str, Finding]:
     session = desk.client_session("reconcile")
     found = desk.transact(lambda tx: operations.unresolved(tx, desk.package), "read")
     return {
-        operation.id: _FINDINGS[desk.block_on(_confirm(session, operation, act["by"]))]
+        operation.id: _FINDINGS[desk.block_on(_confirm(session, operation, act))]
         for operation in found
     }
 
@@ -79,7 +79,7 @@ def _open_operation(desk: Desk, operation_id: str, tx: Transaction) -> Operation
     return operation
 
 
-async def _confirm(operators: Session, operation: Operation, by: str) -> bool | None:
+async def _confirm(operators: Session, operation: Operation, act: Act) -> bool | None:
     first = operation.first_record()
     name, principal = first.get("tool", ""), first.get("principal")
     tool = operators.shared.charter.tools.get(name)
@@ -108,7 +108,7 @@ async def _confirm(operators: Session, operation: Operation, by: str) -> bool | 
             stored or _fits(call, operation, values)
         ):
             return None
-        return await confirming.settle(call, operation, values, by)
+        return await confirming.settle(call, operation, values, act)
 
 
 def _fits(call: Call, operation: Operation, values: Values) -> bool:

@@ -6,11 +6,10 @@ from typing import Any
 from ..ledger import operations, records, reversals
 from ..ledger.database import Transaction
 from ..ledger.reversals import Reversal
-from ..results import Result
+from ..results import OperatorError, Result
 from ..stages import call_tool
 from ..text import printable
 from ..trail.record import Act, Undo
-from .acts import OperatorError
 from .desk import Desk
 
 

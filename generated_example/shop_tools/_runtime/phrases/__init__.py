@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeAlias
 
-from . import edition_2, en
+from . import en
 
 Catalogue: TypeAlias = Mapping[str, str]
 
@@ -21,11 +21,9 @@ PLACE = re.compile(r"\{([a-z_]+)\}")
 current: ContextVar[Catalogue] = ContextVar("phrases", default=en.PHRASES)
 
 
-def catalogue(
-    language: str = "en", own: Catalogue | None = None, edition: int = 1
-) -> Catalogue:
+def catalogue(language: str = "en", own: Catalogue | None = None) -> Catalogue:
     """English stands in for whatever the language and the overlay leave out."""
-    phrases = en.PHRASES | (edition_2.PHRASES if edition > 1 else {})
+    phrases = dict(en.PHRASES)
     if language != "en" and language in LANGUAGES:
         phrases |= importlib.import_module(f".{language}", __name__).PHRASES
     return phrases | dict(own or {})

@@ -114,7 +114,6 @@ PHRASES = {
     "input.raw_body": "The body as {media_type}.",
     # Guards, approvals and repeats
     "tell_the_user": "Tell the user.",
-    "use": "Use {use}.",
     "check": "Use {check} to see what happened.",
     "reason": "The reason given: {reason}",
     "tool.unknown": "There is no tool named {name}.",
@@ -169,14 +168,13 @@ PHRASES = {
     "lookup.not_found": (
         "Nothing was sent: a record that this call refers to was not found."
     ),
-    "lookup.not_found.hint": "Check the identifiers in the arguments.",
     "value.unknown": "(unknown)",
     "host.refused": "Nothing was sent: the host refused this call.",
     "host.refused.hint": "Do not work around it. Tell the user.",
     "success.unjudged": "The API's reply does not say whether the call succeeded.",
     "output.uncomputed": (
-        "The call succeeded, but these fields could not be worked out and are null: "
-        "{fields}."
+        "The call succeeded, but these fields could not be worked out and are left "
+        "out: {fields}."
     ),
     "limit.calls": "Nothing was sent: this tool allows {count} calls per {per}.",
     "limit.calls.one": "Nothing was sent: this tool allows {count} call per {per}.",
@@ -252,6 +250,10 @@ PHRASES = {
     "credential.not_text": "The credential for {name} must be a string, not {type}.",
     "credential.not_pair": (
         "The credential for {name} must be a string or a pair of strings, not {type}."
+    ),
+    "credential.no_refresh": (
+        "The credential for {name} takes no refresh token. Add `grant: refresh_token` "
+        "to the overlay's `auth:` and regenerate."
     ),
     "credential.not_triple": (
         "The credential for {name} must be client_id:client_secret:refresh_token, "

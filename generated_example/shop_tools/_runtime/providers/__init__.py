@@ -3,15 +3,17 @@
 import json
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from ..contract import JsonObject, Schema, ToolContract
 from ..results import ConfigurationError, Result
 from ..snapshot import Unusable, parse, snapshot
 from ..text import compact_json
-from . import mcp, schemas
-from . import strict as providers_strict
+from . import schemas
 from .prefixes import Prefix
+
+if TYPE_CHECKING:
+    from .strict import Dialect
 
 __all__ = [
     "Prefix",
@@ -31,11 +33,6 @@ Provider: TypeAlias = Literal[
 ]
 
 _MAX_TOOLS = {"openai": 128, "openai-responses": 128, "gemini": 512}
-_STRICT_DIALECTS = {
-    "anthropic": providers_strict.ANTHROPIC,
-    "openai": providers_strict.OPENAI,
-    "openai-responses": providers_strict.OPENAI,
-}
 
 
 class ToolCall(NamedTuple):
@@ -59,7 +56,9 @@ def definitions(
             "Choose some with view(only=[...])."
         )
     if strict:
-        inputs = providers_strict.input_schemas(tools, _strict_dialect(provider))
+        from .strict import input_schemas  # here and below: a host uses one provider
+
+        inputs = input_schemas(tools, _strict_dialect(provider))
     else:
         inputs = [tool["input_schema"] for tool in tools]
     names = Prefix(prefix, tools)
@@ -128,6 +127,8 @@ def result_message(
     provider: Provider, call: ToolCall, result: Result[Any]
 ) -> JsonObject:
     if provider == "mcp":
+        from . import mcp
+
         return mcp.call_result(json.loads(result_text(result)))
     text = result_text(result)
     if provider == "openai":
@@ -152,12 +153,14 @@ def _check_provider(provider: str) -> None:
         raise ConfigurationError(f"Unknown provider {provider!r}. Use one of: {known}.")
 
 
-def _strict_dialect(provider: Provider) -> providers_strict.Dialect:
-    if provider not in _STRICT_DIALECTS:
+def _strict_dialect(provider: Provider) -> "Dialect":
+    from .strict import DIALECTS
+
+    if provider not in DIALECTS:
         raise ConfigurationError(
             f"Definitions for {provider} have no strict form. Leave out strict=True."
         )
-    return _STRICT_DIALECTS[provider]
+    return DIALECTS[provider]
 
 
 def _definition(
@@ -174,6 +177,8 @@ def _definition(
     if provider == "gemini":
         return named | {"parameters_json_schema": schemas.for_gemini(schema)}
     if provider == "mcp":
+        from . import mcp
+
         return named | {
             "inputSchema": schema,
             "outputSchema": deepcopy(mcp.ANY_RESULT),

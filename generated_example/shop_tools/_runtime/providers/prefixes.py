@@ -10,19 +10,18 @@ from ..contract import Schema, ToolContract
 from ..results import ConfigurationError, Result
 from .schemas import subschemas
 
-_PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+# No pattern is compiled here, since most hosts use no prefix.
+_PORTABLE_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"
 # The places of the catalogue that hold the name of a tool, or a list of them.
 _TOOL_PLACES = ("tool", "tools", "use", "check", "by", "guess")
 # How an author marks a plain word as a tool: "call search first", "the search tool".
-_VERB_BEFORE = re.compile(
-    r"\b(call|use|run|try|see|chame|utilize|execute|tente|veja) $", re.IGNORECASE
-)
-_CLAUSE_AFTER = re.compile(
+_VERB_BEFORE = r"(?i)\b(call|use|run|try|see|chame|utilize|execute|tente|veja) $"
+_CLAUSE_AFTER = (
     r"\s*([.,;:)\n]|$)| (to|for|first|instead|again|with|before|after|if|when|and|or"
     r"|para|primeiro|antes|depois|em|com|se|quando|e|ou)\b"
 )
-_MARK_BEFORE = re.compile(r"(`|\bferramenta )$")
-_MARK_AFTER = re.compile(r"\(| tool\b")
+_MARK_BEFORE = r"(`|\bferramenta )$"
+_MARK_AFTER = r"\(| tool\b"
 # Their messages quote the model's own words.
 _QUOTING_CODES = ("unknown_tool", "invalid_arguments")
 
@@ -36,7 +35,7 @@ class Prefix:
 
     def shown_name(self, own_name: str) -> str:
         name = self._prefix + own_name
-        if self._prefix and not _PORTABLE_NAME.fullmatch(name):
+        if self._prefix and not re.fullmatch(_PORTABLE_NAME, name):
             raise ConfigurationError(
                 f"With this prefix, providers refuse the name {name!r}. A name has at "
                 "most 64 letters, digits, `_` and `-`, and starts with a letter."
@@ -126,11 +125,11 @@ def _members_of(tool: ToolContract) -> set[str]:
 
 
 def _is_marked(before: str, after: str) -> bool:
-    return bool(_MARK_BEFORE.search(before) or _MARK_AFTER.match(after))
+    return bool(re.search(_MARK_BEFORE, before) or re.match(_MARK_AFTER, after))
 
 
 def _is_pointed_to(before: str, after: str) -> bool:
-    if _VERB_BEFORE.search(before) and _CLAUSE_AFTER.match(after):
+    if re.search(_VERB_BEFORE, before) and re.match(_CLAUSE_AFTER, after):
         return True
     list_start = re.sub(r"([\w-]+, )+$", "", before)
     return any(

@@ -253,17 +253,18 @@ def _anthropic_excesses(schemas: dict[str, Schema]) -> Iterator[str]:
             yield f"{shares}: {total} {what} together, and the limit is {limit}"
 
 
-OPENAI = Dialect(
+_OPENAI = Dialect(
     "OpenAI",
     null_means_absent=True,
     allows_recursion=True,
     expresses=_openai_expresses,
     excesses=_openai_excesses,
 )
-ANTHROPIC = Dialect(
+_ANTHROPIC = Dialect(
     "Anthropic",
     null_means_absent=False,
     allows_recursion=False,
     expresses=_anthropic_expresses,
     excesses=_anthropic_excesses,
 )
+DIALECTS = {"anthropic": _ANTHROPIC, "openai": _OPENAI, "openai-responses": _OPENAI}

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import html
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -79,6 +78,8 @@ def unseal(text: str, values: object, salt: str) -> Any:
 def _echoes(secrets: Sequence[str], literal: Callable[[str], str]) -> re.Pattern[str]:
     """Finds each secret however much of it is escaped for a URL or for HTML."""
 
+    import html  # here and below: most tools have no secret
+
     def character(plain: str) -> str:
         if plain.isascii() and plain.isalnum():
             return plain
@@ -101,6 +102,8 @@ def _spellings(secret: str) -> set[str]:
     """The usual ones. Any other echo is replayed as a mask."""
     if len(secret) > _LONGEST_ESCAPED:
         return {secret}
+    import html
+
     escaped = {quote(secret, safe=""), quote(secret), quote_plus(secret)}
     escaped |= {re.sub("%..", lambda m: m[0].lower(), each) for each in escaped}
     return {secret, html.escape(secret), *escaped}

@@ -168,6 +168,12 @@ def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
     if isinstance(verdict, Earlier) and verdict.reason == "unknown":
         is_orphan = history.note_held_up(tx, call, verdict.operation)
         return _Orphan(verdict) if is_orphan else verdict
+    # A resend that is paused shares whatever is later found of its first request.
+    paused_id = (
+        verdict["error"].get("operation_id") if isinstance(verdict, dict) else None
+    )
+    if paused_id and (first := operations.get(tx, paused_id)):
+        operations.add_aliases(tx, call.keys, first)
     if isinstance(verdict, Approval) and _is_new(call, verdict):
         # Saved now, so that an answer always finds the record to go on.
         result = outcomes.approval_required(verdict.id)

@@ -16,7 +16,7 @@ from ..ledger import operations
 from ..ledger.database import Transaction
 from ..ledger.operations import Details, Operation
 from ..ledger.store import Job
-from ..trail.record import Resolution, time_text
+from ..trail.record import Act, time_text
 from . import concluding, history
 
 CONFIRM = "confirm"  # who resolved it, on the trail
@@ -38,7 +38,7 @@ async def at_once(call: Call) -> Next:
     values = Values(call.arguments, call.context)
     if not await _has_happened(call, call.claim.operation, values):
         return call
-    call.journal.record["resolved"] = _finding(True, CONFIRM)
+    call.journal.record["resolved"] = {"happened": True, **_by_confirm()}
     return call.but(result=outcomes.confirmed())
 
 
@@ -51,11 +51,11 @@ async def on_repeat(call: Call, operation: Operation) -> bool:
         values = stored_values(operation)
     return (
         values is not None
-        and await settle(call, operation, values, CONFIRM) is not None
+        and await settle(call, operation, values, _by_confirm()) is not None
     )
 
 
-async def settle(call: Call, seen: Operation, values: Values, by: str) -> bool | None:
+async def settle(call: Call, seen: Operation, values: Values, act: Act) -> bool | None:
     """Whether it happened. None: it stays unknown."""
     confirm = call.tool.contract["idempotency"]["confirm"]
     started = time.monotonic()
@@ -76,7 +76,7 @@ async def settle(call: Call, seen: Operation, values: Values, by: str) -> bool |
         read_at = tx.now - (time.monotonic() - started)
         if not happened and read_at < last_sent + confirm["absent_after"]:
             return None
-        concluding.as_found(tx, row, _finding(happened, by), retention)
+        concluding.as_found(tx, row, {"happened": happened, **act}, retention)
         return happened
 
     return await call.in_ledger(Job(work, "durable", [seen.subject]))
@@ -143,5 +143,5 @@ def _on_not_found(bindings: Bindings, source: str) -> bool:
     return "status" in names_in(source) and bindings.holds(source)
 
 
-def _finding(happened: bool, by: str) -> Resolution:
-    return {"happened": happened, "by": by, "time": time_text(time.time())}
+def _by_confirm() -> Act:
+    return {"by": CONFIRM, "time": time_text(time.time())}

@@ -165,9 +165,7 @@ class Charter:
         self.contracts = contracts
         self.tools = {tool["name"]: Tool(tool, self) for tool in contracts["tools"]}
         self.phrases = phrases.catalogue(
-            contracts.get("language", "en"),
-            contracts.get("phrases"),
-            contracts.get("edition", 1),
+            contracts.get("language", "en"), contracts.get("phrases")
         )
 
     @classmethod

@@ -44,8 +44,8 @@ def bound_to(binding: str) -> Query:
 
 def without_notes(subject: str, package: str) -> Query:
     return (
-        _SELECT + f"expires > {NOW} AND subject = ? AND package = ?"
-        " AND state <> 'used' AND opened IS NULL",
+        _SELECT + f"+expires > {NOW} AND subject = ? AND package = ?"
+        " AND state IN ('pending', 'approved', 'denied') AND opened IS NULL",
         (subject, package),
     )
 
@@ -145,5 +145,5 @@ def decide(
 
 
 def in_state(tx: Transaction, package: str, state: State) -> list[Approval]:
-    sql = _SELECT + "package = ? AND state = ? AND expires > ? ORDER BY a.id"
+    sql = _SELECT + "package = ? AND state = ? AND +expires > ? ORDER BY a.id"
     return matching(tx, (sql, (package, state, tx.now)))

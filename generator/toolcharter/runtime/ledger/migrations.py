@@ -154,6 +154,8 @@ _RULES_AND_CONTROLS = Step(
         )""",
     ),
     indexes={
+        "aliases_operation": "aliases (operation_id)",
+        "approvals_state": "approvals (package, state, subject)",
         "approval_notes_call": "approval_notes (call_binding)",
         "spends_quota": "spends (quota, used, amount)",
         "spends_expires": "spends (expires)",

@@ -6,26 +6,27 @@ _EXPIRING = (
     *("operations", "uses", "approvals", "trail"),
     *("spends", "locks", "prepared", "marks", "reversals"),
 )
-# Packages of the first release prune a parent and know nothing of its notes.
+# The table whose rows go with their parent's, and its column that names the parent.
 _DEPENDENT = {
-    "aliases": "operations AS parent WHERE parent.id = operation_id",
-    "approval_notes": "approvals AS parent"
-    " WHERE parent.id = toolcharter_approval_notes.id",
+    "operations": ("aliases", "operation_id"),
+    "approvals": ("approval_notes", "id"),
 }
 
 
 def prune(tx: Transaction, at_most: int) -> None:
     for table in _EXPIRING:
+        expired = (
+            f"(SELECT id FROM toolcharter_{table} WHERE expires <= {NOW}"
+            " ORDER BY expires LIMIT ?)"
+        )
+        if table in _DEPENDENT:
+            child, parent = _DEPENDENT[table]
+            sql = f"DELETE FROM toolcharter_{child} WHERE {parent} IN {expired}"
+            tx.change(sql, (at_most,))
         # The outer test spares a row that another transaction has just renewed. Its
         # "+" stops the planner from scanning every expired row.
         tx.change(
-            f"DELETE FROM toolcharter_{table} WHERE +expires <= {NOW} AND id IN ("
-            f"SELECT id FROM toolcharter_{table} WHERE expires <= {NOW}"
-            " ORDER BY expires LIMIT ?)",
-            (at_most,),
-        )
-    for table, parent in _DEPENDENT.items():
-        tx.change(
             f"DELETE FROM toolcharter_{table}"
-            f" WHERE NOT EXISTS (SELECT 1 FROM toolcharter_{parent})"
+            f" WHERE +expires <= {NOW} AND id IN {expired}",
+            (at_most,),
         )

@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from ...contract import Credential
 from ...effects import Effects
@@ -15,7 +15,9 @@ from ...phrases import say
 from ...results import ConfigurationError
 from ..redaction import Redactor
 from ..request import styles
-from .grants import Grant
+
+if TYPE_CHECKING:
+    from .grants import Grant
 
 T = TypeVar("T")
 
@@ -149,7 +151,7 @@ class Authorization:
         self._certificate = certificate
         self.fingerprint = self._fingerprint()
 
-    def continue_with(self, grant: Grant) -> None:
+    def continue_with(self, grant: "Grant") -> None:
         """A caller stays the same caller, however often its refresh token changes."""
         self.fingerprint = self._fingerprint(grant.first_refresh_token)
         self.grant = grant
@@ -237,6 +239,8 @@ def _secret(credential: Credential, given: object) -> Secret:
                 return given
         case _ if refreshes:
             raise ConfigurationError(say("credential.not_triple", name=name))
+        case (str(), str(), str()) if kind == "oauth2":
+            raise ConfigurationError(say("credential.no_refresh", name=name))
         case _:
             key = "credential.not_pair" if takes_pair else "credential.not_text"
             raise ConfigurationError(say(key, name=name, type=type(given).__name__))

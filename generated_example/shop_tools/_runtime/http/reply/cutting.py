@@ -7,12 +7,17 @@ from typing import Any, TypeAlias
 from .content import size_of
 
 ListPath: TypeAlias = tuple[str, ...]
+Lengths: TypeAlias = dict[ListPath, int]
 
 _CONTAINERS = (dict, list)
 _GAP = " […] "
 
 
-def outer_lists(
+def list_lengths(value: Any) -> Lengths:
+    return {path: len(items) for path, items in _outer_lists(value)}
+
+
+def _outer_lists(
     value: Any, path: ListPath = ()
 ) -> Iterator[tuple[ListPath, list[Any]]]:
     """The lists that are not inside an item of another."""
@@ -21,7 +26,7 @@ def outer_lists(
     elif isinstance(value, dict):
         for name, member in value.items():
             if isinstance(member, _CONTAINERS):
-                yield from outer_lists(member, (*path, name))
+                yield from _outer_lists(member, (*path, name))
 
 
 def cut(data: Any, size: int, max_items: int, max_bytes: int) -> tuple[Any, bool]:
@@ -29,7 +34,7 @@ def cut(data: Any, size: int, max_items: int, max_bytes: int) -> tuple[Any, bool
 
     Lists in `data` are shortened in place.
     """
-    lists = [items for _, items in outer_lists(data)]
+    lists = [items for _, items in _outer_lists(data)]
     if any(len(items) > max_items for items in lists):
         for items in lists:
             del items[max_items:]

@@ -1,28 +1,20 @@
 """A refusal, a failure or a silence of the API, as data for the model."""
 
-import html
 import math
 import re
 import time
 from collections.abc import Collection, Mapping
 from email.utils import mktime_tz, parsedate_tz
-from itertools import islice
 
 from ...contract import DeclaredError, ToolContract, declared_error
 from ...phrases import say
 from ...results import Failure, failure
-from ...text import printable, shorten
 from ..redaction import Redactor
-from . import content
 from .receiving import Reply
 
-MAX_SENTENCE = 300
-MAX_MESSAGE = 4000  # room for a fault in each field of a long form
-_MOST_SENTENCES = 100
 _USUAL_WAIT = 60.0  # what GitHub asks for when it names no time
-_SECONDARY_LIMIT = re.compile("secondary rate limit|abuse detection", re.IGNORECASE)
-_ANY_LIMIT = re.compile("rate ?limit ?exceeded", re.IGNORECASE)
-_JOINERS = re.compile("([\u200c\u200d])")
+_SECONDARY_LIMIT = "(?i)secondary rate limit|abuse detection"
+_ANY_LIMIT = "(?i)rate ?limit ?exceeded"
 _CODES = {
     401: "unauthorized",
     403: "unauthorized",
@@ -31,14 +23,11 @@ _CODES = {
     410: "not_found",
     429: "rate_limited",
 }
-_UNSEEN = re.compile(
-    r"<(script|style)\b.*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<[a-z/!?][^<>]*(>|\Z)",
-    re.IGNORECASE | re.DOTALL,
-)
-_MARKUP = re.compile(r"</[a-z][^<>]*>|<(br|p|html|!doctype)\b", re.IGNORECASE)
 
 
 def no_reply(reply: Reply, redactor: Redactor) -> Failure:
+    from .messages import one_line  # here and below: most calls succeed
+
     if reply.timed_out:
         code, message = "timeout", say("reply.timed_out")
     else:
@@ -46,7 +35,7 @@ def no_reply(reply: Reply, redactor: Redactor) -> Failure:
         phrase = "reply.broke_off" if reply.may_have_left else "reply.no_connection"
         if reply.trouble_is_ours and not reply.may_have_left:
             phrase = "reply.misconfigured"  # any other cause is in English
-        message = say(phrase, cause=_tidy(reply.trouble or "", redactor))
+        message = say(phrase, cause=one_line(reply.trouble or "", redactor))
     return failure(code, message, say(f"reply.hint.{code}"), retryable=True)
 
 
@@ -58,7 +47,9 @@ def read_failure(
     fields: Collection[str] = (),
 ) -> Failure:
     """`fields` are the request's names, under which the API may list its faults."""
-    message = _api_message(reply, redactor, fields if status in (400, 422) else None)
+    from .messages import api_message
+
+    message = api_message(reply, redactor, fields if status in (400, 422) else None)
     message = message or say("reply.status", status=status)
     wait = retry_after(reply.headers)
     if wait is None and _asks_to_slow_down(status, message):
@@ -89,7 +80,9 @@ def fields_of(tool: ToolContract) -> list[str]:
 
 def read_refusal(reply: Reply, redactor: Redactor) -> Failure:
     """A 2xx whose body says that the API did not do it."""
-    message = _api_message(reply, redactor, None) or say("reply.refused")
+    from .messages import api_message
+
+    message = api_message(reply, redactor, None) or say("reply.refused")
     result = failure("rejected", message, say("reply.hint.rejected"))
     if reply.status is not None:
         result["error"]["status"] = reply.status
@@ -97,9 +90,9 @@ def read_refusal(reply: Reply, redactor: Redactor) -> Failure:
 
 
 def _asks_to_slow_down(status: int, message: str) -> bool:
-    if status == 403 and _ANY_LIMIT.search(message):
+    if status == 403 and re.search(_ANY_LIMIT, message):
         return True
-    return status in (403, 429) and _SECONDARY_LIMIT.search(message) is not None
+    return status in (403, 429) and re.search(_SECONDARY_LIMIT, message) is not None
 
 
 def _declared_hint(declared: DeclaredError) -> str:
@@ -141,30 +134,3 @@ def _date(text: str | None) -> float | None:
         return None if parts is None else mktime_tz((*parts[:9], parts[9] or 0))
     except (ValueError, OverflowError, IndexError):
         return None
-
-
-def _api_message(
-    reply: Reply, redactor: Redactor, fields: Collection[str] | None
-) -> str:
-    from .explanations import explanations  # most calls succeed
-
-    body = content.decode(reply.content, reply.media_type, expect_text=False)
-    if isinstance(body, bytes):
-        return ""
-    found = explanations(body, fields)
-    tidied = (_tidy(text, redactor) for text in islice(found, _MOST_SENTENCES))
-    sentences = list(dict.fromkeys(filter(None, tidied)))
-    if len(sentences) > 1 and sentences[0][-1] in ".!?":
-        sentences[:2] = [" ".join(sentences[:2])]
-    return shorten("; ".join(sentences), MAX_MESSAGE)
-
-
-def _tidy(text: str, redactor: Redactor) -> str:
-    """One short line. Markup can hide a secret, and so can its removal."""
-    text = redactor.redact(text)
-    if _MARKUP.search(text):
-        text = html.unescape(re.sub(r"&#\d{9,}", "", _UNSEEN.sub(" ", text)))
-    text = redactor.redact(" ".join(text.split()))
-    pieces = _JOINERS.split(text[: MAX_SENTENCE + 1])  # Persian and emoji need them
-    pieces[::2] = map(printable, pieces[::2])
-    return shorten("".join(pieces), MAX_SENTENCE)

@@ -23,17 +23,8 @@ _BY_FIELD = (
     *("fielderrors", "validationerrors", "fields", "modelstate", "issues"),
 )
 _DETAILS = (
-    *(
-        "error",
-        "err",
-        "detail",
-        "details",
-        "message",
-        "messages",
-        "errormessages",
-        "fault",
-    ),
-    *("formerrors", "errorcauses", "causes", "innererror", "responsemetadata"),
+    *("error", "err", "detail", "details", "message", "messages", "errormessages"),
+    *("fault", "formerrors", "errorcauses", "causes", "innererror", "responsemetadata"),
     *_BY_FIELD,
 )
 _PLACES = (
@@ -44,10 +35,13 @@ _ABOUT_THE_ERROR = frozenset(
     {*_SENTENCES, *_DETAILS, "status", "statuscode", "type", "instance", "timestamp"}
     | {"traceid", "requestid", "path", "url", "documentationurl", "ok", "success"}
 )
+_OF_ONE_FAULT = _ABOUT_THE_ERROR.union(_PLACES)
 _TELLING = re.compile(
     "err(or|no|code).*|.*error"
     "|(fail|status|result|response|ret).*(message|msg|reason|desc|text)"
 )
+# Where a 2xx that reports a failure may say why, if it has none of the usual members.
+_VERDICTS = ("info", "cause", "why", "note", "status", "state", "result", "data")
 
 
 def explanations(body: Any, fields: Collection[str] | None) -> Iterator[str]:
@@ -55,6 +49,15 @@ def explanations(body: Any, fields: Collection[str] | None) -> Iterator[str]:
     if isinstance(body, dict) and body.get("status") == "fail" and "data" in body:
         body = {"errors": body["data"]} | body  # JSend
     return _Reader(fields).sentences(body, "", 0)
+
+
+def verdicts(body: Any) -> Iterator[str]:
+    """The last resort for a body that is known to be a refusal, and so no record."""
+    if isinstance(body, dict):
+        for holder in (body, *(m for m in body.values() if isinstance(m, dict))):
+            members = _by_folded_name(holder)
+            texts = map(members.get, (*_SENTENCES, *_VERDICTS))
+            yield from [t for t in texts if isinstance(t, str) and t.strip()][:1]
 
 
 class _Reader:
@@ -93,11 +96,13 @@ class _Reader:
             fields = _faulty_fields(others, self._fields or ())
         else:
             fields = {}
+        if self._fields is not None and not (fields or place or named):
+            fields = _certain_faults(others, self._fields)
 
         for name, member in details.items():
             # Beside other fields, `message` is the name of one more.
             is_field = fields and _is_texts(member) and _folded(name) not in _BY_FIELD
-            if isinstance(member, dict) and _is_by_field(name, member):
+            if isinstance(member, dict) and self._is_by_field(name, member):
                 yield from self._by_field(member, place, depth + 1)
             else:
                 inner = _joined(place, name) if is_field else place
@@ -106,6 +111,18 @@ class _Reader:
         if not (sentence or details or fields):
             yield from _under_other_names(value)
             yield from () if _is_record(value) else _in_envelope(value)
+
+    def _is_by_field(self, name: str, members: dict[str, Any]) -> bool:
+        """Whether this is {"title": "is blank", …} and not one error with a title."""
+        own = set(self._fields or ()).intersection(members)
+        names_own = any(_folded(each) not in _OF_ONE_FAULT for each in own)
+        if _folded(name) not in (*_BY_FIELD, *(("detail", "details") * names_own)):
+            return False
+        folded = _by_folded_name(members)
+        has_message = any(
+            isinstance(folded.get(key), str) for key in ("detail", *_MESSAGES)
+        )
+        return not has_message or not folded.keys() <= _OF_ONE_FAULT
 
     def _by_field(
         self, faults: dict[str, Any], place: str, depth: int
@@ -131,17 +148,6 @@ def _place(value: dict[str, Any], sentence: str) -> str:
     return ""
 
 
-def _is_by_field(name: str, members: dict[str, Any]) -> bool:
-    """Whether this is {"title": "is blank", …} and not one error with a title."""
-    if _folded(name) not in _BY_FIELD:
-        return False
-    folded = _by_folded_name(members)
-    has_message = any(
-        isinstance(folded.get(key), str) for key in ("detail", *_MESSAGES)
-    )
-    return not has_message or not folded.keys() <= {*_ABOUT_THE_ERROR, *_PLACES}
-
-
 def _faulty_fields(members: dict[str, Any], sent: Collection[str]) -> dict[str, Any]:
     """Those that look like {"email": ["is taken"]}, unless this is a record."""
     sent = [name for name in sent if _folded(name) not in _ABOUT_THE_ERROR]
@@ -152,6 +158,24 @@ def _faulty_fields(members: dict[str, Any], sent: Collection[str]) -> dict[str, 
         for name, member in members.items()
         if _is_faults(member, 0) or (name in sent and isinstance(member, str))
     }
+
+
+def _certain_faults(members: dict[str, Any], sent: Collection[str]) -> dict[str, Any]:
+    """Those that no record would hold, whatever stands beside them."""
+    return {
+        name: member
+        for name, member in members.items()
+        if isinstance(member, list)
+        and member
+        and (all(map(_is_placed_fault, member)) or (name in sent and _is_texts(member)))
+    }
+
+
+def _is_placed_fault(item: Any) -> bool:
+    folded = _by_folded_name(item) if isinstance(item, dict) else {}
+    names_field = not folded.keys().isdisjoint(_PLACES)
+    has_message = not folded.keys().isdisjoint(_MESSAGES)
+    return names_field and has_message and folded.keys() <= _OF_ONE_FAULT
 
 
 def _is_record(members: dict[str, Any]) -> bool:

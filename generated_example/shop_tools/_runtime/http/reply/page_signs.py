@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
-_RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
-_URL = re.compile(r"https?://|[^?\s]*\?[^=\s]+=")
+from .cutting import Lengths
+
+# Not compiled here: every process imports this, and few replies need them.
+_LINK = r'<([^<>]*)>((?:[^<"]|"[^"]*")*)'
+_RELATION = r'(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))'
+_URL = r"https?://|[^?\s]*\?[^=\s]+="
 
 
 def _spellings(*names: str) -> frozenset[str]:
@@ -47,13 +50,14 @@ class Signs(NamedTuple):
     has_null_link: bool = False  # as in "next": null
 
 
-def has_signs(headers: Mapping[str, str], body: Any) -> bool:
+def has_signs(headers: Mapping[str, str], body: Any, lengths: Lengths) -> bool:
     """A quick look, since most replies have none."""
+    body = _unwrapped(body, lengths)
     in_body = isinstance(body, dict) and not _IN_BODY.isdisjoint(body)
     return in_body or not _IN_HEADERS.isdisjoint(headers)
 
 
-def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
+def read_signs(headers: Mapping[str, str], body: Any, lengths: Lengths) -> Signs:
     next_url = more = page_count = this_page = item_count = None
     has_null_link = False
     if "link" in headers:
@@ -61,7 +65,7 @@ def read_signs(headers: Mapping[str, str], body: Any) -> Signs:
         next_url = links.get("next")
         if not next_url and links.keys() & {"first", "prev", "previous", "last"}:
             more = False
-    for name, value in _members(body, 0):
+    for name, value in _members(_unwrapped(body, lengths), 0):
         if name in _NEXT:
             # With no query, it is more likely the address of the next record.
             url, has_null_link = as_url(value), has_null_link or value is None
@@ -85,7 +89,18 @@ def as_url(value: Any) -> str | None:
     """The address in a link, which HAL and others wrap in an object."""
     if isinstance(value, dict):
         value = value.get("href") or value.get("url") or value.get("link")
-    return value if isinstance(value, str) and _URL.match(value) else None
+    return value if isinstance(value, str) and re.match(_URL, value) else None
+
+
+def _unwrapped(body: Any, lengths: Lengths) -> Any:
+    """In {"data": {"items": […], "next": …}}, the signs stand beside the list."""
+    if not lengths or not isinstance(body, dict):
+        return body
+    holders = {path[:1] for path, length in lengths.items() if length}
+    if len(holders) == 1 and (name := holders.pop()):
+        holder = body.get(name[0])
+        return holder | body if isinstance(holder, dict) else body
+    return body
 
 
 def _members(value: Any, depth: int) -> Iterator[tuple[str, Any]]:
@@ -103,8 +118,8 @@ def _members(value: Any, depth: int) -> Iterator[tuple[str, Any]]:
 
 def _links(header: str) -> Iterator[tuple[str, str]]:
     """By relation, from last to first so that the first of several counts."""
-    for url, parameters in reversed(_LINK.findall(header)):
-        if found := _RELATION.search(parameters):
+    for url, parameters in reversed(re.findall(_LINK, header)):
+        if found := re.search(_RELATION, parameters):
             yield from ((r, url) for r in (found[1] or found[2] or "").lower().split())
 
 

@@ -4,16 +4,14 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
 from ...contract import JsonObject, Paging, ToolContract, page_names
 from ...schemas.validation import satisfies
-from .cutting import ListPath, outer_lists
+from .cutting import Lengths, ListPath, list_lengths
 from .page_signs import Signs, as_url, read_signs
 from .receiving import Reply
-
-Lengths: TypeAlias = dict[ListPath, int]
 
 _TAKES_URL = re.compile("(url|uri|link)$", re.IGNORECASE)
 
@@ -34,10 +32,7 @@ class Next(NamedTuple):
     exists: bool
     changes: JsonObject | None = None
     by_hand: bool = False  # but a caller who reads the reply may know how to
-
-
-def list_lengths(body: Any) -> Lengths:
-    return {path: len(items) for path, items in outer_lists(body)}
+    is_stuck: bool = False  # a page with items gave back the cursor that was sent
 
 
 def following(
@@ -48,17 +43,18 @@ def following(
     Raises ValueError rather than let a part of a list pass for all of it.
     """
     page = Page(tool, arguments, url, reply.headers, body, list_lengths(body), {})
-    exists, changes, _ = next_page(page)
-    if exists and not changes:
+    onward = next_page(page)
+    if onward.is_stuck or (onward.exists and not onward.changes):
         raise ValueError("The API has a next page that cannot be asked for.")
-    return changes
+    return onward.changes
 
 
 def next_page(page: Page) -> Next:
     """There are no changes when the next page would skip items that were cut."""
     rule = page.tool["output"].get("paging")
     # Without a list, `next` and `pages` are a record's own fields.
-    signs = read_signs(page.headers, page.body if page.lengths or rule else None)
+    body = page.body if page.lengths or rule else None
+    signs = read_signs(page.headers, body, page.lengths)
     if rule:
         signs = _with_declared(page, rule, signs)
     if signs.next_url and signs.more is not False and not page.kept:
@@ -72,8 +68,10 @@ def next_page(page: Page) -> Next:
         by_hand = not signs.next_url and any(map(page_names.is_position, names))
         return Next(bool(signs.more) or _is_before_last(page, signs), None, by_hand)
     position = _position(page, rule, signs)
-    if position in (None, "", page.arguments.get(rule["argument"])):
+    if position in (None, ""):
         return Next(bool(signs.more))
+    if position == page.arguments.get(rule["argument"]):
+        return Next(bool(signs.more), is_stuck=any(page.lengths.values()))
     return Next(True, _fitted(page.tool, {rule["argument"]: position}))
 
 

@@ -9,8 +9,8 @@ from ...schemas import base64_text
 from ...snapshot import plain_copy
 from ...text import shorten
 from ..redaction import Redactor
-from . import content, paging
-from .cutting import cut
+from . import content
+from .cutting import Lengths, cut, list_lengths
 from .errors import no_reply
 from .page_signs import has_signs
 from .receiving import MAX_REPLY_BYTES, Reply
@@ -22,8 +22,8 @@ _ITEMS = "items"
 
 class _Shaped(NamedTuple):
     result: Success[Any]
-    lengths: paging.Lengths  # of the lists in its data, before any was cut
-    kept: paging.Lengths  # of those that were cut
+    lengths: Lengths  # of the lists in its data, before any was cut
+    kept: Lengths  # of those that were cut
     squeezed: bool = False
 
 
@@ -94,29 +94,29 @@ def _complete(
     result, lengths, kept, _ = _shaped(output, body, redactor, computed)
     if isinstance(body, Unparsed) and content.trim(body, output["keep"]) is None:
         _note_withheld(result, output, media_type, redactor)
-    is_paged = "paging" in output or has_signs(reply.headers, body)
+    is_paged = "paging" in output or has_signs(reply.headers, body, lengths)
     if is_paged and tool["level"] != "write":
+        from . import paging  # here and below: many tools never need these
+
         if "computed" in output:
             lengths, kept = _as_in_body(body, output, kept)
         page = paging.Page(tool, arguments, url, reply.headers, body, lengths, kept)
-        exists, changes, by_hand = paging.next_page(page)
-        if changes:
-            result["next_page"] = redactor.redact(content.json_ready(changes)[0])
-        elif exists and not (kept or by_hand):
+        onward = paging.next_page(page)
+        if onward.changes:
+            result["next_page"] = redactor.redact(content.json_ready(onward.changes)[0])
+        elif onward.exists and not (kept or onward.by_hand):
             _note(result, say("reply.more_pages"))
     if "truncated" in result and (advice := _advice(tool, result)):
         result["truncated"]["message"] += f" {advice}"
     return result
 
 
-def _as_in_body(
-    body: Any, output: Output, kept: paging.Lengths
-) -> tuple[paging.Lengths, paging.Lengths]:
+def _as_in_body(body: Any, output: Output, kept: Lengths) -> tuple[Lengths, Lengths]:
     """Lengths by the body's own paths, which computed fields move and add to."""
     own = content.trim(body, output["keep"] or True)
     if isinstance(body, list):
         kept = {() if path == (_ITEMS,) else path: n for path, n in kept.items()}
-    return paging.list_lengths(own), kept
+    return list_lengths(own), kept
 
 
 def _with_computed(output: Output, data: Any, computed: JsonObject) -> Any:
@@ -132,7 +132,7 @@ def _shaped(
     data, undecoded = content.trim(body, output["keep"]), None
     data = str(data) if isinstance(data, Unparsed) else data
     if "decode" in output:
-        from .decoding import decoded  # here and below: most tools never need these
+        from .decoding import decoded
 
         data, undecoded = decoded(content.json_ready(data)[0], output["decode"])
     if computed or "computed" in output:
@@ -141,7 +141,7 @@ def _shaped(
     # Before the cut, which could leave the start of a secret behind.
     redacted = redactor.redact(data, text)
     size = len(text.encode("utf-8")) if redacted is data else content.size_of(redacted)
-    before = paging.list_lengths(redacted)
+    before = list_lengths(redacted)
     result: Success[Any] = {"ok": True, "data": redacted}
     if undecoded:
         _note(result, say("reply.undecoded", fields=", ".join(undecoded)))
@@ -150,7 +150,7 @@ def _shaped(
         return _Shaped(result, before, {})
 
     result["data"], squeezed = cut(redacted, size, max_items, max_bytes)
-    after = paging.list_lengths(result["data"])
+    after = list_lengths(result["data"])
     kept = {
         path: after.get(path, 0) for path in before if after.get(path) != before[path]
     }
@@ -159,9 +159,7 @@ def _shaped(
     return _Shaped(result, before, kept, squeezed)
 
 
-def _truncation(
-    before: paging.Lengths, kept: paging.Lengths, squeezed: bool
-) -> Truncation:
+def _truncation(before: Lengths, kept: Lengths, squeezed: bool) -> Truncation:
     sentences = [
         say(
             "reply.cut_list_in" if path else "reply.cut_list",
@@ -185,7 +183,9 @@ def _advice(tool: ToolContract, result: Success[Any]) -> str:
         return ""
     if "next_page" in result:
         return say("reply.use_next_page")
-    if name := paging.size_argument(tool):
+    from .paging import size_argument
+
+    if name := size_argument(tool):
         return say("reply.smaller_pages", argument=name, count=count)
     return say("reply.narrow")
 

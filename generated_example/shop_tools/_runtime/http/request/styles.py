@@ -84,7 +84,9 @@ def is_absent(source: Input, value: Any) -> bool:
         return False
     if "style" in source:
         value = value if location == "body" else _defined(value)
-        return not value or not _has_pairs(source, value)
+        return (
+            not value or _is_blank_list(source, value) or not _has_pairs(source, value)
+        )
     # A form has a field or a part for each item.
     is_field = location == "body" and ("media_type" in source or "binary" in source)
     return is_field and value == []
@@ -97,10 +99,16 @@ def adds_members(source: Input) -> bool:
 
 def sends_nothing(source: Input, value: Any) -> bool:
     """Whether the request is the same without it. A form may still get `name=`."""
-    if not is_absent(source, value):
+    if not is_absent(source, value) or _is_blank_list(source, value):
         return False
     is_field = source["location"] == "body" and "style" in source
     return not is_field or not _has_pairs(source, value)
+
+
+def _is_blank_list(source: Input, value: Any) -> bool:
+    """Many servers read `?ids=` as no filter at all."""
+    is_list = source["location"] == "query" and isinstance(value, list)
+    return is_list and "" in value and all(item in ("", None) for item in value)
 
 
 def _has_pairs(source: Input, value: Any) -> bool:

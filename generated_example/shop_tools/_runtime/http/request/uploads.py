@@ -25,10 +25,18 @@ def upload_of(source: Input, declared: str, text: str, index: int = 0) -> Upload
     if not name:
         name = source.get("name", "").removesuffix("[]")
         name += f"-{index + 1}" if index else ""
-        known = media.essence(media_type)
-        ending = file_types.ending_of(actual or "" if known == media.BYTES else known)
+        ending = _ending(media.essence(media_type), actual)
         name += "" if name.lower().endswith(ending) else ending
     return Upload(name, media_type, content)
+
+
+def _ending(sent: str, actual: str | None) -> str:
+    """A type that the table lacks may be named after its ending: audio/x-m4a."""
+    if ending := file_types.ending_of(sent):
+        return ending
+    if short := re.fullmatch(r"\w+/(?:x-)?([a-z0-9]{2,4})", sent):
+        return f".{short[1]}"
+    return file_types.ending_of(actual or "")
 
 
 def _given_name(source: Input, index: int) -> str:

@@ -47,30 +47,31 @@ class Count:
 class Charts:
     def __init__(self, reports: TrailReports) -> None:
         self._reports = reports
-        self._whole: dict[Span, Count] = {}
+        self._kept: dict[Span, Count] = {}
         self._counting = threading.Lock()
 
     def count(self, span: Span) -> Count:
         now = time.time()
         end = (now // span.seconds + 1) * span.seconds
         times = [end - n * span.seconds for n in range(span.periods, -1, -1)]
-        whole = self._whole.get(span)
-        if whole and (age := now - (whole.counted_at or 0)) < _TOO_OLD:
-            if age > _RECOUNT_AFTER:
+        kept = self._kept.get(span)
+        if kept and (age := now - (kept.counted_at or 0)) < _TOO_OLD:
+            if age > _RECOUNT_AFTER or kept.only_newest:
                 self._count_later(span, times)
-            return whole
+            return kept
         tallies, is_bounded = self._reports.tally_newest(times)
         if not is_bounded:
             return Count(times, tallies)
+        kept = self._kept[span] = Count(times, tallies, now, only_newest=ROWS_READ)
         self._count_later(span, times)
-        return Count(times, tallies, only_newest=ROWS_READ)
+        return kept
 
     def _count_later(self, span: Span, times: list[float]) -> None:
         def count() -> None:
             try:
                 with suppress(OSError):  # the pages report a ledger that is down
                     now, tallies = time.time(), self._reports.tally_all(times)
-                    self._whole[span] = Count(times, tallies, counted_at=now)
+                    self._kept[span] = Count(times, tallies, counted_at=now)
             finally:
                 self._counting.release()
 

@@ -11,7 +11,7 @@ from ...contract import JsonObject
 from ...ledger.sqlite import MemoryDatabase
 from ...results import ConfigurationError
 from .api import FakeApi, Fault
-from .made_up import MadeUpApi, load
+from .samples import SampleApi, load
 
 ClientT = TypeVar("ClientT", bound=SyncClient | AsyncClient)
 
@@ -24,18 +24,18 @@ def fake_client(
     replies: Mapping[str, object] | None = None,
     *,
     faults: Mapping[str, Fault] | None = None,
-    made_up: MadeUpApi | None = None,
+    sample: SampleApi | None = None,
     **given: Any,
 ) -> ClientT:
     """Takes the client's own settings, and makes up those that a call needs."""
     settings = {name: value for name, value in given.items() if value is not None}
     _refuse_sockets(settings)
-    made_up = made_up or load()
+    sample = sample or load()
     if "only" in settings and not isinstance(settings["only"], str):
         settings["only"] = list(settings["only"])  # it is read twice
-    context = _needed(client._charter, made_up, settings.get("only"))
+    context = _needed(client._charter, sample, settings.get("only"))
     context |= settings.get("context", {})
-    api = FakeApi(made_up, settings.setdefault("base_url", BASE_URL), context)
+    api = FakeApi(sample, settings.setdefault("base_url", BASE_URL), context)
     for operation, script in (replies or {}).items():
         api.reply(operation, script)
     for operation, fault in (faults or {}).items():
@@ -51,7 +51,8 @@ def fake_client(
             settings.setdefault("auth", secrets)
     if any(each["type"] == "oauth2" for each in credentials):
         settings.setdefault("token_url", f"{BASE_URL}/token")
-    settings.setdefault("ledger", MemoryDatabase())
+    if settings.get("ledger", ":memory:") == ":memory:":
+        settings["ledger"] = MemoryDatabase()
     http = httpx2.Client if issubclass(client, SyncClient) else httpx2.AsyncClient
     transport = httpx2.MockTransport(api.answer)
     settings["http_client"] = http(transport=transport, trust_env=False)
@@ -69,12 +70,12 @@ def api_of(tools: SyncClient | AsyncClient) -> FakeApi:
     return api
 
 
-def _needed(charter: Charter, made_up: MadeUpApi, only: list[str] | None) -> JsonObject:
+def _needed(charter: Charter, sample: SampleApi, only: list[str] | None) -> JsonObject:
     """No more than that, since a rule may turn on whether a value is there."""
     tools = charter.tools
     chosen = [tool for name, tool in tools.items() if only is None or name in only]
     names = {name for tool in chosen for name in tool.needed_context}
-    return {name: value for name, value in made_up["context"].items() if name in names}
+    return {name: value for name, value in sample["context"].items() if name in names}
 
 
 def _refuse_sockets(settings: Mapping[str, Any]) -> None:

@@ -11,7 +11,7 @@ from ...contract import Example, ToolContract
 from ...results import Result
 from ...trail.record import TrailRecord
 from .clients import api_of, fake_client
-from .made_up import operation_name, own_reads
+from .samples import operation_name, own_reads
 from .scripts import Reply
 
 OK = "ok"

@@ -12,8 +12,8 @@ import httpx2
 from ...contract import JsonObject, media
 from ...results import ConfigurationError
 from ...text import nearest
-from .made_up import MadeUpApi, Operation, body_for
 from .routes import Routes
+from .samples import Operation, SampleApi, body_for
 from .scripts import Reply, Request, ScriptError, Turns
 
 Fault: TypeAlias = (
@@ -29,9 +29,9 @@ _TOKEN = {"access_token": "made-up-token", "token_type": "Bearer", "expires_in":
 class FakeApi:
     """An operation goes by its id, by "METHOD /path", or by the name of its tool."""
 
-    def __init__(self, made_up: MadeUpApi, base_url: str, context: JsonObject) -> None:
+    def __init__(self, sample: SampleApi, base_url: str, context: JsonObject) -> None:
         self.requests: list[Request] = []
-        operations = made_up["operations"]
+        operations = sample["operations"]
         self._names = {a: each["name"] for each in operations for a in each["aliases"]}
         self._names |= {each["name"]: each["name"] for each in operations}
         self._routes = Routes(operations, base_url)

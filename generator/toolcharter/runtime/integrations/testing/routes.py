@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, unquote
 import httpx2
 
 from ...contract import media
-from .made_up import Operation
+from .samples import Operation
 from .scripts import Request
 
 _PLACE = re.compile(r"\{([^{}]*)\}")

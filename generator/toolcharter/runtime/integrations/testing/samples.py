@@ -37,20 +37,20 @@ class Operation(TypedDict):
     pages: NotRequired[Pages]
 
 
-class MadeUpApi(TypedDict):
+class SampleApi(TypedDict):
     context: JsonObject
     operations: list[Operation]
 
 
-def load() -> MadeUpApi:
+def load() -> SampleApi:
     path = Path(__file__).with_name(FILE_NAME)
     try:
-        made_up: MadeUpApi = json.loads(path.read_bytes())
+        sample: SampleApi = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise ConfigurationError(
             f"{path} cannot be read ({error!r}). Run `toolcharter generate` again."
         ) from error
-    return made_up
+    return sample
 
 
 def route_of(caller: ToolContract | OwnRead) -> str:
@@ -85,16 +85,16 @@ def body_for(operation: Operation, values: Mapping[str, Any]) -> Any:
     return body
 
 
-def _like(made_up: Any, given: Any) -> Any:
+def _like(sample: Any, given: Any) -> Any:
     """The given value in the type of the made-up one, if it has such a form."""
-    if isinstance(given, str) and not isinstance(made_up, str):
+    if isinstance(given, str) and not isinstance(sample, str):
         try:
             given = json.loads(given, parse_constant=str)
         except ValueError:
-            return made_up
-    if {type(given), type(made_up)} == {int, float}:
-        return given if isinstance(given, int) else made_up
-    return given if type(given) is type(made_up) else made_up
+            return sample
+    if {type(given), type(sample)} == {int, float}:
+        return given if isinstance(given, int) else sample
+    return given if type(given) is type(sample) else sample
 
 
 def _without_items(body: Any) -> Any:

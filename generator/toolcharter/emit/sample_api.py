@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolcharter.emit.made_up_replies import LEADS_ON, ReplyMaker
 from toolcharter.emit.sample_calls import host_context
+from toolcharter.emit.sample_replies import LEADS_ON, ReplyMaker
 from toolcharter.lower.media import preferred
 from toolcharter.lower.outputs import success_reply
 from toolcharter.lower.own_reads import LoweredRead
@@ -23,11 +23,11 @@ from toolcharter.runtime.contract import (
     media,
 )
 from toolcharter.runtime.expressions import Bindings, Unevaluable, names_in
-from toolcharter.runtime.integrations.testing.made_up import (
+from toolcharter.runtime.integrations.testing.samples import (
     Echo,
-    MadeUpApi,
     Operation,
     Pages,
+    SampleApi,
     operation_name,
     route_of,
 )
@@ -62,7 +62,7 @@ class _Uses:
         self.fields_read |= fields
 
 
-def made_up_api(package: LoweredPackage, spec: Spec) -> MadeUpApi:
+def sample_api(package: LoweredPackage, spec: Spec) -> SampleApi:
     """A reply has only what is used, so other changes to the spec change no file."""
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     for lowered in package.tools.values():
