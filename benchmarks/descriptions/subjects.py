@@ -69,7 +69,7 @@ def fast_mcp(bench: Bench) -> Subject:
     spec.write_bytes(_released("specs/shop.openapi.yaml"))
     script = [bench.peer_programs / "python", Path(__file__).with_name("fast_mcp.py")]
     quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
-    command = [*script, spec, *names.values()]
+    command = [str(part) for part in (*script, spec, *names.values())]
     printed = subprocess.check_output(command, env=os.environ | quiet)
     theirs = {each["name"]: each for each in json.loads(printed)}
     functions, offers = [], {}
