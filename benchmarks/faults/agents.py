@@ -25,6 +25,7 @@ _AT_ONCE = 3  # threads or tasks in a process
 _TRIES = 2
 _MOST_WAITS = 2  # for a person, or for the ledger
 _WAIT = 0.1
+_LINE = 128  # bytes, so that none spans two pages, between which a kill could tear it
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # spares loading the authorities
 _serial = itertools.count()
 
@@ -59,9 +60,8 @@ class Setting:
         )
 
     def log(self, answer: Answer) -> None:
-        """One short append, which a kill cannot tear."""
         with (self.folder / "answers").open("ab", buffering=0) as log:
-            log.write(json.dumps(answer).encode() + b"\n")
+            log.write(json.dumps(answer).encode().ljust(_LINE - 1) + b"\n")
 
     def answers(self, skipped: int) -> list[Answer]:
         (path := self.folder / "answers").touch()
@@ -81,7 +81,7 @@ class Try:
 
     def start(self, tools: Any, **changes: Any) -> Any:
         write = self._write
-        settings = {
+        settings: dict[str, Any] = {
             "principal": write.principal,
             "auth": self._caller.token,
             "scope": write.host_key,
