@@ -176,7 +176,8 @@ class _Foreman:
         while self._stopped:
             process = self._stopped[-1]
             assert process.pid is not None
-            os.kill(process.pid, signal.SIGCONT)
+            if process.is_alive():  # the system wakes them if their shell ends
+                os.kill(process.pid, signal.SIGCONT)
             process.join()
             _check(self._stopped.pop())
 

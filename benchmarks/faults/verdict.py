@@ -26,6 +26,7 @@ class Evidence:
 @dataclass
 class _Trail:
     outcomes: Counter[str] = field(default_factory=Counter)
+    without_arguments: int = 0
     # These go by tool and record.
     sent: Counter[tuple[str, int]] = field(default_factory=Counter)
     unsigned: set[tuple[str, int]] = field(default_factory=set)
@@ -48,7 +49,8 @@ def figures(evidence: Evidence, operator: Any) -> dict[str, Any]:
         "events": dict(sorted(events.items())),
         "resolved": {"happened": found[True], "did not happen": found[False]},
         "outcomes": dict(trail.outcomes.most_common()),
-        "violations": {name: len(ids) for name, ids in culprits.items()},
+        "violations": {name: len(ids) for name, ids in culprits.items()}
+        | {"records without their arguments": trail.without_arguments},
         "examples": [
             _story(evidence, name, writes[each])
             for name, ids in culprits.items()
@@ -132,6 +134,9 @@ def _read(operator: Any) -> _Trail:
     trail = _Trail()
     for record in _records(operator):
         trail.outcomes[record["outcome"]] += 1
+        if not record["arguments"]:
+            trail.without_arguments += 1
+            continue
         place = record["tool"], record["arguments"]["ref"]
         for attempt in record["attempts"]:
             if attempt["delivery"] in ("succeeded", "unknown"):
