@@ -321,7 +321,12 @@ def test_a_commit_pushed_after_the_approval_is_not_merged(gitea_tools, repo, rep
     wait_for_gitea(pushed)
     approve_merge_of(pushed)
     assert not repo_api.get(f"/pulls/{number}").json()["merged"]
-    assert data(merge()) == {"head": pushed}
+    deadline = time.monotonic() + 120
+    # Gitea checks a pushed branch in the background, and refuses to merge meanwhile.
+    while code(merged := merge()) == "not_mergeable" and time.monotonic() < deadline:
+        time.sleep(0.5)
+        approve_merge_of(pushed)
+    assert data(merged) == {"head": pushed}
     assert repo_api.get(f"/pulls/{number}").json()["merged"]
 
 

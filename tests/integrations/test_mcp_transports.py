@@ -304,7 +304,7 @@ def test_the_inspector_lists_and_calls_the_tools(shop_environment, api, tmp_path
         assert call([url], *charge)["data"] == api.default.body
         assert call([url, "--protocol-era", "modern"], *charge)["replayed"] is True
         assert call([url], *CANCEL)["error"]["code"] == "approval_required"
-    assert len(api.requests) == 1
+    assert [request.method for request in api.requests] == ["POST", "GET"]  # a lookup
 
 
 async def test_two_identical_calls_make_one_gitea_issue(tmp_path):

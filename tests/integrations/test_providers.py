@@ -57,10 +57,10 @@ def real(request, outside_spec, tmp_path_factory):
 
 
 def test_real_definitions_keep_each_providers_rules(real):
-    _, package = real
+    api, package = real
     for provider, kind in DEFINITION_TYPES.items():
         definitions = package.definitions(provider)
-        assert len(definitions) == 5
+        assert len(definitions) == (6 if api == "gitea" else 5)
         for definition in definitions:
             check_type(kind, definition)
             name, schema = name_and_schema(definition)

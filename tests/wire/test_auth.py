@@ -63,7 +63,9 @@ def tokens(lifetime=3600):
 
 
 def test_all_credentials_are_sent_together(tools, api):
-    tools.view(auth={"W_BASIC": lambda: ("ann", "pass:word")}).call("read")
+    tools.view(principal="ann", auth={"W_BASIC": lambda: ("ann", "pass:word")}).call(
+        "read"
+    )
     (request,) = api.requests
     assert request.headers["x-key"] == "token t0ken-0123456789"
     assert request.headers["cookie"] == "sid=c00kie-value"
@@ -81,7 +83,8 @@ def test_a_faulty_credential_raises_without_showing_it(package, api, auth):
 
 
 def test_a_callable_that_raises_is_a_failure(tools, api):
-    result = tools.view(auth={"W_TOKEN": lambda: int("hunter2")}).call("read")
+    view = tools.view(principal="ann", auth={"W_TOKEN": lambda: int("hunter2")})
+    result = view.call("read")
     assert result["error"]["code"] == "unauthorized"
     assert "hunter2" not in str(result)
     assert not api.requests

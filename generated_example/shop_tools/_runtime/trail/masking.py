@@ -15,6 +15,7 @@ from ..http.request.styles import scalar_text
 MASK = "***"
 _DISTINCTIVE = 4  # shorter text turns up by chance, so it counts only as a whole word
 _LONGEST_ESCAPED = 2000
+_LETTERS = re.compile("[A-Za-z0-9]+")
 _SEAL = re.compile("«[0-9a-f]{8}»")
 
 
@@ -37,7 +38,7 @@ def masked_contract(tool: ToolContract) -> ToolContract:
 
 def without_echoes(value: Any, secrets: Sequence[str]) -> Any:
     """A copy with a mask wherever a secret turns up."""
-    if not any(secrets):
+    if not secrets or not (secrets := _possibly_in(json.dumps(value), secrets)):
         return value
     echo = _echoes(secrets, re.escape)
 
@@ -57,7 +58,7 @@ def without_echoes(value: Any, secrets: Sequence[str]) -> Any:
 def seal(result: object, secrets: Sequence[str], salt: str) -> str:
     """JSON text with a token for each secret that the API echoed."""
     text = json.dumps(result)
-    if not any(secrets):
+    if not (secrets := _possibly_in(text, secrets)):
         return text
     echo = _echoes(secrets, lambda plain: re.escape(_in_json(plain)))
     return echo.sub(lambda found: _token(found[0], salt), text)
@@ -73,6 +74,15 @@ def unseal(text: str, values: object, salt: str) -> Any:
         return json.loads(text)
     except ValueError:  # a secret number that the contract no longer holds
         return None
+
+
+def _possibly_in(text: str, secrets: Sequence[str]) -> list[str]:
+    """No escaping changes a secret's letters, and looking for them needs no pattern."""
+    return [
+        secret
+        for secret in secrets
+        if secret and max(_LETTERS.findall(secret), key=len, default="") in text
+    ]
 
 
 def _echoes(secrets: Sequence[str], literal: Callable[[str], str]) -> re.Pattern[str]:

@@ -41,7 +41,7 @@ def as_sent(tool: Tool, arguments: JsonObject) -> JsonObject:
     return {
         name: value
         for name, value in arguments.items()
-        if value or name not in inputs or not is_absent(inputs[name], value)
+        if name not in inputs or not is_absent(inputs[name], value)
     }
 
 

@@ -117,8 +117,9 @@ class _Call:
         # left to finish, that is a replay; if not, its outcome is unknown.
         is_write = tool is not None and tool["level"] == "write"
         with anyio.CancelScope(shield=is_write), images.whole():
-            result = await self.bridge.call(name, arguments, str(self.ctx.request_id))
-        return result  # noqa: RET504 (mypy takes the scope for one that may swallow)
+            call_id = str(self.ctx.request_id)
+            result: Result[Any] = await self.bridge.call(name, arguments, call_id)
+        return result
 
     async def _record(self, approval_id: str, reply: object) -> bool:
         """True if the reply was a yes or a no, and counted."""
