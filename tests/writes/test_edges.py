@@ -1,11 +1,13 @@
 """The far side of each condition in the guards, the claim and the settling."""
 
+import asyncio
+
 import pytest
 
 from tests.support.api import HANG_UP, Reply
-from tests.support.packages import write_tool
+from tests.support.packages import read_tool, write_tool
 from tests.writes.bank import code, sqlite_only, wire_keys
-from tests.writes.store import free, store_package
+from tests.writes.store import free, rule, store_package
 
 pytestmark = sqlite_only
 
@@ -45,6 +47,9 @@ TOOLS = {
         reversible={"by": "void", "with": {"refund": "dyn(response.amount)"}}
     ),
     "void": free("void"),
+    "get_if_closed": read_tool(
+        operation="getOrder", rules={"open": rule("!stock.open")}
+    ),
     "unless_null": write_tool(
         operation="refund",
         approval={"unless": {"card": {"not": {"enum": ["gold", None]}}}},
@@ -194,3 +199,39 @@ def test_a_record_is_the_same_as_a_number_and_as_text(tools):
         tools.void(refund=refund)
         codes.append(code(tools.refund(order="o1", amount=7)))
     assert codes == ["ok", "replayed", "ok"]
+
+
+def test_a_read_that_its_lookup_refuses_is_just_refused(tools, store):
+    assert (code(tools.get_if_closed(order="o1")), store.reads) == ("open", ["/stock"])
+
+
+def test_a_finding_is_on_the_records_of_the_first_and_the_last_sending(connect, api):
+    tools = connect()
+    api.queue(HANG_UP, HANG_UP)
+    tools.pay_honoured(order="o1")
+    lost = tools.pay_honoured(order="o1")["error"]["operation_id"]
+    tools.operator.resolve(lost, happened=True, by="ana")
+    assert [each["resolved"]["by"] for each in tools.operator.trace()] == ["ana"] * 2
+
+
+def test_a_scope_whose_resend_was_paused_shares_the_finding(connect, api):
+    tools = connect()
+    api.queue(HANG_UP)
+    lost = tools.pay_honoured(order="o1")["error"]["operation_id"]
+    tools.operator.pause()
+    later = tools.view(scope="next turn")
+    assert code(later.pay_honoured(order="o1")) == "paused"
+    tools.operator.resolve(lost, happened=True)
+    assert code(later.pay_honoured(order="o1")) == "replayed"
+
+
+def test_a_request_that_an_adapter_opens_is_announced_once(connect, runtime):
+    events = []
+    tools, pending = (
+        connect(on_event=events.append),
+        runtime("clients").pending_approval,
+    )
+    for _ in "123":
+        asyncio.run(pending(tools, "pay_approved", {"order": "o1"}, shown_for=None))
+    tools.close()
+    assert [event["type"] for event in events] == ["approval.requested"]
