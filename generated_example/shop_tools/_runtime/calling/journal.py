@@ -51,11 +51,12 @@ class Journal:
         return abridged(without_echoes(self.redact(values), self.secrets))
 
     def so_far(self) -> TrailRecord:
-        if self._asked:
-            (arguments, context), self._asked = self._asked, None
+        if asked := self._asked:
+            arguments, context = asked
             self.record["arguments"] = abridged(self.redact(arguments))
             if context:
                 self.record["context"] = abridged(self.redact(context))
+            self._asked = None  # last, as a ledger's thread may be here too
         return self.record.copy()
 
     def ended(self, result: Result[Any] | None) -> TrailRecord:
