@@ -235,3 +235,11 @@ def test_a_request_that_an_adapter_opens_is_announced_once(connect, runtime):
         asyncio.run(pending(tools, "pay_approved", {"order": "o1"}, shown_for=None))
     tools.close()
     assert [event["type"] for event in events] == ["approval.requested"]
+
+
+def test_an_adapter_does_not_ask_again_after_a_no(connect, runtime):
+    tools = connect()
+    tools.operator.deny(tools.pay_approved(order="o1")["error"]["approval_id"])
+    pending = runtime("clients").pending_approval
+    asking = pending(tools, "pay_approved", {"order": "o1"}, shown_for=None)
+    assert asyncio.run(asking) is None

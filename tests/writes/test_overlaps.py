@@ -1,5 +1,6 @@
 """Calls that overlap in time: leases, late workers, and reversals that cross."""
 
+import threading
 import time
 
 import pytest
@@ -118,3 +119,15 @@ def test_a_resend_after_a_reversal_says_that_it_may_not_stand(roles, api):
     roles.revoke(user="u1")
     assert "may have reversed it" in roles.grant(user="u1", role="admin")["note"]
     assert roles.grant(user="u1", role="admin") == {"ok": True, "data": {}}
+
+
+@postgres_only
+def test_a_ledger_that_is_slow_for_a_moment_is_waited_for(tools, ledger):
+    tools.pay(order="o1")
+    with ledger.connect() as other:
+        other.execute("BEGIN; LOCK TABLE toolcharter_operations")
+        release = threading.Timer(0.4, other.execute, ["COMMIT"])
+        release.start()
+        result = tools.pay(order="o2")
+        release.join()
+    assert code(result) == "ok"
