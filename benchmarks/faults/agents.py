@@ -89,7 +89,9 @@ class Try:
             "idempotency_key": write.host_key,
         } | changes
         key = settings.pop("idempotency_key")
-        arguments = write.arguments | ({"tags": []} if self._adds_empty_list else {})
+        arguments = write.arguments
+        if self._adds_empty_list:
+            arguments["tags"] = []
         return tools.view(**settings).call(write.tool, arguments, idempotency_key=key)
 
     def end(self, result: dict[str, Any]) -> bool:
