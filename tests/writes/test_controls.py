@@ -149,6 +149,15 @@ def test_undo_says_what_stands_in_its_way(ana, store):
         ana.operator.undo(lost)
 
 
+@sqlite_only
+def test_a_write_that_a_person_resolved_can_be_undone(ana, store):
+    store.faults["POST /issues/7/close"] = HANG_UP
+    lost = ana.close_issue(issue="7")["error"]["operation_id"]
+    ana.operator.resolve(lost, happened=True)
+    assert code(ana.operator.undo(lost)) == "ok"
+    assert store.writes[-1].path == "/issues/7/reopen"
+
+
 def test_many_outcomes_are_resolved_at_once_or_none_is(tools, api):
     api.default = Reply({"message": "Overloaded"}, 503)
     ids = [tools.pay(order=order)["error"]["operation_id"] for order in "abc"]

@@ -119,6 +119,15 @@ def test_a_worker_that_lost_its_lock_sends_nothing(ana, enter, store, ledger):
     assert store.orders["o1"]["refunded"] == 70
 
 
+def test_a_lock_lasts_for_the_whole_request_after_slow_guards(enter, store, ledger):
+    store.faults["POST /orders/o1/refunds"] = held = Held()
+    slow = enter(guards=[lambda _: ledger.age(20)])
+    with held.during(lambda: slow.refund(order="o1", amount=1)):
+        ledger.age(20)
+        late = enter(timeout=0.3).refund_approved(order="o1", amount=50)
+        assert code(late) == "in_progress"
+
+
 def test_rules_are_judged_again_after_a_yes_given_with_no_lock_held(ana, store):
     def approver(request):
         return ana.refund(order="o1", amount=70)["ok"]
