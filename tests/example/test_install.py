@@ -60,7 +60,7 @@ def files_in(folder):
     return {
         path.relative_to(folder): path.read_bytes()
         for path in folder.rglob("*")
-        if path.is_file() and "__pycache__" not in path.parts
+        if path.is_file() and {"__pycache__", ".ruff_cache"}.isdisjoint(path.parts)
     }
 
 
