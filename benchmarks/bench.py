@@ -19,7 +19,7 @@ from typing import Any
 import yaml
 
 from benchmarks.measuring import Cost, Program
-from benchmarks.released import COMMIT, Released, is_in_history
+from tests.support.released import COMMIT, Released, is_in_history
 
 ROOT = Path(__file__).parents[1]
 OURS, RELEASED = "toolcharter", "First release"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, loopback_api
 from benchmarks.measuring import finish, markdown, milliseconds
-from benchmarks.postgres_server import PostgresServer
 from benchmarks.remote_ledger import NO_POSTGRES
 from benchmarks.turns import alternate, playing
+from tests.support.postgres_server import PostgresServer
 
 _CROWDS = (1, 4, 16)
 _SECONDS = 4

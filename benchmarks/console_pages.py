@@ -24,8 +24,8 @@ import httpx2
 import psycopg
 import yaml
 
-from benchmarks.postgres_server import PostgresServer
 from specs.shop_server import Shop
+from tests.support.postgres_server import PostgresServer
 
 _SPECS = Path(__file__).parents[1] / "specs"
 _LOADS = 9

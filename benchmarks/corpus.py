@@ -20,7 +20,7 @@ from pathlib import Path
 import click
 
 from benchmarks.corpus_trial import FAULTS, Outcome, Trial, try_spec
-from toolcharter.runtime.text import printable, shorten
+from toolcharter_runtime.text import printable, shorten
 
 _SUFFIXES = {".json", ".yaml", ".yml"}
 

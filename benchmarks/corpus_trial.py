@@ -21,10 +21,10 @@ from benchmarks.corpus_check import CannotCheck, Recorder, Validator
 from toolcharter.build import Build, build
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit.sample_calls import secrets, valid_call
-from toolcharter.runtime.contract import ToolContract
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample
 from toolcharter.spec import load_spec
 from toolcharter.spec.model import OperationEntry
+from toolcharter_runtime.contract import ToolContract
 
 Kind = Literal[
     "unreadable",

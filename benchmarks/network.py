@@ -10,8 +10,8 @@ import trustme
 
 from benchmarks.bench import OURS, RELEASED, Bench, loopback_api
 from benchmarks.measuring import markdown, milliseconds
-from benchmarks.relay import Relay
 from benchmarks.turns import median_walls, playing
+from tests.support.relay import Relay
 
 _ROUND_TRIP = 0.04
 _APART = 3.0

@@ -16,9 +16,9 @@ import psycopg
 from benchmarks.bench import OURS, RELEASED, Bench, loopback_api
 from benchmarks.measuring import finish, markdown, milliseconds
 from benchmarks.network import looking_up
-from benchmarks.postgres_server import PostgresServer
-from benchmarks.relay import Relay
 from benchmarks.turns import playing
+from tests.support.postgres_server import PostgresServer
+from tests.support.relay import Relay
 
 _ROUND_TRIP = 0.002
 _THREADS = 200

@@ -17,11 +17,11 @@ from benchmarks.bench import ROOT, Bench
 from benchmarks.descriptions import subjects
 from benchmarks.descriptions.subjects import Subject
 from toolcharter.overlay.examples import NO_TOOL
-from toolcharter.runtime.contract import Prompt
 from toolcharter.testing.evaluation.answers import Cache
 from toolcharter.testing.evaluation.asking import Model, ask
 from toolcharter.testing.evaluation.report import Report, report, share_of
 from toolcharter.testing.evaluation.text import share_text
+from toolcharter_runtime.contract import Prompt
 
 _HERE = Path(__file__).parent
 _KEPT = ROOT / ".cache" / "descriptions"

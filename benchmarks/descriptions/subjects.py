@@ -15,9 +15,9 @@ from pathlib import Path
 import jsonschema_rs
 
 from benchmarks.bench import ROOT, Bench
-from benchmarks.released import COMMIT
-from toolcharter.runtime.contract import JsonObject, Schema, ToolContract
+from tests.support.released import COMMIT
 from toolcharter.testing.evaluation.grading import Offer, offer_of
+from toolcharter_runtime.contract import JsonObject, Schema, ToolContract
 
 # Each replaces a pattern in every description.
 WORDINGS = {

@@ -4,7 +4,7 @@ import shutil
 from contextlib import ExitStack
 
 from benchmarks.faults import fault_run
-from benchmarks.postgres_server import PostgresServer
+from tests.support.postgres_server import PostgresServer
 
 
 def main() -> int:

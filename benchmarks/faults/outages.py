@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
-from benchmarks.postgres_server import PostgresServer
-from benchmarks.relay import Relay
+from tests.support.postgres_server import PostgresServer
+from tests.support.relay import Relay
 
 _LENGTH = 2.2  # a little longer than a call waits for the ledger
 _EVERY = 2500  # writes, for each kind

@@ -15,8 +15,8 @@ from benchmarks.faults.crew import Crew
 from benchmarks.faults.outages import Outages
 from benchmarks.faults.plan import Write, plan
 from benchmarks.faults.verdict import Evidence, figures
-from benchmarks.postgres_server import PostgresServer
-from benchmarks.relay import Relay
+from tests.support.postgres_server import PostgresServer
+from tests.support.relay import Relay
 
 _MOST_IDLE_PASSES = 15  # then what is still open counts as left undone
 

@@ -11,12 +11,12 @@ import sys
 import time
 from typing import Any
 
-from github_tools._runtime import stages
+from github_tools._runtime import pipeline
 
 from benchmarks.subjects.timing import WARM_UP
 
 spent: dict[str, float] = {}
-stages_of = stages.stages_of
+plan_of = pipeline.plan_of
 calls, started = -WARM_UP, 0.0
 
 
@@ -24,10 +24,6 @@ class Timed:
     def __init__(self, stage: Any) -> None:
         self._stage = stage
         self._name = f"`{stage.__module__.rpartition('.')[2]}.{stage.__name__}`"
-
-    def __eq__(self, other: object) -> bool:
-        """The call path finds a stage's place in the list by comparing."""
-        return bool(other == self._stage)
 
     async def __call__(self, call: object) -> Any:
         before = time.process_time()
@@ -37,11 +33,15 @@ class Timed:
 
 
 @functools.cache
-def timed(*key: Any) -> tuple[Timed, ...]:
-    return tuple(map(Timed, stages_of(*key)))
+def timed(*key: Any) -> Any:
+    plan = plan_of(*key)
+    return plan._replace(
+        before_claim=tuple(map(Timed, plan.before_claim)),
+        from_claim=tuple(map(Timed, plan.from_claim)),
+    )
 
 
-def stages_of_next_call(*key: Any) -> tuple[Timed, ...]:
+def plan_of_next_call(*key: Any) -> Any:
     global calls, started
     if calls == 0:
         spent.clear()
@@ -50,7 +50,7 @@ def stages_of_next_call(*key: Any) -> tuple[Timed, ...]:
     return timed(*key)
 
 
-vars(stages)["stages_of"] = stages_of_next_call
+vars(pipeline)["plan_of"] = plan_of_next_call
 runpy.run_module(f"benchmarks.subjects.{sys.argv[3]}")
 spent["Outside the stages"] = time.process_time() - started - sum(spent.values())
 print(json.dumps({stage: seconds / calls for stage, seconds in spent.items()}))

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Unpack
 
 from . import models
-from ._runtime.calling.charter import Charter
-from ._runtime.clients import AsyncClient, SyncClient
+from ._runtime.call.charter import Charter
+from ._runtime.client import AsyncClient, SyncClient
 from ._runtime.results import Result
 
 _CHARTER = Charter.load(Path(__file__).with_name("contracts.json"))

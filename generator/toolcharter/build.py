@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolcharter.diagnostics import Diagnostic, Report
-from toolcharter.emit import memo
+from toolcharter.emit import cache
 from toolcharter.emit.runtime_copy import chosen_integrations
 from toolcharter.lint.package import lint_package, without_accepted
 from toolcharter.lower.package import LoweredPackage, lower_package
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.settings import Settings
-from toolcharter.runtime.contract import Contracts
 from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
+from toolcharter_runtime.contract import Contracts
 
 if TYPE_CHECKING:
-    from toolcharter.runtime.integrations.testing.samples import SampleApi
+    from toolcharter_runtime.integrations.testing.samples import SampleApi
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def build(
     if built.failing_examples:  # nothing will be written, and the tests need them
         return built
     inputs = (built.contracts, built.settings, built.fake_api)
-    if reuse and (files := memo.recall(*inputs, built.out)):
+    if reuse and (files := cache.recall(*inputs, built.out)):
         return replace(built, files=files)
     # Imported only now, so that its libraries reuse the memory that the spec held.
     from toolcharter.emit.package import package_files

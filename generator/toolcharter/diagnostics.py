@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from toolcharter.runtime.text import nearest, printable
+from toolcharter_runtime.text import nearest, printable
 
 
 @dataclass(frozen=True)

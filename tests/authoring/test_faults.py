@@ -20,7 +20,7 @@ from toolcharter.build import build
 from toolcharter.diagnostics import Report, UnusableInput
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.names import CLIENT_ATTRIBUTES, RESERVED
-from toolcharter.runtime.clients import AsyncClient, SyncClient
+from toolcharter_runtime.client import AsyncClient, SyncClient
 
 
 def unless(condition):

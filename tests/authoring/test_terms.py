@@ -26,7 +26,7 @@ from tests.authoring.test_faults import JUNK, slots
 from tests.support.packages import ROOT, obj, parameter
 from toolcharter.build import build_contracts
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.runtime.expressions import Bindings
+from toolcharter_runtime.expressions import Bindings
 
 BY_ORDER = {"order_id": "args.order_id"}
 CONFIRM = lookup(

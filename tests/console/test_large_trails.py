@@ -30,7 +30,7 @@ def reports(package, site, monkeypatch):
     runtime = f"{package.__name__}._runtime"
     module = importlib.import_module(f"{runtime}.ledger.trail_reports")
     monkeypatch.setattr(module, "ROWS_READ", 60)
-    session = importlib.import_module(f"{runtime}.clients").session_of(site.tools)
+    session = importlib.import_module(f"{runtime}.client").session_of(site.tools)
     return module.TrailReports(session.shared.ledger, "shop_tools")
 
 

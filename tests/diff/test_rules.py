@@ -27,8 +27,8 @@ from toolcharter.diff.judges import JUDGES
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.shapes import parts
 from toolcharter.diff.stored import as_contracts
-from toolcharter.runtime import contract
-from toolcharter.runtime.schemas.validation import satisfies
+from toolcharter_runtime import contract
+from toolcharter_runtime.schemas.validation import satisfies
 
 W = "tools/0/"
 ARG = W + "input_schema/properties/"

@@ -15,9 +15,9 @@ import pytest
 from tests.diff.samples import project, snapshot
 from tests.support.packages import toolcharter
 from toolcharter.diagnostics import UnusableInput
+from toolcharter.emit.drift import State, survey
 from toolcharter.emit.manifest import NAME, digest
 from toolcharter.emit.scratch import new_scratch
-from toolcharter.emit.survey import State, survey
 from toolcharter.emit.writer import write
 
 FILES = {"pkg/a.py": "a = 1\n", "pkg/old/b.py": "b = 1\n", "README.md": "Ours\n"}

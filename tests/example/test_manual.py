@@ -12,7 +12,7 @@ import pytest
 from specs.unsteady_shop import UnsteadyShop
 from tests.support.packages import ROOT
 from tests.support.shop import Shop, shop_package
-from toolcharter.runtime import results
+from toolcharter_runtime import results
 
 USING = (ROOT / "docs" / "using.md").read_text("utf-8")
 WRITE_SAFETY = (ROOT / "docs" / "write-safety.md").read_text("utf-8")

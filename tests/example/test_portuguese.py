@@ -7,7 +7,7 @@ import pytest
 from tests.support.api import HANG_UP, Reply
 from tests.support.packages import ROOT, import_package, toolcharter
 from tests.support.shop import Shop
-from toolcharter.runtime.phrases import catalogue
+from toolcharter_runtime.phrases import catalogue
 
 COMMON = "the is not of and to it this with at an be was call must needs or if"
 # Keys whose values a model reads as prose. The rest are names and codes.

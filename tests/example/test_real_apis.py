@@ -15,7 +15,7 @@ from tests.support.gitea import Gitea
 from tests.support.packages import ROOT, import_package, toolcharter
 from tests.support.postgres import Postgres
 from tests.support.stripe import STRIPE_KEY, localstripe
-from toolcharter.runtime.text import compact_json
+from toolcharter_runtime.text import compact_json
 
 # Refunds one amount when a line arrives, so that all processes start together.
 REFUND = """

@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.packages import obj, one_operation
 from toolcharter import expressions as ex
-from toolcharter.runtime.expressions import Bindings
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import load_spec
+from toolcharter_runtime.expressions import Bindings
 
 
 def ref(name):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolcharter.runtime.expressions import (
+from toolcharter_runtime.expressions import (
     Bindings,
     Unevaluable,
     expressions_in,
@@ -197,7 +197,7 @@ def test_the_library_loads_on_first_use_and_survives_a_fork():
     script = """
 import os, sys
 import toolcharter.expressions
-from toolcharter.runtime.expressions import Bindings, prepare
+from toolcharter_runtime.expressions import Bindings, prepare
 prepare({"name": "plain"})
 assert "cel_expr_python" not in sys.modules
 assert Bindings({}, {}).value("sum([1, 2])") == 3

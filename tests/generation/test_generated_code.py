@@ -235,7 +235,7 @@ def test_a_project_gets_and_needs_only_what_it_uses(tmp_path):
     assert "cel-expr-python" in str(full["project"]["dependencies"])
     assert "starlette" in str(full["project"]["optional-dependencies"]["console"])
     assert "demo_tools/_runtime/phrases/pt.py" in files
-    source = ROOT / "generator/toolcharter/runtime/integrations/console"
+    source = ROOT / "generator/toolcharter_runtime/integrations/console"
     for path in contents(source):
         assert f"demo_tools/_runtime/integrations/console/{path}" in files
     # An installed package holds only the modules and the declared data.

@@ -10,7 +10,7 @@ from tests.support.packages import (
     read_tool,
     write_tool,
 )
-from toolcharter.runtime.schemas.validation import satisfies
+from toolcharter_runtime.schemas.validation import satisfies
 
 
 def array(items):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.api import Reply
 from tests.support.packages import obj, one_operation, parameter, read_tool
-from toolcharter.runtime.schemas.validation import satisfies
+from toolcharter_runtime.schemas.validation import satisfies
 
 
 def ref(name):

@@ -1,7 +1,7 @@
 """`with Postgres() as server:` runs a real PostgreSQL, or skips the test."""
 
-from benchmarks.postgres_server import PostgresServer
 from tests.support import needs
+from tests.support.postgres_server import PostgresServer
 
 
 class Postgres(PostgresServer):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.packages import obj, parameter, read_tool, write_tool
 from tests.wire.building import content, faults, package_of, tool
-from toolcharter.runtime.http.request import styles
+from toolcharter_runtime.http.request import styles
 
 FORM = "application/x-www-form-urlencoded"
 IDS = {"type": "array", "items": {"type": "integer"}}

@@ -12,7 +12,7 @@ import pytest
 from tests.support.api import Api, Reply
 from tests.support.packages import one_operation, read_tool, write_tool
 from tests.wire.building import package_of, tool
-from toolcharter.runtime.contract.token_urls import following
+from toolcharter_runtime.contract.token_urls import following
 
 TOOLS = {
     "read": tool(),

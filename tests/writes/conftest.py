@@ -144,13 +144,13 @@ def tools(connect):
 
 @pytest.fixture
 def runtime(bank):
-    """runtime("stages") is that module of the package's own copy."""
+    """runtime("pipeline") is that module of the package's own copy."""
     return lambda name: sys.modules[f"{bank.__name__}._runtime.{name}"]
 
 
 @pytest.fixture
 def impatient(runtime, monkeypatch):
-    monkeypatch.setattr(runtime("writes.replay"), "_PATIENCE", 0.05)
+    monkeypatch.setattr(runtime("writes.replay"), "_TWIN_WAIT", 0.05)
 
 
 @pytest.fixture(scope="session")

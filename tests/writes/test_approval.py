@@ -9,8 +9,8 @@ import pytest
 from tests.support.api import HANG_UP, Reply
 from tests.support.packages import write_tool
 from tests.writes.bank import TOOLS, bank_package, both_clients, code, sqlite_only
-from toolcharter.runtime.calling.charter import Tool
-from toolcharter.runtime.guards.conditions import all_hold
+from toolcharter_runtime.call.charter import Tool
+from toolcharter_runtime.guards.conditions import all_hold
 
 
 async def async_yes(request):
@@ -169,7 +169,7 @@ def test_a_denial_stands_for_a_while(tools, ledger):
 
 def test_adapters_can_open_an_approval_without_calling(tools, runtime, api):
     def pending(name, shown_for=None, **arguments):
-        find = runtime("clients").pending_approval
+        find = runtime("client").pending_approval
         return asyncio.run(find(tools, name, arguments, shown_for=shown_for))
 
     opened = [pending("pay_approved", call, order="o1") for call in ("a", "b", "a")][-1]

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.relay import Relay
+from tests.support.relay import Relay
 from tests.writes.bank import both_clients, code, postgres_only, sqlite_only
-from toolcharter.runtime.ledger.sqlite import has_wal_reset_bug
+from toolcharter_runtime.ledger.backends.sqlite import has_wal_reset_bug
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_the_calls_deadline_bounds_its_wait_for_the_ledger(
     monkeypatch.setattr(runtime("ledger.database"), "LOCK_WAIT", 3600)
     tools = connect(timeout=0.2)
     tools.operator.trace()
-    monkeypatch.setattr(runtime("calling.call"), "GRACE", 0.2)
+    monkeypatch.setattr(runtime("call.state"), "GRACE", 0.2)
     with ledger.connect() as other:
         other.execute("BEGIN IMMEDIATE")
         assert code(tools.pay(order="o1")) == "ledger_unavailable"
@@ -112,7 +112,7 @@ def test_one_principals_queue_leaves_connections_for_others(connect, ledger, run
     busy, other = tools.view(principal="busy"), tools.view(principal="other")
     busy.pay(order="first")
     ((subject,),) = ledger.sql("SELECT subject FROM toolcharter_operations")
-    held = runtime("clients").session_of(connect()).shared.ledger
+    held = runtime("client").session_of(connect()).shared.ledger
     with ThreadPoolExecutor(20) as pool:
 
         def while_locked(tx):
@@ -149,7 +149,7 @@ def test_a_claim_is_committed_durably(connect, ledger, runtime, monkeypatch):
         setting, durable = "SHOW synchronous_commit", "on"
     else:
         location, setting, durable = ledger.location, "PRAGMA synchronous", 2
-    operations, seen = runtime("ledger.operations"), []
+    operations, seen = runtime("ledger.tables.operations"), []
     insert = operations.insert
 
     def watched(tx, operation):
@@ -177,7 +177,7 @@ def test_the_versions_with_the_wal_reset_bug_are_known(version, exposed):
 
 @sqlite_only
 def test_no_write_can_overlap_a_checkpoint(connect, ledger, runtime, monkeypatch):
-    dialect, connect_to, locked = runtime("ledger.sqlite"), sqlite3.connect, []
+    dialect, connect_to, locked = runtime("ledger.backends.sqlite"), sqlite3.connect, []
     monkeypatch.setattr(dialect, "has_wal_reset_bug", lambda: True)
     monkeypatch.setattr(dialect, "_LARGEST_LOG", 200_000)
 
@@ -201,7 +201,7 @@ def test_no_write_can_overlap_a_checkpoint(connect, ledger, runtime, monkeypatch
     tools = connect()
     for order in range(120):
         tools.pay(order=str(order))
-    store = runtime("clients").session_of(tools).shared.ledger
+    store = runtime("client").session_of(tools).shared.ledger
     automatic = store.transact(lambda tx: tx.rows("PRAGMA wal_autocheckpoint"), "read")
     assert (automatic, set(locked)) == ([(0,)], {True})
     assert Path(f"{ledger.location}-wal").stat().st_size < 2_000_000

@@ -151,7 +151,7 @@ def test_a_resend_is_never_a_request_that_has_changed(tools, store, ledger):
 def test_a_resend_with_an_unclear_claim_leaves_the_write_unknown(
     connect, api, runtime, monkeypatch
 ):
-    tools, connection = connect(), runtime("ledger.sqlite")._Connection
+    tools, connection = connect(), runtime("ledger.backends.sqlite")._Connection
     commit = connection.commit
 
     def commit_unheard(self):
@@ -229,7 +229,7 @@ def test_a_request_that_an_adapter_opens_is_announced_once(connect, runtime):
     events = []
     tools, pending = (
         connect(on_event=events.append),
-        runtime("clients").pending_approval,
+        runtime("client").pending_approval,
     )
     for _ in "123":
         asyncio.run(pending(tools, "pay_approved", {"order": "o1"}, shown_for=None))
@@ -240,6 +240,6 @@ def test_a_request_that_an_adapter_opens_is_announced_once(connect, runtime):
 def test_an_adapter_does_not_ask_again_after_a_no(connect, runtime):
     tools = connect()
     tools.operator.deny(tools.pay_approved(order="o1")["error"]["approval_id"])
-    pending = runtime("clients").pending_approval
+    pending = runtime("client").pending_approval
     asking = pending(tools, "pay_approved", {"order": "o1"}, shown_for=None)
     assert asyncio.run(asking) is None

@@ -125,7 +125,9 @@ def test_a_claim_with_an_unclear_commit_is_released(
     tools, api, ledger, runtime, monkeypatch
 ):
     tools.pay(order="o0")
-    dialect = runtime("ledger.postgres" if ledger.is_postgres else "ledger.sqlite")
+    dialect = runtime(
+        "ledger.backends.postgres" if ledger.is_postgres else "ledger.backends.sqlite"
+    )
     commit = dialect._Connection.commit
 
     def commit_unheard(connection):
@@ -152,7 +154,7 @@ def test_a_locked_ledger_stops_writes(connect, ledger, runtime, monkeypatch):
 
 @sqlite_only
 def test_a_full_ledger_stops_writes(tools, api, runtime):
-    ledger = runtime("clients").session_of(tools).shared.ledger
+    ledger = runtime("client").session_of(tools).shared.ledger
     ledger.transact(
         lambda tx: tx.execute("PRAGMA max_page_count = 1").fetchall(), "read"
     )

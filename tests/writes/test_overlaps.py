@@ -58,7 +58,7 @@ def test_a_late_worker_leaves_anothers_claim_alone(tools, api, ledger, late):
 @sqlite_only
 def test_a_worker_whose_machine_slept_sends_nothing(connect, api, runtime, monkeypatch):
     """The monotonic clock stands still during a suspend."""
-    sending, real = runtime("calling.call").Call, time.time
+    sending, real = runtime("call.state").Call, time.time
     leaving = sending.deadline_leaving
 
     def sleep_after_the_claim(call, seconds):
@@ -78,7 +78,7 @@ def test_another_keys_success_during_a_claim_is_no_replay(
     def pay(key):
         return code(connect().call("pay", {"order": "o1"}, idempotency_key=key))
 
-    operations = runtime("ledger.operations")
+    operations = runtime("ledger.tables.operations")
     get_all = operations.get_all
 
     def once_the_first_has_ended(tx, ids):

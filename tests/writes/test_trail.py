@@ -15,8 +15,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from tests.support.api import Reply
 from tests.support.packages import write_tool
 from tests.writes.bank import TOKEN, bank_package, both_clients, code, sqlite_only
-from toolcharter.runtime.trail.masking import seal, unseal
-from toolcharter.runtime.trail.record import time_text
+from toolcharter_runtime.trail.masking import seal, unseal
+from toolcharter_runtime.trail.record import time_text
 
 CARD = 'card "4242" é 4242'
 

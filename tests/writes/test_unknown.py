@@ -211,9 +211,9 @@ def test_cancelling_at_any_await_neither_repeats_nor_strands(bank, settings, api
     [
         ("ledger.store", "Ledger", "do", False, "ok"),
         ("ledger.store", "Ledger", "do", True, "ok"),
-        ("ledger.records", None, "add", True, "ok"),
+        ("ledger.tables.records", None, "add", True, "ok"),
         ("http.api", "Api", "exchange", False, "outcome_unknown"),
-        ("calling.output", None, "_shaped", False, "outcome_unknown"),
+        ("call.output", None, "_shaped", False, "outcome_unknown"),
         ("writes.settle", None, "_save", False, "replayed"),
         ("writes.settle", None, "_save", True, "replayed"),
     ],

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from benchmarks.released import COMMIT, Released, is_in_history
 from tests.support import needs
 from tests.support.api import HANG_UP
 from tests.support.packages import import_package, toolcharter, write_overlay
+from tests.support.released import COMMIT, Released, is_in_history
 from tests.writes.bank import SPEC, TOOLS, code, postgres_only, wire_keys
 
 SETTINGS = {

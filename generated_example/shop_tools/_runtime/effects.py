@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
 
-from .threads import Errand, Workers
+from .threads import ThreadJob, Workers
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -158,9 +158,9 @@ def wait_for(awaitable: Awaitable[T]) -> T:
 
 
 async def _in_thread(workers: Workers, work: Callable[[], T]) -> T:
-    errand = Errand(work)
-    workers.start(errand)
-    return await errand.value()
+    thread_job = ThreadJob(work)
+    workers.start(thread_job)
+    return await thread_job.value()
 
 
 async def _until(deadline: float, awaitable: Awaitable[T]) -> T:

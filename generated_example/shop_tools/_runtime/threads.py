@@ -71,7 +71,7 @@ class Workers:
                     self._unfinished -= 1
 
 
-class Errand(Generic[T]):
+class ThreadJob(Generic[T]):
     """Work for another thread, whose task may be cancelled or run out of time.
 
     Work that has not begun by then is dropped. Otherwise `unheard` is called once

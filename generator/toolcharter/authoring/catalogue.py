@@ -8,10 +8,10 @@ from http import HTTPMethod
 from toolcharter.authoring.relevance import ranked
 from toolcharter.authoring.summaries import summary_of
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
-from toolcharter.runtime.contract import JsonObject
-from toolcharter.runtime.text import shorten
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
+from toolcharter_runtime.contract import JsonObject
+from toolcharter_runtime.text import shorten
 
 _WIDEST_COLUMN = 48  # one long id must not push every other row to the right
 

@@ -11,13 +11,13 @@ from toolcharter.authoring.summaries import first_sentence, summary_of
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.lower.api_inputs import ApiInput, read_api_inputs, sendable_shapes
 from toolcharter.lower.idempotency import without_keys
-from toolcharter.runtime.contract import methods
-from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.schemas.inputs import input_schema
 from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
+from toolcharter_runtime.contract import methods
+from toolcharter_runtime.text import compact_json, shorten
 
 
 @dataclass(frozen=True)

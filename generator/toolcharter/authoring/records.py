@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from toolcharter.lint.words import is_secret
 from toolcharter.lower.outputs import success_reply, through_lists
 from toolcharter.overlay.names import snake_case
-from toolcharter.runtime.contract import page_names
 from toolcharter.schemas.outputs import field_shapes, fields_of
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Shape
 from toolcharter.spec.model import Operation
+from toolcharter_runtime.contract import page_names
 
 _DEEPEST = 4
 _FEW = 4

@@ -9,9 +9,9 @@ from typing import Any
 
 from toolcharter.authoring.summaries import summary_of
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.runtime.contract import methods
 from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
+from toolcharter_runtime.contract import methods
 
 _NAMED, _DESCRIBED, _TAKEN = 3.0, 1.0, 0.7  # by where a word is found
 _ROUGHLY = 0.6  # a part of a word, or another word for it

@@ -14,9 +14,9 @@ from toolcharter.lower.credentials import lower_credentials
 from toolcharter.overlay.editions import LATEST
 from toolcharter.overlay.model import Overlay
 from toolcharter.overlay.settings import Settings
-from toolcharter.runtime.text import shorten
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation
+from toolcharter_runtime.text import shorten
 
 _WIDTH = 82  # of a line below `inputs` or `output`
 # Up to this many tools, choices get a line each. With more, they get lists.

@@ -2,7 +2,7 @@
 
 import re
 
-from toolcharter.runtime.text import printable, shorten
+from toolcharter_runtime.text import printable, shorten
 
 
 def comment(text: str) -> str:

@@ -89,9 +89,9 @@ class Job:
 
 def remember(built: "Build") -> None:
     """Let a later run skip the rendering of this package, which is now on disk."""
-    from toolcharter.emit import memo
+    from toolcharter.emit import cache
 
-    memo.remember(built.contracts, built.settings, built.fake_api, built.files)
+    cache.remember(built.contracts, built.settings, built.fake_api, built.files)
 
 
 def _refuse_shared_files(builds: "dict[Path, Build]", report: Report) -> None:

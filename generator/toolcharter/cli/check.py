@@ -10,7 +10,7 @@ from toolcharter.cli.building import Job, build_options, remember, shown
 from toolcharter.cli.terminal import show
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit import manifest
-from toolcharter.emit.survey import State, Survey, survey
+from toolcharter.emit.drift import Drift, State, find_drift
 
 if TYPE_CHECKING:
     from toolcharter.build import Build
@@ -36,7 +36,7 @@ def check(**options: Any) -> None:
     for overlay, built in builds.items():
         if built.failing_examples:
             continue
-        found = survey(built.out, built.package, built.files)
+        found = find_drift(built.out, built.package, built.files)
         folder = shown(built.out / built.package)
         if not found.states:
             remember(built)
@@ -51,7 +51,7 @@ def check(**options: Any) -> None:
         raise SystemExit(1)
 
 
-def _show_files(found: Survey) -> None:
+def _show_files(found: Drift) -> None:
     for state in State:
         names = found.having(state)
         if state is State.STALE and len(found.states) > 1:  # it follows the others
@@ -63,7 +63,7 @@ def _show_files(found: Survey) -> None:
             show(f"  {_LABELS.get(state, state)}: {', '.join(names[:most])}{more}")
 
 
-def _show_contract_changes(built: "Build", found: Survey) -> None:
+def _show_contract_changes(built: "Build", found: Drift) -> None:
     from toolcharter.diff import compare as diff
     from toolcharter.diff import formats, stored
 
@@ -83,7 +83,7 @@ def _show_contract_changes(built: "Build", found: Survey) -> None:
         show(f"  {line}")
 
 
-def _show_fix(job: Job, overlay: Path, found: Survey) -> None:
+def _show_fix(job: Job, overlay: Path, found: Drift) -> None:
     # `generate` never deletes what a person wrote.
     if theirs := found.having(State.ABANDONED, State.STRAY):
         paths = ", ".join(shown(found.out / name) for name in theirs)

@@ -15,9 +15,9 @@ from toolcharter.cli.terminal import show
 from toolcharter.diagnostics import Place, unusable
 
 if TYPE_CHECKING:
-    from toolcharter.runtime.contract import Contracts
     from toolcharter.testing.evaluation.asking import Model
     from toolcharter.testing.evaluation.report import Report
+    from toolcharter_runtime.contract import Contracts
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(1)
@@ -165,12 +165,12 @@ def _run(
     repeats: int,
     cache: Path | None,
 ) -> "Report":
-    from toolcharter.runtime.calling.charter import Charter
-    from toolcharter.runtime.results import ConfigurationError
     from toolcharter.testing.evaluation.answers import Cache
     from toolcharter.testing.evaluation.asking import ask
     from toolcharter.testing.evaluation.grading import offer_of
     from toolcharter.testing.evaluation.report import report
+    from toolcharter_runtime.call.charter import Charter
+    from toolcharter_runtime.results import ConfigurationError
 
     try:
         definitions = Charter(contracts).definitions("openai")

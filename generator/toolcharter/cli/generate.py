@@ -7,9 +7,9 @@ import click
 
 from toolcharter.cli.building import Job, build_options, remember, shown
 from toolcharter.cli.terminal import show, show_table
-from toolcharter.emit.survey import State, Survey, survey
+from toolcharter.emit.drift import Drift, State, find_drift
 from toolcharter.emit.writer import write
-from toolcharter.runtime.contract import Contracts
+from toolcharter_runtime.contract import Contracts
 
 _NOTES = {
     State.EDITED: "had been edited; it was replaced.",
@@ -34,15 +34,15 @@ def generate(force: bool, **options: Any) -> None:
     builds = job.build_all().values()
     if job.fails(builds):
         raise SystemExit(1)
-    surveys = [survey(built.out, built.package, built.files) for built in builds]
-    write(surveys, force=force)
-    for built, found in zip(builds, surveys, strict=True):
+    drifts = [find_drift(built.out, built.package, built.files) for built in builds]
+    write(drifts, force=force)
+    for built, found in zip(builds, drifts, strict=True):
         remember(built)
         _show_outcome(found)
         _show_tools(built.contracts)
 
 
-def _show_outcome(found: Survey) -> None:
+def _show_outcome(found: Drift) -> None:
     for name, state in found.states.items():
         if note := _NOTES.get(state):
             show(f"note: {shown(found.out / name)} {note}", err=True)
@@ -53,8 +53,8 @@ def _show_outcome(found: Survey) -> None:
 
 
 def _show_tools(contracts: Contracts) -> None:
+    from toolcharter.wording.guards import approval_word
     from toolcharter.wording.size import estimated_tokens
-    from toolcharter.wording.terms import approval_word
 
     tools = contracts["tools"]
     costs = [estimated_tokens(tool) for tool in tools]

@@ -2,7 +2,7 @@
 
 import click
 
-from toolcharter.runtime.phrases import LANGUAGES
+from toolcharter_runtime.phrases import LANGUAGES
 
 
 @click.command()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import click
 
 from toolcharter.diagnostics import Diagnostic
-from toolcharter.runtime.text import printable
+from toolcharter_runtime.text import printable
 
 
 def tolerate_any_encoding() -> None:

@@ -12,7 +12,7 @@ from toolcharter.diff import stored
 from toolcharter.diff.revision import Revision
 from toolcharter.diff.runtime_change import Runtime, RuntimeChange
 from toolcharter.emit.runtime_copy import runtime_files
-from toolcharter.runtime.contract import Contracts
+from toolcharter_runtime.contract import Contracts
 
 if TYPE_CHECKING:
     from toolcharter.build import Build

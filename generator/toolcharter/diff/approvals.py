@@ -16,9 +16,9 @@ from toolcharter.diff.findings import (
 from toolcharter.diff.rewording import only_shown_by, reworded
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
-from toolcharter.runtime import contract
-from toolcharter.runtime.guards.conditions import demanding, names_null
-from toolcharter.wording.terms import approval_text
+from toolcharter.wording.guards import approval_text
+from toolcharter_runtime import contract
+from toolcharter_runtime.guards.conditions import demanding, names_null
 
 
 def approval(found: Difference) -> Notes:
@@ -27,9 +27,9 @@ def approval(found: Difference) -> Notes:
         yield unknown(found.subject, old, new)
         return
     # `always` is the same as terms that have no `unless`.
-    was, now = (contract.ApprovalTerms() if a == "always" else a for a in (old, new))
+    was, now = (contract.ApprovalPolicy() if a == "always" else a for a in (old, new))
     if isinstance(was, dict) and isinstance(now, dict):
-        yield from found.within(contract.ApprovalTerms, was, now, "approval.")
+        yield from found.within(contract.ApprovalPolicy, was, now, "approval.")
     else:
         yield from _strictness_notes(old, new)
 

@@ -14,9 +14,9 @@ from toolcharter.diff.findings import (
     unknown,
 )
 from toolcharter.diff.judges import JUDGES, unjudged
-from toolcharter.runtime.contract import Contracts, ToolContract, limits_of
+from toolcharter.wording.guards import approval_text, limit_text
 from toolcharter.wording.routes import route_text
-from toolcharter.wording.terms import approval_text, limit_text
+from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
 
 _RANK = {rule: rank for rank, rule in enumerate(KIND_OF)}
 # The judge of one of these keys may be silent if that of another has told the change.

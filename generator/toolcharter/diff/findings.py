@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from toolcharter.runtime.text import compact_json, printable
+from toolcharter_runtime.text import compact_json, printable
 
 Kind: TypeAlias = Literal["permission", "breaking", "prompt", "safe"]
 Notes: TypeAlias = Iterator["Note"]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from toolcharter.diff.findings import EVERY_TOOL, Finding, Note
 from toolcharter.emit.markup import cell_code, code
-from toolcharter.runtime.text import printable
-from toolcharter.wording.terms import counted
+from toolcharter.wording.guards import counted
+from toolcharter_runtime.text import printable
 
 if TYPE_CHECKING:
     from toolcharter.diff.runtime_change import RuntimeChange

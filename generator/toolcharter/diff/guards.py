@@ -2,9 +2,9 @@
 
 from toolcharter.diff.difference import Difference, Judge
 from toolcharter.diff.findings import Notes, changed, note, unknown
-from toolcharter.runtime import contract
-from toolcharter.runtime.text import duration_text
-from toolcharter.wording.terms import reversible_text
+from toolcharter.wording.guards import reversible_text
+from toolcharter_runtime import contract
+from toolcharter_runtime.text import duration_text
 
 _LEVELS = ["read", "prepare", "write"]
 _NEW = "guard-added"

@@ -17,8 +17,8 @@ from toolcharter.diff import (
 from toolcharter.diff.difference import Judge, Judges, always, with_parent
 from toolcharter.diff.findings import Notes, Record, differing_keys, unknown
 from toolcharter.diff.shapes import parts
-from toolcharter.runtime import contract
-from toolcharter.runtime.text import duration_text
+from toolcharter_runtime import contract
+from toolcharter_runtime.text import duration_text
 
 _SETTING = always("setting-changed")
 _ENCODING = always("encoding-changed")
@@ -152,7 +152,7 @@ JUDGES: Judges = {
         "name arguments context principal given expect"
     ),
     contract.ReversibleBy: {"by": with_parent, "arguments": always("undo-changed")},
-    contract.ApprovalTerms: {"unless": approvals.unless, "summary": approvals.summary},
+    contract.ApprovalPolicy: {"unless": approvals.unless, "summary": approvals.summary},
     contract.Idempotency: {
         # The API may not recognize the key in its new place or form.
         **dict.fromkeys(("location", "name", "format", "quoted"), _REPEAT),

@@ -5,8 +5,8 @@ from typing import Any
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, canonical, changed, note
-from toolcharter.runtime.contract import Limit
-from toolcharter.wording.terms import limit_text
+from toolcharter.wording.guards import limit_text
+from toolcharter_runtime.contract import Limit
 
 
 def limit(found: Difference) -> Notes:

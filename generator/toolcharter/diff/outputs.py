@@ -9,8 +9,8 @@ from toolcharter.diff.repeats import effect_notes
 from toolcharter.diff.rewording import reworded
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import output_notes
-from toolcharter.runtime import contract
-from toolcharter.runtime.contract.schema_paths import (
+from toolcharter_runtime import contract
+from toolcharter_runtime.contract.schema_paths import (
     Names,
     follow,
     kept,

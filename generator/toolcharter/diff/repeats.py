@@ -2,9 +2,9 @@
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, Record, changed, note
-from toolcharter.runtime import contract
-from toolcharter.runtime.text import duration_text
 from toolcharter.wording.routes import route_text
+from toolcharter_runtime import contract
+from toolcharter_runtime.text import duration_text
 
 _EFFECTS = ["none", None, "unknown"]  # from the readiest to send again
 

@@ -18,14 +18,14 @@ from toolcharter.diff.findings import (
 from toolcharter.diff.rules import context_notes
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import held_notes, input_notes, new_words
-from toolcharter.runtime import contract
-from toolcharter.runtime.contract.schema_paths import (
+from toolcharter_runtime import contract
+from toolcharter_runtime.contract.schema_paths import (
     Names,
     follow,
     forms,
     without_brackets,
 )
-from toolcharter.runtime.schemas.validation import satisfies
+from toolcharter_runtime.schemas.validation import satisfies
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _HELD_RULES = {

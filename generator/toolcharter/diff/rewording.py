@@ -4,8 +4,8 @@ import re
 from difflib import SequenceMatcher
 
 from toolcharter.diff.findings import Notes, note
-from toolcharter.runtime.expressions import Unevaluable, expressions_in
-from toolcharter.runtime.text import shorten
+from toolcharter_runtime.expressions import Unevaluable, expressions_in
+from toolcharter_runtime.text import shorten
 
 _WHOLE = 110  # a passage up to this long is quoted whole
 _CONTEXT_WORDS = 3

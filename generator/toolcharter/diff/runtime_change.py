@@ -8,7 +8,7 @@ from typing import Self
 from toolcharter.diff.revision import Revision
 from toolcharter.emit import runtime_copy
 from toolcharter.emit.runtime_copy import FOLDER, VERSION_FILE
-from toolcharter.runtime.text import printable
+from toolcharter_runtime.text import printable
 
 
 @dataclass(frozen=True)

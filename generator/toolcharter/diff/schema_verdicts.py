@@ -6,8 +6,8 @@ from toolcharter.diff.constraints import Change, Effect, type_text
 from toolcharter.diff.findings import Note, Notes, Record, note, spelled, unknown
 from toolcharter.diff.rewording import reworded
 from toolcharter.diff.schema_changes import schema_changes
-from toolcharter.runtime.contract.schema_paths import forms, without_brackets
-from toolcharter.runtime.text import compact_json, shorten
+from toolcharter_runtime.contract.schema_paths import forms, without_brackets
+from toolcharter_runtime.text import compact_json, shorten
 
 _SENTENCES = {
     Effect.ADDED: "{} is new.",

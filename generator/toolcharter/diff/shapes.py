@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from toolcharter.runtime import contract
+from toolcharter_runtime import contract
 
 
-class Part(NamedTuple):
+class TypedValue(NamedTuple):
     value: Any
     shape: Any  # never a union
     path: str
@@ -28,7 +28,7 @@ class Part(NamedTuple):
         return self.expected in (Any, found) or (self.expected, found) == (float, int)
 
 
-def parts(value: Any, shape: Any, path: str) -> Iterator[Part]:
+def parts(value: Any, shape: Any, path: str) -> Iterator[TypedValue]:
     """The value, and each one inside it that has a declared type."""
     yield (part := _chosen(value, shape, path))
     if not part.fits:
@@ -46,13 +46,13 @@ def parts(value: Any, shape: Any, path: str) -> Iterator[Part]:
             yield from parts(each, arguments[0], f"{path}[{index}]")
 
 
-def _chosen(value: Any, shape: Any, path: str) -> Part:
+def _chosen(value: Any, shape: Any, path: str) -> TypedValue:
     """No union of the contract has two alternatives of one JSON type."""
     if isinstance(shape, typing.ForwardRef | str):  # Keep, which refers to itself
         shape = _fields(contract.Output)["keep"]
     if typing.get_origin(shape) not in (typing.Union, types.UnionType):
-        return Part(value, shape, path)
-    options = [Part(value, option, path) for option in typing.get_args(shape)]
+        return TypedValue(value, shape, path)
+    options = [TypedValue(value, option, path) for option in typing.get_args(shape)]
     return next((option for option in options if option.fits), options[-1])
 
 

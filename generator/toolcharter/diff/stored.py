@@ -7,8 +7,8 @@ from collections import Counter
 from typing import Any
 
 from toolcharter.diagnostics import Place, unusable
-from toolcharter.diff.shapes import Part, parts
-from toolcharter.runtime import contract
+from toolcharter.diff.shapes import TypedValue, parts
+from toolcharter_runtime import contract
 
 FILE_NAME = "contracts.json"
 _REMEDY = "Use the contracts.json of a generated package, or generate it again."
@@ -96,7 +96,7 @@ def _depth(data: object) -> int:
     return depth
 
 
-def _fault(part: Part) -> str | None:
+def _fault(part: TypedValue) -> str | None:
     """How one value departs from its type.
 
     Unknown keys and unknown words pass, so that the diff reports them.

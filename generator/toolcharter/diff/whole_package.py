@@ -3,8 +3,8 @@
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, differing_keys, note, reordered
 from toolcharter.diff.rewording import reworded
-from toolcharter.runtime.contract import Credential
-from toolcharter.wording.terms import credential_text
+from toolcharter.wording.guards import credential_text
+from toolcharter_runtime.contract import Credential
 
 
 def edition(found: Difference) -> Notes:

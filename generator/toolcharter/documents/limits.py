@@ -7,7 +7,7 @@ from itertools import compress
 from typing import TypeAlias, cast
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.runtime.text import shorten
+from toolcharter_runtime.text import shorten
 
 Key: TypeAlias = str | int
 Keys: TypeAlias = tuple[Key, ...]

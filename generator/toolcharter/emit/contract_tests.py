@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcharter.emit.environment import render
-from toolcharter.emit.rehearsal import Rehearsal, passing_rehearsal
 from toolcharter.emit.sample_calls import (
     Exemption,
     client_for,
@@ -17,20 +16,21 @@ from toolcharter.emit.sample_calls import (
     fat_reply,
     valid_call,
 )
-from toolcharter.runtime.arguments.checker import ArgumentChecker
-from toolcharter.runtime.contract import (
+from toolcharter.emit.trial_run import TrialRun, passing_trial
+from toolcharter.schemas.counterexamples import counterexamples
+from toolcharter.schemas.samples import NoSample
+from toolcharter_runtime.arguments.checker import ArgumentChecker
+from toolcharter_runtime.contract import (
     Contracts,
     JsonObject,
     ToolContract,
     declared_error,
     limits_of,
 )
-from toolcharter.runtime.http.request.building import build_request
-from toolcharter.runtime.integrations.testing.clients import BASE_URL
-from toolcharter.runtime.integrations.testing.examples import OK, WAITS
-from toolcharter.runtime.integrations.testing.samples import SampleApi
-from toolcharter.schemas.counterexamples import counterexamples
-from toolcharter.schemas.samples import NoSample
+from toolcharter_runtime.http.request.building import build_request
+from toolcharter_runtime.integrations.testing.clients import BASE_URL
+from toolcharter_runtime.integrations.testing.examples import OK, WAITS
+from toolcharter_runtime.integrations.testing.samples import SampleApi
 
 _MOST_CALLS = 200  # to reach a limit in a test
 _SHORTEST_PERIOD = 60  # seconds that a slow machine may take over those calls
@@ -56,14 +56,14 @@ def contract_tests(contracts: Contracts, api: SampleApi) -> dict[str, str]:
             call = valid_call(tool, random.Random(name))
             context = _context(tool, api)
             cases[name] = {"arguments": call}
-            rehearsal = None
+            trial = None
             if "variables" in tool or "after" in tool:
-                rehearsal = passing_rehearsal(client, api, tool, call)
-                cases[name], call = rehearsal.case, rehearsal.case["arguments"]
-            rows += _call_rows(tool, call, context, rehearsal)
+                trial = passing_trial(client, api, tool, call)
+                cases[name], call = trial.case, trial.case["arguments"]
+            rows += _call_rows(tool, call, context, trial)
             rows += _error_rows(tool)
-            rows += _repeat_rows(tool, rehearsal)
-            rows += _approval_rows(tool, call, rehearsal)
+            rows += _repeat_rows(tool, trial)
+            rows += _approval_rows(tool, call, trial)
         except NoSample as reason:
             rows.append(("skipped", (name, str(reason))))
         if name in cases:
@@ -106,12 +106,12 @@ def _call_rows(
     tool: ToolContract,
     call: JsonObject,
     context: JsonObject,
-    rehearsal: Rehearsal | None,
+    trial: TrialRun | None,
 ) -> Iterator[Row]:
     """What goes in and what comes out."""
     name, idempotency = tool["name"], tool.get("idempotency")
-    if rehearsal:
-        method, url, content = rehearsal.request()
+    if trial:
+        method, url, content = trial.request()
     else:
         built = build_request(tool, call, context, BASE_URL)
         method, url, content = built.method, built.url, built.content or b""
@@ -119,8 +119,8 @@ def _call_rows(
     yield "routes", (name, method, url, None if key_in_body else content)
     if method == "HEAD":
         return
-    if rehearsal:
-        if (trimmed := rehearsal.trimming()) is not None:
+    if trial:
+        if (trimmed := trial.trimming()) is not None:
             yield "replies", (name, *trimmed)
     elif "decode" not in tool["output"]:
         reply, data = fat_reply(tool)
@@ -138,11 +138,11 @@ def _error_rows(tool: ToolContract) -> Iterator[Row]:
             yield "errors", (tool["name"], status, error.get("code", "rejected"))
 
 
-def _repeat_rows(tool: ToolContract, rehearsal: Rehearsal | None) -> Iterator[Row]:
+def _repeat_rows(tool: ToolContract, trial: TrialRun | None) -> Iterator[Row]:
     name, limits = tool["name"], limits_of(tool)
     allowed = min((each["calls"] for each in limits if "calls" in each), default=None)
-    if rehearsal and any("total" in each for each in limits):
-        allowed = rehearsal.calls_allowed(allowed)
+    if trial and any("total" in each for each in limits):
+        allowed = trial.calls_allowed(allowed)
     is_slow = all(each["per"] >= _SHORTEST_PERIOD for each in limits)
     if allowed and allowed <= _MOST_CALLS and is_slow:
         yield "limits", (name, allowed)
@@ -159,14 +159,14 @@ def _repeat_rows(tool: ToolContract, rehearsal: Rehearsal | None) -> Iterator[Ro
 
 
 def _approval_rows(
-    tool: ToolContract, call: JsonObject, rehearsal: Rehearsal | None
+    tool: ToolContract, call: JsonObject, trial: TrialRun | None
 ) -> Iterator[Row]:
     name = tool["name"]
     match tool.get("approval"):
         case "never":
             yield "exempt", (name, {})
-        case {"unless": str()} if rehearsal:  # its examples show the other side
-            yield "gated" if rehearsal.alone({}) == WAITS else "exempt", (name, {})
+        case {"unless": str()} if trial:  # its examples show the other side
+            yield "gated" if trial.alone({}) == WAITS else "exempt", (name, {})
         case {"unless": dict(conditions)}:
             exemption = Exemption(tool, conditions, call)
             sides = [("gated", exemption.missed(each)) for each in conditions]
@@ -174,9 +174,9 @@ def _approval_rows(
                 if changes is None:
                     reason = f"no call was found that `approval.unless` leaves {table}"
                     yield "skipped", (name, reason)
-                elif not rehearsal or rehearsal.approved(changes) == OK:
+                elif not trial or trial.approved(changes) == OK:
                     yield table, (name, changes)
-                elif (rehearsal.alone({}) == WAITS) == (table == "gated"):
+                elif (trial.alone({}) == WAITS) == (table == "gated"):
                     yield table, (name, {})  # a rule refuses those changes
         case "always" | dict():
             yield "gated", (name, {})

@@ -5,7 +5,7 @@ import textwrap
 
 import jinja2
 
-from toolcharter.runtime.text import printable
+from toolcharter_runtime.text import printable
 
 _LINE_LENGTH = 88
 

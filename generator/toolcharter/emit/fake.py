@@ -2,7 +2,7 @@
 
 from toolcharter.emit.environment import render
 from toolcharter.emit.json_text import readable_json
-from toolcharter.runtime.integrations.testing.samples import FILE_NAME, SampleApi
+from toolcharter_runtime.integrations.testing.samples import FILE_NAME, SampleApi
 
 
 def fake_files(package: str, api: SampleApi) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from toolcharter.runtime.text import printable
+from toolcharter_runtime.text import printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub turns these into links, mentions and emoji whatever is escaped.

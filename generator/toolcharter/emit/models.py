@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import datamodel_code_generator as codegen
 
 from toolcharter.emit.forward_unions import with_quoted_unions
-from toolcharter.runtime.contract import Schema, ToolContract
-from toolcharter.runtime.text import compact_json
+from toolcharter_runtime.contract import Schema, ToolContract
+from toolcharter_runtime.text import compact_json
 
 _PLAIN_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _STAND_IN = re.compile(r"^    'key-(\d+)':", re.MULTILINE)

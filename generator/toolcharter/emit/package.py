@@ -13,10 +13,10 @@ from toolcharter.emit.markdown import contracts_markdown
 from toolcharter.emit.models import typed_models
 from toolcharter.emit.runtime_copy import Integration
 from toolcharter.overlay.settings import Settings
-from toolcharter.runtime.contract import Contracts
+from toolcharter_runtime.contract import Contracts
 
 if TYPE_CHECKING:
-    from toolcharter.runtime.integrations.testing.samples import SampleApi
+    from toolcharter_runtime.integrations.testing.samples import SampleApi
 
 
 def package_files(

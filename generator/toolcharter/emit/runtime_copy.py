@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolcharter import runtime
+import toolcharter_runtime
 from toolcharter.emit import manifest
-from toolcharter.runtime.contract import Contracts
-from toolcharter.runtime.phrases import LANGUAGES
-from toolcharter.runtime.version import RELEASE
+from toolcharter_runtime.contract import Contracts
+from toolcharter_runtime.phrases import LANGUAGES
+from toolcharter_runtime.version import RELEASE
 
 if TYPE_CHECKING:  # `diff` of stored contracts does without pydantic
     from toolcharter.overlay.settings import Settings
@@ -39,7 +39,7 @@ INTEGRATIONS = {
     "langchain": Integration(
         "integrations/langchain", ("langchain-core>=1.9", "langgraph>=1.3")
     ),
-    "postgres": Integration("ledger/postgres", ("psycopg[binary]>=3.3",)),
+    "postgres": Integration("ledger/backends/postgres", ("psycopg[binary]>=3.3",)),
     "console": Integration(
         "integrations/console",
         (
@@ -80,7 +80,7 @@ def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
     ]
     unused += [f"phrases/{name}" for name in LANGUAGES if name not in spoken]
     left_out = tuple(module + ending for module in unused for ending in (".py", "/"))
-    root = Path(runtime.__file__).parent
+    root = Path(toolcharter_runtime.__file__).parent
     return {
         name: (root / name).read_text(encoding="utf-8")
         for name in source_names(root)

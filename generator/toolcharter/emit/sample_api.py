@@ -15,15 +15,10 @@ from toolcharter.lower.outputs import success_reply
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.runtime.contract import (
-    Keep,
-    Paging,
-    Request,
-    ToolContract,
-    media,
-)
-from toolcharter.runtime.expressions import Bindings, Unevaluable, names_in
-from toolcharter.runtime.integrations.testing.samples import (
+from toolcharter.spec import Spec
+from toolcharter_runtime.contract import Keep, Paging, Request, ToolContract, media
+from toolcharter_runtime.expressions import Bindings, Unevaluable, names_in
+from toolcharter_runtime.integrations.testing.samples import (
     Echo,
     Operation,
     Pages,
@@ -31,9 +26,8 @@ from toolcharter.runtime.integrations.testing.samples import (
     operation_name,
     route_of,
 )
-from toolcharter.runtime.snapshot import plain_copy
-from toolcharter.runtime.text import compact_json
-from toolcharter.spec import Spec
+from toolcharter_runtime.snapshot import plain_copy
+from toolcharter_runtime.text import compact_json
 
 _FIELD_READ = re.compile(r"""\.\??(\w+)|\[\??\\?["']([^"'\\]+)""")
 _RESPONSE_PATH = re.compile(r"\bresponse((?:\.\??\w+\b(?!\())+)")

@@ -9,10 +9,12 @@ from contextlib import contextmanager, suppress
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from toolcharter.runtime.arguments.checker import ArgumentChecker
-from toolcharter.runtime.calling.charter import Charter
-from toolcharter.runtime.clients import SyncClient
-from toolcharter.runtime.contract import (
+from toolcharter.schemas.counterexamples import near_misses
+from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
+from toolcharter_runtime.arguments.checker import ArgumentChecker
+from toolcharter_runtime.call.charter import Charter
+from toolcharter_runtime.client import SyncClient
+from toolcharter_runtime.contract import (
     Contracts,
     Credential,
     JsonObject,
@@ -20,13 +22,11 @@ from toolcharter.runtime.contract import (
     Schema,
     ToolContract,
 )
-from toolcharter.runtime.contract.members import all_members
-from toolcharter.runtime.http.reply.content import trim
-from toolcharter.runtime.integrations.testing.samples import own_reads
-from toolcharter.runtime.schemas.validation import satisfies
-from toolcharter.runtime.text import compact_json
-from toolcharter.schemas.counterexamples import near_misses
-from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
+from toolcharter_runtime.contract.members import all_members
+from toolcharter_runtime.http.reply.content import trim
+from toolcharter_runtime.integrations.testing.samples import own_reads
+from toolcharter_runtime.schemas.validation import satisfies
+from toolcharter_runtime.text import compact_json
 
 _UNLISTED = "not in the contract"
 _ATTEMPTS = 10

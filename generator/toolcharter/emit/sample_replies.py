@@ -8,15 +8,15 @@ from contextlib import suppress
 from typing import Any
 
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.runtime.contract import Keep, Schema
-from toolcharter.runtime.http.reply.content import trim
-from toolcharter.runtime.snapshot import Unusable, snapshot
 from toolcharter.schemas.outputs import fields_of, readable
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.samples import NoSample, sample
 from toolcharter.schemas.shape import Node, Shape, type_of
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Content
+from toolcharter_runtime.contract import Keep, Schema
+from toolcharter_runtime.http.reply.content import trim
+from toolcharter_runtime.snapshot import Unusable, snapshot
 
 _OPTIONAL_DEPTH = 4  # of a value that is kept whole
 _MAX_DEPTH = 12

@@ -6,43 +6,43 @@ from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from toolcharter.diagnostics import Diagnostic, Place, UnusableInput, unusable
+from toolcharter.emit.drift import Drift, State
 from toolcharter.emit.scratch import clear_scratch, new_scratch, unwinding_when_stopped
-from toolcharter.emit.survey import State, Survey
 
 
-def write(surveys: Sequence[Survey], *, force: bool = False) -> None:
+def write(drifts: Sequence[Drift], *, force: bool = False) -> None:
     if not force:
-        _refuse_foreign_files(surveys)
+        _refuse_foreign_files(drifts)
     with unwinding_when_stopped():
         try:
             with ExitStack() as in_use, ExitStack() as undo:
-                for found in surveys:
+                for found in drifts:
                     if found.states:
                         _apply(found, undo, in_use)
                 undo.pop_all()
-            for found in surveys:
+            for found in drifts:
                 _tidy(found)
         except BaseException:
-            for found in surveys:
+            for found in drifts:
                 clear_scratch(found.out / found.package)
             raise
 
 
-def _refuse_foreign_files(surveys: Sequence[Survey]) -> None:
+def _refuse_foreign_files(drifts: Sequence[Drift]) -> None:
     refusals = [
         Diagnostic(
             Place(str(found.out / name)),
             "toolcharter has no record of writing this file, so it wrote nothing.",
             "Move the file away, choose another `out`, or replace it with --force.",
         )
-        for found in surveys
+        for found in drifts
         for name in found.having(State.FOREIGN)
     ]
     if refusals:
         raise UnusableInput(*refusals)
 
 
-def _apply(found: Survey, undo: ExitStack, in_use: ExitStack) -> None:
+def _apply(found: Drift, undo: ExitStack, in_use: ExitStack) -> None:
     """Write new files aside, then swap them in. `undo` learns to reverse each step."""
     target = found.out / found.package
     try:
@@ -69,7 +69,7 @@ def _apply(found: Survey, undo: ExitStack, in_use: ExitStack) -> None:
         ) from None
 
 
-def _tidy(found: Survey) -> None:
+def _tidy(found: Drift) -> None:
     """Remove the scratch folder, outdated bytecode, and folders that are now empty."""
     clear_scratch(found.out / found.package)
     for name in (*found.retired, *found.to_write):

@@ -27,8 +27,13 @@ from toolcharter.expressions.kinds import (
     without,
 )
 from toolcharter.expressions.overloads import clash, result_of
-from toolcharter.runtime.expressions import Bindings, Unevaluable
-from toolcharter.runtime.expressions.syntax import Call, Collection, Constant, Node
+from toolcharter_runtime.expressions import Bindings, Unevaluable
+from toolcharter_runtime.expressions.syntax import (
+    Collection,
+    Constant,
+    FunctionCall,
+    Node,
+)
 
 _ARITHMETIC = ("_+_", "_-_", "_*_", "_/_")
 _ORDERED = (*NUMERIC, "bool", "bytes", "duration", "string", "timestamp")
@@ -49,7 +54,7 @@ _PARSED = {
 }
 
 
-def type_of_call(call: Call, arguments: Sequence[Type]) -> Type:
+def type_of_call(call: FunctionCall, arguments: Sequence[Type]) -> Type:
     match call.function, arguments:
         case "_==_" | "_!=_", (left, right):
             _check_comparable(call, arguments, left, right)
@@ -117,7 +122,7 @@ def _keys_of(kind: Kind) -> Type:
     return TEXT if is_json else ANY
 
 
-def _of_list(call: Call, arguments: Sequence[Type]) -> Type:
+def _of_list(call: FunctionCall, arguments: Sequence[Type]) -> Type:
     """The result of a function that keeps a list's items, or nothing."""
     if not arguments or not (lists := only(arguments[0], "list")):
         return ()
@@ -126,7 +131,7 @@ def _of_list(call: Call, arguments: Sequence[Type]) -> Type:
         case "_+_" if only(arguments[1], "list", "dyn"):
             return list_of(union(items, content_of(arguments[1], "list")))
         case "@sortByAssociatedKeys" | "sort":
-            sort = Call("sort", call.arguments[-1:])
+            sort = FunctionCall("sort", call.arguments[-1:])
             _check_items(sort, arguments[-1], "numbers, text or times", *_ORDERED)
             return lists
         case "distinct" | "reverse" | "slice":
@@ -140,7 +145,7 @@ def _of_list(call: Call, arguments: Sequence[Type]) -> Type:
     return ()
 
 
-def _of_others(call: Call, arguments: Sequence[Type]) -> Type:
+def _of_others(call: FunctionCall, arguments: Sequence[Type]) -> Type:
     if call.function == "@sortByAssociatedKeys":
         if not only(arguments[0], "dyn"):
             raise Mistake("'sortBy' works only on a list.", "Make one with .map(x, …).")
@@ -162,7 +167,7 @@ def _of_others(call: Call, arguments: Sequence[Type]) -> Type:
     return result
 
 
-def _of_optional(call: Call, arguments: Sequence[Type]) -> Type:
+def _of_optional(call: FunctionCall, arguments: Sequence[Type]) -> Type:
     if not only(arguments[0], "optional", "dyn"):
         raise clash(call, arguments, "Make it optional with a question mark: a.?b.")
     value = content_of(arguments[0], "optional")
@@ -176,7 +181,7 @@ def _of_optional(call: Call, arguments: Sequence[Type]) -> Type:
     return union(value, *arguments[1:])
 
 
-def _indexed(call: Call, holder: Type, key: Type) -> Type:
+def _indexed(call: FunctionCall, holder: Type, key: Type) -> Type:
     is_optional = call.function == "_[?_]" or bool(only(holder, "optional"))
     holders = union(holder, content_of(only(holder, "optional"), "optional"))
     lists = only(holders, "list") if only(key, "dyn", "int") else ()
@@ -188,21 +193,21 @@ def _indexed(call: Call, holder: Type, key: Type) -> Type:
     return optional_of(found) if is_optional else found
 
 
-def _sum(call: Call, numbers: Type) -> Type:
+def _sum(call: FunctionCall, numbers: Type) -> Type:
     items = _check_items(call, numbers, "numbers", *NUMERIC)
     if only(items, "double"):
         return NUMBER
     return ANY if only(items, "dyn") else INTEGER
 
 
-def _extreme(call: Call, arguments: Sequence[Type]) -> Type:
+def _extreme(call: FunctionCall, arguments: Sequence[Type]) -> Type:
     result_of(call, arguments)
     if len(arguments) == 1 and only(arguments[0], "list"):
         arguments = [_check_items(call, arguments[0], "numbers", *NUMERIC)]
     return only(union(*arguments), "dyn", *NUMERIC) or ANY
 
 
-def _check_items(call: Call, lists: Type, wanted: str, *names: str) -> Type:
+def _check_items(call: FunctionCall, lists: Type, wanted: str, *names: str) -> Type:
     """The type of the items, if the function can take them."""
     items = content_of(lists, "list")
     if not only(lists, "list", "dyn") or not suits(items, lambda k: k.name in names):
@@ -212,7 +217,7 @@ def _check_items(call: Call, lists: Type, wanted: str, *names: str) -> Type:
 
 
 def _check_comparable(
-    call: Call, arguments: Sequence[Type], left: Type, right: Type
+    call: FunctionCall, arguments: Sequence[Type], left: Type, right: Type
 ) -> None:
     if not _may_be_equal(left, right):
         raise clash(call, arguments)

@@ -15,10 +15,10 @@ from toolcharter.expressions.kinds import (
     nullable,
 )
 from toolcharter.expressions.results import as_json, fits
-from toolcharter.runtime import expressions as runtime
-from toolcharter.runtime.contract import Expression, Keep, Template, Variables
-from toolcharter.runtime.expressions.reading import reading_of
-from toolcharter.runtime.expressions.syntax import NAMESPACES, TYPE_NAMES, parse
+from toolcharter_runtime import expressions as runtime
+from toolcharter_runtime.contract import Expression, Keep, Template, Variables
+from toolcharter_runtime.expressions.reading import reading_of
+from toolcharter_runtime.expressions.syntax import NAMESPACES, TYPE_NAMES, parse
 
 ALWAYS: Mapping[str, Type] = {
     "context": ANY,

@@ -6,8 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from toolcharter.expressions.kinds import NUMERIC, Type, content_of, names_of
-from toolcharter.runtime.expressions.syntax import Call, Constant, Name, Node, Select
-from toolcharter.runtime.text import shorten
+from toolcharter_runtime.expressions.syntax import (
+    Constant,
+    FunctionCall,
+    Name,
+    Node,
+    Select,
+)
+from toolcharter_runtime.text import shorten
 
 _WORDS = {
     "bool": "a boolean",
@@ -79,7 +85,7 @@ def spelt(node: Node) -> str:
             mark = "?" if mode == "optional" else ""
             step = f"[{mark}{field!r}]" if indexed else f".{mark}{field}"
             return spelt(operand) + step
-        case Call("_[_]", (operand, key)):
+        case FunctionCall("_[_]", (operand, key)):
             return f"{spelt(operand)}[{spelt(key)}]"
     return "…"
 

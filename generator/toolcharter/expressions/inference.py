@@ -28,12 +28,12 @@ from toolcharter.expressions.kinds import (
     union,
     widened,
 )
-from toolcharter.runtime.expressions.syntax import (
+from toolcharter_runtime.expressions.syntax import (
     Bind,
-    Call,
     Collection,
     Constant,
     Entry,
+    FunctionCall,
     Loop,
     Name,
     Node,
@@ -69,10 +69,12 @@ class Inference:
                 return scope[name] if name in scope else self._variable(name, scope)
             case Select():
                 return _selected(node, self.type_of(node.operand, scope))
-            case Call("format", (Constant("string", text), Collection("list", items))):
+            case FunctionCall(
+                "format", (Constant("string", text), Collection("list", items))
+            ):
                 check_format(text, [self._entry(each, scope) for each in items])
                 return TEXT
-            case Call():
+            case FunctionCall():
                 return type_of_call(
                     node, [self.type_of(a, scope) for a in node.arguments]
                 )

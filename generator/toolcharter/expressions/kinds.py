@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from toolcharter.runtime.contract import Schema
 from toolcharter.schemas.outputs import fields_of, readable
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Node, Shape
+from toolcharter_runtime.contract import Schema
 
 # The alternatives that a value may take. The items of `[]` have none.
 Type: TypeAlias = tuple["Kind", ...]

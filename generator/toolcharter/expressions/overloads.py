@@ -19,8 +19,8 @@ from toolcharter.expressions.kinds import (
     union,
     without,
 )
-from toolcharter.runtime.expressions.library import new_environment
-from toolcharter.runtime.expressions.syntax import ORDERINGS, Call
+from toolcharter_runtime.expressions.library import new_environment
+from toolcharter_runtime.expressions.syntax import ORDERINGS, FunctionCall
 
 if TYPE_CHECKING:
     from cel_expr_python import cel
@@ -50,7 +50,7 @@ _IN_OTHER_LANGUAGES = {
 }
 
 
-def result_of(call: Call, arguments: Sequence[Type]) -> Type:
+def result_of(call: FunctionCall, arguments: Sequence[Type]) -> Type:
     """Of every choice among the arguments' alternatives that the function takes."""
     choices = [dict.fromkeys(map(_variable, _tried(each))) for each in arguments]
     if call.function in ORDERINGS:  # when it runs, CEL orders numbers of any type
@@ -65,7 +65,7 @@ def result_of(call: Call, arguments: Sequence[Type]) -> Type:
     raise clash(call, arguments)
 
 
-def clash(call: Call, arguments: Sequence[Type], remedy: str = "") -> Mistake:
+def clash(call: FunctionCall, arguments: Sequence[Type], remedy: str = "") -> Mistake:
     given = " and ".join(
         words_for(kinds) + ("" if spelt(node) == "…" else f" ({spelt(node)})")
         for node, kinds in zip(call.arguments, arguments, strict=True)
@@ -86,7 +86,7 @@ def clash(call: Call, arguments: Sequence[Type], remedy: str = "") -> Mistake:
     return Mistake(message, remedy or conversion(*arguments))
 
 
-def _unknown(call: Call) -> Mistake:
+def _unknown(call: FunctionCall) -> Mistake:
     name, known = call.function, _WELL_KNOWN.split()
     if name in known:
         remedy = "Check its arguments. It is written like items.all(x, x > 0)."
@@ -113,7 +113,7 @@ def _variable(kind: Kind) -> str:
     return special.get(kind.name, f"a_{kind.name}")
 
 
-def _source(call: Call, arguments: Sequence[str]) -> str:
+def _source(call: FunctionCall, arguments: Sequence[str]) -> str:
     name = _MACROS.get(call.function, call.function)
     if call.is_method:
         return f"{arguments[0]}.{name}({', '.join(arguments[1:])})"

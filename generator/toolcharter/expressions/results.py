@@ -16,9 +16,9 @@ from toolcharter.expressions.kinds import (
     union,
     without,
 )
-from toolcharter.runtime.contract import Schema
 from toolcharter.schemas.outputs import output_schema
 from toolcharter.schemas.unions import any_of
+from toolcharter_runtime.contract import Schema
 
 _JSON_NAMES = {name: json_name for json_name, name in CEL_NAMES.items()}
 _BECOMES = {

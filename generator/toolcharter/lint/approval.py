@@ -14,9 +14,9 @@ from toolcharter.lint.comparisons import (
 from toolcharter.lint.fields import Field, fields, keys_of
 from toolcharter.lint.finding import Finding
 from toolcharter.overlay.section import Keys
-from toolcharter.runtime.contract import Schema, ToolContract, limits_of
-from toolcharter.runtime.contract.paths import resolve
-from toolcharter.runtime.contract.schema_paths import Names, forms
+from toolcharter_runtime.contract import Schema, ToolContract, limits_of
+from toolcharter_runtime.contract.paths import resolve
+from toolcharter_runtime.contract.schema_paths import Names, forms
 
 _UNLESS = ("approval", "unless")
 
@@ -48,7 +48,7 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
                 keys,
                 f"A negative '{field or '.'.join(path)}' of any size skips approval.",
                 "Give it a 'minimum' here or in 'inputs'.",
-                is_new=True,
+                since=2,
             )
         elif demand == "none of" and _is_open(field, path, asked):
             yield Finding(
@@ -57,7 +57,7 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
                 f"Approval is skipped for every '{field or '.'.join(path)}' that is "
                 "not listed, such as another spelling of one that is.",
                 "List the values that need no approval instead.",
-                is_new=True,
+                since=2,
             )
     summed = comparisons(totals)
     for field in arguments.values():
@@ -147,5 +147,5 @@ def _unbounded(
             keys_of(field, tool),
             f"'{field}' can be any size in a write that needs no approval.",
             "Give it a 'maximum' in 'inputs' or under 'approval.unless'.",
-            is_new=not is_amount,
+            since=1 if is_amount else 2,
         )

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
-from toolcharter.runtime.contract.schema_paths import Names
-from toolcharter.runtime.expressions.syntax import (
+from toolcharter_runtime.contract.schema_paths import Names
+from toolcharter_runtime.expressions.syntax import (
     ORDERINGS,
     Bind,
-    Call,
     Collection,
     Constant,
+    FunctionCall,
     Loop,
     Name,
     Node,
@@ -58,13 +58,13 @@ def _walk(node: Node, aliases: _Aliases, negated: bool) -> Iterator[Comparison]:
         yield Comparison(path, "other")
         return
     match node:
-        case Call("!_", (inner,)):
+        case FunctionCall("!_", (inner,)):
             yield from _walk(inner, aliases, not negated)
-        case Call(function, (left, right)) if function in _DEMANDS:
+        case FunctionCall(function, (left, right)) if function in _DEMANDS:
             yield from _compared(function, left, right, aliases, negated)
             mirrored = negated != (function in ORDERINGS)
             yield from _compared(function, right, left, aliases, mirrored)
-        case Call(_, arguments):
+        case FunctionCall(_, arguments):
             for argument in arguments:
                 yield from _walk(argument, aliases, negated)
         case Select(operand, _, mode) if mode != "has":
@@ -102,6 +102,6 @@ def _path(node: Node, aliases: _Aliases) -> Names | None:
         case Select(operand, field, mode) if mode != "has":
             holder = _path(operand, aliases)
             return None if holder is None else (*holder, field)
-        case Call(function, (first, *_)) if function in _SAME_VALUE:
+        case FunctionCall(function, (first, *_)) if function in _SAME_VALUE:
             return _path(first, aliases)
     return None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcharter.overlay.section import Keys
-from toolcharter.runtime.contract import Schema, ToolContract
-from toolcharter.runtime.contract.schema_paths import Names, forms
+from toolcharter_runtime.contract import Schema, ToolContract
+from toolcharter_runtime.contract.schema_paths import Names, forms
 
 _CLOSED = {"enum", "const"}
 # Specs give the top of int32 as a maximum when they mean none.

@@ -11,5 +11,4 @@ class Finding(NamedTuple):
     keys: Keys  # in the tool
     message: str
     remedy: str
-    # The first release did not give it, so an overlay of edition 1 may not fail on it.
-    is_new: bool = False
+    since: int = 1  # An overlay of an earlier edition does not fail on it.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.runtime.contract.methods import SAFE
+from toolcharter_runtime.contract.methods import SAFE
 
 
 def operation_findings(lowered: LoweredTool) -> Iterator[Finding]:

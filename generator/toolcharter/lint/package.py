@@ -11,7 +11,7 @@ from toolcharter.lint.replies import reply_findings
 from toolcharter.lint.rules import rule_findings
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.overlay.model import Overlay
-from toolcharter.runtime import phrases
+from toolcharter_runtime import phrases
 
 
 def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
@@ -32,7 +32,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
                 found.message,
                 found.remedy,
                 tool=name,
-                fatal=overlay.edition.heeds_new_warnings or not found.is_new,
+                fatal=overlay.settings.toolcharter >= found.since,
             )
     _unused_lookups(package, overlay, report)
     _untranslated(overlay, report)
@@ -65,7 +65,7 @@ def _unused_lookups(package: LoweredPackage, overlay: Overlay, report: Report) -
                 "nor made.",
                 "Use it in a rule, or remove it.",
                 tool=names[0] if len(names) == 1 else None,
-                fatal=overlay.edition.heeds_new_warnings,
+                fatal=overlay.settings.toolcharter >= 2,
             )
 
 
@@ -79,5 +79,5 @@ def _untranslated(overlay: Overlay, report: Report) -> None:
             overlay.place("phrases"),
             f"These phrases stay in English: {', '.join(left[:3])}{more}.",
             "Add them to the file. `toolcharter phrases` prints them all.",
-            fatal=overlay.edition.heeds_new_warnings,
+            fatal=overlay.settings.toolcharter >= 2,
         )

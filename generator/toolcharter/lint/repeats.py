@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from toolcharter.lint.finding import Finding
 from toolcharter.overlay.model import Tool
-from toolcharter.runtime.contract import ToolContract
-from toolcharter.runtime.contract.methods import SET_STATE
+from toolcharter_runtime.contract import ToolContract
+from toolcharter_runtime.contract.methods import SET_STATE
 
 
 def repeat_findings(
@@ -23,7 +23,7 @@ def repeat_findings(
             "else has changed that state since.",
             "Say 'idempotency: {repeatable: true}' to send every call, or "
             "'repeatable: false' or an 'identity' to keep the replay.",
-            is_new=True,
+            since=2,
         )
     undo = tool["reversible"]
     if not isinstance(undo, dict) or "arguments" in undo:
@@ -35,7 +35,7 @@ def repeat_findings(
             f"It can never be told that '{undo['by']}' undid this write, since "
             f"{reason}. A repeat stays a replay.",
             "Give its arguments under 'with', as in {id: response.id}.",
-            is_new=True,
+            since=2,
         )
 
 

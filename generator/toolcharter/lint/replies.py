@@ -6,9 +6,9 @@ from toolcharter.lint import words
 from toolcharter.lint.fields import Field, fields
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.outputs import field_shapes, fields_of
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.text import compact_json
 
 _EXPAND = ("expand", "expand[]")
 
@@ -37,7 +37,7 @@ def reply_findings(lowered: LoweredTool) -> Iterator[Finding]:
             ("operation",),
             f"The reply has a boolean '{flag}', but every 2xx counts as a success.",
             f"Add 'success: response.{flag}'.",
-            is_new=True,
+            since=2,
         )
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.runtime.contract import Rule, ToolContract
-from toolcharter.runtime.contract.members import all_members
-from toolcharter.runtime.expressions.reading import reading_of
+from toolcharter_runtime.contract import Rule, ToolContract
+from toolcharter_runtime.contract.members import all_members
+from toolcharter_runtime.expressions.reading import reading_of
 
 
 def rule_findings(
@@ -21,7 +21,7 @@ def rule_findings(
                 ("rules", rule["code"]),
                 f"No example breaks the rule '{rule['code']}'.",
                 f"Add one under 'examples', with 'expect: {rule['code']}'.",
-                is_new=True,
+                since=2,
             )
     for name in lowered.scope.tool.extra_inputs:
         if name not in lowered.arguments_read:
@@ -30,7 +30,7 @@ def rule_findings(
                 ("extra_inputs", name),
                 f"No expression reads '{name}', so what the model gives is dropped.",
                 f"Use args.{name} in a 'value', a lookup or a rule, or remove it.",
-                is_new=True,
+                since=2,
             )
     yield from _unconfined(lowered, tools)
 
@@ -73,7 +73,7 @@ def _unconfined(
             f"'defaults' confines tools to the context's '{key}', but this one neither "
             "sends nor checks it, so it reaches anyone's records.",
             f"Add a rule that compares the record's owner with context.{key}.",
-            is_new=True,
+            since=2,
         )
 
 

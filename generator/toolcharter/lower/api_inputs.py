@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from toolcharter.lower import resource_names
 from toolcharter.lower.media import Kind, kind_of, preferred_body, type_for_lists
 from toolcharter.lower.naming import argument_names, can_be_sent, former_names
-from toolcharter.runtime.contract import Body, Input, Location, media
-from toolcharter.runtime.contract.media import essence
-from toolcharter.runtime.phrases import say
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape, without_null
 from toolcharter.spec.model import Content, Encoding, Operation, Parameter, RequestBody
+from toolcharter_runtime.contract import Body, Input, Location, media
+from toolcharter_runtime.contract.media import essence
+from toolcharter_runtime.phrases import say
 
 # The HTTP client, the body or the credential decides these.
 _RESERVED_HEADERS = (

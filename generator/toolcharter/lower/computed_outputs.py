@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from toolcharter import expressions as ex
 from toolcharter.lower.tool_expressions import ToolExpressions
-from toolcharter.runtime.contract import Output, Schema
-from toolcharter.runtime.contract.schema_paths import forms, properties
+from toolcharter_runtime.contract import Output, Schema
+from toolcharter_runtime.contract.schema_paths import forms, properties
 
 
 def with_computed(

@@ -11,9 +11,9 @@ from toolcharter.lower.tightening import (
     check_values,
     with_booleans,
 )
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.contract.paths import first_step
 from toolcharter.schemas.shape import Shape
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.contract.paths import first_step
 
 
 def check_identity(scope: ToolScope, inputs: Inputs) -> None:

@@ -8,9 +8,9 @@ from toolcharter.diagnostics import Report
 from toolcharter.lower.naming import can_be_sent
 from toolcharter.overlay.model import Overlay
 from toolcharter.overlay.settings import Auth
-from toolcharter.runtime.contract import Credential
-from toolcharter.runtime.contract.token_urls import following
 from toolcharter.spec.model import Operation, SecurityScheme
+from toolcharter_runtime.contract import Credential
+from toolcharter_runtime.contract.token_urls import following
 
 _PREFERRED = ("bearer", "header", "oauth2", "basic", "query", "cookie")
 _NAMED = ("header", "query", "cookie")

@@ -6,8 +6,8 @@ from typing import cast
 from toolcharter.diagnostics import Report, suggest
 from toolcharter.overlay.examples import NO_TOOL
 from toolcharter.overlay.model import Overlay, Tool
-from toolcharter.runtime.contract import Example, Prompt, Schema
 from toolcharter.schemas.inputs import misfits
+from toolcharter_runtime.contract import Example, Prompt, Schema
 
 
 def lower_examples(tool: Tool) -> list[Example]:

@@ -4,9 +4,9 @@ from toolcharter.lower.narrowing import Narrowed, closed_object
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import Mismatch, check_applies, tighten
 from toolcharter.overlay.inputs import ExtraInput
-from toolcharter.runtime.contract import Member
 from toolcharter.schemas.inputs import Verbatim
 from toolcharter.schemas.shape import APPLIES_TO, ITEMS, Known, Shape, type_of
+from toolcharter_runtime.contract import Member
 
 
 def extra_input(scope: ToolScope, name: str, declared: ExtraInput) -> Narrowed:

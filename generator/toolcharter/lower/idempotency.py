@@ -8,7 +8,7 @@ from toolcharter.lower.requests import header_error
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import writes
 from toolcharter.overlay.inputs import IDEMPOTENCY_KEY
-from toolcharter.runtime.contract import Idempotency
+from toolcharter_runtime.contract import Idempotency
 
 _DEFAULT_HEADER = "Idempotency-Key"
 _SHORTEST_SAFE_KEY = 16

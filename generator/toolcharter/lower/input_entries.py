@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from toolcharter.diagnostics import Place
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay.inputs import InputRule
-from toolcharter.runtime.contract.paths import first_step
+from toolcharter_runtime.contract.paths import first_step
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from toolcharter.lower.outputs import through_lists
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.spec_words import own_descriptions, without_descriptions
 from toolcharter.overlay.inputs import SOURCES, InputRule
-from toolcharter.runtime.contract import Input, Member, Schema
-from toolcharter.runtime.contract.paths import MAX_STEPS, first_step, is_too_long
-from toolcharter.runtime.text import nearest
 from toolcharter.schemas.inputs import input_schema
 from toolcharter.schemas.shape import Shape
+from toolcharter_runtime.contract import Input, Member, Schema
+from toolcharter_runtime.contract.paths import MAX_STEPS, first_step, is_too_long
+from toolcharter_runtime.text import nearest
 
 
 @dataclass(frozen=True)

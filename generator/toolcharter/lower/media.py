@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
-from toolcharter.runtime.contract import media
-from toolcharter.runtime.contract.media import essence
 from toolcharter.schemas.outputs import readable
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec.model import Content
+from toolcharter_runtime.contract import media
+from toolcharter_runtime.contract.media import essence
 
 Kind: TypeAlias = Literal["json", "form", "multipart", "stream", "any", "text", "bytes"]
 _PREFERRED: tuple[Kind, ...] = (

@@ -16,8 +16,6 @@ from toolcharter.lower.tightening import (
     with_booleans,
 )
 from toolcharter.overlay.inputs import InputRule
-from toolcharter.runtime.contract import Member, Schema
-from toolcharter.runtime.contract.members import always_sent
 from toolcharter.schemas.inputs import Verbatim, input_schema, misfits
 from toolcharter.schemas.shape import (
     ITEMS,
@@ -28,6 +26,8 @@ from toolcharter.schemas.shape import (
     Shape,
     without_null,
 )
+from toolcharter_runtime.contract import Member, Schema
+from toolcharter_runtime.contract.members import always_sent
 
 
 @dataclass(frozen=True)

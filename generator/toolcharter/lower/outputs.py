@@ -7,9 +7,6 @@ from toolcharter.diagnostics import suggest
 from toolcharter.lower.media import kind_of, preferred
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import Mismatch, type_names
-from toolcharter.runtime.contract import Keep, Output
-from toolcharter.runtime.contract.media import essence
-from toolcharter.runtime.contract.paths import MAX_STEPS, first_step, is_too_long
 from toolcharter.schemas.outputs import (
     field_shapes,
     fields_of,
@@ -22,13 +19,16 @@ from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape
 from toolcharter.spec.model import Content, Operation
+from toolcharter_runtime.contract import Keep, Output
+from toolcharter_runtime.contract.media import essence
+from toolcharter_runtime.contract.paths import MAX_STEPS, first_step, is_too_long
 
 _EMPTY_STATUSES = ("204", "205")
 _MAX_LIST_NESTING = 8
 
 
 @dataclass(frozen=True)
-class Reply:
+class DeclaredReply:
     shapes: list[Shape]
     accept: str | None
     is_empty: bool  # the spec promises no body, or an object with no member
@@ -41,7 +41,7 @@ class Found:
     is_checked: bool  # false where the spec does not describe that part of the reply
 
 
-def success_reply(reader: ShapeReader, operation: Operation) -> Reply:
+def success_reply(reader: ShapeReader, operation: Operation) -> DeclaredReply:
     responses = [each for each in operation.responses if each.status.startswith("2")]
     responses = responses or [r for r in operation.responses if r.status == "default"]
     shapes: list[Shape] = []
@@ -61,7 +61,7 @@ def success_reply(reader: ShapeReader, operation: Operation) -> Reply:
             else:
                 shapes.append(Shape("string" if kind == "text" else None))
     is_empty = bool(responses) and all(map(_holds_nothing, shapes))
-    return Reply(shapes or [Shape()], ", ".join(accepted) or None, is_empty)
+    return DeclaredReply(shapes or [Shape()], ", ".join(accepted) or None, is_empty)
 
 
 def _holds_nothing(shape: Shape) -> bool:
@@ -125,7 +125,7 @@ def _check_is_list(shapes: list[Shape], what: str) -> None:
         raise Mismatch(f"{what} is not a list.", "Remove the [].")
 
 
-def lower_output(scope: ToolScope, reply: Reply) -> Output:
+def lower_output(scope: ToolScope, reply: DeclaredReply) -> Output:
     tool = scope.tool
     keep: Keep = True if tool.output == "all" else {}
     fields = {} if tool.output == "all" else tool.output

@@ -23,11 +23,11 @@ from toolcharter.lower.tightening import Mismatch
 from toolcharter.overlay import rules
 from toolcharter.overlay.inputs import InputRule
 from toolcharter.overlay.section import Keys
-from toolcharter.runtime.contract import Lookup
-from toolcharter.runtime.contract.methods import MAY_READ, SAFE
-from toolcharter.runtime.contract.paths import first_step
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Shape
+from toolcharter_runtime.contract import Lookup
+from toolcharter_runtime.contract.methods import MAY_READ, SAFE
+from toolcharter_runtime.contract.paths import first_step
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.lower.credentials import lower_credentials
 from toolcharter.lower.examples import lower_prompts
+from toolcharter.lower.guards import with_terms
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.requests import Api, server_of
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation
-from toolcharter.lower.terms import with_terms
 from toolcharter.lower.tool import LoweredTool, lower_tool
 from toolcharter.overlay.model import Overlay
-from toolcharter.runtime import phrases
-from toolcharter.runtime.contract import FORMAT, Contracts
-from toolcharter.runtime.contract.paths import first_step
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
+from toolcharter_runtime import phrases
+from toolcharter_runtime.contract import FORMAT, Contracts
+from toolcharter_runtime.contract.paths import first_step
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.api_inputs import ApiInputs, sendable_shapes
 from toolcharter.lower.inputs import Inputs
-from toolcharter.lower.outputs import Reply, find_path
+from toolcharter.lower.outputs import DeclaredReply, find_path
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import Mismatch
 from toolcharter.overlay import outputs
-from toolcharter.runtime.contract import Paging, Schema, page_names
 from toolcharter.schemas.outputs import field_shapes, fields_of
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Shape
+from toolcharter_runtime.contract import Paging, Schema, page_names
 
 # Names are compared in lower case, without separators.
 _CURSOR_ARGUMENTS = ("cursor", "pagetoken", "nexttoken", "nextpagetoken", "startcursor")
@@ -30,7 +30,9 @@ class AllPages:
     items: list[str]  # where a page holds them; empty if the page is the list
 
 
-def lower_paging(scope: ToolScope, inputs: Inputs, reply: Reply) -> Paging | None:
+def lower_paging(
+    scope: ToolScope, inputs: Inputs, reply: DeclaredReply
+) -> Paging | None:
     declared = scope.tool.paging
     if not declared and scope.tool.level == "read":
         by_name = {

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.api_inputs import ApiInputs, read_api_inputs
-from toolcharter.lower.outputs import Reply
+from toolcharter.lower.outputs import DeclaredReply
 from toolcharter.lower.scope import ToolScope
-from toolcharter.overlay.writes import ApprovalTerms
-from toolcharter.runtime.contract import Credential, Input, Request
-from toolcharter.runtime.contract.media import essence
-from toolcharter.runtime.contract.methods import BODILESS
+from toolcharter.overlay.writes import ApprovalPolicy
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation
+from toolcharter_runtime.contract import Credential, Input, Request
+from toolcharter_runtime.contract.media import essence
+from toolcharter_runtime.contract.methods import BODILESS
 
 _ADDRESS = re.compile(r"(?i:https?)://[\w.:\[\]-]+(/[^?#{}]*)?")
 
@@ -63,7 +63,7 @@ def lower_request(
     api: Api,
     offered: ApiInputs,
     inputs: list[Input],
-    reply: Reply,
+    reply: DeclaredReply,
     headers: Mapping[str, str],
     *,
     has_key_in_body: bool = False,
@@ -116,7 +116,7 @@ def _mentioned(scope: ToolScope) -> set[str]:
     paths = [*scope.overlay.common_inputs, *(tool.inputs or ())]
     if tool.idempotency:
         paths += tool.idempotency.identity or ()
-    if isinstance(tool.approval, ApprovalTerms) and isinstance(
+    if isinstance(tool.approval, ApprovalPolicy) and isinstance(
         tool.approval.unless, dict
     ):
         paths += tool.approval.unless

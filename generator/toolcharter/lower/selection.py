@@ -3,10 +3,10 @@
 import difflib
 
 from toolcharter.diagnostics import Place, Report, UnusableInput
-from toolcharter.overlay.salvage import UNKNOWN
-from toolcharter.runtime.text import nearest
+from toolcharter.overlay.validation import UNKNOWN
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
+from toolcharter_runtime.text import nearest
 
 
 def select_operation(

@@ -5,9 +5,9 @@ from copy import deepcopy
 
 from toolcharter.lower.input_entries import Entry
 from toolcharter.lower.scope import ToolScope
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.phrases import say
 from toolcharter.schemas.prose import one_line
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.phrases import say
 
 _BY_NAME = ("properties", "patternProperties", "$defs")
 _VALUES = ("enum", "const", "default", "dependentRequired")

@@ -6,7 +6,6 @@ from typing import Any
 
 from toolcharter.diagnostics import suggest
 from toolcharter.overlay.scalars import FLAGS
-from toolcharter.runtime.text import compact_json
 from toolcharter.schemas.bounds import SAME_BOUND, looseness
 from toolcharter.schemas.inputs import input_schema, misfits
 from toolcharter.schemas.keywords import own_shapes
@@ -22,6 +21,7 @@ from toolcharter.schemas.shape import (
     intersect,
     without_null,
 )
+from toolcharter_runtime.text import compact_json
 
 _ONLY_TIGHTEN = "An overlay may only tighten the spec; if the spec is wrong, patch it."
 # Every format that an overlay may name is one of text.

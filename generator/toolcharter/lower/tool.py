@@ -7,7 +7,7 @@ from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.examples import lower_examples
 from toolcharter.lower.idempotency import key_carrier, lower_idempotency, without_keys
 from toolcharter.lower.inputs import Inputs, lower_tool_inputs
-from toolcharter.lower.outputs import Reply, lower_output, success_reply
+from toolcharter.lower.outputs import DeclaredReply, lower_output, success_reply
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.paging import lower_paging
 from toolcharter.lower.requests import Api, lower_request, offered_inputs
@@ -15,10 +15,10 @@ from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import model, outputs
 from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.section import Keys
-from toolcharter.runtime import phrases
-from toolcharter.runtime.contract import DeclaredError, NotFor, ToolContract
-from toolcharter.runtime.contract.methods import MAY_READ
 from toolcharter.schemas.prose import one_line
+from toolcharter_runtime import phrases
+from toolcharter_runtime.contract import DeclaredError, NotFor, ToolContract
+from toolcharter_runtime.contract.methods import MAY_READ
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class LoweredTool:
     scope: ToolScope
     offered: ApiInputs
     inputs: Inputs
-    reply: Reply
+    reply: DeclaredReply
     # `terms.py` gives these two. A read is found by its keys: ("lookups", "order").
     reads: Mapping[Keys, LoweredRead] = field(default_factory=dict)
     arguments_read: Collection[str] = ()  # by an expression
@@ -106,7 +106,7 @@ def _check_fixed_can_be_sent(scope: ToolScope, contract: ToolContract) -> None:
     if not fixed:
         return
     # Slow to import, and most tools fix nothing.
-    from toolcharter.runtime.http.request.sendable import problems
+    from toolcharter_runtime.http.request.sendable import problems
 
     with phrases.speaking(phrases.catalogue()):  # to the author, not to a model
         for source, problem in problems(contract, fixed):

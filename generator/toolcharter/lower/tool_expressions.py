@@ -11,10 +11,10 @@ from toolcharter.lower.requests import Api
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import rules
 from toolcharter.overlay.section import Keys
-from toolcharter.runtime.contract import Lookup, Schema, Variables
-from toolcharter.runtime.expressions import REPLY_NAMES, expressions_in
-from toolcharter.runtime.expressions.reading import reading_of
 from toolcharter.schemas.reader import ShapeReader
+from toolcharter_runtime.contract import Lookup, Schema, Variables
+from toolcharter_runtime.expressions import REPLY_NAMES, expressions_in
+from toolcharter_runtime.expressions.reading import reading_of
 
 MAX_CHAIN = 16  # of lookups that wait for one another
 

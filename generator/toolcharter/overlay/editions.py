@@ -9,11 +9,11 @@ class Edition(NamedTuple):
     repair: bool
     window: float
     honoured_for: float | None  # under `honoured: true`; None: the window
-    heeds_new_warnings: bool  # under --strict
 
 
 EDITIONS = {
-    1: Edition(False, 24 * _HOUR, None, False),
-    2: Edition(True, 20 * _HOUR, _HOUR, True),
+    1: Edition(False, 24 * _HOUR, None),
+    2: Edition(True, 20 * _HOUR, _HOUR),
+    3: Edition(True, 20 * _HOUR, _HOUR),
 }
 LATEST = max(EDITIONS)

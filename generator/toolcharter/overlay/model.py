@@ -30,7 +30,7 @@ from toolcharter.overlay.scalars import (
 from toolcharter.overlay.section import Section
 from toolcharter.overlay.settings import Settings
 from toolcharter.overlay.writes import Approval, Idempotency, Reversible
-from toolcharter.runtime.contract import Level
+from toolcharter_runtime.contract import Level
 
 Code = Literal[
     "vague-description",

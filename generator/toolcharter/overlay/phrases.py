@@ -5,8 +5,8 @@ import re
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.documents import read_document
 from toolcharter.overlay.section import shown
-from toolcharter.runtime.phrases import PLACE, catalogue
-from toolcharter.runtime.text import compact_json
+from toolcharter_runtime.phrases import PLACE, catalogue
+from toolcharter_runtime.text import compact_json
 
 _LIST_THEM = "`toolcharter phrases` prints them all."
 

@@ -19,12 +19,12 @@ from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Overlay
 from toolcharter.overlay.phrases import read_phrases
 from toolcharter.overlay.places import places
-from toolcharter.overlay.salvage import Part
 from toolcharter.overlay.settings import Root, Settings
 from toolcharter.overlay.standard import StandardForm, is_standard
 from toolcharter.overlay.tools import read_tools
-from toolcharter.runtime.phrases import LANGUAGES
+from toolcharter.overlay.validation import OverlayMap
 from toolcharter.spec import Spec, load_spec
+from toolcharter_runtime.phrases import LANGUAGES
 
 _STAND_INS = {"toolcharter": LATEST, "package": "unnamed_tools"}
 # Without these the spec would be read wrongly, and every later error be suspect.
@@ -62,10 +62,10 @@ class _Reading:
         self, path: Path, data: Any, locate: Callable[..., Place], report: Report
     ) -> None:
         self._path = path
-        self._part = Part((), places(data, locate), report)
+        self._part = OverlayMap((), places(data, locate), report)
         _check_format(data, locate)
         written = {key: value for key, value in data.items() if key != "$schema"}
-        self._root = self._part.salvage(Root, written)
+        self._root = self._part.validate_each(Root, written)
         self._require(*_STAND_INS)
         values = _STAND_INS | self._root.values
         if self._root.has_lost("auth"):

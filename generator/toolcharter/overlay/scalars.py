@@ -15,7 +15,7 @@ from pydantic import (
 from toolcharter.diagnostics import suggest
 from toolcharter.overlay.deferred import Before, Read
 from toolcharter.overlay.section import fault, shown, together
-from toolcharter.runtime.text import compact_json
+from toolcharter_runtime.text import compact_json
 
 FLAGS = {"true": True, "yes": True, "on": True}
 FLAGS |= {"false": False, "no": False, "off": False}

@@ -5,7 +5,7 @@ from typing import Any
 from toolcharter.overlay.model import Tool
 from toolcharter.overlay.names import RESERVED, TOOL_NAME
 from toolcharter.overlay.settings import Root
-from toolcharter.runtime.contract import Schema
+from toolcharter_runtime.contract import Schema
 
 
 def overlay_schema() -> Schema:

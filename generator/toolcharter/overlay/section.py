@@ -17,7 +17,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from toolcharter.diagnostics import suggest
-from toolcharter.runtime.text import compact_json, nearest, shorten
+from toolcharter_runtime.text import compact_json, nearest, shorten
 
 Keys: TypeAlias = tuple[str | int, ...]
 

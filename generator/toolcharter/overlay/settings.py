@@ -22,7 +22,7 @@ from toolcharter.overlay.scalars import (
     short_for,
 )
 from toolcharter.overlay.section import Section, fault, shown
-from toolcharter.runtime.results import ConfigurationError
+from toolcharter_runtime.results import ConfigurationError
 
 Integration = Literal[
     "mcp", "openai-agents", "pydantic-ai", "langchain", "postgres", "console", "testing"
@@ -115,9 +115,7 @@ def _package(name: str) -> str:
 
 
 def _address(url: str) -> str:
-    from toolcharter.runtime.http.request.building import (
-        check_base_url,  # slow to import
-    )
+    from toolcharter_runtime.http.request.building import check_base_url
 
     try:
         check_base_url(url)
@@ -146,7 +144,7 @@ class Settings(Section):
     synonyms = {"openapi": "spec", "server": "base_url", "url": "base_url"}  # noqa: RUF012
 
     toolcharter: Annotated[Literal[1, 2], BeforeValidator(_version)] = Field(
-        description="Give the edition of the overlay's defaults: the number 2, or 1."
+        description="Give the edition of the overlay's defaults: the number 3, 2 or 1."
     )
     package: Annotated[str, AfterValidator(_package)] = Field(
         description="Name the Python package to generate, such as shop_tools."

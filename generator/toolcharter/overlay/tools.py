@@ -7,8 +7,8 @@ from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Tool
 from toolcharter.overlay.names import folded, tool_name_problem, usable_tool_name
-from toolcharter.overlay.salvage import UNKNOWN, Part, Salvaged
 from toolcharter.overlay.section import Keys, shown
+from toolcharter.overlay.validation import UNKNOWN, OverlayMap, Validated
 from toolcharter.overlay.writes import Idempotency, ReversibleBy
 
 # In place of a faulty or missing key; none of them brings on an error of its own.
@@ -40,22 +40,22 @@ def read_tools(
     report: Report,
 ) -> tuple[dict[str, Tool], Tool]:
     """The tools that name an operation, and what `defaults` says."""
-    common_part = Part(("defaults",), place, report)
-    common = common_part.salvage(Tool, defaults)
+    common_part = OverlayMap(("defaults",), place, report)
+    common = common_part.validate_each(Tool, defaults)
     common_tool = Tool.model_validate(_STAND_INS | common.values)
-    own: dict[str, tuple[Part, Tool]] = {}
+    own: dict[str, tuple[OverlayMap, Tool]] = {}
     usable: dict[str, Tool] = {}
     levels: dict[str, str | None] = dict.fromkeys(written)
     firsts: dict[str, str] = {}
     for name, keys in written.items():
-        part = Part(("tools", name), place, report, name)
+        part = OverlayMap(("tools", name), place, report, name)
         _check_name(part, name, firsts.setdefault(folded(name), name))
         if not isinstance(keys, dict):
             found = "nothing" if keys is None else shown(keys)
             remedy = f"Indent its keys under its name: {', '.join(_STAND_INS)}."
             part.error((), f"A tool must be a map, not {found}.", remedy)
             continue
-        kept = part.salvage(Tool, keys)
+        kept = part.validate_each(Tool, keys)
         own[name] = part, Tool.model_validate(_STAND_INS | kept.values)
         given = common.values.keys() | kept.values.keys()
         tool = _complete(part, kept, common)
@@ -69,7 +69,7 @@ def read_tools(
     return usable, common_tool
 
 
-def _check_name(part: Part, name: str, first_alike: str) -> None:
+def _check_name(part: OverlayMap, name: str, first_alike: str) -> None:
     if problem := tool_name_problem(name):
         remedy = f"Try '{usable_tool_name(name)}'."
         part.error((), f"The name {problem}.", remedy)
@@ -78,7 +78,7 @@ def _check_name(part: Part, name: str, first_alike: str) -> None:
         part.error((), problem, "Rename one of the two.")
 
 
-def _complete(part: Part, own: Salvaged, common: Salvaged) -> Tool:
+def _complete(part: OverlayMap, own: Validated, common: Validated) -> Tool:
     """The tool with its defaults, and with stand-ins for what it still lacks."""
     values = _merged(own.values, common.values)
 
@@ -131,7 +131,7 @@ def _merged(own: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _check_examples(part: Part, tool: Tool) -> None:
+def _check_examples(part: OverlayMap, tool: Tool) -> None:
     firsts: dict[str, int] = {}
     for index, example in enumerate(tool.examples):
         if firsts.setdefault(example.name, index) != index and example.name != UNKNOWN:
@@ -154,7 +154,9 @@ def _references(tool: Tool) -> Iterator[tuple[Keys, str | None]]:
         yield ("idempotency", "check"), tool.idempotency.check
 
 
-def _check_references(part: Part, tool: Tool, levels: dict[str, str | None]) -> None:
+def _check_references(
+    part: OverlayMap, tool: Tool, levels: dict[str, str | None]
+) -> None:
     for keys, name in _references(tool):
         if name is None:
             continue

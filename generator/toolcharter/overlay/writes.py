@@ -56,7 +56,7 @@ _CONDITIONS = Deferred(_Conditions)
 _EXPRESSION = Deferred(Expression)
 
 
-class ApprovalTerms(Section):
+class ApprovalPolicy(Section):
     unless: (
         Annotated[
             dict[str, dict[str, Any]] | str,
@@ -145,9 +145,9 @@ def _reversible(value: object) -> bool | ReversibleBy:
     return flag(value)
 
 
-def _approval(value: object) -> str | ApprovalTerms:
+def _approval(value: object) -> str | ApprovalPolicy:
     if isinstance(value, dict):
-        return ApprovalTerms.model_validate(value)
+        return ApprovalPolicy.model_validate(value)
     remedy = "Say always, never, or {unless: {argument: condition}}."
     return word(value, "always", "never", otherwise=remedy)
 
@@ -160,6 +160,6 @@ Reversible = Annotated[
     Read(_reversible, written=bool | FlagText | ReversibleBy),
 ]
 Approval = Annotated[
-    Literal["always", "never"] | ApprovalTerms,
-    Read(_approval, written=_AlwaysOrNever | ApprovalTerms),
+    Literal["always", "never"] | ApprovalPolicy,
+    Read(_approval, written=_AlwaysOrNever | ApprovalPolicy),
 ]

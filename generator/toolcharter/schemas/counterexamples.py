@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.schemas.validation import satisfies
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.schemas.validation import satisfies
 
 _LONGEST_TEXT = 100_000
 

@@ -7,8 +7,6 @@ from typing import Any
 
 import jsonschema_rs
 
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.schemas.prose import one_line, plain_words
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import (
@@ -19,6 +17,8 @@ from toolcharter.schemas.shape import (
     left_to_api,
 )
 from toolcharter.schemas.unions import any_of
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.text import compact_json, shorten
 
 # Models and providers do best without references, so these are a last resort.
 _MAX_INLINE_SHAPES = 3000

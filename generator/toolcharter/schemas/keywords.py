@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.schemas.patterns import usable_pattern
 from toolcharter.schemas.shape import (
     ITEMS,
@@ -22,6 +21,7 @@ from toolcharter.schemas.shape import (
     left_to_api,
     type_of,
 )
+from toolcharter_runtime.text import compact_json, shorten
 
 _TYPE_SPELLINGS = {name: name for name in TYPES} | {
     "file": "string",

@@ -1,10 +1,10 @@
 """Writes the schema of a trimmed reply, following only the references it keeps."""
 
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.runtime.contract import Keep, Schema
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Node, Shape
 from toolcharter.schemas.unions import any_of
+from toolcharter_runtime.contract import Keep, Schema
 
 # A value that is kept whole can reach most of a spec. It is typed as deep as fits.
 _MAX_DEPTH = 6

@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 
-from toolcharter.runtime.text import shorten
+from toolcharter_runtime.text import shorten
 
 MAX_LENGTH = 300
 _READ_AT_MOST = 4000

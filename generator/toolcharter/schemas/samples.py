@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.schemas import base64_text
-from toolcharter.runtime.schemas.validation import satisfies
 from toolcharter.schemas.pattern_samples import matching_text
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.schemas import base64_text
+from toolcharter_runtime.schemas.validation import satisfies
 
 PLAIN_WORDS = ("alpha", "bravo", "delta", "echo", "kilo", "lima", "oscar", "tango")
 _FORMATS = {

@@ -1,7 +1,7 @@
 """Writes alternatives as the shortest schema that means the same."""
 
-from toolcharter.runtime.contract import Schema
-from toolcharter.runtime.text import compact_json
+from toolcharter_runtime.contract import Schema
+from toolcharter_runtime.text import compact_json
 
 _WORDING = ("description", "default")
 

@@ -7,7 +7,6 @@ from typing import Any, cast
 import openapi_pydantic as openapi
 
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.runtime.contract.media import BYTES, FORM
 from toolcharter.spec.contents import (
     media_part,
     outline_contents,
@@ -18,13 +17,14 @@ from toolcharter.spec.contents import (
 from toolcharter.spec.model import Content, Encoding, Parameter, RequestBody, Response
 from toolcharter.spec.nodes import Node
 from toolcharter.spec.parameters import Declared
-from toolcharter.spec.structure import Part, Reading
+from toolcharter.spec.structure import OutlineObject, Reading
+from toolcharter_runtime.contract.media import BYTES, FORM
 
 _JSON = "application/json"
 _MULTIPART = "multipart/form-data"
 
 
-def outline_body(reading: Reading, mention: Node) -> Part | None:
+def outline_body(reading: Reading, mention: Node) -> OutlineObject | None:
     if mention.value in (None, {}, []):
         return None
     node = reading.mapping(mention, "request body")
@@ -38,7 +38,7 @@ def outline_body(reading: Reading, mention: Node) -> Part | None:
         schema = reading.references.schema(node["schema"])
         content = {_JSON: media_part(reading, node, schema)}
     description = reading.description(mention)
-    return Part(
+    return OutlineObject(
         node, "request body", "required", content=content, description=description
     )
 
@@ -66,7 +66,7 @@ def read_body(
     return body
 
 
-def outline_responses(reading: Reading, operation: Node) -> dict[str, Part]:
+def outline_responses(reading: Reading, operation: Node) -> dict[str, OutlineObject]:
     listed = {}
     for key, node in reading.references.follow(operation["responses"]).members():
         if re.fullmatch("[1-5]([0-9]{2}|xx)|default", status := key.strip().lower()):
@@ -80,7 +80,7 @@ def outline_responses(reading: Reading, operation: Node) -> dict[str, Part]:
             # A tool uses no more of a failure than its status.
             if status.startswith("2") or (status == "default" and not has_success):
                 raise
-            responses[status] = Part(node, "response", description="")
+            responses[status] = OutlineObject(node, "response", description="")
     return responses
 
 
@@ -141,7 +141,7 @@ def _is_file(field: Parameter) -> bool:
     return False
 
 
-def _response(reading: Reading, operation: Node, mention: Node) -> Part:
+def _response(reading: Reading, operation: Node, mention: Node) -> OutlineObject:
     node = reading.references.follow(mention)
     content = outline_contents(reading, node["content"])
     for media in content.values():
@@ -154,7 +154,7 @@ def _response(reading: Reading, operation: Node, mention: Node) -> Part:
             content[kind] = media_part(reading, node, schema)
             content[kind]["example"] = node["examples"][kind].value
     description = reading.description(mention) or node.text
-    return Part(node, "response", content=content, description=description)
+    return OutlineObject(node, "response", content=content, description=description)
 
 
 def _example(reading: Reading, media: Node) -> Any:

@@ -6,7 +6,7 @@ import openapi_pydantic as openapi
 
 from toolcharter.spec.model import Content, Encoding, RawSchema
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import Part, Reading
+from toolcharter.spec.structure import OutlineObject, Reading
 
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -16,7 +16,7 @@ _STYLES = {
 }
 
 
-def outline_contents(reading: Reading, content: Node) -> dict[str, Part]:
+def outline_contents(reading: Reading, content: Node) -> dict[str, OutlineObject]:
     found = {}
     for media_type, node in reading.references.follow(content).members():
         if media_type.startswith("x-") and "/" not in media_type:
@@ -35,14 +35,14 @@ def outline_contents(reading: Reading, content: Node) -> dict[str, Part]:
     return found
 
 
-def media_part(reading: Reading, node: Node, schema: RawSchema) -> Part:
-    return Part(node, "media type", schema=reading.stub(schema))
+def media_part(reading: Reading, node: Node, schema: RawSchema) -> OutlineObject:
+    return OutlineObject(node, "media type", schema=reading.stub(schema))
 
 
-def outline_encodings(media: Node) -> dict[str, Part]:
+def outline_encodings(media: Node) -> dict[str, OutlineObject]:
     keys = ("contentType", "style", "explode", "allowReserved")
     return {
-        name: Part(node, f"encoding of '{name}'", *keys)
+        name: OutlineObject(node, f"encoding of '{name}'", *keys)
         for name, node in media["encoding"].members()
     }
 

@@ -6,11 +6,11 @@ from types import MappingProxyType
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import Document, read_spec
-from toolcharter.runtime.text import shorten
 from toolcharter.spec.files import Files
 from toolcharter.spec.nodes import File, Node, kind_of
 from toolcharter.spec.patches import patched
 from toolcharter.spec.spec import Spec
+from toolcharter_runtime.text import shorten
 
 _CONVERT = "Convert it to OpenAPI first."
 _NAME_THE_SPEC = "Name the API's OpenAPI document in its place."

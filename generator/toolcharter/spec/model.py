@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from toolcharter.runtime.contract import Location
+from toolcharter_runtime.contract import Location
 
 RawSchema: TypeAlias = Any  # whatever the spec holds where a schema belongs
 

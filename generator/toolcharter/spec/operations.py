@@ -19,7 +19,7 @@ from toolcharter.spec.paths import sendable_path
 from toolcharter.spec.references import References
 from toolcharter.spec.security import read_security
 from toolcharter.spec.servers import server_url
-from toolcharter.spec.structure import Part, Reading, checked
+from toolcharter.spec.structure import OutlineObject, Reading, checked
 
 
 def read_operation(
@@ -33,7 +33,7 @@ def read_operation(
     )
     inherited = outline_parameters(reading, shared["parameters"])
     parts = inherited + outline_parameters(reading, node["parameters"])
-    outline = Part(
+    outline = OutlineObject(
         node,
         "operation",
         description=node["description"].text,

@@ -6,11 +6,11 @@ from typing import TypeAlias, cast
 
 import openapi_pydantic as openapi
 
-from toolcharter.runtime.contract import Location
 from toolcharter.spec.contents import known_style, outline_contents, read_contents
 from toolcharter.spec.model import Encoding, Parameter, RawSchema
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import Part, Reading
+from toolcharter.spec.structure import OutlineObject, Reading
+from toolcharter_runtime.contract import Location
 
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
 _INLINE_KEYWORDS = frozenset(
@@ -20,7 +20,7 @@ _INLINE_KEYWORDS = frozenset(
 )
 _DELIMITED = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 
-Checked: TypeAlias = tuple[Part, openapi.Parameter]
+Checked: TypeAlias = tuple[OutlineObject, openapi.Parameter]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Declared:
     form_fields: list[Parameter]  # `in: formData`
 
 
-def outline_parameters(reading: Reading, listed: Node) -> list[Part]:
+def outline_parameters(reading: Reading, listed: Node) -> list[OutlineObject]:
     return [_outline(reading, mention) for mention in _flattened(reading, listed)]
 
 
@@ -87,7 +87,7 @@ def _location(node: Node) -> str:
     return node["in"].text.strip().lower()
 
 
-def _outline(reading: Reading, mention: Node) -> Part:
+def _outline(reading: Reading, mention: Node) -> OutlineObject:
     node = reading.mapping(mention, "parameter")
     written = _location(node)
     name = node["name"].text
@@ -107,7 +107,7 @@ def _outline(reading: Reading, mention: Node) -> Part:
     else:
         given["schema"] = reading.stub(_schema(reading, node))
     keys = ("in", "required", "style", "explode", "allowReserved")
-    return Part(node, what, *keys, **given)
+    return OutlineObject(node, what, *keys, **given)
 
 
 def _parameter(reading: Reading, node: Node, model: openapi.Parameter) -> Parameter:

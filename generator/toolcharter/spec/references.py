@@ -6,12 +6,12 @@ from typing import Any
 
 from toolcharter.diagnostics import UnusableInput, suggest
 from toolcharter.documents import Key, Keys, is_url
-from toolcharter.runtime.text import shorten
 from toolcharter.spec import pointers
 from toolcharter.spec.files import Files
 from toolcharter.spec.identifiers import identifiers, join, scope
 from toolcharter.spec.model import RawSchema
 from toolcharter.spec.nodes import REPAIR, File, Node
+from toolcharter_runtime.text import shorten
 
 MAX_HOPS = 100
 _INSTANCE_KEYWORDS = frozenset({"const", "default", "enum", "example", "examples"})

@@ -8,7 +8,7 @@ from toolcharter.diagnostics import UnusableInput
 from toolcharter.documents import is_url
 from toolcharter.spec.model import SecurityScheme
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import Part, Reading, checked
+from toolcharter.spec.structure import OutlineObject, Reading, checked
 
 _FLOWS = (  # as OpenAPI 3 and Swagger name them
     ("clientCredentials", "application"),
@@ -55,7 +55,8 @@ def _schemes(
     try:
         node = _definition(reading, name, requirement)
         model = checked(
-            openapi.SecurityScheme, Part(node, "scheme", "type", "name", "in", "scheme")
+            openapi.SecurityScheme,
+            OutlineObject(node, "scheme", "type", "name", "in", "scheme"),
         )
     except UnusableInput as error:
         cause = error.diagnostics[0].message.rstrip(".")

@@ -52,7 +52,7 @@ class Reading:
         return next(filter(None, texts), "")
 
 
-class Part(dict[str, Any]):
+class OutlineObject(dict[str, Any]):
     """One object of an outline: those `keys` of `node`, and the `given` fields."""
 
     def __init__(self, node: Node, what: str, *keys: str, **given: object) -> None:
@@ -63,7 +63,7 @@ class Part(dict[str, Any]):
         self.node, self.what = node, what
 
 
-def checked(model: type[_Model], outline: Part) -> _Model:
+def checked(model: type[_Model], outline: OutlineObject) -> _Model:
     try:
         return model.model_validate(outline)
     except ValidationError as error:
@@ -77,12 +77,12 @@ def checked(model: type[_Model], outline: Part) -> _Model:
         ) from None
 
 
-def _holder(outline: Part, location: tuple[int | str, ...]) -> Part:
+def _holder(outline: OutlineObject, location: tuple[int | str, ...]) -> OutlineObject:
     """The innermost part on the way to a fault. A step may name a union's member."""
     part = outline
     value: Any = outline
     for step in location[:-1]:
         if isinstance(step, int) or step in value:
             value = value[step]
-            part = value if isinstance(value, Part) else part
+            part = value if isinstance(value, OutlineObject) else part
     return part

@@ -6,19 +6,19 @@ from toolcharter.diagnostics import Diagnostic, Report
 from toolcharter.emit.sample_calls import client_for, runtime_log
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.runtime.clients import SyncClient
-from toolcharter.runtime.contract import Example, ToolContract
-from toolcharter.runtime.integrations.testing import ScriptError
-from toolcharter.runtime.integrations.testing.examples import (
+from toolcharter.testing.given import misfits
+from toolcharter_runtime.client import SyncClient
+from toolcharter_runtime.contract import Example, ToolContract
+from toolcharter_runtime.integrations.testing import ScriptError
+from toolcharter_runtime.integrations.testing.examples import (
     OK,
     WAITS,
     Outcome,
     run_example,
 )
-from toolcharter.runtime.integrations.testing.samples import SampleApi
-from toolcharter.runtime.results import ConfigurationError
-from toolcharter.runtime.text import compact_json, nearest, shorten
-from toolcharter.testing.given import misfits
+from toolcharter_runtime.integrations.testing.samples import SampleApi
+from toolcharter_runtime.results import ConfigurationError
+from toolcharter_runtime.text import compact_json, nearest, shorten
 
 _UNCHECKED = "rule_unchecked"
 _PAST_THE_RULES = (OK, WAITS, _UNCHECKED, "limit_exceeded")

@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.package import LoweredPackage
-from toolcharter.runtime.contract import (
-    JsonObject,
-)
-from toolcharter.runtime.integrations.testing.examples import moment
-from toolcharter.runtime.text import compact_json, shorten
 from toolcharter.schemas.outputs import field_shapes, fields_of, item_shapes, readable
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Shape, type_of
+from toolcharter_runtime.contract import JsonObject
+from toolcharter_runtime.integrations.testing.examples import moment
+from toolcharter_runtime.text import compact_json, shorten
 
 Path = tuple[str | int, ...]
 

@@ -3,11 +3,11 @@
 It never shows a lookup or an expression: the lock is not in the prompt.
 """
 
-from toolcharter.runtime.contract import After, Output, ToolContract, limits_of
-from toolcharter.runtime.contract.schema_paths import follow, kept
-from toolcharter.runtime.phrases import say
-from toolcharter.runtime.text import duration_text
-from toolcharter.wording.terms import conditions_text, limit_text, not_for_text
+from toolcharter.wording.guards import conditions_text, limit_text, not_for_text
+from toolcharter_runtime.contract import After, Output, ToolContract, limits_of
+from toolcharter_runtime.contract.schema_paths import follow, kept
+from toolcharter_runtime.phrases import say
+from toolcharter_runtime.text import duration_text
 
 _MAX_FIELDS_NAMED = 12
 

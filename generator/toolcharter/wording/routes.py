@@ -1,6 +1,6 @@
 """An operation as a reviewer reads it."""
 
-from toolcharter.runtime.contract import Request
+from toolcharter_runtime.contract import Request
 
 
 def route_text(request: Request) -> str:

@@ -1,7 +1,7 @@
 """What a tool's definition costs on every turn."""
 
-from toolcharter.runtime.contract import ToolContract
-from toolcharter.runtime.text import compact_json
+from toolcharter_runtime.contract import ToolContract
+from toolcharter_runtime.text import compact_json
 
 # A rule of thumb for English and JSON; each provider's tokenizer differs.
 _BYTES_PER_TOKEN = 4

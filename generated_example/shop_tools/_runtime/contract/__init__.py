@@ -3,10 +3,10 @@
 Durations are in seconds. A key that does not apply is absent, never null.
 """
 
-from .terms import (
+from .tool import (
     FORMAT,
     After,
-    ApprovalTerms,
+    ApprovalPolicy,
     Confirmation,
     Contracts,
     DeclaredError,
@@ -44,7 +44,7 @@ from .wire import (
 __all__ = [
     "FORMAT",
     "After",
-    "ApprovalTerms",
+    "ApprovalPolicy",
     "Body",
     "Confirmation",
     "Contracts",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from .terms import ToolContract
+from .tool import ToolContract
 from .wire import Member
 
 

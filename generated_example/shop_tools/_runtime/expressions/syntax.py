@@ -40,7 +40,7 @@ class Select:
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     function: str  # an operator is spelt like _+_
     arguments: tuple["Node", ...]
     is_method: bool = False  # of the first argument
@@ -80,7 +80,7 @@ class Loop:
     result: "Node"
 
 
-Node: TypeAlias = Constant | Name | Select | Call | Collection | Bind | Loop
+Node: TypeAlias = Constant | Name | Select | FunctionCall | Collection | Bind | Loop
 _Message: TypeAlias = defaultdict[int, list[Any]]
 
 
@@ -146,8 +146,8 @@ def _call(parts: _Message) -> Node:
         case "@in", (Constant("string", key), Name("context") as context):
             return Select(context, key, "has", indexed=True)
         case _, (Name(namespace), *rest) if parts[1] and namespace in NAMESPACES:
-            return Call(f"{namespace}.{function}", tuple(rest))
-    return Call(function, arguments, is_method=bool(parts[1]))
+            return FunctionCall(f"{namespace}.{function}", tuple(rest))
+    return FunctionCall(function, arguments, is_method=bool(parts[1]))
 
 
 def _entry(data: bytes) -> Entry:

@@ -20,23 +20,23 @@ _IN_EXPRESSION = r"""(?xs)
 """
 
 
-class Part(NamedTuple):
+class Segment(NamedTuple):
     text: str
     is_expression: bool
 
 
 @lru_cache(MAX_CACHED)
-def parts_of(template: str) -> tuple[Part, ...]:
+def parts_of(template: str) -> tuple[Segment, ...]:
     parts, at = [], 0
     while brace := re.compile(_IN_TEXT).search(template, at):
-        parts.append(Part(template[at : brace.start()], False))
+        parts.append(Segment(template[at : brace.start()], False))
         if brace[0] == "{":
             at = _end_of_expression(template, brace.end())
-            parts.append(Part(template[brace.end() : at - 1].strip(), True))
+            parts.append(Segment(template[brace.end() : at - 1].strip(), True))
         else:
             at = brace.end()
-            parts.append(Part(brace[0][0], False))
-    return (*parts, Part(template[at:], False))
+            parts.append(Segment(brace[0][0], False))
+    return (*parts, Segment(template[at:], False))
 
 
 def expressions_in(template: str) -> list[str]:

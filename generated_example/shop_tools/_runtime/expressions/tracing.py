@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from .parts import Reading
-from .syntax import Bind, Call, Collection, Constant, Loop, Name, Node, Select, parse
+from .syntax import (
+    Bind,
+    Collection,
+    Constant,
+    FunctionCall,
+    Loop,
+    Name,
+    Node,
+    Select,
+    parse,
+)
 
 # Functions whose result is made of their arguments, or of the first alone.
 _JOINING = frozenset({"_+_", "dyn", "optional.of", "or", "orValue", "value"})
@@ -34,7 +44,7 @@ class _Tracer:
                 return {(self._variables.of_field(name), 0)}
             case Select():
                 return self._select(node, scope)
-            case Call():
+            case FunctionCall():
                 return self._call(node, scope)
             case Collection("list", entries):
                 items = (self.trace(entry.value, scope) for entry in entries)
@@ -62,7 +72,7 @@ class _Tracer:
         gathered = start | self.trace(node.step, inner)
         return self.trace(node.result, {**scope, node.accumulator: gathered})
 
-    def _call(self, node: Call, scope: _Scope) -> _Origins:
+    def _call(self, node: FunctionCall, scope: _Scope) -> _Origins:
         name = node.function
         traced = [self.trace(argument, scope) for argument in node.arguments]
         first, *others = traced or [set()]

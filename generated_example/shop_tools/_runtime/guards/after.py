@@ -3,14 +3,14 @@
 import time
 from typing import Any
 
-from ..calling import outcomes
-from ..calling.call import Call, Next, Refusal
+from ..call import outcomes
+from ..call.state import Call, Next, Refusal
 from ..contract import After
-from ..ledger import approvals, prepared
-from ..ledger.database import Patience, Transaction
+from ..ledger.database import Transaction, WaitLimit
 from ..ledger.identity import digest
-from ..ledger.prepared import Prepared
 from ..ledger.store import Job
+from ..ledger.tables import approvals, prepared
+from ..ledger.tables.prepared import Prepared
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import seal, unseal
 from .approval import call_binding
@@ -27,13 +27,13 @@ async def find_prepared(call: Call) -> Next:
             return Refusal(outcomes.prepare_required(after))
         return _seeing(call, {"args": call.arguments, "data": {}} | given["prepared"])
     query = prepared.latest_unused(_match_key(call, after))
-    if call.resends:  # it has used its own up
-        query = prepared.used_by(call.resends.id)
+    if call.found.resends:  # it has used its own up
+        query = prepared.used_by(call.found.resends.id)
     waits = approvals.asked_for(call_binding(call))
 
     def find(tx: Transaction) -> Prepared | None:
         found = prepared.first(tx, query)
-        if found is None or call.resends:
+        if found is None or call.found.resends:
             return found
         waited = call.waited + _time_waited(tx, approvals.matching(tx, waits), found)
         return found if tx.now - found.made - waited <= after["within"] else None
@@ -42,7 +42,7 @@ async def find_prepared(call: Call) -> Next:
     if found is None:
         return Refusal(outcomes.prepare_required(after))
     values = unseal(found.result, [call.arguments, call.context], found.id)
-    return _seeing(call.but(prepared=found), values)
+    return _seeing(call.with_findings(call.found._replace(prepared=found)), values)
 
 
 async def keep_prepared(call: Call) -> Next:
@@ -54,11 +54,11 @@ async def keep_prepared(call: Call) -> Next:
     afters = sorted(call.tool.prepares, key=lambda after: after["within"])
     lifetimes = {_match_key(call, a): a["within"] + _SPARE_LIFETIME for a in afters}
 
-    def save(patience: Patience) -> None:
+    def save(wait_limit: WaitLimit) -> None:
         def work(tx: Transaction) -> None:
             prepared.add(tx, call.id, sealed, lifetimes)
 
-        shared.ledger.do(Job(work, "write", ahead=None), patience)
+        shared.ledger.do(Job(work, "write", ahead=None), wait_limit)
 
     deadline = time.monotonic() + _LONGEST_SAVE
     await shared.ledger.run_or_defer(shared.effects, save, deadline)
@@ -66,10 +66,12 @@ async def keep_prepared(call: Call) -> Next:
 
 
 def _seeing(call: Call, values: Any) -> Call:
-    if call.facts is None or values is None:
+    if "variables" not in call.contract or values is None:
         return call
-    bindings = call.facts.bindings.plus(prepared=values)
-    return call.but(facts=call.facts._replace(bindings=bindings))
+    bindings = call.found.facts.bindings.plus(prepared=values)
+    return call.with_findings(
+        call.found._replace(facts=call.found.facts._replace(bindings=bindings))
+    )
 
 
 def _match_key(call: Call, after: After) -> str:

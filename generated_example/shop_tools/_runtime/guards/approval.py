@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..calling.call import Call, Need, Next
-from ..calling.facts import with_masks
+from ..call.facts import with_masks
+from ..call.state import Call, Need, Next
 from ..contract import JsonObject
 from ..contract.members import all_members
 from ..expressions import Unevaluable, names_in
@@ -27,9 +27,13 @@ async def judge_need(call: Call) -> Next:
         return call
     summary = None
     if isinstance(terms, dict) and "summary" in terms:
-        rendered = call.facts.bindings.render(terms["summary"], say("value.unknown"))
+        rendered = call.found.facts.bindings.render(
+            terms["summary"], say("value.unknown")
+        )
         summary = call.journal.redact(rendered)
-    needing = call.but(need=Need(summary, call.computed or None))
+    needing = call.with_findings(
+        call.found._replace(need=Need(summary, call.computed or None))
+    )
     if summary is not None:
         call.journal.record["summary"] = _masked_summary(needing)
     return needing
@@ -38,7 +42,7 @@ async def judge_need(call: Call) -> Next:
 def binding(call: Call) -> str:
     """What a deferred approval is for."""
     of_call = call_binding(call)
-    return of_call if call.need == Need() else digest([of_call, call.need])
+    return of_call if call.found.need == Need() else digest([of_call, call.found.need])
 
 
 def call_binding(call: Call) -> str:
@@ -66,8 +70,8 @@ def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
         "request": request,
         "shown_for": [],
     }
-    if call.need and call.need.summary is not None:
-        shown["summary"] = _masked_summary(call) if masked else call.need.summary
+    if call.found.need and call.found.need.summary is not None:
+        shown["summary"] = _masked_summary(call) if masked else call.found.need.summary
     return shown
 
 
@@ -112,11 +116,11 @@ def _mark_derived_secrets(call: Call, fixed_inputs: list[Any]) -> None:
 
 
 def _masked_summary(call: Call) -> str:
-    assert call.need is not None
-    assert call.need.summary is not None
+    assert call.found.need is not None
+    assert call.found.need.summary is not None
     terms = call.contract["approval"]
     if not call.tool.has_sensitive or not isinstance(terms, dict):
-        return call.need.summary
+        return call.found.need.summary
     text = with_masks(call).render(terms["summary"], say("value.unknown"))
     secrets = [s for s in call.journal.secrets if len(s) >= _SHORTEST_MASKED_ECHO]
     return str(without_echoes(call.journal.redact(text), secrets))
@@ -126,7 +130,7 @@ def _is_exempt(call: Call, unless: object) -> bool:
     if not isinstance(unless, str):
         return conditions.all_hold(call.tool, call.arguments)
     try:
-        failed = first_failure(call.facts, names_in(unless))
-        return failed is None and call.facts.bindings.holds(unless)
+        failed = first_failure(call.found.facts, names_in(unless))
+        return failed is None and call.found.facts.bindings.holds(unless)
     except Unevaluable:
         return False

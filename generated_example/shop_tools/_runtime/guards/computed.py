@@ -4,14 +4,13 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from ..calling import outcomes
-from ..calling.call import Call, Next, Refusal
-from ..calling.output import log_unevaluable
+from ..call import outcomes
+from ..call.output import log_unevaluable
+from ..call.state import Call, Next, Refusal
 from ..contract import Member, ToolContract
 from ..contract.members import all_members
 from ..http.request import sendable
 from ..http.request.wire_values import wire_values
-from ..ledger.identity import request_hash
 from ..schemas.validation import satisfies
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import sensitive_values
@@ -22,7 +21,9 @@ async def fix_inputs(call: Call) -> Next:
     tool = call.tool.contract
     # A resend must be the request that its key was first used for.
     values = (
-        dict(call.resends.read_details().get("computed", {})) if call.resends else {}
+        dict(call.found.resends.read_details().get("computed", {}))
+        if call.found.resends
+        else {}
     )
     for source in sources_of(tool):
         if source not in values:
@@ -42,13 +43,8 @@ async def fix_inputs(call: Call) -> Next:
     if call.tool.has_sensitive:
         found = sensitive_values(contract, call.arguments, call.context)
         call.journal.secrets = [*call.journal.secrets, *found]
-    request = call.build(contract)
-    return call.but(
-        computed=values,
-        contract=contract,
-        request=request,
-        request_hash=request_hash(request),
-    )
+    outgoing = call.build_outgoing(contract, values)
+    return call.with_findings(call.found._replace(outgoing=outgoing))
 
 
 def sources_of(tool: ToolContract) -> list[str]:

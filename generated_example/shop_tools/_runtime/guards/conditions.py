@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..calling.charter import Tool
+from ..call.charter import Tool
 from ..contract import JsonObject
 from ..http.request.styles import is_absent
 from ..schemas.validation import satisfies

@@ -2,9 +2,9 @@
 
 import logging
 
-from ..calling import outcomes
-from ..calling.call import Call, Next, Refusal
-from ..calling.session import GuardRequest
+from ..call import outcomes
+from ..call.session import GuardRequest
+from ..call.state import Call, Next, Refusal
 from ..snapshot import plain_copy
 
 log = logging.getLogger("toolcharter")

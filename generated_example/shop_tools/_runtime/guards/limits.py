@@ -2,15 +2,15 @@
 
 import math
 
-from ..calling import outcomes
-from ..calling.call import Call, Next, Refusal
+from ..call import outcomes
+from ..call.state import Call, Next, Refusal
 from ..contract import Limit
 from ..http.request.styles import scalar_text
-from ..ledger import limits
 from ..ledger.database import Transaction
 from ..ledger.identity import digest, quota_of
-from ..ledger.limits import Charge, OverLimit
 from ..ledger.store import Job
+from ..ledger.tables import limits
+from ..ledger.tables.limits import Charge, OverLimit
 from ..results import Failure
 from ..text import shorten
 from ..trail.masking import without_echoes
@@ -26,23 +26,23 @@ async def weigh(call: Call) -> Next:
         if isinstance(charge := _charge(call, limit), dict):
             return Refusal(charge)
         charges.append(charge)
-    return call.but(charges=charges)
+    return call.with_findings(call.found._replace(charges=charges))
 
 
 async def count_read(call: Call) -> Next:
     def work(tx: Transaction) -> OverLimit | None:
-        if not (over := limits.check(tx, call.charges)):
-            limits.count(tx, call.charges, call.id)
+        if not (over := limits.check(tx, call.found.charges)):
+            limits.count(tx, call.found.charges, call.id)
         return over
 
-    ahead = [charge.query for charge in call.charges]
+    ahead = [charge.query for charge in call.found.charges]
     over = await call.in_ledger(Job(work, "write", locks_for(call), ahead))
     return outcomes.limit_exceeded(over) if over else call
 
 
 def locks_for(call: Call) -> list[str]:
     """The subject's lock covers its own quotas. Those that others share have theirs."""
-    shared = {charge.quota for charge in call.charges if "by" in charge.limit}
+    shared = {charge.quota for charge in call.found.charges if "by" in charge.limit}
     return [call.subject, *sorted(shared)]
 
 

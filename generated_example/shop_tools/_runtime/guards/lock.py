@@ -4,13 +4,13 @@ import random
 import time
 from functools import partial
 
-from ..calling import outcomes
-from ..calling.call import GRACE, Call, Next, Refusal, pauses
+from ..call import outcomes
+from ..call.state import GRACE, Call, Next, Refusal, pauses
 from ..http.request.styles import scalar_text
-from ..ledger import locks
-from ..ledger.database import Patience, Transaction
+from ..ledger.database import Transaction, WaitLimit
 from ..ledger.identity import digest
 from ..ledger.store import Job
+from ..ledger.tables import locks
 from .lookups import value_of
 
 _SHARE_FOR_WAITING = 0.75  # of the timeout; the rest is for the lookups and the write
@@ -22,7 +22,7 @@ async def take(call: Call) -> Next:
         return Refusal(failure or outcomes.rule_unchecked())
     is_scalar = not isinstance(value, dict | list)  # 7 and "7" are one record
     lock = digest([call.session.package, scalar_text(value) if is_scalar else value])
-    locked = call.but(lock=lock)
+    locked = call.with_findings(call.found._replace(lock=lock))
 
     def try_once(tx: Transaction) -> bool:
         lease = max(call.deadline - time.monotonic(), 0) + GRACE + 1
@@ -46,9 +46,9 @@ def release_later(call: Call) -> None:
     call.session.shared.ledger.backlog.add_job(partial(_release, call))
 
 
-def _release(call: Call, patience: Patience) -> None:
+def _release(call: Call, wait_limit: WaitLimit) -> None:
     def work(tx: Transaction) -> None:
-        assert call.lock is not None
-        locks.release(tx, call.lock, call.id)
+        assert call.found.lock is not None
+        locks.release(tx, call.found.lock, call.id)
 
-    call.session.shared.ledger.do(Job(work, "write", ahead=None), patience)
+    call.session.shared.ledger.do(Job(work, "write", ahead=None), wait_limit)

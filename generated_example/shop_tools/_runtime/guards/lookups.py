@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..calling import outcomes
-from ..calling.call import Call, Facts
-from ..calling.output import log_unevaluable
-from ..calling.own_reads import MOST_REQUESTS, Reader, evaluated
+from ..call import outcomes
+from ..call.output import log_unevaluable
+from ..call.own_reads import MOST_REQUESTS, Reader, evaluated
+from ..call.state import Call, Facts
 from ..contract import JsonObject, Lookup, declared_error
 from ..expressions import Bindings, Unevaluable, expressions_in, names_in
 from ..http.reply.successes import raw_data
@@ -147,7 +147,7 @@ class Lookups:
             if rule["code"] == (code or "not_found") and not expressions_in(
                 rule["says"]
             ):
-                says = self._call.facts.bindings.render(rule["says"], "")
+                says = self._call.found.facts.bindings.render(rule["says"], "")
                 return _Failed(outcomes.rule_broken(rule, says))
         hint, use = declared.get("hint"), declared.get("use")
         return _Failed(outcomes.lookup_not_found(code, hint, use))
@@ -160,10 +160,10 @@ def first_failure(facts: Facts, names: Iterable[str]) -> Failure | None:
 
 def value_of(call: Call, source: str, what: str) -> tuple[Any, Failure | None]:
     """The value of an expression that a call cannot go on without."""
-    if failure := first_failure(call.facts, names_in(source)):
+    if failure := first_failure(call.found.facts, names_in(source)):
         return None, failure
     try:
-        return call.facts.bindings.value(source), None
+        return call.found.facts.bindings.value(source), None
     except Unevaluable as error:
         log_unevaluable(call, what, error)
         return None, outcomes.rule_unchecked()

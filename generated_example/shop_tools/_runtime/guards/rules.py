@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from ..calling import outcomes
-from ..calling.call import Call, Facts, Next, Refusal
-from ..calling.facts import with_masks
-from ..calling.output import log_unevaluable
+from ..call import outcomes
+from ..call.facts import with_masks
+from ..call.output import log_unevaluable
+from ..call.state import Call, Facts, Next, Refusal
 from ..contract import Rule
 from ..expressions import REPLY_NAMES, Unevaluable, names_in, names_in_template
 from ..phrases import say
@@ -15,7 +15,7 @@ from .lookups import Lookups, first_failure
 
 async def before_sending(call: Call) -> Next:
     """Also makes the lookups that only later stages need."""
-    contract, facts = call.tool.contract, call.facts
+    contract, facts = call.tool.contract, call.found.facts
     lookups = Lookups(call) if "lookups" in contract else None
     for rule in contract.get("rules", ()):
         if _reads_reply(rule["require"], rule["says"]):
@@ -26,8 +26,16 @@ async def before_sending(call: Call) -> Next:
         if verdict is False and lookups:
             facts = await lookups.make(facts, names_in_template(rule["says"]))
         if verdict is not True:
-            return Refusal(_refusal(call.but(facts=facts), rule, verdict))
-    return call.but(facts=await lookups.make(facts)) if lookups else call
+            return Refusal(
+                _refusal(
+                    call.with_findings(call.found._replace(facts=facts)), rule, verdict
+                )
+            )
+    return (
+        call.with_findings(call.found._replace(facts=await lookups.make(facts)))
+        if lookups
+        else call
+    )
 
 
 async def on_the_reply(call: Call) -> Next:
@@ -36,7 +44,7 @@ async def on_the_reply(call: Call) -> Next:
         return call
     for rule in call.contract["rules"]:
         if _reads_reply(rule["require"], rule["says"]):
-            verdict = _judge(call, rule, call.facts)
+            verdict = _judge(call, rule, call.found.facts)
             if verdict is not True:
                 return _refusal(call, rule, verdict)
     return call
@@ -64,7 +72,7 @@ def _refusal(call: Call, rule: Rule, verdict: bool | Failure) -> Failure:
     if isinstance(verdict, dict):
         journal.record["rule"]["unchecked"] = True
         return verdict
-    says = call.facts.bindings.render(rule["says"], say("value.unknown"))
+    says = call.found.facts.bindings.render(rule["says"], say("value.unknown"))
     return outcomes.rule_broken(rule, journal.redact(says))
 
 

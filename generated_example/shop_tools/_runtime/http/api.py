@@ -17,7 +17,7 @@ from . import settings
 from .auth.credentials import Authorization, Credentials, header_for
 from .redaction import Redactor, guard_logs, log_redactor
 from .reply.errors import fields_of, no_reply, read_failure
-from .reply.receiving import Reply
+from .reply.receiving import RawReply
 from .request import styles
 from .request.building import Request
 from .request.sendable import overlaps
@@ -41,10 +41,10 @@ class Exchange:
     """What became of one request. A 2xx is still raw: `successes` reads it."""
 
     delivery: Delivery  # not_sent and refused mean that it certainly had no effect
-    answer: Reply | Failure  # a failure's `retryable` and `effect` are a read's
+    answer: RawReply | Failure  # a failure's `retryable` and `effect` are a read's
     status: int | None = None
     retry_after: float | None = None
-    refusal: Reply | None = None  # the reply that a failure was read from
+    refusal: RawReply | None = None  # the reply that a failure was read from
 
 
 class Api:
@@ -166,14 +166,14 @@ class Api:
         token: str | None,
         deadline: float,
         progress: Progress | None,
-    ) -> list[Reply]:
+    ) -> list[RawReply]:
         """The reply to `message`, then those to the redirects that were followed."""
-        replies: list[Reply] = []
+        replies: list[RawReply] = []
         is_write = tool["level"] == "write"
         previous = log_redactor.set(_for_logs(tool, message, authorization))
         try:
             while True:
-                replies.append(reply := Reply(tool["output"]["max_items"]))
+                replies.append(reply := RawReply(tool["output"]["max_items"]))
                 signed = _signed(message, authorization, token)
                 connections = self._connections if message.for_api else self._elsewhere
                 await connections.exchange(signed, reply, deadline, progress)
@@ -256,7 +256,7 @@ def _credential_clash(request: Request, authorization: Authorization) -> Failure
 
 
 def _outcome(
-    tool: ToolContract, authorization: Authorization, replies: list[Reply]
+    tool: ToolContract, authorization: Authorization, replies: list[RawReply]
 ) -> Exchange:
     reply, redactor = replies[-1], authorization.redactor
     if tool["level"] == "write" and len(replies) > 1:

@@ -7,14 +7,14 @@ import httpx2
 
 from ..contract import methods
 from .auth.credentials import Authorization
-from .reply.receiving import Reply
+from .reply.receiving import RawReply
 from .transport.messages import Message
 
 MAX_REDIRECTS = 5
 
 
 def follow(
-    sent: Message, reply: Reply, authorization: Authorization, *, is_write: bool
+    sent: Message, reply: RawReply, authorization: Authorization, *, is_write: bool
 ) -> Message | None:
     """The next request, without credentials. Once off the API, it never gets them.
 

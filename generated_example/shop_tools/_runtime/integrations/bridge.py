@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 from .. import phrases, providers
-from ..clients import (
+from ..client import (
     AsyncClient,
     SyncClient,
     answer_for_framework,

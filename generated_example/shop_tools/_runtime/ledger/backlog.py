@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from ..threads import start_afresh_in_children
 from ..trail.record import TrailRecord
-from .database import Database, LedgerError, Patience
+from .database import Database, LedgerError, WaitLimit
 
-Job: TypeAlias = Callable[[Patience], None]
+Job: TypeAlias = Callable[[WaitLimit], None]
 
 _DELAY = 0.1
 _LONGEST_DELAY = 2.0
@@ -29,7 +29,7 @@ class Backlog:
     """
 
     def __init__(
-        self, database: Database, save: Callable[[list[TrailRecord], Patience], None]
+        self, database: Database, save: Callable[[list[TrailRecord], WaitLimit], None]
     ) -> None:
         self._database = database
         self._save = save
@@ -53,30 +53,30 @@ class Backlog:
         self._jobs.append(job)
         self._wake()
 
-    def run_jobs(self, patience: Patience) -> None:
+    def run_jobs(self, wait_limit: WaitLimit) -> None:
         if self._jobs:
-            with _holding(self._working, patience):
+            with _holding(self._working, wait_limit):
                 jobs = self._jobs
                 while jobs:
-                    jobs[0](patience)
+                    jobs[0](wait_limit)
                     jobs.popleft()
 
-    def flush(self, patience: Patience) -> None:
-        self.run_jobs(patience)
-        with _holding(self._flushing, patience):
+    def flush(self, wait_limit: WaitLimit) -> None:
+        self.run_jobs(wait_limit)
+        with _holding(self._flushing, wait_limit):
             records, batch = self._records, self._batch
             for _ in range(len(records) // _BATCH + 1):
                 while records and len(batch) < _BATCH:
                     batch.append(records.popleft())
                 if batch:
-                    self._save(batch, patience)
+                    self._save(batch, wait_limit)
                     batch.clear()
 
     def finish(self) -> None:
         """Try once more, and give up what cannot be saved."""
         wait = _LAST_WAIT if self._is_failing else 0.0
         try:
-            self.flush(Patience(self._database, wait=wait))
+            self.flush(WaitLimit(self._database, wait=wait))
         except LedgerError as error:
             lost = len(self._jobs) + len(self._records) + len(self._batch)
             # Not cleared in place: the thread may still be at work on them.
@@ -108,7 +108,7 @@ class Backlog:
                     self.finish()
                     break
                 try:
-                    self.flush(Patience(self._database))
+                    self.flush(WaitLimit(self._database))
                     self._is_failing = False
                     break
                 except LedgerError as error:
@@ -123,8 +123,8 @@ class Backlog:
 
 
 @contextmanager
-def _holding(lock: threading.Lock, patience: Patience) -> Iterator[None]:
-    patience.wait_for(lambda timeout: lock.acquire(timeout=timeout))
+def _holding(lock: threading.Lock, wait_limit: WaitLimit) -> Iterator[None]:
+    wait_limit.wait_for(lambda timeout: lock.acquire(timeout=timeout))
     try:
         yield
     finally:

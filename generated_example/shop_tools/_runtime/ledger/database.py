@@ -79,7 +79,7 @@ class Connection(Transaction, Protocol):
         mode: Mode,
         locks: Sequence[str],
         ahead: Sequence[Query],
-        patience: "Patience",
+        wait_limit: "WaitLimit",
     ) -> None:
         """Start a transaction that excludes others with any of these locks."""
 
@@ -91,7 +91,7 @@ class StaleConnectionError(Exception):
     """It broke while idle, as in a restart, and a new one may well work."""
 
 
-class Patience:
+class WaitLimit:
     """How long to wait: until a deadline, and only while the ledger makes progress."""
 
     def __init__(
@@ -124,7 +124,7 @@ class Database(ABC):
         _DATABASES.add(self)
 
     @abstractmethod
-    def connect(self, patience: Patience) -> Connection:
+    def connect(self, wait_limit: WaitLimit) -> Connection:
         """A connection to a ledger whose tables are up to date."""
 
     def busy(self) -> LedgerError:
@@ -136,17 +136,17 @@ class Database(ABC):
         mode: Mode,
         locks: Sequence[str],
         ahead: Sequence[Query],
-        patience: Patience,
+        wait_limit: WaitLimit,
     ) -> T:
         permits, slots = self._permits, self._slots
-        patience.wait_for(self._take_permit)
+        wait_limit.wait_for(self._take_permit)
         connection = slots.pop()
         try:
             while True:
                 is_new = connection is None
-                connection = connection or self.connect(patience)
+                connection = connection or self.connect(wait_limit)
                 try:
-                    connection.begin(mode, locks, ahead, patience)
+                    connection.begin(mode, locks, ahead, wait_limit)
                     value = work(connection)
                     connection.commit()
                     break

@@ -7,19 +7,20 @@ from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from ..effects import Effects
-from ..threads import Errand, Workers
+from ..threads import ThreadJob, Workers
 from ..trail.record import TrailRecord
-from . import migrations, pruning, records
+from . import migrations, pruning
 from .backlog import Backlog
-from .database import Database, LedgerError, Mode, Patience, Query, Transaction
-from .lanes import Lanes
+from .database import Database, LedgerError, Mode, Query, Transaction, WaitLimit
+from .lock_queues import LockQueues
+from .tables import records
 
 T = TypeVar("T")
 
 # A record brings only a few rows to each table, so pruning outpaces growth.
 _PRUNE_EVERY = 200
 _PRUNE_AT_MOST = 1000
-_NO_LANE = nullcontext()
+_NO_QUEUE = nullcontext()
 _REPORT_WAIT = 30.0  # for a person's query, which may read the whole trail
 
 
@@ -41,7 +42,7 @@ class Ledger:
         self.backlog = Backlog(database, self._save_all)
         self.database = database
         self._workers = Workers(database.size + 1)
-        self._lanes = Lanes() if database.size > 1 else None
+        self._lock_queues = LockQueues() if database.size > 1 else None
         self._unpruned = _PRUNE_EVERY  # a short-lived process prunes too
 
     def transact(
@@ -52,17 +53,17 @@ class Ledger:
         wait: float = 0.0,
     ) -> T:
         """Block until it is done. For people, who must see this process's calls."""
-        self.backlog.flush(Patience(self.database))
+        self.backlog.flush(WaitLimit(self.database))
         wait = wait or (_REPORT_WAIT if mode == "read" else 0.0)
-        return self.do(Job(work, mode, locks), Patience(self.database, wait=wait))
+        return self.do(Job(work, mode, locks), WaitLimit(self.database, wait=wait))
 
-    def do(self, job: Job[T], patience: Patience) -> T:
+    def do(self, job: Job[T], wait_limit: WaitLimit) -> T:
         work, mode, locks, ahead = job
         if ahead is None:
-            return self.database.transact(work, mode, locks, (), patience)
+            return self.database.transact(work, mode, locks, (), wait_limit)
         ahead = (migrations.OLDEST_READER, *ahead)
         return self.database.transact(
-            partial(_if_readable, work), mode, locks, ahead, patience
+            partial(_if_readable, work), mode, locks, ahead, wait_limit
         )
 
     async def run(
@@ -73,18 +74,22 @@ class Ledger:
         take_back: Callable[[], None] | None = None,
     ) -> T:
         """`take_back` is called if it may have committed with its caller unaware."""
-        patience = Patience(self.database, deadline)
-        lanes = self._lanes if job.locks else None
+        wait_limit = WaitLimit(self.database, deadline)
+        lock_queues = self._lock_queues if job.locks else None
         if not effects.is_async:
-            with lanes.turn(job.locks[0], patience) if lanes else _NO_LANE:
-                return self._attempt(job, patience, take_back)
-        errand = Errand(partial(self._outcome, job, patience, take_back), take_back)
-        if lanes:
-            lanes.start(job.locks[0], self._workers, errand)
+            with (
+                lock_queues.turn(job.locks[0], wait_limit) if lock_queues else _NO_QUEUE
+            ):
+                return self._attempt(job, wait_limit, take_back)
+        thread_job = ThreadJob(
+            partial(self._outcome, job, wait_limit, take_back), take_back
+        )
+        if lock_queues:
+            lock_queues.start(job.locks[0], self._workers, thread_job)
         else:
-            self._workers.start(errand)
+            self._workers.start(thread_job)
         try:
-            value = await errand.value(deadline - time.monotonic())
+            value = await thread_job.value(deadline - time.monotonic())
         except TimeoutError:
             raise self.database.busy() from None
         if isinstance(value, LedgerError):
@@ -92,15 +97,15 @@ class Ledger:
         return value
 
     async def run_or_defer(
-        self, effects: Effects, deed: Callable[[Patience], None], deadline: float
+        self, effects: Effects, deed: Callable[[WaitLimit], None], deadline: float
     ) -> None:
         """Do it now if the ledger is up, and later if not. It must bear repeating."""
-        now = partial(deed, Patience(self.database, deadline))
+        now = partial(deed, WaitLimit(self.database, deadline))
         try:
             if effects.is_async:
-                errand = Errand(now)
-                self._workers.start(errand)
-                await errand.value(deadline - time.monotonic())
+                thread_job = ThreadJob(now)
+                self._workers.start(thread_job)
+                await thread_job.value(deadline - time.monotonic())
             else:
                 now()
         except (LedgerError, TimeoutError):
@@ -109,45 +114,45 @@ class Ledger:
             self.backlog.add_job(deed)
             raise
 
-    def prune_if_due(self, saved: int, patience: Patience) -> None:
+    def prune_if_due(self, saved: int, wait_limit: WaitLimit) -> None:
         self._unpruned += saved
         if self._unpruned >= _PRUNE_EVERY:
             self._unpruned = 0
             with suppress(LedgerError):
                 work = partial(pruning.prune, at_most=_PRUNE_AT_MOST)
-                self.do(Job(work, "write", ["prune"], None), patience)
+                self.do(Job(work, "write", ["prune"], None), wait_limit)
 
     def close(self) -> None:
         self.backlog.finish()
         self.database.close()
 
     def _attempt(
-        self, job: Job[T], patience: Patience, take_back: Callable[[], None] | None
+        self, job: Job[T], wait_limit: WaitLimit, take_back: Callable[[], None] | None
     ) -> T:
         try:
-            self.backlog.run_jobs(patience)  # it may need an outcome that is unsaved
-            return self.do(job, patience)
+            self.backlog.run_jobs(wait_limit)  # it may need an outcome that is unsaved
+            return self.do(job, wait_limit)
         except BaseException as error:
             if take_back and getattr(error, "may_have_committed", True):
                 take_back()
             raise
 
     def _outcome(
-        self, job: Job[T], patience: Patience, take_back: Callable[[], None] | None
+        self, job: Job[T], wait_limit: WaitLimit, take_back: Callable[[], None] | None
     ) -> T | LedgerError:
-        """A failure as a value, since an errand that raises counts as unheard."""
+        """A failure as a value, since a job that raises counts as unheard."""
         try:
-            return self._attempt(job, patience, take_back)
+            return self._attempt(job, wait_limit, take_back)
         except LedgerError as error:
             return error
 
-    def _save_all(self, batch: list[TrailRecord], patience: Patience) -> None:
+    def _save_all(self, batch: list[TrailRecord], wait_limit: WaitLimit) -> None:
         def work(tx: Transaction) -> None:
             for record in batch:
                 records.add(tx, record, self.retention)
 
-        self.do(Job(work, "write"), patience)
-        self.prune_if_due(len(batch), patience)
+        self.do(Job(work, "write"), wait_limit)
+        self.prune_if_due(len(batch), wait_limit)
 
 
 def _if_readable(work: Callable[[Transaction], T], tx: Transaction) -> T:

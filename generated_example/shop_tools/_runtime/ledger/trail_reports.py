@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from ..text import printable
 from ..trail.record import TrailRecord, first_id_at
-from .database import LOCK_WAIT, NOW, Connection, LedgerError, Patience, Transaction
+from .database import LOCK_WAIT, NOW, Connection, LedgerError, Transaction, WaitLimit
 from .store import Ledger
 
 # The columns that can be searched, those with the rarest values first.
@@ -254,8 +254,8 @@ def _own_connection(ledger: Ledger) -> Iterator[Connection]:
     """For long work, which must not keep a connection from the calls."""
     database = ledger.database
     try:
-        with closing(database.connect(Patience(database))) as connection:
-            connection.begin("read", (), (), Patience(database, wait=_LONG_WAIT))
+        with closing(database.connect(WaitLimit(database))) as connection:
+            connection.begin("read", (), (), WaitLimit(database, wait=_LONG_WAIT))
             yield connection
     except LedgerError:
         raise

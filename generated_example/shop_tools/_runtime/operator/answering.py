@@ -5,25 +5,25 @@ import time
 from typing import Literal, TypeAlias
 
 from .. import phrases
-from ..calling import outcomes
-from ..ledger import approvals, records
-from ..ledger.approvals import Approval
+from ..call import outcomes
 from ..ledger.database import Transaction
+from ..ledger.tables import approvals, records
+from ..ledger.tables.approvals import Approval
 from ..results import OperatorError
 from ..text import printable
 from ..trail.abridging import abridged, abridged_request
 from ..trail.record import Act, ApprovalRequest, TrailRecord, new_id, time_text
-from .desk import Desk
+from .services import Services
 
 Verdict: TypeAlias = Literal["approved", "denied"]
 
 _LOOK_EVERY = 0.2
 
 
-def find(desk: Desk, approval_id: str, tx: Transaction) -> Approval:
+def find(services: Services, approval_id: str, tx: Transaction) -> Approval:
     approval = approvals.get(tx, printable(approval_id))
     if approval is None:
-        raise desk.missing(f"approval {approval_id}")
+        raise services.missing(f"approval {approval_id}")
     return approval
 
 
@@ -40,7 +40,7 @@ def shown(approval: Approval, now: float) -> ApprovalRequest:
 
 
 def decide(
-    desk: Desk,
+    services: Services,
     approval_id: str,
     verdict: Verdict,
     act: Act,
@@ -51,44 +51,46 @@ def decide(
     """A framework says whether it will now call the tool, which leaves a record."""
 
     def work(tx: Transaction) -> tuple[ApprovalRequest, bool, TrailRecord | None]:
-        approval = find(desk, approval_id, tx)
+        approval = find(services, approval_id, tx)
         _check_open(approval, verdict, tx.now, if_pending)
         if approval.state == verdict:
             return approval.request, False, None
         asking, made = records.get(tx, approval.id.removeprefix("ap_")), None
         if asking is None and not call_follows:
-            asking = made = _record_of(desk, approval, verdict, act)
+            asking = made = _record_of(services, approval, verdict, act)
         elif call_follows is False:  # this stands for the call that it will not make
-            made = _record_of(desk, approval, verdict, act)
+            made = _record_of(services, approval, verdict, act)
             made |= {"id": new_id(), "time": act["time"]}
-            records.add(tx, made, desk.ledger.retention)
+            records.add(tx, made, services.ledger.retention)
         if asking:
             if earlier := asking.get("answered"):
                 asking["answered_before"] = earlier
             asking["answered"] = {"answer": verdict, **act}
-            records.save(tx, asking, desk.ledger.retention)
+            records.save(tx, asking, services.ledger.retention)
         approvals.decide(tx, approval, verdict, act["by"], act.get("reason"))
         return approval.request, True, made
 
-    subject = desk.transact(lambda tx: find(desk, approval_id, tx), "read").subject
-    request, is_news, made = desk.transact(work, "durable", subject)
+    subject = services.transact(
+        lambda tx: find(services, approval_id, tx), "read"
+    ).subject
+    request, is_news, made = services.transact(work, "durable", subject)
     if is_news:
         facts = {"answer": verdict, "by": act["by"], "reason": act.get("reason")}
-        desk.events.emit(
+        services.events.emit(
             "approval.answered", approval=abridged_request(request), **facts
         )
     if made:
-        desk.tell_hook(made)
+        services.tell_hook(made)
     return request
 
 
 def wait(
-    desk: Desk, approval_id: str, timeout: float | None
+    services: Services, approval_id: str, timeout: float | None
 ) -> Literal["approved", "denied", "pending"]:
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while True:
-        approval, now = desk.transact(
-            lambda tx: (find(desk, approval_id, tx), tx.now), "read"
+        approval, now = services.transact(
+            lambda tx: (find(services, approval_id, tx), tx.now), "read"
         )
         if approval.state != "pending":
             return "denied" if approval.state == "denied" else "approved"
@@ -118,11 +120,11 @@ def _check_open(
 
 
 def _record_of(
-    desk: Desk, approval: Approval, verdict: Verdict, act: Act
+    services: Services, approval: Approval, verdict: Verdict, act: Act
 ) -> TrailRecord:
     """A framework pauses before it calls, so nothing has recorded its request."""
     request = approval.request
-    with phrases.speaking(desk.charter.phrases):
+    with phrases.speaking(services.charter.phrases):
         result = outcomes.approval_required(approval.id)
         if verdict == "denied":
             result = outcomes.approval_denied(approval.id, act.get("reason"))

@@ -1,34 +1,34 @@
 """Stopping writes in every process, and letting them go on."""
 
-from ..ledger import pauses, records
 from ..ledger.database import Transaction
+from ..ledger.tables import pauses, records
 from ..results import OperatorError
 from ..text import nearest, printable
 from ..trail.record import Act, TrailRecord, new_id
-from .desk import Desk
+from .services import Services
 
 
-def pause(desk: Desk, tool: str | None, act: Act) -> None:
-    _check_is_write(desk, tool)
-    record = _record(desk, tool, "writes_paused", act)
+def pause(services: Services, tool: str | None, act: Act) -> None:
+    _check_is_write(services, tool)
+    record = _record(services, tool, "writes_paused", act)
 
     def work(tx: Transaction) -> None:
         by, reason, time = act["by"], act.get("reason"), act["time"]
         pause: pauses.Pause = {"tool": tool, "by": by, "reason": reason, "time": time}
-        pauses.add(tx, desk.package, pause)
-        records.add(tx, record, desk.ledger.retention)
+        pauses.add(tx, services.package, pause)
+        records.add(tx, record, services.ledger.retention)
 
-    desk.transact(work, "durable", "pauses")
-    desk.tell_hook(record)
+    services.transact(work, "durable", "pauses")
+    services.tell_hook(record)
 
 
-def resume(desk: Desk, tool: str | None, act: Act) -> None:
-    record = _record(desk, tool, "writes_resumed", act)
+def resume(services: Services, tool: str | None, act: Act) -> None:
+    record = _record(services, tool, "writes_resumed", act)
 
     def work(tx: Transaction) -> bool:
-        paused = {each["tool"] for each in pauses.current(tx, desk.package)}
+        paused = {each["tool"] for each in pauses.current(tx, services.package)}
         if tool is not None and tool not in paused:
-            _check_is_write(desk, tool)
+            _check_is_write(services, tool)
             if None in paused:
                 raise OperatorError(
                     f"Every write is paused, so {tool} cannot go on alone. Pause the "
@@ -36,16 +36,16 @@ def resume(desk: Desk, tool: str | None, act: Act) -> None:
                 )
             return False
         if paused:
-            pauses.remove(tx, desk.package, tool)
-            records.add(tx, record, desk.ledger.retention)
+            pauses.remove(tx, services.package, tool)
+            records.add(tx, record, services.ledger.retention)
         return bool(paused)
 
-    if desk.transact(work, "durable", "pauses"):
-        desk.tell_hook(record)
+    if services.transact(work, "durable", "pauses"):
+        services.tell_hook(record)
 
 
-def _check_is_write(desk: Desk, tool: str | None) -> None:
-    writes = [name for name, each in desk.charter.tools.items() if each.is_write]
+def _check_is_write(services: Services, tool: str | None) -> None:
+    writes = [name for name, each in services.charter.tools.items() if each.is_write]
     if tool is not None and tool not in writes:
         guess = nearest(str(tool), writes)
         remedy = (
@@ -54,11 +54,13 @@ def _check_is_write(desk: Desk, tool: str | None) -> None:
         raise OperatorError(f"{printable(str(tool))} is not a write tool. {remedy}")
 
 
-def _record(desk: Desk, tool: str | None, outcome: str, act: Act) -> TrailRecord:
+def _record(
+    services: Services, tool: str | None, outcome: str, act: Act
+) -> TrailRecord:
     return {
         "id": new_id(),
         "time": act["time"],
-        "package": desk.package,
+        "package": services.package,
         "principal": None,
         "scope": None,
         "tool": tool or pauses.EVERY_TOOL,

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from .. import phrases
-from ..calling.call import Call
-from ..calling.journal import Journal
-from ..calling.session import Session
-from ..ledger import operations, records
+from ..call.journal import Journal
+from ..call.session import Session
+from ..call.state import Call
 from ..ledger.database import Transaction
 from ..ledger.identity import keys_of
-from ..ledger.operations import Operation
+from ..ledger.tables import operations, records
+from ..ledger.tables.operations import Operation
 from ..results import OperatorError
 from ..text import printable
 from ..trail.record import Act, Resolution, TrailRecord, time_text
-from ..writes import concluding, confirming, unknown
-from ..writes.confirming import Values
-from .desk import Desk
+from ..writes import confirm, settle
+from ..writes.confirm import Values
+from .services import Services
 
 Finding: TypeAlias = Literal["happened", "not_happened", "unknown"]
 
@@ -27,48 +27,54 @@ _FINDINGS: dict[bool | None, Finding] = {
 }
 
 
-def unresolved(desk: Desk) -> list[TrailRecord]:
+def unresolved(services: Services) -> list[TrailRecord]:
     def work(tx: Transaction) -> list[TrailRecord]:
         found = []
-        for operation in operations.unresolved(tx, desk.package):
+        for operation in operations.unresolved(tx, services.package):
             record = operation.first_record()
             if record.get("outcome") == "unfinished":  # only the trail may know more
                 record = records.get(tx, operation.first_record_id) or record
             if record:
-                found.append(unknown.described(desk.charter, operation, record))
+                found.append(
+                    settle.describe_unknown(services.charter, operation, record)
+                )
         return found
 
-    return desk.transact(work, "read")
+    return services.transact(work, "read")
 
 
-def resolve(desk: Desk, ids: Sequence[str], happened: bool, act: Act) -> None:
+def resolve(services: Services, ids: Sequence[str], happened: bool, act: Act) -> None:
     """All of them, or none."""
 
     def find(tx: Transaction) -> list[Operation]:
-        return [_open_operation(desk, each, tx) for each in dict.fromkeys(ids)]
+        return [_open_operation(services, each, tx) for each in dict.fromkeys(ids)]
 
     def work(tx: Transaction) -> None:
         finding: Resolution = {"happened": happened, **act}
         for operation in find(tx):
-            concluding.as_found(tx, operation, finding, desk.ledger.retention)
+            settle.as_found(tx, operation, finding, services.ledger.retention)
 
-    subjects = {operation.subject for operation in desk.transact(find, "read")}
-    desk.transact(work, "durable", *sorted(subjects))
+    subjects = {operation.subject for operation in services.transact(find, "read")}
+    services.transact(work, "durable", *sorted(subjects))
 
 
-def reconcile(desk: Desk, act: Act) -> dict[str, Finding]:
-    session = desk.client_session("reconcile")
-    found = desk.transact(lambda tx: operations.unresolved(tx, desk.package), "read")
+def reconcile(services: Services, act: Act) -> dict[str, Finding]:
+    session = services.client_session("reconcile")
+    found = services.transact(
+        lambda tx: operations.unresolved(tx, services.package), "read"
+    )
     return {
-        operation.id: _FINDINGS[desk.block_on(_confirm(session, operation, act))]
+        operation.id: _FINDINGS[services.block_on(_confirm(session, operation, act))]
         for operation in found
     }
 
 
-def _open_operation(desk: Desk, operation_id: str, tx: Transaction) -> Operation:
+def _open_operation(
+    services: Services, operation_id: str, tx: Transaction
+) -> Operation:
     operation = operations.get(tx, printable(operation_id))
     if operation is None:
-        raise desk.missing(f"operation {operation_id}")
+        raise services.missing(f"operation {operation_id}")
     if operation.is_settled:
         raise OperatorError(f"{operation.id} is settled: {operation.state}.")
     if operation.is_running(tx.now):
@@ -89,26 +95,27 @@ async def _confirm(operators: Session, operation: Operation, act: Act) -> bool |
     is_theirs = operators.has_own_auth and operators.principal == principal
     if operation.read_details().get("has_own_auth") and not is_theirs:
         return None
-    stored = confirming.stored_values(operation)
+    stored = confirm.stored_values(operation)
     values = stored or Values(first["arguments"], first.get("context", {}))
     context = {**operators.context, **values.context}
     if not context.keys() >= {*tool.needed_context}:
         return None
     session = operators.acting_for(principal, first["scope"], context, name)
     api, journal = session.shared.api, Journal(session, name, "write")
-    call = Call(session, tool, journal, None, context=context)
+    base_url, timeout = session.shared.base_urls[name], session.shared.timeout_of(tool)
     with phrases.speaking(session.shared.charter.phrases):
-        granted = await api.authorize(session.credentials, call.base_url, call.timeout)
+        granted = await api.authorize(session.credentials, base_url, timeout)
         if isinstance(granted, dict):
             return None
-        call, journal.redact = call.but(authorization=granted), granted.redact
+        call = Call(session, tool, journal, {}, context, granted, deadline=0.0)
+        journal.redact = granted.redact
         journal.keeps_messages = not tool.has_sensitive
         # The same API and caller; and the trail's copy, if used, is whole and unmasked.
         if call.subject != operation.subject or not (
             stored or _fits(call, operation, values)
         ):
             return None
-        return await confirming.settle(call, operation, values, act)
+        return await confirm.by_reading(call, operation, values, act)
 
 
 def _fits(call: Call, operation: Operation, values: Values) -> bool:

@@ -78,7 +78,7 @@ class Events:
     def close(self) -> None:
         """Blocks for a moment if something is still to be delivered."""
         if self.wanted:
-            from .courier import PATIENCE
+            from .retry_queue import PATIENCE
 
             until = time.monotonic() + PATIENCE
             for receiver in (self._webhook, self._listener):

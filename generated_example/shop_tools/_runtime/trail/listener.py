@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..contract import JsonObject
-from .courier import MAX_ERRANDS, Courier
+from .retry_queue import MAX_JOBS, RetryQueue
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Task
@@ -33,7 +33,7 @@ class Listener:
         self._is_quick = True
         self._loop: tuple[int, AbstractEventLoop] | None = None
         self._running: dict[Running, threading.Event] = {}
-        self._courier = Courier("on_event")
+        self._retry_queue = RetryQueue("on_event")
         self._note_loop()
 
     def send(self, event: JsonObject) -> None:
@@ -41,12 +41,12 @@ class Listener:
             self._start(self._hook(event))
             return
         context = contextvars.copy_context()
-        self._courier.add(lambda: context.run(self._call, event))
+        self._retry_queue.add(lambda: context.run(self._call, event))
         if self._is_quick:
-            self._is_quick = self._courier.wait(time.monotonic() + _QUICK)
+            self._is_quick = self._retry_queue.wait(time.monotonic() + _QUICK)
 
     def finish(self, until: float) -> None:
-        self._courier.finish(until)
+        self._retry_queue.finish(until)
         if not self._note_loop() and self._running_loop():
             for ended in list(self._running.values()):
                 ended.wait(until - time.monotonic())
@@ -73,7 +73,7 @@ class Listener:
         work = value if inspect.iscoroutine(value) else _awaited(value)
         if (loop := self._running_loop()) is None:
             asyncio.run(work)
-        elif len(self._running) >= MAX_ERRANDS:
+        elif len(self._running) >= MAX_JOBS:
             work.close()
             log.warning("on_event is too far behind, so an event is dropped.")
         else:

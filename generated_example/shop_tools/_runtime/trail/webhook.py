@@ -14,12 +14,12 @@ from ..effects import run_sync
 from ..http.auth.credentials import basic_token
 from ..http.redaction import Redactor, guard_logs, log_redactor
 from ..http.reply.errors import retry_after
-from ..http.reply.receiving import Reply
+from ..http.reply.receiving import RawReply
 from ..http.settings import web_address
 from ..http.transport.connections import SyncConnections
 from ..http.transport.messages import Message
 from ..results import ConfigurationError
-from .courier import Courier
+from .retry_queue import RetryQueue
 
 log = logging.getLogger("toolcharter")
 
@@ -42,15 +42,15 @@ class Webhook:
         target = address.raw_path.decode("ascii")
         self._redactor = Redactor([target, *filter(None, [address.password])])
         self._connections = SyncConnections()
-        self._courier = Courier(self._name)
+        self._retry_queue = RetryQueue(self._name)
         guard_logs()
 
     def send(self, event_id: str, body: bytes) -> None:
         pauses = iter(_PAUSES)
-        self._courier.add(lambda: self._attempt(event_id, body, pauses))
+        self._retry_queue.add(lambda: self._attempt(event_id, body, pauses))
 
     def finish(self, until: float) -> None:
-        self._courier.finish(until)
+        self._retry_queue.finish(until)
 
     def _attempt(
         self, event_id: str, body: bytes, pauses: Iterator[float]
@@ -72,7 +72,7 @@ class Webhook:
         asked = min(retry_after(reply.headers) or 0, _PAUSES[-1])
         return max(pause * random.uniform(0.8, 1.2), asked)
 
-    def _post(self, event_id: str, body: bytes) -> Reply:
+    def _post(self, event_id: str, body: bytes) -> RawReply:
         timestamp = str(int(time.time()))
         headers = self._headers | {
             "webhook-id": event_id,
@@ -87,7 +87,7 @@ class Webhook:
         by_name = {name.lower(): (name, value) for name, value in headers.items()}
         message, reply = (
             Message("POST", self._url, by_name, body, for_api=False),
-            Reply(),
+            RawReply(),
         )
         log_redactor.set(self._redactor)  # this thread does nothing else
         run_sync(

@@ -5,9 +5,9 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 
-from ..calling import outcomes
-from ..calling.call import Call, Consent, End, Question
-from ..calling.session import Asking
+from ..call import outcomes
+from ..call.session import Asking
+from ..call.state import Call, Consent, End, Question
 from ..guards.approval import approval_request
 from . import replay
 
@@ -47,7 +47,7 @@ async def ask(
                 mine.refused = True
                 return _denied(call)
             waited += time.monotonic() - started
-            consent = Consent(_APPROVER, to=call.need)
+            consent = Consent(_APPROVER, to=call.found.need)
             outcome = await judge_again(waited, consent)
         return (
             outcomes.approval_outdated() if isinstance(outcome, Question) else outcome

@@ -4,8 +4,8 @@ import time
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..calling import outcomes
-from ..calling.call import Call, Claim, Consent, Next, Question, Recorded
+from ..call import outcomes
+from ..call.state import Call, Claim, Consent, Next, Question, Recorded
 from ..guards.approval import (
     approval_request,
     binding,
@@ -13,17 +13,25 @@ from ..guards.approval import (
     computed_without_secrets,
 )
 from ..guards.limits import locks_for
-from ..ledger import approvals, limits, locks, marks, operations, pauses, prepared
-from ..ledger import records as trail
-from ..ledger.approvals import Approval
 from ..ledger.database import Query, Transaction
 from ..ledger.identity import wire_key_of
-from ..ledger.operations import Details, Operation
 from ..ledger.store import Job
+from ..ledger.tables import (
+    approvals,
+    limits,
+    locks,
+    operations,
+    pauses,
+    prepared,
+    touched,
+)
+from ..ledger.tables import records as trail
+from ..ledger.tables.approvals import Approval
+from ..ledger.tables.operations import Details, Operation
 from ..results import Failure
 from ..trail.abridging import abridged_request
 from ..trail.record import ApprovalRequest, TrailRecord, record_text
-from . import confirming, history, replay, reversing, settle, unknown
+from . import confirm, history, replay, reversal, settle
 from .history import Earlier
 
 _LEASE_MARGIN = 2.0  # after the timeout, for a live worker to save its outcome
@@ -60,7 +68,7 @@ _Outcome = _Claimed | _Orphan | _Asked | Earlier | Approval | Question | Failure
 async def claim(call: Call) -> Next:
     asked = history.queries(call)
     ahead = _ahead(call, asked)
-    if call.need and call.session.approver and not call.consent:
+    if call.found.need and call.session.approver and not call.consent:
         # Nobody is asked about a call that could not be sent. Seeing so needs no lock.
         look = Job(partial(_consider, call, asked), "read", (), ahead)
         if isinstance(question := await call.in_ledger(look), Question):
@@ -71,7 +79,7 @@ async def claim(call: Call) -> Next:
         outcome = await call.in_ledger(job, take_back)
         if isinstance(outcome, _Claimed):
             call.journal.record.update(outcome.facts)  # type: ignore[typeddict-item]
-            return call.but(claim=outcome.claim)
+            return call._replace(claim=outcome.claim)
         if not isinstance(outcome, Earlier) or outcome.reason != "running":
             return _end(call, outcome)
         waits = waits or replay.waits_for_twin(call)
@@ -106,17 +114,21 @@ def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
         return earlier
     if pause := pauses.stopping(tx, call.session.package, call.tool.name):
         return replay.paused(pause, earlier)
-    if call.lock and not locks.is_held(tx, call.lock, call.id):
+    if call.found.lock and not locks.is_held(tx, call.found.lock, call.id):
         return earlier._replace(reason="running") if earlier else outcomes.held_up()
     if earlier:
         first = earlier.operation.first_record()
         consent = Consent(first.get("approved_by"), first.get("approval_id"))
         return _Go(consent, resends=earlier)
-    if call.resends:  # a person has resolved it since, so it was judged on old values
+    if (
+        call.found.resends
+    ):  # a person has resolved it since, so it was judged on old values
         return outcomes.held_up()
-    if call.prepared and not prepared.first(tx, prepared.unused(call.prepared.id)):
+    if call.found.prepared and not prepared.first(
+        tx, prepared.unused(call.found.prepared.id)
+    ):
         return outcomes.prepare_required(call.contract["after"])
-    if call.charges and (over := limits.check(tx, call.charges)):
+    if call.found.charges and (over := limits.check(tx, call.found.charges)):
         return outcomes.limit_exceeded(over)
     consent_or_wait = _consent(tx, call)
     if isinstance(consent_or_wait, Consent):
@@ -125,7 +137,7 @@ def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
 
 
 def _consent(tx: Transaction, call: Call) -> Consent | Approval | Question:
-    need, consent = call.need, call.consent
+    need, consent = call.found.need, call.consent
     if consent and (need is None or consent.to in (None, need)):
         return consent
     if need is None:
@@ -156,8 +168,10 @@ def _deferred_approval(tx: Transaction, call: Call) -> Approval:
         call_binding=call_binding(call),
         lifetime=shared.approval_ttl,
     )
-    if call.prepared:
-        prepared.keep_until(tx, call.prepared.id, approval.expires + approval.lifetime)
+    if call.found.prepared:
+        prepared.keep_until(
+            tx, call.found.prepared.id, approval.expires + approval.lifetime
+        )
     return approval
 
 
@@ -198,13 +212,13 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
         operation = earlier._replace(record_id=call.id, lease_until=tx.now + lease)
         operations.lease_again(tx, operation)
         operations.add_aliases(tx, call.keys, operation)
-        marks.renew(tx, operation.id)
+        touched.renew(tx, operation.id)
     else:
         operation = _new_operation(tx, call, go, record, text)
         operations.insert(tx, operation)
         _use_up(tx, call, operation, go.consent)
-    if call.lock:
-        locks.keep(tx, call.lock, call.id, lease + 1)
+    if call.found.lock:
+        locks.keep(tx, call.found.lock, call.id, lease + 1)
     trail.add(tx, record, call.session.shared.ledger.retention, text)
     send_by = tx.began + lease - _LEASE_MARGIN / 2
     claim = Claim(
@@ -222,14 +236,14 @@ def _use_up(
 ) -> None:
     if call.twin:
         operations.add_aliases(tx, call.twin, operation)
-    if call.charges:
-        limits.count(tx, call.charges, operation.id)
-    if call.prepared:
-        prepared.use(tx, call.prepared.id, operation.id)
+    if call.found.charges:
+        limits.count(tx, call.found.charges, operation.id)
+    if call.found.prepared:
+        prepared.use(tx, call.found.prepared.id, operation.id)
     if consent.approval_id:
         approvals.use(tx, consent.approval_id)
-    if left := reversing.left_by(call):
-        marks.add(tx, operation, left, reversing.lifetime(call))
+    if left := reversal.left_by(call):
+        touched.add(tx, operation, left, reversal.lifetime(call))
 
 
 def _new_operation(
@@ -267,9 +281,9 @@ def _details(call: Call) -> Details:
         values = computed_without_secrets(call)
         details["computed"] = values if call.journal.redact(values) == values else {}
     if call.tool.confirmation:
-        details |= confirming.details(call)
-    if call.tool.undone_by and (reversal := reversing.reversal_of(call)):
-        details["reversal"] = reversal
+        details |= confirm.details(call)
+    if call.tool.undone_by and (undoing := reversal.reversal_of(call)):
+        details["reversal"] = undoing
     return details
 
 
@@ -290,7 +304,7 @@ def _end(call: Call, outcome: _Outcome) -> Next:
     match outcome:
         case _Orphan(earlier):
             operation = earlier.operation
-            unknown.announce(call.session, operation, operation.first_record())
+            settle.announce_unknown(call.session, operation, operation.first_record())
             return history.answer(call, earlier)
         case _Asked(recorded, request):
             _announce(call, request)
@@ -309,18 +323,18 @@ def _end(call: Call, outcome: _Outcome) -> Next:
 
 
 def _locks(call: Call) -> list[str]:
-    held = locks_for(call) if call.charges else [call.keys.subject]
-    return [*held, call.prepared.id] if call.prepared else held
+    held = locks_for(call) if call.found.charges else [call.keys.subject]
+    return [*held, call.found.prepared.id] if call.found.prepared else held
 
 
 def _ahead(call: Call, asked: list[Query]) -> list[Query]:
     ahead = [*asked, pauses.of_package(call.session.package)]
-    ahead += [charge.query for charge in call.charges]
-    if call.lock:
-        ahead.append(locks.held_by(call.lock, call.id))
-    if call.prepared:
-        ahead.append(prepared.unused(call.prepared.id))
-    if call.need and call.session.approver is None:
+    ahead += [charge.query for charge in call.found.charges]
+    if call.found.lock:
+        ahead.append(locks.held_by(call.found.lock, call.id))
+    if call.found.prepared:
+        ahead.append(prepared.unused(call.found.prepared.id))
+    if call.found.need and call.session.approver is None:
         ahead.append(approvals.bound_to(binding(call)))
     return ahead
 

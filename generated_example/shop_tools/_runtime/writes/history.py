@@ -2,18 +2,18 @@
 
 from typing import Any, Literal, NamedTuple
 
-from ..calling import outcomes
-from ..calling.call import Call, Next
+from ..call import outcomes
+from ..call.state import Call, Identity, Next
 from ..contract import Idempotency, JsonObject
 from ..contract.members import all_members
 from ..http.request.styles import sends_nothing
-from ..ledger import marks, operations
 from ..ledger.database import Query, Transaction
-from ..ledger.identity import Keys, keys_of, request_hash
-from ..ledger.operations import Operation
+from ..ledger.identity import Keys, keys_of
+from ..ledger.tables import operations, touched
+from ..ledger.tables.operations import Operation
 from ..results import Result
 from ..trail.masking import unseal
-from . import reversing
+from . import reversal
 
 
 class Earlier(NamedTuple):
@@ -34,8 +34,7 @@ async def identify(call: Call) -> Next:
             if name not in inputs or not sends_nothing(inputs[name], value)
         }
         twin = _keys(call, sent) if len(sent) < len(arguments) else None
-    request = call.request and request_hash(call.request)
-    return call.but(keys=_keys(call, arguments), twin=twin, request_hash=request)
+    return call._replace(identity=Identity(_keys(call, arguments), twin))
 
 
 def queries(call: Call) -> list[Query]:
@@ -133,13 +132,13 @@ def _standing_success(
     for row in reversed(rows):
         if row.state != "succeeded":
             continue
-        reversal = _reversal_of(tx, call, row)
+        reversed_by = _reversal_of(tx, call, row)
         # A host's key names one attempt: its redelivery must not undo what came since.
-        if reversal and not call.keys.from_host:
-            if reversal == "running":
+        if reversed_by and not call.keys.from_host:
+            if reversed_by == "running":
                 return Earlier("running", row)
         elif is_same_call(call, row):
-            return Earlier("replay", row, may_be_reversed=reversal is not None)
+            return Earlier("replay", row, may_be_reversed=reversed_by is not None)
         else:
             conflict = Earlier("conflict", row)
     return conflict
@@ -147,7 +146,7 @@ def _standing_success(
 
 def _reversal_of(tx: Transaction, call: Call, row: Operation) -> str | None:
     request = row.request or call.request_hash
-    return marks.reversal_of(tx, row, request, reversing.watched_by(call, row))
+    return touched.reversal_of(tx, row, request, reversal.watched_by(call, row))
 
 
 def _may_resend(tx: Transaction, call: Call, row: Operation) -> bool:

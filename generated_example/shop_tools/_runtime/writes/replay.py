@@ -7,42 +7,46 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from ..calling import outcomes
-from ..calling.call import Call, Next, pauses
-from ..ledger import operations
-from ..ledger import pauses as paused_tools
+from ..call import outcomes
+from ..call.state import Call, Next, pauses
 from ..ledger.database import LedgerError, Transaction
-from ..ledger.operations import Operation
-from ..ledger.pauses import Pause
 from ..ledger.store import Job
+from ..ledger.tables import operations
+from ..ledger.tables import pauses as paused_tools
+from ..ledger.tables.operations import Operation
+from ..ledger.tables.pauses import Pause
 from ..results import Failure, Result
-from . import confirming, history, unknown
+from . import confirm, history, settle
 from .history import Earlier
 
-_PATIENCE = 5.0  # with the same call running elsewhere
+_TWIN_WAIT = 5.0  # with the same call running elsewhere
 
 
 async def look_back(call: Call) -> Next:
     earlier, pause = await _look(call)
     if earlier and earlier.reason in ("unknown", "resend"):
         await _note_held_up(call, earlier.operation)
-        if await confirming.on_repeat(call, earlier.operation):
+        if await confirm.on_repeat(call, earlier.operation):
             earlier, pause = await _look(call)
     if earlier and earlier.reason != "resend":
         return history.answer(call, earlier)
     if pause:
         return paused(pause, earlier)
-    return call.but(resends=earlier.operation) if earlier else call
+    return (
+        call.with_findings(call.found._replace(resends=earlier.operation))
+        if earlier
+        else call
+    )
 
 
-async def second_look(call: Call, refusal: Failure) -> Result[Any]:
-    """A guard may have refused because this very write has taken effect."""
-    if call.resends:
-        return history.answer(call, Earlier("unknown", call.resends))
-    contract = call.tool.contract
-    if not call.tool.is_write or contract.keys().isdisjoint(
-        {"lookups", "after", "lock"}
-    ):
+async def second_look(call: Call, refusal: Failure, reads_state: bool) -> Result[Any]:
+    """A guard may have refused because this very write has taken effect.
+
+    Only a guard that reads the API or the ledger can have seen that effect.
+    """
+    if call.found.resends:
+        return history.answer(call, Earlier("unknown", call.found.resends))
+    if not reads_state:
         return refusal
     try:
         earlier, _ = await _look(call)
@@ -62,7 +66,7 @@ def paused(pause: Pause, earlier: Earlier | None) -> Failure:
 
 
 def waits_for_twin(call: Call) -> Iterator[float]:
-    return pauses(min(time.monotonic() + _PATIENCE, call.deadline))
+    return pauses(min(time.monotonic() + _TWIN_WAIT, call.deadline))
 
 
 async def _look(call: Call) -> tuple[Earlier | None, Pause | None]:
@@ -90,4 +94,4 @@ async def _note_held_up(call: Call, seen: Operation) -> None:
         return history.note_held_up(tx, call, row)
 
     if await call.in_ledger(Job(work, "durable", [call.keys.subject])):
-        unknown.announce(call.session, seen, seen.first_record())
+        settle.announce_unknown(call.session, seen, seen.first_record())

@@ -1,28 +1,41 @@
-"""What became of a claimed write: told to the model, and saved in the ledger."""
+"""The end of a write, whether its own call, a later read or a person found it out."""
 
 import re
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
-from ..calling import outcomes
-from ..calling.call import GRACE, Call, Next, Recorded
+from ..call import outcomes
+from ..call.charter import Charter
+from ..call.session import Session
+from ..call.state import GRACE, Call, Next, Recorded
 from ..guards.approval import masked_request
 from ..http.api import Exchange
-from ..ledger import approvals, limits, locks, marks, operations, prepared, records
-from ..ledger.database import Patience, Transaction
-from ..ledger.operations import Details, Operation
+from ..ledger.database import Transaction, WaitLimit
 from ..ledger.store import Job
+from ..ledger.tables import (
+    approvals,
+    limits,
+    locks,
+    operations,
+    prepared,
+    records,
+    reversals,
+    touched,
+)
+from ..ledger.tables.operations import Details, Operation
 from ..results import Result
 from ..trail.abridging import abridged
 from ..trail.masking import seal
-from ..trail.record import TrailRecord, record_text
-from . import concluding, reversing, unknown
+from ..trail.record import Resolution, TrailRecord, record_text
+from . import reversal
 
 _ABOUT_THE_KEY = re.compile(
     rb"idempot|duplicate.?request|request.id\b.{0,40}used", re.IGNORECASE
 )
 # After an unknown outcome, so that the next write's lookups see one that lands late.
 _LOCK_LINGERS = 2.0
+_LASTING = ("watches", "twin")
+_WORKER_GONE = "The process that made this write ended before it recorded an answer."
 
 
 class _Ending(NamedTuple):
@@ -39,7 +52,9 @@ async def judge_effect(call: Call) -> Next:
     if result["ok"]:
         # The API may have replayed what it did before a reversal.
         return (
-            call.but(result=outcomes.doubted(result)) if claim.may_be_reversed else call
+            call._replace(shaped=outcomes.doubted(result))
+            if claim.may_be_reversed
+            else call
         )
     rules, cause = call.contract["idempotency"], result["error"]
     key_in_use = _key_is_in_use(call, exchange)
@@ -54,7 +69,7 @@ async def judge_effect(call: Call) -> Next:
     unknown_result = outcomes.unconfirmed(
         cause, claim.operation, rules, may_repeat=may_repeat
     )
-    return call.but(result=unknown_result)
+    return call._replace(shaped=unknown_result)
 
 
 async def settle(call: Call) -> Next:
@@ -70,7 +85,7 @@ async def settle(call: Call) -> Next:
 
 def abandon(call: Call) -> None:
     """For a claimed call that is being cancelled, and so can await nothing more."""
-    is_judged = call.result is not None and call.result["ok"]
+    is_judged = call.shaped is not None and call.result["ok"]
     ending = _ending(call, call.result if is_judged else None)
     call.journal.final = ending.record
     call.session.shared.ledger.backlog.add_job(partial(_save, call, ending))
@@ -95,9 +110,84 @@ def take_back(call: Call) -> None:
 
 def lasting_details(call: Call) -> Details:
     details: Details = {"twin": call.twin.digest} if call.twin else {}
-    if reversing.must_be_stored(call.tool):
-        details["watches"] = reversing.watched_by(call)
+    if reversal.must_be_stored(call.tool):
+        details["watches"] = reversal.watched_by(call)
     return details
+
+
+def as_done(
+    tx: Transaction,
+    operation: Operation,
+    result: str | None,
+    details: Details,
+    retention: float,
+) -> None:
+    keep_reversal(tx, operation, details, retention)
+    operations.succeed(tx, operation.id, result, lasting(details))
+
+
+def as_not_done(tx: Transaction, operation: Operation) -> None:
+    """All that the claim took is given back, but for its approval."""
+    limits.give_back(tx, operation.id)
+    prepared.give_back(tx, operation.id)
+    touched.remove(tx, operation.id)
+    operations.reject(tx, operation.id)
+
+
+def as_found(
+    tx: Transaction, operation: Operation, finding: Resolution, retention: float
+) -> None:
+    """Settle an unknown outcome, and say so on the records of its calls."""
+    first = operation.first_record()
+    for record_id in {operation.first_record_id, operation.record_id}:
+        record = records.get(tx, record_id)
+        if record := record or (first if first.get("id") == record_id else None):
+            record["resolved"] = finding
+            records.save(tx, record, retention)
+    if finding["happened"]:
+        as_done(tx, operation, None, operation.read_details(), retention)
+    else:
+        as_not_done(tx, operation)
+
+
+def keep_reversal(
+    tx: Transaction, operation: Operation, details: Details, retention: float
+) -> None:
+    if undoing := details.get("reversal"):
+        keep = max(retention, operation.lifetime)
+        reversals.add(tx, operation.id, operation.package, undoing, keep)
+
+
+def lasting(details: Details) -> Details:
+    """What a success still needs."""
+    kept = {key: value for key, value in details.items() if key in _LASTING}
+    return cast(Details, kept)
+
+
+def describe_unknown(
+    charter: Charter, operation: Operation, record: TrailRecord
+) -> TrailRecord:
+    record = record.copy()
+    if record["outcome"] == "unfinished":
+        record |= {"outcome": "outcome_unknown", "effect": "unknown"}
+        record["message"] = _WORKER_GONE
+    tool = charter.tools.get(record["tool"])
+    rules = tool and tool.contract.get("idempotency")
+    if rules and "check" in rules:
+        record["check"] = rules["check"]
+    if request := operation.read_details().get("request"):
+        record["request"] = request
+    record["confirmable"] = bool(rules and "confirm" in rules)
+    return record
+
+
+def announce_unknown(
+    session: Session, operation: Operation, record: TrailRecord
+) -> None:
+    shared = session.shared
+    if shared.events.wanted:
+        record = describe_unknown(shared.charter, operation, record)
+        shared.events.emit("outcome.unknown", record=record)
 
 
 def _key_is_in_use(call: Call, exchange: Exchange) -> bool:
@@ -136,18 +226,18 @@ def _announce(call: Call, ending: _Ending) -> None:
     is_news = ending.effect == "unknown" and not call.claim.is_resend
     if is_news and not call.contract["idempotency"]["repeatable"]:
         operation = _as_unknown(call, call.claim.operation, ending.record)
-        unknown.announce(call.session, operation, ending.record)
+        announce_unknown(call.session, operation, ending.record)
 
 
-def _save(call: Call, ending: _Ending, patience: Patience) -> None:
+def _save(call: Call, ending: _Ending, wait_limit: WaitLimit) -> None:
     """Not flushed: losing this leaves the write unknown, which is safe."""
     assert call.claim is not None
     ledger, operation = call.session.shared.ledger, call.claim.operation
     quickly = Job(partial(_save_quickly, call, ending), "write", ahead=None)
-    if ending.effect != "done" or not ledger.do(quickly, patience):
+    if ending.effect != "done" or not ledger.do(quickly, wait_limit):
         work = partial(_save_carefully, call, ending, operation)
-        ledger.do(Job(work, "write", [operation.subject]), patience)
-    ledger.prune_if_due(1, patience)
+        ledger.do(Job(work, "write", [operation.subject]), wait_limit)
+    ledger.prune_if_due(1, wait_limit)
 
 
 def _save_quickly(call: Call, ending: _Ending, tx: Transaction) -> bool:
@@ -155,11 +245,11 @@ def _save_quickly(call: Call, ending: _Ending, tx: Transaction) -> bool:
     assert call.claim is not None
     operation, details = call.claim.operation, _after_success(tx, call)
     retention = call.session.shared.ledger.retention
-    concluding.keep_reversal(tx, operation, details, retention)
-    if call.lock:
-        locks.release(tx, call.lock, call.id)
+    keep_reversal(tx, operation, details, retention)
+    if call.found.lock:
+        locks.release(tx, call.found.lock, call.id)
     return operations.succeed_if_leased(
-        tx, operation, ending.record, ending.stored, concluding.lasting(details)
+        tx, operation, ending.record, ending.stored, lasting(details)
     )
 
 
@@ -175,19 +265,19 @@ def _save_carefully(
         if current.state == "rejected":
             _take_again(tx, call, claimed)
         details = _after_success(tx, call)
-        concluding.as_done(tx, current, ending.stored, details, retention)
+        as_done(tx, current, ending.stored, details, retention)
     elif current and current.record_id == call.id and not current.is_settled:
         if ending.effect == "unknown":
             operations.leave_unknown(tx, _as_unknown(call, current, record))
         else:
             approval_id = current.first_record().get("approval_id")
-            concluding.as_not_done(tx, current)
+            as_not_done(tx, current)
             if approval_id and ending.keeps_approval:
                 approvals.give_back(tx, approval_id)
-    if call.lock and ending.effect == "unknown":
-        locks.keep(tx, call.lock, call.id, _LOCK_LINGERS)
-    elif call.lock:
-        locks.release(tx, call.lock, call.id)
+    if call.found.lock and ending.effect == "unknown":
+        locks.keep(tx, call.found.lock, call.id, _LOCK_LINGERS)
+    elif call.found.lock:
+        locks.release(tx, call.found.lock, call.id)
     records.save(tx, record, retention)
 
 
@@ -196,19 +286,19 @@ def _after_success(tx: Transaction, call: Call) -> Details:
     assert call.claim is not None
     details = lasting_details(call)
     if call.tool.undone_by:
-        left, lifetime = reversing.left_by(call), reversing.lifetime(call)
-        marks.add(tx, call.claim.operation, left, lifetime)
-        if reversal := reversing.reversal_of(call):
-            details["reversal"] = reversal
+        left, lifetime = reversal.left_by(call), reversal.lifetime(call)
+        touched.add(tx, call.claim.operation, left, lifetime)
+        if undoing := reversal.reversal_of(call):
+            details["reversal"] = undoing
     return details
 
 
 def _take_again(tx: Transaction, call: Call, operation: Operation) -> None:
     """What was given back when it was thought not to have happened."""
-    limits.count(tx, call.charges, operation.id)
-    marks.add(tx, operation, reversing.left_by(call), reversing.lifetime(call))
-    if call.prepared:
-        prepared.use(tx, call.prepared.id, operation.id)
+    limits.count(tx, call.found.charges, operation.id)
+    touched.add(tx, operation, reversal.left_by(call), reversal.lifetime(call))
+    if call.found.prepared:
+        prepared.use(tx, call.found.prepared.id, operation.id)
 
 
 def _as_unknown(call: Call, operation: Operation, record: TrailRecord) -> Operation:

@@ -10,12 +10,12 @@ from toolcharter.emit.markdown.guards import approval_terms, guard_items, rule_b
 from toolcharter.emit.markdown.inputs import input_blocks
 from toolcharter.emit.markdown.results import result_blocks, with_use
 from toolcharter.emit.markup import bullets, cell_code, code, prose, table
-from toolcharter.runtime.contract import Contracts, ToolContract, limits_of
-from toolcharter.runtime.contract.methods import SAFE
-from toolcharter.runtime.text import duration_text
-from toolcharter.wording import terms as wording
+from toolcharter.wording import guards as wording
 from toolcharter.wording.routes import route_text
 from toolcharter.wording.size import definition_bytes, estimated_tokens
+from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
+from toolcharter_runtime.contract.methods import SAFE
+from toolcharter_runtime.text import duration_text
 
 
 def contracts_markdown(contracts: Contracts) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from toolcharter.emit.markup import cell_code, code, prose, table
-from toolcharter.runtime.contract import Example, Prompt, ToolContract
-from toolcharter.runtime.expressions.templates import parts_of
-from toolcharter.runtime.text import compact_json, shorten
+from toolcharter_runtime.contract import Example, Prompt, ToolContract
+from toolcharter_runtime.expressions.templates import parts_of
+from toolcharter_runtime.text import compact_json, shorten
 
 _Fact = tuple[str, str]  # a dotted path, and its value as JSON
 _LONGEST_VALUE = 160  # contracts.json has it whole

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from toolcharter.emit.markdown.results import with_use
 from toolcharter.emit.markup import bullets, cell_expression, code, expression, prose
-from toolcharter.runtime import contract
-from toolcharter.runtime.contract import ToolContract
-from toolcharter.runtime.text import duration_text
-from toolcharter.wording import terms as wording
+from toolcharter.wording import guards as wording
 from toolcharter.wording.routes import route_text
+from toolcharter_runtime import contract
+from toolcharter_runtime.contract import ToolContract
+from toolcharter_runtime.text import duration_text
 
 
 def rule_blocks(tool: ToolContract) -> Iterator[str]:
@@ -53,7 +53,7 @@ def guard_items(tool: ToolContract) -> Iterator[str]:
 
 
 def approval_terms(
-    approval: str | contract.ApprovalTerms, in_cell: bool = False
+    approval: str | contract.ApprovalPolicy, in_cell: bool = False
 ) -> str:
     unless = approval.get("unless") if isinstance(approval, dict) else None
     if isinstance(unless, str):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from toolcharter.emit.markup import cell_code, cell_expression, code, prose, table
-from toolcharter.runtime.contract import Member, Schema, ToolContract
-from toolcharter.runtime.contract.schema_paths import Names, follow, forms
-from toolcharter.runtime.text import compact_json, shorten
+from toolcharter_runtime.contract import Member, Schema, ToolContract
+from toolcharter_runtime.contract.schema_paths import Names, follow, forms
+from toolcharter_runtime.text import compact_json, shorten
 
 _STRUCTURE = {"type", "description", "properties", "required", "additionalProperties"}
 _LONGEST_RULE = 120  # the full schema follows the table

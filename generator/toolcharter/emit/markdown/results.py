@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from toolcharter.emit.markup import cell_code, cell_expression, code, prose, table
-from toolcharter.runtime.contract import DeclaredError, Output, ToolContract
-from toolcharter.runtime.contract.schema_paths import follow, kept, without_brackets
-from toolcharter.wording.terms import counted
+from toolcharter.wording.guards import counted
+from toolcharter_runtime.contract import DeclaredError, Output, ToolContract
+from toolcharter_runtime.contract.schema_paths import follow, kept, without_brackets
 
 
 def result_blocks(tool: ToolContract) -> Iterator[str]:

@@ -12,14 +12,14 @@ from toolcharter.diagnostics import Place, unusable
 _FIRST_LINE = '{"toolcharter": "answers", "format": 1}'
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     tool: str
     arguments: str  # as the model wrote them, so perhaps no JSON
 
 
 @dataclass(frozen=True)
 class Answer:
-    calls: list[Call]
+    calls: list[ToolCall]
     text: str
     cut_off: bool
     input_tokens: int | None  # None: the endpoint does not count them
@@ -46,7 +46,9 @@ class Cache:
             try:
                 fields = json.loads(line)
                 key, calls = fields.pop("key"), fields.pop("calls")
-                self._answers[key] = Answer([Call(*call) for call in calls], **fields)
+                self._answers[key] = Answer(
+                    [ToolCall(*call) for call in calls], **fields
+                )
             except (ValueError, TypeError, KeyError, AttributeError):
                 continue  # a run was killed as it wrote this; the model is asked again
         if not text:

@@ -10,9 +10,9 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.runtime.contract import JsonObject
-from toolcharter.runtime.text import shorten
-from toolcharter.testing.evaluation.answers import Answer, Cache, Call, key_of
+from toolcharter.testing.evaluation.answers import Answer, Cache, ToolCall, key_of
+from toolcharter_runtime.contract import JsonObject
+from toolcharter_runtime.text import shorten
 
 _NO_KEY = "none"  # the SDK wants a key, which a local server ignores
 
@@ -179,7 +179,7 @@ def _read(completion: Any) -> Answer:
     for call in message.get("tool_calls") or ():
         arguments = call["function"].get("arguments") or "{}"
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        calls.append(Call(str(call["function"]["name"]), text))
+        calls.append(ToolCall(str(call["function"]["name"]), text))
     counts = [usage.get("prompt_tokens"), usage.get("completion_tokens")]
     return Answer(
         calls,

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from toolcharter.diagnostics import Place, unusable
 from toolcharter.overlay.examples import NO_TOOL
-from toolcharter.runtime.contract import Prompt
 from toolcharter.testing.evaluation.report import Change, Report
+from toolcharter_runtime.contract import Prompt
 
 
 class Rates(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from toolcharter.runtime.arguments.checker import ArgumentChecker
-from toolcharter.runtime.contract import JsonObject, Prompt, Schema, ToolContract
-from toolcharter.runtime.text import compact_json, shorten
-from toolcharter.testing.evaluation.answers import Answer, Call
+from toolcharter.testing.evaluation.answers import Answer, ToolCall
+from toolcharter_runtime.arguments.checker import ArgumentChecker
+from toolcharter_runtime.contract import JsonObject, Prompt, Schema, ToolContract
+from toolcharter_runtime.text import compact_json, shorten
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def grade(prompt: Prompt, answer: Answer, offers: Mapping[str, Offer]) -> Grade:
     return Grade(answer, [], False, invalid, unexpected)
 
 
-def call_text(call: Call) -> str:
+def call_text(call: ToolCall) -> str:
     return shorten(f"{call.tool}({call.arguments})", 160)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from toolcharter.overlay.examples import NO_TOOL
-from toolcharter.runtime.contract import JsonObject, Prompt
 from toolcharter.testing.evaluation.answers import Answer
 from toolcharter.testing.evaluation.grading import Grade, Offer, call_text, grade
+from toolcharter_runtime.contract import JsonObject, Prompt
 
 _Z = 1.96
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from toolcharter.runtime.text import shorten
 from toolcharter.testing.evaluation.report import Change, Report, Share
+from toolcharter_runtime.text import shorten
 
 
 def report_lines(report: Report) -> Iterator[str]:

@@ -10,7 +10,7 @@ from ...results import Failure, failure
 from ..redaction import Redactor, log_redactor
 from ..reply import content
 from ..reply.errors import no_reply, read_failure
-from ..reply.receiving import Reply
+from ..reply.receiving import RawReply
 from ..request import styles
 from ..transport.connections import Connections
 from ..transport.messages import Message
@@ -34,9 +34,9 @@ async def fetch(
     secrets = [client.secret, basic, grant.refresh_token or "", *grant.tokens]
     redactor = Redactor(filter(None, secrets))
 
-    async def post(*, in_form: bool) -> Reply:
+    async def post(*, in_form: bool) -> RawReply:
         message = _message(url, client, grant, None if in_form else basic)
-        await connections.exchange(message, reply := Reply(), deadline)
+        await connections.exchange(message, reply := RawReply(), deadline)
         return reply
 
     is_public = bool(grant.refresh_token) and not client.secret
@@ -57,7 +57,7 @@ async def fetch(
 
 
 def timed_out() -> Failure:
-    reply = Reply()
+    reply = RawReply()
     reply.timed_out = True
     return _about_the_token(no_reply(reply, Redactor([])))
 
@@ -85,27 +85,27 @@ def _message(url: str, client: OAuthClient, grant: Grant, basic: str | None) -> 
     return Message("POST", url, headers, body, for_api=False, once=once)
 
 
-def _members(reply: Reply) -> dict[str, Any]:
+def _members(reply: RawReply) -> dict[str, Any]:
     body = content.decode(reply.content, reply.media_type, expect_text=False)
     return body if isinstance(body, dict) else {}
 
 
-def _error(reply: Reply) -> object:
+def _error(reply: RawReply) -> object:
     return _members(reply).get("error")
 
 
-def _access_token(reply: Reply) -> str | None:
+def _access_token(reply: RawReply) -> str | None:
     text = _members(reply).get("access_token") if reply.is_success else None
     return text.strip() if isinstance(text, str) and fits_header(text.strip()) else None
 
 
-def _says_more(second: Reply, *, than: Reply) -> bool:
+def _says_more(second: RawReply, *, than: RawReply) -> bool:
     """The first error is the real one, unless only the second try got past sign-in."""
     signed_in = second.is_success or _error(second) in _PAST_SIGN_IN
     return signed_in and _error(than) not in _PAST_SIGN_IN
 
 
-def _keep(reply: Reply, grant: Grant) -> str | None:
+def _keep(reply: RawReply, grant: Grant) -> str | None:
     members = _members(reply) if reply.is_success else {}
     rotated = members.get("refresh_token")
     is_new = isinstance(rotated, str) and rotated not in ("", grant.refresh_token)
@@ -120,7 +120,7 @@ def _keep(reply: Reply, grant: Grant) -> str | None:
     return token
 
 
-def _no_token(reply: Reply, redactor: Redactor, grant: Grant) -> Failure:
+def _no_token(reply: RawReply, redactor: Redactor, grant: Grant) -> Failure:
     if reply.status is None or reply.trouble:
         return _about_the_token(no_reply(reply, redactor))
     expired = grant.refresh_token and _error(reply) == "invalid_grant"

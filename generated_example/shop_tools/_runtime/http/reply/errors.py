@@ -10,7 +10,7 @@ from ...contract import DeclaredError, ToolContract, declared_error
 from ...phrases import say
 from ...results import Failure, failure
 from ..redaction import Redactor
-from .receiving import Reply
+from .receiving import RawReply
 
 _USUAL_WAIT = 60.0  # what GitHub asks for when it names no time
 _SECONDARY_LIMIT = "(?i)secondary rate limit|abuse detection"
@@ -25,7 +25,7 @@ _CODES = {
 }
 
 
-def no_reply(reply: Reply, redactor: Redactor) -> Failure:
+def no_reply(reply: RawReply, redactor: Redactor) -> Failure:
     from .messages import one_line  # here and below: most calls succeed
 
     if reply.timed_out:
@@ -42,7 +42,7 @@ def no_reply(reply: Reply, redactor: Redactor) -> Failure:
 def read_failure(
     declared: dict[str, DeclaredError],
     status: int,
-    reply: Reply,
+    reply: RawReply,
     redactor: Redactor,
     fields: Collection[str] = (),
 ) -> Failure:
@@ -78,7 +78,7 @@ def fields_of(tool: ToolContract) -> list[str]:
     ]
 
 
-def read_refusal(reply: Reply, redactor: Redactor) -> Failure:
+def read_refusal(reply: RawReply, redactor: Redactor) -> Failure:
     """A 2xx whose body says that the API did not do it."""
     from .messages import api_message
 

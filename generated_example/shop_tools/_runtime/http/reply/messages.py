@@ -9,7 +9,7 @@ from ...text import printable, shorten
 from ..redaction import Redactor
 from . import content
 from .explanations import explanations, verdicts
-from .receiving import Reply
+from .receiving import RawReply
 
 _LONGEST_SENTENCE = 300
 _LONGEST_MESSAGE = 4000  # room for a fault in each field of a long form
@@ -23,7 +23,7 @@ _MARKUP = re.compile(r"</[a-z][^<>]*>|<(br|p|html|!doctype)\b", re.IGNORECASE)
 
 
 def api_message(
-    reply: Reply, redactor: Redactor, fields: Collection[str] | None
+    reply: RawReply, redactor: Redactor, fields: Collection[str] | None
 ) -> str:
     body = content.decode(reply.content, reply.media_type, expect_text=False)
     if isinstance(body, bytes):

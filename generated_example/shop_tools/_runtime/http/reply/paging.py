@@ -11,7 +11,7 @@ from ...contract import JsonObject, Paging, ToolContract, page_names
 from ...schemas.validation import satisfies
 from .cutting import Lengths, ListPath, list_lengths
 from .page_signs import Signs, as_url, read_signs
-from .receiving import Reply
+from .receiving import RawReply
 
 _TAKES_URL = re.compile("(url|uri|link)$", re.IGNORECASE)
 
@@ -36,7 +36,7 @@ class Next(NamedTuple):
 
 
 def following(
-    tool: ToolContract, arguments: JsonObject, url: str, reply: Reply, body: Any
+    tool: ToolContract, arguments: JsonObject, url: str, reply: RawReply, body: Any
 ) -> JsonObject | None:
     """The changes for the next page, or None on the last, when nothing is cut.
 

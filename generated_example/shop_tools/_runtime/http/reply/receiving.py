@@ -12,7 +12,7 @@ _MAX_ERROR_BYTES = 256_000
 _FIT_TO_QUOTE = (httpx2.NetworkError, httpx2.RemoteProtocolError, ConfigurationError)
 
 
-class Reply:
+class RawReply:
     def __init__(self, max_items: int = 1) -> None:
         self._max_items = max_items
         self._chunks: list[bytes] = []

@@ -13,7 +13,7 @@ from . import content
 from .cutting import Lengths, cut, list_lengths
 from .errors import no_reply
 from .page_signs import has_signs
-from .receiving import MAX_REPLY_BYTES, Reply
+from .receiving import MAX_REPLY_BYTES, RawReply
 from .streams import Stream, Unparsed
 
 # Holds a reply that is no object, so that computed fields can stand beside it.
@@ -27,7 +27,7 @@ class _Shaped(NamedTuple):
     squeezed: bool = False
 
 
-def raw_data(reply: Reply) -> Any:
+def raw_data(reply: RawReply) -> Any:
     """The whole body as JSON values or text, for expressions. Raises ValueError."""
     if _is_incomplete(reply):
         raise ValueError("The reply is incomplete.")
@@ -44,7 +44,7 @@ def read_success(
     tool: ToolContract,
     arguments: JsonObject,
     url: str,
-    reply: Reply,
+    reply: RawReply,
     redactor: Redactor,
     computed: JsonObject,
 ) -> Result[Any]:
@@ -67,7 +67,7 @@ def read_success(
     return result
 
 
-def _is_incomplete(reply: Reply) -> bool:
+def _is_incomplete(reply: RawReply) -> bool:
     return reply.trouble is not None or reply.too_large
 
 
@@ -79,7 +79,7 @@ def _complete(
     tool: ToolContract,
     arguments: JsonObject,
     url: str,
-    reply: Reply,
+    reply: RawReply,
     redactor: Redactor,
     computed: JsonObject,
 ) -> Success[Any]:
@@ -192,7 +192,7 @@ def _advice(tool: ToolContract, result: Success[Any]) -> str:
 
 def _streamed(
     output: Output,
-    reply: Reply,
+    reply: RawReply,
     stream: Stream,
     redactor: Redactor,
     computed: JsonObject,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 import httpx2
 
 from ...results import ConfigurationError
-from ..reply.receiving import Reply
+from ..reply.receiving import RawReply
 from . import hosts_client, lines
 from .addresses import Addresses
 from .hosts_client import HttpClient
@@ -51,7 +51,7 @@ class SyncConnections:
     async def exchange(
         self,
         message: Message,
-        reply: Reply,
+        reply: RawReply,
         deadline: float,
         progress: Progress | None = None,
     ) -> None:
@@ -123,7 +123,7 @@ class AsyncConnections:
     async def exchange(
         self,
         message: Message,
-        reply: Reply,
+        reply: RawReply,
         deadline: float,
         progress: Progress | None = None,
     ) -> None:
@@ -206,12 +206,12 @@ async def _async_client(
         yield client
 
 
-def _is_raw(reply: Reply, hosts: HttpClient | None) -> bool:
+def _is_raw(reply: RawReply, hosts: HttpClient | None) -> bool:
     """A host's hook or transport may have read the body already."""
     return not hosts and "content-encoding" not in reply.headers
 
 
-def _fail(reply: Reply, error: Exception, watch: Watch) -> None:
+def _fail(reply: RawReply, error: Exception, watch: Watch) -> None:
     # A host's hook may raise for the API's status, but also for some call of its own.
     if isinstance(error, httpx2.HTTPStatusError) and watch.follows(error.request):
         reply.begin(error.response)

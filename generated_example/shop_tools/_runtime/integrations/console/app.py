@@ -21,8 +21,8 @@ from ..bridge import Client
 from .browser import Csrf, Refusal, Shield
 from .logins import AccountLogin, HostLogin, Identify, Login
 from .packages import is_error, open_packages
+from .page_request import Console, Visit, compile_templates
 from .pages import contracts, sign_in, trail, unknown, waiting
-from .visit import Console, Visit, compile_templates
 
 Page: TypeAlias = Callable[[Visit], Response]
 

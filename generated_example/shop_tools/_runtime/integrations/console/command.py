@@ -9,7 +9,7 @@ from pathlib import Path
 
 import uvicorn
 
-from ...clients import SyncClient
+from ...client import SyncClient
 from ...http.listening import is_loopback, listen, url_host
 from ...operator.acts import act
 from ...results import ConfigurationError
@@ -19,7 +19,7 @@ from .app import build_app
 from .browser import host_name
 from .logins import AccountLogin, LinkLogin
 from .packages import open_packages
-from .visit import Console
+from .page_request import Console
 
 _PACKAGE = __name__.partition(".")[0]
 _PORT = 8770

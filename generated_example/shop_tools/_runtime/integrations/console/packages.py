@@ -10,14 +10,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...calling.charter import Charter
-from ...clients import session_of
+from ...call.charter import Charter
+from ...client import session_of
 from ...ledger.trail_reports import TrailReports
 from ...results import ConfigurationError
 from ..bridge import Client
 from .chart import Charts
 
-_PATIENCE = 60.0  # for indexes, before the console starts without them
+_TWIN_WAIT = 60.0  # for indexes, before the console starts without them
 _RETRY_AFTER = 600.0
 
 log = logging.getLogger("toolcharter")
@@ -36,13 +36,13 @@ class Package:
         self.contracts_markdown = _contracts_markdown(charter)
         self._index_again: float | None = 0.0
 
-    def index(self, patience: float = 0.0) -> None:
+    def index(self, wait_limit: float = 0.0) -> None:
         """Have the trail's indexes built, unless they are or a try has just failed."""
         if self._index_again is not None and self._index_again <= time.monotonic():
             self._index_again = None
             builder = threading.Thread(target=self._build_indexes, daemon=True)
             builder.start()
-            builder.join(patience)
+            builder.join(wait_limit)
 
     def _build_indexes(self) -> None:
         try:
@@ -75,7 +75,7 @@ def open_packages(clients: Sequence[Client]) -> dict[str, Package]:
                 "shows the calls of every principal."
             )
     for package in packages.values():
-        package.index(_PATIENCE)
+        package.index(_TWIN_WAIT)
     return packages
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from ...clients import AsyncClient, session_of
+from ...client import AsyncClient, session_of
 from ...http.listening import listen, url_host
 from ...results import ConfigurationError
 from ..bridge import requires

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias
 
-from ...clients import AsyncClient, SyncClient, session_of
+from ...client import AsyncClient, SyncClient, session_of
 from ...effects import AsyncEffects
 from ...phrases import say
 from ...results import ConfigurationError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ... import providers
-from ...clients import session_of
+from ...client import session_of
 from ...http.reply import images
 from ...results import ConfigurationError, Result
 from ...trail.record import ApprovalRequest

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from ...calling.charter import Charter
-from ...clients import AsyncClient, SyncClient
+from ...call.charter import Charter
+from ...client import AsyncClient, SyncClient
 from ...contract import JsonObject
-from ...ledger.sqlite import MemoryDatabase
+from ...ledger.backends.sqlite import MemoryDatabase
 from ...results import ConfigurationError
 from .api import FakeApi, Fault
 from .samples import SampleApi, load

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from ...clients import SyncClient, with_given
+from ...client import SyncClient, with_given
 from ...contract import Example, ToolContract
 from ...results import Result
 from ...trail.record import TrailRecord

@@ -11,7 +11,7 @@ from ....contract import ToolContract
 from ..browser import Refusal
 from ..markup import reveal
 from ..packages import Package
-from ..visit import Visit
+from ..page_request import Visit
 
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False})

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..visit import Visit
+from ..page_request import Visit
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Part(Generic[T]):
+class PageOf(Generic[T]):
     items: Sequence[T]
     number: int
     last: int
 
 
-def part_of(visit: Visit, items: Sequence[T], size: int) -> Part[T]:
+def part_of(visit: Visit, items: Sequence[T], size: int) -> PageOf[T]:
     asked, last = visit.query("page")[:9], max(1, math.ceil(len(items) / size))
     number = min(max(int(asked), 1), last) if asked.isdecimal() else 1
-    return Part(items[(number - 1) * size : number * size], number, last)
+    return PageOf(items[(number - 1) * size : number * size], number, last)

@@ -6,7 +6,7 @@ from starlette.responses import RedirectResponse, Response
 
 from ..browser import Refusal, mount_path
 from ..logins import AccountLogin, LinkLogin, OwnLogin
-from ..visit import Visit
+from ..page_request import Visit
 
 _OWN_ADDRESS = re.compile(r"/(?!/)[\w%+.~/?&=:*-]*", re.ASCII)
 

@@ -10,7 +10,7 @@ from ....trail.record import TrailRecord, first_id_at
 from .. import chart
 from ..browser import Refusal
 from ..outcomes import possible_outcomes
-from ..visit import Visit
+from ..page_request import Visit
 
 _PAGE = 50
 

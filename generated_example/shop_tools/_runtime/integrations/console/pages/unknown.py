@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from starlette.responses import Response
 
 from ..browser import Refusal
-from ..visit import Visit
+from ..page_request import Visit
 from .paging import part_of
 
 _PAGE = 100

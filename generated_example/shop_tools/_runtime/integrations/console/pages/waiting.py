@@ -9,7 +9,7 @@ from ....operator import OperatorError
 from ....trail.record import ApprovalRequest
 from ..browser import Refusal
 from ..packages import is_error
-from ..visit import Visit
+from ..page_request import Visit
 from .paging import part_of
 
 _PAGE = 25

@@ -1,0 +1,185 @@
+"""Who is calling, with which tools, and what all views of a client share."""
+
+import warnings
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self, TypeAlias, TypedDict
+
+from ..contract import JsonObject, Level, ToolContract
+from ..effects import Effects
+from ..http.api import Api
+from ..http.auth.credentials import Auth, Credentials, RefreshHook
+from ..ledger.store import Ledger
+from ..results import ConfigurationError
+from ..text import nearest
+from ..trail.events import Events
+from ..trail.record import ApprovalRequest, RecordHook
+from .charter import Charter, Tool
+from .context import check_context
+from .settings import hook, label
+
+
+class GuardRequest(TypedDict):
+    """A call that is about to be sent."""
+
+    package: str
+    tool: str
+    level: Level
+    principal: str | None
+    scope: str | None
+    context: JsonObject
+    arguments: JsonObject  # as the model gave them
+    request: JsonObject  # method, url, headers and body
+
+
+Approver: TypeAlias = Callable[[ApprovalRequest], bool | Awaitable[bool]]
+Guard: TypeAlias = Callable[[GuardRequest], str | Awaitable[str | None] | None]
+Clock: TypeAlias = Callable[[], datetime]
+
+
+@dataclass
+class Asking:
+    """An approver is being asked. Identical calls wait for the same answer."""
+
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Shared:
+    charter: Charter
+    effects: Effects
+    api: Api
+    ledger: Ledger
+    events: Events
+    base_url: str | None  # the host's own
+    base_urls: Mapping[str, str]  # by tool
+    timeout: float | None
+    approval_ttl: float
+    on_record: RecordHook | None
+    keep_results: bool
+    clock: Clock | None
+    guards: tuple[Guard, ...]
+    uses_environment: bool
+    asking: dict[object, Asking] = field(default_factory=dict)
+
+    def timeout_of(self, tool: Tool) -> float:
+        return self.timeout or tool.contract["timeout"]
+
+
+@dataclass(frozen=True)
+class Session:
+    shared: Shared
+    tools: Mapping[str, ToolContract]
+    principal: str | None = None
+    scope: str | None = None
+    auth: Auth | None = field(default=None, repr=False)
+    has_own_auth: bool = False  # a view's, and not the service's
+    on_refresh: RefreshHook | None = None
+    inherited: Credentials | None = None  # so that a view does not read them again
+    context: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    approver: Approver | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)  # by an overlay's example
+
+    @property
+    def package(self) -> str:
+        return self.shared.charter.contracts["package"]
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        """Raises ConfigurationError unless this session has all that calls need."""
+        charter = self.shared.charter
+        lacks_own = self.has_own_auth and not self.auth
+        credentials = self.inherited or Credentials(
+            charter.contracts["auth"],
+            self.auth,
+            on_refresh=self.on_refresh,
+            from_environment=self.shared.uses_environment and not lacks_own,
+        )
+        for name in self.tools:
+            if charter.tools[name].context_names:
+                check_context(charter.tools[name], self.context)
+        return credentials
+
+    def checked(self) -> Self:
+        _ = self.credentials
+        return self
+
+    def warn_of_rotation(self) -> None:
+        writes = (tool["level"] == "write" for tool in self.tools.values())
+        if self.principal is None and self.credentials.rotates and any(writes):
+            warnings.warn(
+                "The credential can rotate, but there is no principal=. The credential "
+                "then identifies the caller, so a new token forgets which writes were "
+                "sent and starts a fresh limit. Pass principal=.",
+                stacklevel=3,
+            )
+
+    def changed(
+        self,
+        *,
+        principal: str | None = None,
+        scope: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        approver: Approver | None = None,
+        only: Iterable[str] | None = None,
+        reads_only: bool = False,
+    ) -> Self:
+        """A session that keeps whatever is not given."""
+        if context is not None and not isinstance(context, Mapping):
+            raise ConfigurationError("context must be a mapping of names to values.")
+        return replace(
+            self,
+            tools=self._narrowed(only, reads_only),
+            principal=label("principal", principal) or self.principal,
+            scope=label("scope", scope) or self.scope,
+            context={**self.context, **(context or {})},
+            inherited=vars(self).get("credentials", self.inherited),
+            approver=self.approver if approver is None else hook("approver", approver),
+        )
+
+    def acting_for(
+        self,
+        principal: str | None,
+        scope: str | None,
+        context: Mapping[str, Any],
+        tool: str,
+    ) -> Self:
+        """An operator's session, standing in for the caller of an earlier write."""
+        return replace(
+            self,
+            tools={tool: self.shared.charter.tools[tool].contract},
+            principal=principal,
+            scope=scope,
+            context=context,
+            inherited=vars(self).get("credentials", self.inherited),
+        ).checked()
+
+    def with_own_auth(self, auth: Auth | None, on_refresh: RefreshHook | None) -> Self:
+        return replace(
+            self,
+            auth=auth,
+            has_own_auth=True,
+            on_refresh=hook("on_refresh", on_refresh),
+            inherited=None,
+        )
+
+    def _narrowed(
+        self, only: Iterable[str] | None, reads_only: bool
+    ) -> Mapping[str, ToolContract]:
+        if only is None and not reads_only:
+            return self.tools
+        names = [only] if isinstance(only, str) else only
+        wanted = set(self.tools if names is None else names)
+        for name in sorted(wanted.difference(self.tools), key=str):
+            guess = nearest(str(name), self.tools)
+            raise ConfigurationError(
+                f"only names {name!r}, which is not among these tools. "
+                + (f"Did you mean {guess}?" if guess else ", ".join(self.tools))
+            )
+        return {
+            name: tool
+            for name, tool in self.tools.items()
+            if name in wanted and (tool["level"] == "read" or not reads_only)
+        }

@@ -1,0 +1,145 @@
+"""`python -m <package>`: use the tools, and do the parts that need a person."""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from types import ModuleType
+from typing import Any
+
+from ..call.charter import Charter
+from ..client import AsyncClient, SyncClient, operator_for
+from ..ledger.database import LedgerError
+from ..operator import OperatorError
+from ..results import ConfigurationError
+from ..text import printable
+from . import display, terminal
+from .controls import Controls
+from .parser import parse
+
+_CLIENT_FLAGS = ("base_url", "ledger", "principal", "scope", "timeout")
+_INTEGRATIONS = {"mcp": "MCP server", "console": "console", "testing": "fake API"}
+
+
+def main(
+    tools: type[SyncClient],
+    async_tools: type[AsyncClient],
+    argv: Sequence[str] | None = None,
+) -> int:
+    """0: done. 1: the call failed or the id is not open. 2: unusable input.
+
+    3 is for a `wait` that got no answer.
+    """
+    charter = tools._charter
+    options, rest = parse(charter.contracts["package"], argv)
+    try:
+        if options.command == "mcp":
+            return _serve("mcp", async_tools, options, rest)
+        if options.command == "console":
+            return _serve("console", tools, options, rest)
+        terminal.use_any_encoding()
+        if options.command == "list":
+            status = _list(charter, options)
+        elif options.command == "call":
+            status = _call(tools, options)
+        else:
+            status = _control(tools, options)
+        sys.stdout.flush()
+        return status
+    except (ConfigurationError, LedgerError, OperatorError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return 1 if isinstance(error, OperatorError) else 2
+    except BrokenPipeError:  # as in `trace | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+
+
+def _list(charter: Charter, options: argparse.Namespace) -> int:
+    if options.json:
+        terminal.json_value(charter.definitions("mcp"), indent=2)
+    else:
+        display.tools(charter.contracts["tools"])
+    return 0
+
+
+def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
+    arguments = options.arguments
+    if arguments == "-":
+        arguments = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+    # The other tools' context values are not needed for this call.
+    keywords = _client_keywords(options)
+    only = [
+        name
+        for name, tool in tools._charter.tools.items()
+        if name == options.name or keywords["context"].keys() >= {*tool.needed_context}
+    ]
+    with tools(**keywords, only=only) as client:
+        key = options.idempotency_key
+        result = client.call(options.name, arguments, idempotency_key=key)
+        terminal.json_value(result, indent=2)
+    return 0 if result["ok"] else 1
+
+
+def _control(tools: type[SyncClient], options: argparse.Namespace) -> int:
+    ledger = getattr(options, "ledger", None)
+    with ExitStack() as stack:
+        operator, name = stack.enter_context(operator_for(tools._charter, ledger))
+        if options.command in ("undo", "reconcile"):  # only these call the API
+            # Each write brings the principal and context that it was made with.
+            client = tools(**_client_keywords(options), per_user=True)
+            stack.enter_context(client).view(only=[])  # raises if it has no credential
+            operator = client.operator
+        status: int = getattr(Controls(operator, options, name), options.command)()
+        return status
+
+
+def _serve(
+    name: str,
+    tools: type[SyncClient | AsyncClient],
+    options: argparse.Namespace,
+    rest: list[str],
+) -> int:
+    server, flags = _integration(name), _client_keywords(options)
+
+    def make_tools(fake: bool = False, **keywords: Any) -> Any:
+        if fake:
+            return _integration("testing").fake_client(tools, **flags | keywords)
+        return tools(**flags | keywords)
+
+    status: int = server.main(make_tools, rest)
+    return status
+
+
+def _integration(name: str) -> ModuleType:
+    module = f"{__name__.rpartition('.')[0]}.integrations.{name}"
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        if error.name and module.startswith(error.name):
+            raise ConfigurationError(
+                f"This package has no {_INTEGRATIONS[name]}. Add {name} to "
+                "`integrations` in the overlay and regenerate."
+            ) from error
+        raise ConfigurationError(str(error)) from error
+
+
+def _client_keywords(options: argparse.Namespace) -> dict[str, Any]:
+    given = vars(options)
+    keywords = {flag: given[flag] for flag in _CLIENT_FLAGS if flag in given}
+    context: dict[str, Any] = {}
+    for entry in given.get("context", ()):
+        name, equals, text = entry.partition("=")
+        if not equals or not name:
+            raise ConfigurationError("Write --context as NAME=VALUE or NAME:=JSON.")
+        try:
+            context[name.removesuffix(":")] = (
+                json.loads(text) if name.endswith(":") else text
+            )
+        except ValueError as error:
+            raise ConfigurationError(f"--context {name}= needs JSON: {error}") from None
+    return keywords | {"context": context}

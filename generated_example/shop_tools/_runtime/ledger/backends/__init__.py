@@ -1,0 +1,1 @@
+"""The two databases that a ledger can live in."""

@@ -1,0 +1,60 @@
+"""The results that `after` asks for. Each serves one write."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..database import NOW, Query, Transaction
+
+_SELECT = "SELECT id, made, result FROM toolcharter_prepared WHERE "
+
+
+class Prepared(NamedTuple):
+    id: str  # of the call that made it
+    made: float
+    result: str  # its `args` and `data`, with sensitive values sealed
+
+
+def add(
+    tx: Transaction, record_id: str, result: str, lifetimes: Mapping[str, float]
+) -> None:
+    """`lifetimes` has a key for each way in which a write can match it."""
+    for match_key, lifetime in lifetimes.items():
+        tx.change(
+            "INSERT INTO toolcharter_prepared (id, match_key, made, expires, result)"
+            f" VALUES (?, ?, {NOW}, {NOW} + ?, ?) ON CONFLICT DO NOTHING",
+            (record_id, match_key, lifetime, result),
+        )
+
+
+def latest_unused(match_key: str) -> Query:
+    sql = _SELECT + "match_key = ? AND used_by IS NULL ORDER BY made DESC LIMIT 1"
+    return sql, (match_key,)
+
+
+def used_by(operation_id: str) -> Query:
+    return _SELECT + "used_by = ? LIMIT 1", (operation_id,)
+
+
+def unused(prepared_id: str) -> Query:
+    return _SELECT + "id = ? AND used_by IS NULL LIMIT 1", (prepared_id,)
+
+
+def first(tx: Transaction, query: Query) -> Prepared | None:
+    return next(map(Prepared._make, tx.rows(*query)), None)
+
+
+def keep_until(tx: Transaction, prepared_id: str, expires: float) -> None:
+    tx.change(
+        "UPDATE toolcharter_prepared SET expires = ? WHERE id = ? AND expires < ?",
+        (expires, prepared_id, expires),
+    )
+
+
+def use(tx: Transaction, prepared_id: str, operation_id: str) -> None:
+    sql = "UPDATE toolcharter_prepared SET used_by = ? WHERE id = ?"
+    tx.change(sql, (operation_id, prepared_id))
+
+
+def give_back(tx: Transaction, operation_id: str) -> None:
+    sql = "UPDATE toolcharter_prepared SET used_by = NULL WHERE used_by = ?"
+    tx.change(sql, (operation_id,))

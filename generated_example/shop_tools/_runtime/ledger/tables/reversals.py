@@ -1,0 +1,43 @@
+"""How to undo each reversible write that succeeded. Kept as long as the trail."""
+
+import json
+from typing import Any, NotRequired, TypedDict
+
+from ...contract import JsonObject
+from ..database import NOW, Transaction
+
+
+class Reversal(TypedDict):
+    """The call that undoes a write."""
+
+    tool: str
+    arguments: JsonObject
+    context: JsonObject
+    principal: str | None
+    scope: str | None
+    base_url: str
+    done: NotRequired[Any]  # the undoing call's result, once it has succeeded
+
+
+def add(
+    tx: Transaction, operation_id: str, package: str, reversal: Reversal, keep: float
+) -> None:
+    tx.change(
+        "INSERT INTO toolcharter_reversals (id, package, reversal, expires)"
+        f" VALUES (?, ?, ?, {NOW} + ?) ON CONFLICT DO NOTHING",
+        (operation_id, package, json.dumps(reversal), keep),
+    )
+
+
+def get(tx: Transaction, operation_id: str, package: str) -> Reversal | None:
+    rows = tx.rows(
+        "SELECT reversal FROM toolcharter_reversals"
+        f" WHERE id = ? AND package = ? AND expires > {NOW}",
+        (operation_id, package),
+    )
+    return json.loads(rows[0][0]) if rows else None
+
+
+def update(tx: Transaction, operation_id: str, reversal: Reversal) -> None:
+    sql = "UPDATE toolcharter_reversals SET reversal = ? WHERE id = ?"
+    tx.change(sql, (json.dumps(reversal), operation_id))

@@ -1,0 +1,116 @@
+"""Does work in the background, in order, and tries again later what fails."""
+
+import atexit
+import heapq
+import itertools
+import logging
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from typing import TypeAlias
+
+log = logging.getLogger("toolcharter")
+
+# Returns None when it is finished, or else the seconds until it is to run again.
+Job: TypeAlias = Callable[[], float | None]
+
+PATIENCE = 2.0  # seconds for which closing, or exit, waits for what is undone
+MAX_JOBS = 1000
+_retry_queues: "weakref.WeakSet[RetryQueue]" = weakref.WeakSet()
+
+
+class RetryQueue:
+    """Its thread exists only while there is work, and never holds up exit."""
+
+    _has_thread: bool
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._serial = itertools.count()
+        self._reset()
+        _retry_queues.add(self)
+
+    def add(self, job: Job) -> None:
+        with self._changed:
+            if len(self._jobs) >= MAX_JOBS:
+                # The oldest, since the newest is likeliest to still need a person.
+                self._jobs.remove(min(self._jobs, key=lambda each: each[1]))
+                heapq.heapify(self._jobs)
+                log.warning("%s is too far behind, so an event is dropped.", self._name)
+            heapq.heappush(self._jobs, (time.monotonic(), next(self._serial), job))
+            self._is_awaited = False
+            self._changed.notify_all()
+            if not self._has_thread:
+                threading.Thread(
+                    target=self._run, name="toolcharter-events", daemon=True
+                ).start()
+                self._has_thread = True
+
+    def wait(self, until: float) -> bool:
+        """Whether all that is due by then was done by then."""
+
+        def is_done() -> bool:
+            return not self._is_busy and all(e[0] > until for e in self._jobs[:1])
+
+        with self._changed:
+            return self._changed.wait_for(is_done, until - time.monotonic())
+
+    def finish(self, until: float) -> None:
+        """Waits once for the same jobs: closing and then exiting is no slower."""
+        if not self._is_awaited:
+            self._is_awaited = True
+            self.wait(until)
+
+    def _reset(self) -> None:
+        self._changed = threading.Condition()
+        self._jobs: list[tuple[float, int, Job]] = []  # a heap, by when due
+        self._has_thread = self._is_busy = False
+        self._is_awaited = True
+
+    def _run(self) -> None:
+        while taken := self._next():
+            serial, job = taken
+            try:
+                again = job()
+            except BaseException as error:  # the host's code may raise anything
+                log.error(
+                    "%s raised %s.", self._name, type(error).__name__, exc_info=error
+                )
+                again = None
+            with self._changed:
+                if again is not None:
+                    due = time.monotonic() + again
+                    heapq.heappush(self._jobs, (due, serial, job))
+                self._is_busy = False
+                self._changed.notify_all()
+
+    def _next(self) -> tuple[int, Job] | None:
+        with self._changed:
+            while self._jobs:
+                if (pause := self._jobs[0][0] - time.monotonic()) <= 0:
+                    self._is_busy = True
+                    return heapq.heappop(self._jobs)[1:]
+                self._changed.wait(pause)
+            self._has_thread = False
+            return None
+
+
+@atexit.register
+def _finish_all() -> None:
+    until = time.monotonic() + PATIENCE
+    for retry_queue in list(_retry_queues):
+        retry_queue.finish(until)
+        if undone := len(retry_queue._jobs) + retry_queue._is_busy:
+            log.warning("%s missed %d event(s) at exit.", retry_queue._name, undone)
+
+
+def _forget_all() -> None:
+    """The parent delivers its own events, and its locks may be held."""
+    for retry_queue in list(_retry_queues):
+        retry_queue._reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_all)

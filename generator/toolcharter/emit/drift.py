@@ -1,0 +1,129 @@
+"""How the files on disk differ from a build. Nothing here writes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+
+from toolcharter.diagnostics import Place, unusable
+from toolcharter.emit import manifest
+
+_MODULE_SUFFIXES = {".py", ".pyi", ".pyc", ".pyd", ".so"}
+
+
+class State(StrEnum):
+    MISSING = "missing"
+    STALE = "stale"  # as toolcharter wrote it, but the build has moved on
+    EDITED = "edited"
+    FOREIGN = "foreign"  # someone else's file, where the build needs to write
+    LEFTOVER = "leftover"  # as toolcharter wrote it, but no longer generated
+    ABANDONED = "abandoned"  # a leftover that someone has edited
+    STRAY = "stray"  # someone else's module inside the package
+
+
+@dataclass(frozen=True)
+class Drift:
+    out: Path
+    package: str
+    files: dict[str, bytes]  # the build with its manifest, by path under `out`
+    states: dict[str, State]  # of the paths that differ
+    retired: list[str]  # recorded and no longer generated, whether or not still there
+
+    def having(self, *states: State) -> list[str]:
+        return [name for name, state in self.states.items() if state in states]
+
+    @property
+    def to_write(self) -> list[str]:
+        return [name for name in self.files if name in self.states]
+
+    @property
+    def to_delete(self) -> list[str]:
+        return self.having(State.LEFTOVER)
+
+
+def find_drift(out: Path, package: str, texts: Mapping[str, str]) -> Drift:
+    files = {name: texts[name].encode("utf-8") for name in sorted(texts)}
+    own = f"{package}/{manifest.NAME}"
+    files[own] = manifest.manifest_text(files).encode("utf-8")
+    try:
+        found = {name: _read_target(out, name) for name in files}
+        recorded = manifest.read_manifest(found[own] or b"", package, str(out / own))
+        # The manifest cannot list itself, and is ours whatever it holds.
+        recorded[own] = {manifest.digest(found[own] or b"")}
+        states = {
+            name: state
+            for name, content in files.items()
+            if (state := _state(content, found[name], recorded.get(name)))
+        }
+        states |= dict.fromkeys(
+            sorted(set(_modules(out, package)) - {*files}), State.STRAY
+        )
+        retired = [
+            n for n in sorted(recorded.keys() - files.keys()) if not _link_among(out, n)
+        ]
+        for name in retired:
+            if (out / name).is_file():
+                intact = manifest.digest((out / name).read_bytes()) in recorded[name]
+                states[name] = State.LEFTOVER if intact else State.ABANDONED
+    except OSError as error:
+        raise unusable(
+            Place(str(error.filename or out)),
+            f"Cannot read this: {error.strerror}.",
+            "Check the path and its permissions, or choose another folder with --out.",
+        ) from None
+    return Drift(out, package, files, states, retired)
+
+
+def _state(
+    wanted: bytes, found: bytes | None, written: set[str] | None
+) -> State | None:
+    if found is None:
+        return State.MISSING
+    if (digest := manifest.digest(found)) == manifest.digest(wanted):
+        return None
+    if written is None:
+        return State.FOREIGN
+    return State.STALE if digest in written else State.EDITED
+
+
+def _read_target(out: Path, name: str) -> bytes | None:
+    if link := _link_among(out, name):
+        raise unusable(
+            Place(str(link)),
+            "This is a symbolic link, and toolcharter does not write through links.",
+            "Remove it, or point `out` at the real folder.",
+        )
+    path = out / name
+    if not path.exists():
+        return None
+    if not path.is_file():
+        raise unusable(
+            Place(str(path)),
+            "The package needs a file here, and this is not one.",
+            "Move it away, or choose another folder with --out.",
+        )
+    return path.read_bytes()
+
+
+def _link_among(out: Path, name: str) -> Path | None:
+    """The first symbolic link on the way down from `out`, which may itself be one."""
+    path = out
+    for part in PurePosixPath(name).parts:
+        if (path := path / part).is_symlink():
+            return path
+    return None
+
+
+def _modules(out: Path, package: str) -> Iterator[str]:
+    """Everything in the package folder that Python could import."""
+    for folder, folders, names in os.walk(out / package):
+        folders[:] = [f for f in folders if f.isidentifier() and f != "__pycache__"]
+        for name in (*folders, *names):
+            path = Path(folder, name)
+            if name in folders:
+                is_module = path.is_symlink()
+            else:
+                is_module = path.suffix in _MODULE_SUFFIXES and name[0] != "."
+            if is_module:
+                yield path.relative_to(out).as_posix()

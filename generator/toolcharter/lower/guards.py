@@ -1,0 +1,240 @@
+"""Lowers the terms on which a call goes ahead, and all else that has an expression.
+
+These come last, since they look at other tools: `after` at the output of a prepare,
+and `reversible` at the arguments of the tool that undoes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from toolcharter import expressions as ex
+from toolcharter.diagnostics import suggest
+from toolcharter.lower.computed_outputs import with_computed
+from toolcharter.lower.conditions import check_identity, lower_conditions
+from toolcharter.lower.requests import Api
+from toolcharter.lower.tool import LoweredTool
+from toolcharter.lower.tool_expressions import ToolExpressions, reply_names
+from toolcharter.overlay import rules, writes
+from toolcharter.schemas.prose import one_line
+from toolcharter.wording.description import describe
+from toolcharter_runtime.contract import (
+    After,
+    ApprovalPolicy,
+    Confirmation,
+    Limit,
+    ReversibleBy,
+    Rule,
+)
+from toolcharter_runtime.contract.members import all_members
+
+Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
+
+
+def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
+    lowered = replace(bare, contract=bare.contract.copy())
+    scope, contract = lowered.scope, lowered.contract
+    tool = scope.tool
+    names = {"args": ex.from_schema(scope.reader, contract["input_schema"])}
+    if tool.after:
+        contract["after"] = _after(lowered, tool.after, others)
+        names["prepared"] = _prepared(others.get(tool.after.tool))
+    expressions = ToolExpressions(scope, api, names)
+    reply = reply_names(ex.from_shapes(scope.reader, lowered.reply.shapes))
+
+    if tool.lock:
+        expressions.check(tool.lock, expressions.at("lock", hidden=tool.lookups))
+        contract["lock"] = tool.lock
+    if tool.rules:
+        seen = {} if tool.level == "write" else reply
+        contract["rules"] = [_rule(expressions, code, seen) for code in tool.rules]
+    _check_computed_inputs(expressions, lowered)
+    if tool.level == "write":
+        _add_write_terms(expressions, lowered, reply, others)
+    if tool.limit:
+        limits = [_limit(expressions, *each) for each in enumerate(tool.limit)]
+        contract["limit"] = limits if len(limits) > 1 else limits[0]
+    if tool.success:
+        site = expressions.at("success", more=reply)
+        expressions.check(tool.success, site, ex.BOOLEAN)
+        contract["success"] = tool.success
+    contract["output"] = with_computed(expressions, contract["output"], reply)
+
+    if expressions.lookups:
+        contract["lookups"] = expressions.lookups
+    if (variables := expressions.variables()) is not None:
+        contract["variables"] = variables
+    contract["description"] = describe(contract)
+    return replace(
+        lowered, reads=expressions.reads, arguments_read=expressions.arguments_read
+    )
+
+
+def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
+    scope = lowered.scope
+    for tool in filter(None, (lowered, others.get(after.tool))):
+        known = tool.contract["input_schema"]["properties"]
+        for index, name in enumerate(after.same):
+            if name not in known:
+                scope.error(
+                    scope.place("after", "same", index),
+                    f"In `after.same`, '{tool.scope.name}' has no argument '{name}'.",
+                    suggest(name, known),
+                )
+    return {"tool": after.tool, "same": after.same, "within": after.within}
+
+
+def _prepared(earlier: LoweredTool | None) -> ex.Type:
+    if not earlier:
+        return ex.ANY
+    reader, contract = earlier.scope.reader, earlier.contract
+    return ex.record(
+        {
+            "args": ex.from_schema(reader, contract["input_schema"]),
+            "data": ex.from_schema(reader, contract["output"]["schema"]),
+        }
+    )
+
+
+def _rule(expressions: ToolExpressions, code: str, seen: Mapping[str, ex.Type]) -> Rule:
+    rule = expressions.scope.tool.rules[code]
+    site = expressions.at("rules", code, "require", more=seen)
+    expressions.check(rule.require, site, ex.BOOLEAN)
+    if ex.names_in(rule.require).isdisjoint(seen):
+        seen = {}  # it is judged, and worded, before there is a reply
+    says = one_line(rule.says)
+    expressions.check_template(says, expressions.at("rules", code, "says", more=seen))
+    lowered: Rule = {"code": code, "require": rule.require, "says": says}
+    if rule.use:
+        lowered["use"] = rule.use
+    return lowered
+
+
+def _check_computed_inputs(expressions: ToolExpressions, lowered: LoweredTool) -> None:
+    members = list(all_members(lowered.inputs.wire))
+    for entry in lowered.inputs.entries:
+        if source := entry.rule.value:
+            site = expressions.at("inputs", entry.key, "value")
+            schemas = [m["schema"] for m in members if m.get("value") == source]
+            for schema in schemas or [{}]:
+                expected = ex.from_schema(lowered.scope.reader, schema)
+                expressions.check(source, site, expected)
+        if source := entry.rule.filename:
+            site = expressions.at("inputs", entry.key, "filename")
+            name_or_names = {"type": ["string", "array", "null"]}
+            expected = ex.from_schema(lowered.scope.reader, name_or_names)
+            expressions.check(source, site, expected)
+
+
+def _limit(expressions: ToolExpressions, index: int, limit: rules.Limit) -> Limit:
+    lowered: Limit
+    if limit.total:
+        assert limit.maximum is not None
+        site = expressions.at("limit", index, "total")
+        expressions.check(limit.total, site, ex.NUMBER)
+        lowered = {"total": limit.total, "maximum": limit.maximum, "per": limit.per}
+    else:
+        assert limit.calls
+        lowered = {"calls": limit.calls, "per": limit.per}
+    if limit.by != "principal":
+        lowered["by"] = limit.by
+    if limit.by not in ("principal", "everyone"):
+        expressions.check(limit.by, expressions.at("limit", index, "by"))
+    return lowered
+
+
+def _add_write_terms(
+    expressions: ToolExpressions,
+    lowered: LoweredTool,
+    reply: Mapping[str, ex.Type],
+    others: Others,
+) -> None:
+    tool, contract = lowered.scope.tool, lowered.contract
+    if isinstance(tool.reversible, writes.ReversibleBy):
+        contract["reversible"] = _undo(expressions, tool.reversible, reply, others)
+    else:
+        contract["reversible"] = bool(tool.reversible)
+    if isinstance(tool.approval, writes.ApprovalPolicy):
+        contract["approval"] = _approval(expressions, lowered, tool.approval)
+    else:
+        contract["approval"] = tool.approval or "always"
+    check_identity(lowered.scope, lowered.inputs)
+    if confirmation := _confirmation(expressions, tool.idempotency):
+        contract["idempotency"] = contract["idempotency"] | {"confirm": confirmation}
+
+
+def _undo(
+    expressions: ToolExpressions,
+    undo: writes.ReversibleBy,
+    reply: Mapping[str, ex.Type],
+    others: Others,
+) -> ReversibleBy:
+    if undo.arguments is None or undo.by not in others:
+        return {"by": undo.by}
+    scope, keys = expressions.scope, ("reversible",)
+    schema = others[undo.by].contract["input_schema"]
+    unknown = [name for name in undo.arguments if name not in schema["properties"]]
+    for name in unknown:
+        message = f"In `reversible.with`, '{undo.by}' has no argument '{name}'."
+        remedy = suggest(name, schema["properties"])
+        scope.error(scope.place(*keys, "with", name), message, remedy)
+    for name in () if unknown else schema.get("required", ()):
+        if name not in undo.arguments:
+            scope.error(
+                scope.place(*keys, "with"),
+                f"'{undo.by}' requires '{name}', but `with` leaves it out.",
+                "Give it an expression over `args` and `response`.",
+            )
+    expressions.check_arguments(undo.arguments, keys, schema, reply)
+    return {"by": undo.by, "arguments": undo.arguments}
+
+
+def _approval(
+    expressions: ToolExpressions, lowered: LoweredTool, approval: writes.ApprovalPolicy
+) -> ApprovalPolicy:
+    terms: ApprovalPolicy = {}
+    if isinstance(approval.unless, str):
+        site = expressions.at("approval", "unless")
+        expressions.check(approval.unless, site, ex.BOOLEAN)
+        terms["unless"] = approval.unless
+        if approval.unless == "true":
+            message = "`unless` sets no condition, so every call would skip approval."
+            remedy = "Give a condition, or say `approval: never`."
+            lowered.scope.error(site.place, message, remedy)
+    elif approval.unless:
+        terms["unless"] = lower_conditions(
+            lowered.scope, lowered.inputs, approval.unless
+        )
+    if approval.summary:
+        terms["summary"] = one_line(approval.summary)
+        site = expressions.at("approval", "summary")
+        expressions.check_template(terms["summary"], site)
+    return terms
+
+
+def _confirmation(
+    expressions: ToolExpressions, declared: writes.Idempotency | None
+) -> Confirmation | None:
+    if not declared or not (confirm := declared.confirm):
+        return None
+    keys = ("idempotency", "confirm")
+    if not (read := expressions.own_read(keys, confirm)):
+        return None
+    own, sent = read.contract, {"key": ex.TEXT, "sent_at": ex.TIMESTAMP}
+    gone = (*expressions.scope.tool.lookups, "prepared")  # it may run days later
+    expressions.check_arguments(
+        own["arguments"], keys, own["input_schema"], sent, hidden=gone
+    )
+    seen = sent | reply_names(ex.from_shapes(read.scope.reader, read.shapes))
+    site = expressions.at(*keys, "happened", more=seen, hidden=gone)
+    expressions.check(confirm.happened, site, ex.BOOLEAN, {"response": "confirmed"})
+    lowered: Confirmation = {
+        "arguments": own["arguments"],
+        "input_schema": own["input_schema"],
+        "request": own["request"],
+        "happened": confirm.happened,
+    }
+    if "operation_id" in own:
+        lowered["operation_id"] = own["operation_id"]
+    if absent_after := confirm.absent_after or declared.absent_after:
+        lowered["absent_after"] = absent_after
+    return lowered

@@ -1,0 +1,90 @@
+"""The stages that turn a raw reply into what the model reads."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from ..contract import JsonObject
+from ..expressions import Unevaluable
+from ..http.api import Exchange
+from ..http.reply.errors import read_refusal
+from ..http.reply.successes import read_success
+from ..phrases import say
+from ..results import Result
+from ..text import printable
+from . import outcomes
+from .facts import with_reply
+from .state import Call, Next
+
+_SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
+
+log = logging.getLogger("toolcharter")
+
+
+async def see_reply(call: Call) -> Next:
+    """Lets later expressions read `response`, `status` and `headers`."""
+    reply, facts = call.exchange.answer, call.found.facts
+    if isinstance(reply, dict):
+        return call
+    see = partial(with_reply, facts.bindings, reply)
+    offload = call.session.shared.effects.offload
+    bindings = await offload(see) if reply.size > _SLOW_TO_READ else see()
+    return call.with_findings(
+        call.found._replace(facts=facts._replace(bindings=bindings))
+    )
+
+
+async def judge_success(call: Call) -> Next:
+    reply, status = call.exchange.answer, call.exchange.status
+    if isinstance(reply, dict):
+        return call
+    try:
+        if call.found.facts.bindings.holds(call.contract["success"]):
+            return call
+        refusal = read_refusal(reply, call.authorization.redactor)
+        exchange = Exchange("refused", refusal, status)
+    except Unevaluable as error:
+        log_unevaluable(call, "success", error)
+        exchange = Exchange("unknown", outcomes.success_unjudged(status), status)
+    call.journal.record["attempts"][-1]["delivery"] = exchange.delivery
+    return call._replace(sent=exchange)
+
+
+async def shape(call: Call) -> Next:
+    reply = call.exchange.answer
+    if isinstance(reply, dict):
+        return call._replace(shaped=reply)
+    if reply.size > _SLOW_TO_READ:
+        return call._replace(
+            shaped=await call.session.shared.effects.offload(_shaped, call)
+        )
+    return call._replace(shaped=_shaped(call))
+
+
+def _shaped(call: Call) -> Result[Any]:
+    reply, redactor = call.exchange.answer, call.authorization.redactor
+    assert not isinstance(reply, dict)
+    computed: JsonObject = {}
+    failed = []
+    for name, source in call.contract["output"].get("computed", {}).items():
+        try:
+            computed[name] = call.found.facts.bindings.value(source)
+        except Unevaluable as error:
+            log_unevaluable(call, f"output {name}", error)
+            failed.append(name)
+    result = read_success(
+        call.contract, call.arguments, call.request.url, reply, redactor, computed
+    )
+    if failed and result["ok"]:
+        note = say("output.uncomputed", fields=", ".join(failed))
+        result["note"] = f"{result.get('note', '')} {note}".lstrip()
+    return result
+
+
+def log_unevaluable(
+    call: Call, what: str, cause: object, *, quietly: bool = False
+) -> None:
+    """Only the host learns why, since the cause may quote what was looked up."""
+    text = call.journal.redact(str(cause)) if call.journal.keeps_messages else ""
+    level = logging.INFO if quietly else logging.WARNING
+    log.log(level, "%s: %s failed. %s", call.tool.name, what, printable(text))

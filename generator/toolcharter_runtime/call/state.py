@@ -1,0 +1,240 @@
+"""The values that pass from stage to stage."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from ..contract import JsonObject, ToolContract
+from ..expressions import Bindings
+from ..http.api import Exchange
+from ..http.auth.credentials import Authorization
+from ..http.request.building import Request, build_request
+from ..ledger.identity import Keys, request_hash, subject_of
+from ..ledger.store import Job
+from ..ledger.tables.limits import Charge
+from ..ledger.tables.operations import Operation
+from ..ledger.tables.prepared import Prepared
+from ..results import Failure, Result
+from ..trail.masking import MASK, mask_sensitive
+from ..trail.record import TrailRecord
+from .charter import Tool
+from .journal import Journal
+from .session import Session
+
+T = TypeVar("T")
+
+# What the ledger or the API still gets, when earlier stages have used up the time.
+GRACE = 2.0
+
+
+class Facts(NamedTuple):
+    """What expressions can see, and the lookups that they cannot."""
+
+    bindings: Bindings
+    failures: Mapping[str, Failure]
+
+
+class Need(NamedTuple):
+    """What a person must agree to, besides the call itself."""
+
+    summary: str | None = None
+    computed: Mapping[str, Any] | None = None
+
+
+class Consent(NamedTuple):
+    by: str | None = None
+    approval_id: str | None = None
+    to: Need | None = None  # None: an operator's word, which covers any
+
+
+class Claim(NamedTuple):
+    """The ledger's permission to send, once."""
+
+    operation: Operation
+    is_resend: bool
+    may_be_reversed: bool  # what the first request did, by a write since
+    # Before the lease can have ended. The monotonic clock stops while a machine sleeps.
+    send_by: float
+    send_by_wall_clock: float
+
+
+class Outgoing(NamedTuple):
+    """The request that will leave, before it gets its idempotency key."""
+
+    contract: ToolContract  # with its computed inputs fixed
+    request: Request
+    request_hash: str | None  # only writes are hashed
+    computed: Mapping[str, Any] | None = None  # by expression
+
+
+class Identity(NamedTuple):
+    """The hashes by which the ledger knows a write."""
+
+    keys: Keys
+    twin: Keys | None  # of the same call without its empty arguments
+
+
+class Findings(NamedTuple):
+    """All that the guards found. It is dropped whole when a call is judged again."""
+
+    facts: Facts = Facts(Bindings({}, {}), {})
+    resends: Operation | None = None
+    prepared: Prepared | None = None
+    lock: str | None = None
+    outgoing: Outgoing | None = None  # only for a tool with computed inputs
+    charges: Sequence[Charge] = ()
+    need: Need | None = None
+
+
+class Call(NamedTuple):
+    """A call with sound arguments and a credential.
+
+    Stages return changed copies of it. Only its journal is changed in place.
+    """
+
+    session: Session
+    tool: Tool
+    journal: Journal
+    arguments: JsonObject
+    context: JsonObject
+    authorization: Authorization
+    deadline: float  # on the monotonic clock
+    host_key: str | None = None
+    consent: Consent | None = None
+    waited: float = 0.0  # for the approver
+    # Each of these is None until its stage has run. The properties below read them.
+    built: Outgoing | None = None  # only for a tool with no computed input
+    identity: Identity | None = None
+    found: Findings = Findings()
+    claim: Claim | None = None
+    sent: Exchange | None = None
+    shaped: Result[Any] | None = None
+
+    @property
+    def outgoing(self) -> Outgoing | None:
+        """None while computed inputs wait for their lookups."""
+        return self.found.outgoing or self.built
+
+    @property
+    def contract(self) -> ToolContract:
+        return self.outgoing.contract if self.outgoing else self.tool.contract
+
+    @property
+    def request(self) -> Request:
+        return _present(self.outgoing).request
+
+    @property
+    def request_hash(self) -> str | None:
+        return self.outgoing.request_hash if self.outgoing else None
+
+    @property
+    def computed(self) -> Mapping[str, Any] | None:
+        return self.outgoing.computed if self.outgoing else None
+
+    @property
+    def keys(self) -> Keys:
+        return _present(self.identity).keys
+
+    @property
+    def twin(self) -> Keys | None:
+        return _present(self.identity).twin
+
+    @property
+    def exchange(self) -> Exchange:
+        return _present(self.sent)
+
+    @property
+    def result(self) -> Result[Any]:
+        return _present(self.shaped)
+
+    @property
+    def id(self) -> str:
+        return self.journal.record["id"]
+
+    @property
+    def base_url(self) -> str:
+        return self.session.shared.base_urls[self.tool.name]
+
+    @property
+    def timeout(self) -> float:
+        return self.session.shared.timeout_of(self.tool)
+
+    @property
+    def subject(self) -> str:
+        principal, credential = self.session.principal, self.authorization.fingerprint
+        return subject_of(self.base_url, self.tool.name, principal, credential)
+
+    @property
+    def masked_arguments(self) -> JsonObject:
+        if not self.tool.has_sensitive:
+            return self.arguments
+        return mask_sensitive(self.tool.contract, self.arguments)
+
+    @property
+    def masked_context(self) -> JsonObject:
+        return masked_context(self.tool, self.context)
+
+    def with_findings(self, found: Findings) -> "Call":
+        return self._replace(found=found)
+
+    def build_outgoing(
+        self, contract: ToolContract, computed: Mapping[str, Any] | None = None
+    ) -> Outgoing:
+        request = self.build(contract)
+        hashed = request_hash(request) if self.tool.is_write else None
+        return Outgoing(contract, request, hashed, computed)
+
+    def build(self, contract: ToolContract, wire_key: str | None = None) -> Request:
+        values = self.arguments, self.context
+        return build_request(contract, *values, self.base_url, wire_key)
+
+    def deadline_leaving(self, seconds: float) -> float:
+        return max(self.deadline, time.monotonic() + seconds)
+
+    async def in_ledger(
+        self, job: Job[T], take_back: Callable[[], None] | None = None
+    ) -> T:
+        shared, deadline = self.session.shared, self.deadline_leaving(GRACE)
+        return await shared.ledger.run(shared.effects, job, deadline, take_back)
+
+
+def _present(value: T | None) -> T:
+    assert value is not None, "The stage that sets this value has not run."
+    return value
+
+
+class Refusal(NamedTuple):
+    """A guard's no. An earlier call of the same write may still outrank it."""
+
+    failure: Failure
+
+
+class Question(NamedTuple):
+    """The call can go on once the approver has said yes."""
+
+    call: Call
+
+
+class Recorded(NamedTuple):
+    """A result whose record is in the ledger already."""
+
+    result: Result[Any]
+    record: TrailRecord
+
+
+End: TypeAlias = Result[Any] | Recorded
+Next: TypeAlias = Call | End | Refusal | Question
+
+
+def masked_context(tool: Tool, context: JsonObject) -> JsonObject:
+    if not tool.has_sensitive:
+        return context
+    return {k: MASK if k in tool.hidden_context else v for k, v in context.items()}
+
+
+def pauses(deadline: float) -> Iterator[float]:
+    """How long to sleep between looks at something that another call holds."""
+    pause = 0.005
+    while (left := deadline - time.monotonic()) > 0:
+        yield min(pause, left)
+        pause = min(2 * pause, 0.05)

@@ -1,0 +1,181 @@
+"""The parts of a contract that say when a call may go ahead, and the whole of it."""
+
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+from .wire import (
+    Credential,
+    Expression,
+    JsonObject,
+    Keep,
+    Member,
+    Output,
+    Paging,
+    Request,
+    Schema,
+)
+
+FORMAT = 1
+
+Level: TypeAlias = Literal["read", "prepare", "write"]
+Template: TypeAlias = str  # text with {expression} in it
+
+
+class NotFor(TypedDict):
+    text: str
+    use: NotRequired[str]
+
+
+class DeclaredError(TypedDict):
+    code: NotRequired[str]
+    hint: NotRequired[str]
+    use: NotRequired[str]
+    effect: NotRequired[Literal["none", "unknown"]]  # of a write that got this status
+
+
+class OwnRead(TypedDict):
+    """A read that the package makes for itself. The model never sees it."""
+
+    operation_id: NotRequired[str]
+    arguments: dict[str, Expression]  # the overlay's `with`
+    input_schema: Schema  # of those arguments, and of the one that pages
+    request: Request
+
+
+class Lookup(OwnRead):
+    each: NotRequired[Expression]  # a list; `arguments` see each `item` of it
+    optional: NotRequired[bool]  # a 404 is null
+    all_pages: NotRequired[bool]
+    items: NotRequired[list[str]]  # where a page holds its items; absent: it is a list
+    paging: NotRequired[Paging]
+
+
+class Confirmation(OwnRead):
+    happened: Expression
+    absent_after: NotRequired[float]
+
+
+class Rule(TypedDict):
+    code: str
+    require: Expression
+    says: Template
+    use: NotRequired[str]
+
+
+class After(TypedDict):
+    tool: str
+    same: list[str]  # arguments of both tools
+    within: float
+
+
+class ReversibleBy(TypedDict):
+    by: str
+    arguments: NotRequired[dict[str, Expression]]  # the overlay's `with`
+
+
+class ApprovalPolicy(TypedDict):
+    # Schemas by argument, where dots reach into objects. Absent: always ask.
+    unless: NotRequired[dict[str, Schema] | Expression]
+    summary: NotRequired[Template]
+
+
+class Limit(TypedDict):
+    """Either `calls`, or `total` with `maximum`."""
+
+    calls: NotRequired[int]
+    total: NotRequired[Expression]
+    maximum: NotRequired[float]
+    per: float
+    by: NotRequired[Expression]  # or "everyone"; absent: each principal
+
+
+class Idempotency(TypedDict):
+    location: Literal["header", "query", "body"]
+    name: str
+    max_length: NotRequired[int]
+    format: NotRequired[Literal["uuid"]]  # the API wants the key hyphenated as one
+    quoted: NotRequired[bool]  # as a structured-field string, which the IETF asks for
+    honoured: bool
+    honoured_for: NotRequired[float]  # how long the API keeps keys; absent: `window`
+    repeatable: bool
+    identity: NotRequired[list[str]]  # arguments, dotted like `unless`; absent: all
+    window: float
+    check: NotRequired[str]  # a read tool that shows whether the write happened
+    confirm: NotRequired[Confirmation]
+
+
+class Variables(TypedDict, total=False):
+    """What a tool's expressions need to know of the values that they see."""
+
+    context: list[str]  # the host must give these
+    optional_context: list[str]  # read only through `has` or `?`
+    doubles: dict[str, Keep]  # by variable: what the spec types as `number`
+
+
+class Example(TypedDict):
+    name: str
+    arguments: JsonObject
+    context: NotRequired[JsonObject]
+    principal: NotRequired[str]
+    given: NotRequired[JsonObject]  # lookups by name; also now, prepared and response
+    expect: str  # ok, or an error code
+
+
+class Prompt(TypedDict):
+    say: str
+    tool: NotRequired[str]  # absent: no tool serves it
+    arguments: NotRequired[JsonObject]
+
+
+class ToolContract(TypedDict):
+    name: str
+    operation_id: NotRequired[str]
+    deprecated: NotRequired[bool]
+    level: Level
+    does: str
+    not_for: list[NotFor]
+    description: str  # the exact text that the model reads
+    input_schema: Schema  # JSON Schema 2020-12, shown and enforced
+    # Every argument of at least one group must be given. Providers refuse `anyOf` at
+    # the root of a schema, so the description states this rule instead.
+    requires_any: NotRequired[list[list[str]]]
+    extra_inputs: NotRequired[list[Member]]  # arguments that only expressions read
+    repair: NotRequired[bool]
+    request: Request
+    output: Output
+    errors: dict[str, DeclaredError]  # by "404", "4XX" or "default"
+    success: NotRequired[Expression]
+    timeout: float
+    lookups: NotRequired[dict[str, Lookup]]  # those in use, each after those it needs
+    rules: NotRequired[list[Rule]]
+    variables: NotRequired[Variables]  # present when the tool has any expression
+    limit: NotRequired[Limit | list[Limit]]  # a list only for two or more
+    examples: NotRequired[list[Example]]
+    # Every write has the next three, and only a write has the last two.
+    reversible: NotRequired[bool | ReversibleBy]
+    approval: NotRequired[Literal["always", "never"] | ApprovalPolicy]
+    idempotency: NotRequired[Idempotency]
+    after: NotRequired[After]
+    lock: NotRequired[Expression]
+
+
+class Contracts(TypedDict):
+    format: int
+    edition: NotRequired[int]  # absent: 1
+    package: str
+    base_url: NotRequired[str]  # absent: the host must give one
+    auth: list[Credential]  # all are sent together
+    language: NotRequired[str]  # absent: en
+    phrases: NotRequired[dict[str, str]]  # the overlay's own, by key
+    tools: list[ToolContract]
+    prompts: NotRequired[list[Prompt]]
+
+
+def limits_of(tool: ToolContract) -> list[Limit]:
+    limit = tool.get("limit", [])
+    return limit if isinstance(limit, list) else [limit]
+
+
+def declared_error(errors: dict[str, DeclaredError], status: int) -> DeclaredError:
+    """The entry that applies to a status, or an empty one."""
+    keys = (str(status), f"{status // 100}XX", "default")
+    return next((errors[key] for key in keys if key in errors), DeclaredError())

@@ -1,0 +1,106 @@
+"""`after`: a write needs a fresh result of its prepare tool, and uses it up."""
+
+import time
+from typing import Any
+
+from ..call import outcomes
+from ..call.state import Call, Next, Refusal
+from ..contract import After
+from ..ledger.database import Transaction, WaitLimit
+from ..ledger.identity import digest
+from ..ledger.store import Job
+from ..ledger.tables import approvals, prepared
+from ..ledger.tables.prepared import Prepared
+from ..snapshot import Unusable, snapshot
+from ..trail.masking import seal, unseal
+from .approval import call_binding
+
+_LONGEST_SAVE = 1.0  # a read does not queue behind the ledger
+# So that a row outlives an approver's slow answer. A deferred approval extends it.
+_SPARE_LIFETIME = approvals.TIME_TO_ANSWER
+
+
+async def find_prepared(call: Call) -> Next:
+    after, given = call.tool.contract["after"], call.session.given
+    if "prepared" in given:
+        if given["prepared"] is None:
+            return Refusal(outcomes.prepare_required(after))
+        return _seeing(call, {"args": call.arguments, "data": {}} | given["prepared"])
+    query = prepared.latest_unused(_match_key(call, after))
+    if call.found.resends:  # it has used its own up
+        query = prepared.used_by(call.found.resends.id)
+    waits = approvals.asked_for(call_binding(call))
+
+    def find(tx: Transaction) -> Prepared | None:
+        found = prepared.first(tx, query)
+        if found is None or call.found.resends:
+            return found
+        waited = call.waited + _time_waited(tx, approvals.matching(tx, waits), found)
+        return found if tx.now - found.made - waited <= after["within"] else None
+
+    found = await call.in_ledger(Job(find, "read", ahead=[query, waits]))
+    if found is None:
+        return Refusal(outcomes.prepare_required(after))
+    values = unseal(found.result, [call.arguments, call.context], found.id)
+    return _seeing(call.with_findings(call.found._replace(prepared=found)), values)
+
+
+async def keep_prepared(call: Call) -> Next:
+    if not call.result["ok"]:
+        return call
+    shared, journal = call.session.shared, call.journal
+    values = {"args": journal.redact(call.arguments), "data": call.result["data"]}
+    sealed = seal(values, journal.secrets, call.id)
+    afters = sorted(call.tool.prepares, key=lambda after: after["within"])
+    lifetimes = {_match_key(call, a): a["within"] + _SPARE_LIFETIME for a in afters}
+
+    def save(wait_limit: WaitLimit) -> None:
+        def work(tx: Transaction) -> None:
+            prepared.add(tx, call.id, sealed, lifetimes)
+
+        shared.ledger.do(Job(work, "write", ahead=None), wait_limit)
+
+    deadline = time.monotonic() + _LONGEST_SAVE
+    await shared.ledger.run_or_defer(shared.effects, save, deadline)
+    return call
+
+
+def _seeing(call: Call, values: Any) -> Call:
+    if "variables" not in call.contract or values is None:
+        return call
+    bindings = call.found.facts.bindings.plus(prepared=values)
+    return call.with_findings(
+        call.found._replace(facts=call.found.facts._replace(bindings=bindings))
+    )
+
+
+def _match_key(call: Call, after: After) -> str:
+    session, same = call.session, sorted(after["same"])
+    owner = session.principal or [call.authorization.fingerprint]
+    try:
+        context = snapshot(session.context)[0]
+    except Unusable:
+        context = call.context
+    values = {path: _at(call.arguments, call.tool.keys_of(path)) for path in same}
+    base_url = session.shared.base_urls[after["tool"]]
+    return digest([base_url, session.package, after["tool"], owner, context, values])
+
+
+def _at(value: Any, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _time_waited(
+    tx: Transaction, asked: list[approvals.Approval], found: Prepared
+) -> float:
+    """For how long since the result was made has a person had this call to answer?"""
+    waited, counted_until = 0.0, found.made
+    for approval in sorted(asked, key=lambda each: each.opened or 0):
+        is_open = approval.state == "pending"
+        ended = approval.expires - (0 if is_open else approval.lifetime)
+        start, end = max(approval.opened or 0, counted_until), min(ended, tx.now)
+        if end > start:
+            waited, counted_until = waited + end - start, end
+    return waited

@@ -1,0 +1,136 @@
+"""Whether a write needs a person's consent, and what that person is shown."""
+
+from typing import Any
+
+from ..call.facts import with_masks
+from ..call.state import Call, Need, Next
+from ..contract import JsonObject
+from ..contract.members import all_members
+from ..expressions import Unevaluable, names_in
+from ..http.request.building import build_request
+from ..ledger.identity import digest
+from ..phrases import say
+from ..snapshot import plain_copy
+from ..trail.masking import masked_contract, without_echoes
+from ..trail.record import ApprovalRequest
+from . import computed, conditions
+from .lookups import first_failure
+
+# Masking a shorter echo would let a model hide an amount by repeating it as a secret.
+_SHORTEST_MASKED_ECHO = 8
+
+
+async def judge_need(call: Call) -> Next:
+    """The claim then finds the person's answer, or has one asked for."""
+    terms = call.contract["approval"]
+    if isinstance(terms, dict) and _is_exempt(call, terms.get("unless")):
+        return call
+    summary = None
+    if isinstance(terms, dict) and "summary" in terms:
+        rendered = call.found.facts.bindings.render(
+            terms["summary"], say("value.unknown")
+        )
+        summary = call.journal.redact(rendered)
+    needing = call.with_findings(
+        call.found._replace(need=Need(summary, call.computed or None))
+    )
+    if summary is not None:
+        call.journal.record["summary"] = _masked_summary(needing)
+    return needing
+
+
+def binding(call: Call) -> str:
+    """What a deferred approval is for."""
+    of_call = call_binding(call)
+    return of_call if call.found.need == Need() else digest([of_call, call.found.need])
+
+
+def call_binding(call: Call) -> str:
+    """Not the scope: the answer often arrives in the user's next turn."""
+    return digest([call.keys.quota, call.tool.version, call.keys.digest])
+
+
+def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
+    session, tool = call.session, call.tool.contract
+    arguments, request = call.arguments, call.request.describe()
+    if masked:
+        arguments = call.journal.redact(call.masked_arguments)
+        request = masked_request(call)
+    shown: ApprovalRequest = {
+        "id": f"ap_{call.id}",
+        "time": call.journal.record["time"],
+        "package": session.package,
+        "tool": tool["name"],
+        "does": tool["does"],
+        "level": tool["level"],
+        "reversible": plain_copy(tool["reversible"]),
+        "principal": session.principal,
+        "scope": session.scope,
+        "arguments": plain_copy(arguments),
+        "request": request,
+        "shown_for": [],
+    }
+    if call.found.need and call.found.need.summary is not None:
+        shown["summary"] = _masked_summary(call) if masked else call.found.need.summary
+    return shown
+
+
+def masked_request(call: Call) -> JsonObject:
+    """The request as it may be stored."""
+    request = call.request
+    if call.tool.has_sensitive:
+        tool = call.tool.contract
+        if call.computed is not None:
+            tool = computed.with_values(tool, call.computed)
+            _mark_derived_secrets(call, tool["request"]["inputs"])
+        values = call.masked_arguments, call.context
+        request = build_request(masked_contract(tool), *values, call.base_url)
+    described: JsonObject = call.journal.redact(request.describe())
+    return described
+
+
+def computed_without_secrets(call: Call) -> dict[str, Any]:
+    """The computed values that come out the same when secrets are masked."""
+    values = dict(call.computed or {})
+    if call.tool.has_sensitive:
+        inputs = call.tool.contract["request"]["inputs"]
+        secret = all_members(m for m in all_members(inputs) if m.get("sensitive"))
+        marked, bindings = {member.get("value") for member in secret}, with_masks(call)
+        for source in list(values):
+            try:
+                is_plain = bindings.value(source) == values[source]
+            except Unevaluable:
+                is_plain = False
+            if source in marked or not is_plain:
+                del values[source]
+    return values
+
+
+def _mark_derived_secrets(call: Call, fixed_inputs: list[Any]) -> None:
+    plain = computed_without_secrets(call)
+    written: Any = all_members(call.tool.contract["request"]["inputs"])
+    fixed: Any = all_members(fixed_inputs)
+    for member, copy in zip(written, fixed, strict=True):
+        if "value" in member and member["value"] not in plain:
+            copy["sensitive"] = True
+
+
+def _masked_summary(call: Call) -> str:
+    assert call.found.need is not None
+    assert call.found.need.summary is not None
+    terms = call.contract["approval"]
+    if not call.tool.has_sensitive or not isinstance(terms, dict):
+        return call.found.need.summary
+    text = with_masks(call).render(terms["summary"], say("value.unknown"))
+    secrets = [s for s in call.journal.secrets if len(s) >= _SHORTEST_MASKED_ECHO]
+    return str(without_echoes(call.journal.redact(text), secrets))
+
+
+def _is_exempt(call: Call, unless: object) -> bool:
+    if not isinstance(unless, str):
+        return conditions.all_hold(call.tool, call.arguments)
+    try:
+        failed = first_failure(call.found.facts, names_in(unless))
+        return failed is None and call.found.facts.bindings.holds(unless)
+    except Unevaluable:
+        return False

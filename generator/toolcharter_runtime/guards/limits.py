@@ -1,0 +1,80 @@
+"""`limit`: what a call counts, and against whom."""
+
+import math
+
+from ..call import outcomes
+from ..call.state import Call, Next, Refusal
+from ..contract import Limit
+from ..http.request.styles import scalar_text
+from ..ledger.database import Transaction
+from ..ledger.identity import digest, quota_of
+from ..ledger.store import Job
+from ..ledger.tables import limits
+from ..ledger.tables.limits import Charge, OverLimit
+from ..results import Failure
+from ..text import shorten
+from ..trail.masking import without_echoes
+from .lookups import value_of
+
+EVERYONE = "everyone"
+
+
+async def weigh(call: Call) -> Next:
+    """A write's charges are checked and counted with its claim."""
+    charges = []
+    for limit in call.tool.limits:
+        if isinstance(charge := _charge(call, limit), dict):
+            return Refusal(charge)
+        charges.append(charge)
+    return call.with_findings(call.found._replace(charges=charges))
+
+
+async def count_read(call: Call) -> Next:
+    def work(tx: Transaction) -> OverLimit | None:
+        if not (over := limits.check(tx, call.found.charges)):
+            limits.count(tx, call.found.charges, call.id)
+        return over
+
+    ahead = [charge.query for charge in call.found.charges]
+    over = await call.in_ledger(Job(work, "write", locks_for(call), ahead))
+    return outcomes.limit_exceeded(over) if over else call
+
+
+def locks_for(call: Call) -> list[str]:
+    """The subject's lock covers its own quotas. Those that others share have theirs."""
+    shared = {charge.quota for charge in call.found.charges if "by" in charge.limit}
+    return [call.subject, *sorted(shared)]
+
+
+def counts_own_calls(limit: Limit) -> bool:
+    return "calls" in limit and "by" not in limit
+
+
+def budget_of(package: str, tool: str, limit: Limit) -> str:
+    """A new maximum or window goes on from what has been used."""
+    return digest([package, tool, limit.get("total"), limit.get("by")])
+
+
+def _charge(call: Call, limit: Limit) -> Charge | Failure:
+    session = call.session
+    if counts_own_calls(limit):
+        return Charge(limit, quota_of(call.subject, session.package))
+    amount = 1
+    if "total" in limit:
+        amount, failure = value_of(call, limit["total"], "a limit's total")
+        if failure or type(amount) not in (int, float) or not math.isfinite(amount):
+            return failure or outcomes.rule_unchecked()
+        if amount < 0:
+            return outcomes.negative_amount()
+    owner, holder = call.subject, session.principal or ""
+    if limit.get("by") == EVERYONE:
+        owner = holder = EVERYONE
+    elif "by" in limit:
+        value, failure = value_of(call, limit["by"], "a limit's holder")
+        if failure or value is None:
+            return failure or outcomes.rule_unchecked()
+        owner = scalar_text(value)
+        holder = without_echoes(call.journal.redact(owner), call.journal.secrets)
+    budget = budget_of(session.package, call.tool.name, limit)
+    quota = digest([call.base_url, budget, owner])
+    return Charge(limit, quota, budget, shorten(holder, 200), amount)

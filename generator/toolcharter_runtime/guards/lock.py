@@ -1,0 +1,54 @@
+"""`lock`: writes with an equal value run one at a time, across processes."""
+
+import random
+import time
+from functools import partial
+
+from ..call import outcomes
+from ..call.state import GRACE, Call, Next, Refusal, pauses
+from ..http.request.styles import scalar_text
+from ..ledger.database import Transaction, WaitLimit
+from ..ledger.identity import digest
+from ..ledger.store import Job
+from ..ledger.tables import locks
+from .lookups import value_of
+
+_SHARE_FOR_WAITING = 0.75  # of the timeout; the rest is for the lookups and the write
+
+
+async def take(call: Call) -> Next:
+    value, failure = value_of(call, call.tool.contract["lock"], "lock")
+    if failure or value is None:
+        return Refusal(failure or outcomes.rule_unchecked())
+    is_scalar = not isinstance(value, dict | list)  # 7 and "7" are one record
+    lock = digest([call.session.package, scalar_text(value) if is_scalar else value])
+    locked = call.with_findings(call.found._replace(lock=lock))
+
+    def try_once(tx: Transaction) -> bool:
+        lease = max(call.deadline - time.monotonic(), 0) + GRACE + 1
+        return locks.take(tx, lock, call.id, lease)
+
+    waits = pauses(call.deadline - (1 - _SHARE_FOR_WAITING) * call.timeout)
+    job, take_back = Job(try_once, "write", ahead=None), partial(release_later, locked)
+    while not await call.in_ledger(job, take_back):
+        if (pause := next(waits, None)) is None:
+            return Refusal(outcomes.held_up())
+        await call.session.shared.effects.sleep(pause * random.uniform(0.5, 1))
+    return locked
+
+
+async def release(call: Call) -> None:
+    shared, deadline = call.session.shared, time.monotonic() + GRACE
+    await shared.ledger.run_or_defer(shared.effects, partial(_release, call), deadline)
+
+
+def release_later(call: Call) -> None:
+    call.session.shared.ledger.backlog.add_job(partial(_release, call))
+
+
+def _release(call: Call, wait_limit: WaitLimit) -> None:
+    def work(tx: Transaction) -> None:
+        assert call.found.lock is not None
+        locks.release(tx, call.found.lock, call.id)
+
+    call.session.shared.ledger.do(Job(work, "write", ahead=None), wait_limit)

@@ -1,0 +1,182 @@
+"""A tool's `lookups`: each as soon as those that it needs are in, and all together."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..call import outcomes
+from ..call.output import log_unevaluable
+from ..call.own_reads import MOST_REQUESTS, Reader, evaluated
+from ..call.state import Call, Facts
+from ..contract import JsonObject, Lookup, declared_error
+from ..expressions import Bindings, Unevaluable, expressions_in, names_in
+from ..http.reply.successes import raw_data
+from ..http.request.building import Request
+from ..ledger.identity import digest
+from ..results import Failure
+
+_AT_ONCE = 10
+
+
+class _Failed(NamedTuple):
+    failure: Failure
+
+
+class _Wanted(NamedTuple):
+    """One lookup, or one item of a lookup with `each`."""
+
+    name: str
+    arguments: JsonObject
+    request: Request
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, digest(self.arguments)
+
+
+class Lookups:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._all = call.tool.contract.get("lookups", {})
+        self._waiting = dict(self._all)
+        self._reader = Reader(
+            call.session, call.journal, call.authorization, call.context, call.deadline
+        )
+
+    async def make(self, facts: Facts, names: Iterable[str] | None = None) -> Facts:
+        """Make at least these, or all. Others that are ready go in the same round."""
+        wanted = set(self._all if names is None else names)
+        while not wanted.isdisjoint(self._waiting):
+            ready = {
+                name: lookup
+                for name, lookup in self._waiting.items()
+                if self._waiting.keys().isdisjoint(_needs(lookup))
+            }
+            self._waiting = {k: v for k, v in self._waiting.items() if k not in ready}
+            facts = await self._round(facts, ready)
+        return facts
+
+    async def _round(self, facts: Facts, ready: dict[str, Lookup]) -> Facts:
+        found: dict[str, Any] = {}
+        plans: dict[str, list[_Wanted]] = {}
+        given = self._call.session.given
+        for name, lookup in ready.items():
+            if name in given:
+                is_missing = given[name] is None
+                found[name] = self._missing(lookup) if is_missing else given[name]
+            elif failure := first_failure(facts, _needs(lookup)):
+                found[name] = _Failed(failure)
+            else:
+                try:
+                    plans[name] = self._plan(name, lookup, facts.bindings)
+                except Unevaluable as error:
+                    # Left unbound, so `!has(args.label) || label.ok` still passes.
+                    log_unevaluable(self._call, f"lookup {name}", error, quietly=True)
+        answers = await self._fetch_all([w for plan in plans.values() for w in plan])
+        for name, plan in plans.items():
+            values = [answers[wanted.key] for wanted in plan]
+            failed = (value for value in values if isinstance(value, _Failed))
+            found[name] = next(failed, values if "each" in ready[name] else values[0])
+        failures = {k: v.failure for k, v in found.items() if isinstance(v, _Failed)}
+        values_found = {k: v for k, v in found.items() if k not in failures}
+        return Facts(
+            facts.bindings.plus(**values_found), {**facts.failures, **failures}
+        )
+
+    def _plan(self, name: str, lookup: Lookup, bindings: Bindings) -> list[_Wanted]:
+        scopes = [bindings]
+        if "each" in lookup:
+            items = bindings.value(lookup["each"])
+            if not isinstance(items, list) or len(items) > 10 * MOST_REQUESTS:
+                raise Unevaluable("`each` is no list, or far too long a one.")
+            scopes = [bindings.plus(item=item) for item in items]
+        read = self._call.tool.lookups[name]
+        calls = (evaluated(read.arguments, scope) for scope in scopes)
+        plan = [_Wanted(name, each, self._reader.request(read, each)) for each in calls]
+        if len({wanted.key for wanted in plan}) > MOST_REQUESTS:
+            raise Unevaluable(f"`each` would make over {MOST_REQUESTS} requests.")
+        return plan
+
+    async def _fetch_all(self, wanted: list[_Wanted]) -> dict[tuple[str, str], Any]:
+        distinct = list({each.key: each for each in wanted}.values())
+        queue, answers = iter(distinct), {}
+
+        async def work() -> None:
+            for each in queue:
+                answers[each.key] = await self._fetch(each)
+
+        workers = [work] * min(len(distinct), _AT_ONCE)
+        await self._call.session.shared.effects.together(workers)
+        return answers
+
+    async def _fetch(self, wanted: _Wanted) -> Any:
+        name, arguments, request = wanted
+        read, lookup = self._call.tool.lookups[name], self._all[name]
+        items: list[Any] = []
+        while True:
+            exchange = await self._reader.send(read, request)
+            if isinstance(reply := exchange.answer, dict):
+                if exchange.status == 404 and request is wanted.request:
+                    return self._missing(lookup)
+                error = reply["error"]
+                log_unevaluable(self._call, f"lookup {name}", error["message"])
+                return _Failed(outcomes.rule_unchecked(error))
+            try:
+                body = raw_data(reply)
+                if not lookup.get("all_pages"):
+                    return body
+                items += _items(lookup, body)
+                from ..http.reply import paging  # few lookups page
+
+                page = read.contract, arguments, request.url, reply, body
+                if not (changes := paging.following(*page)):
+                    return items
+                arguments = arguments | changes
+                request = self._reader.request(read, arguments)
+            except (ValueError, Unevaluable) as cause:
+                log_unevaluable(self._call, f"lookup {name}", cause)
+                return _Failed(outcomes.rule_unchecked())
+
+    def _missing(self, lookup: Lookup) -> _Failed | None:
+        if lookup.get("optional"):
+            return None
+        tool = self._call.tool.contract
+        declared = declared_error(tool["errors"], 404)
+        code = declared.get("code")
+        # With one code for both, a missing record and someone else's look alike.
+        for rule in tool.get("rules", ()):
+            if rule["code"] == (code or "not_found") and not expressions_in(
+                rule["says"]
+            ):
+                says = self._call.found.facts.bindings.render(rule["says"], "")
+                return _Failed(outcomes.rule_broken(rule, says))
+        hint, use = declared.get("hint"), declared.get("use")
+        return _Failed(outcomes.lookup_not_found(code, hint, use))
+
+
+def first_failure(facts: Facts, names: Iterable[str]) -> Failure | None:
+    wanted = set(names)
+    return next((f for name, f in facts.failures.items() if name in wanted), None)
+
+
+def value_of(call: Call, source: str, what: str) -> tuple[Any, Failure | None]:
+    """The value of an expression that a call cannot go on without."""
+    if failure := first_failure(call.found.facts, names_in(source)):
+        return None, failure
+    try:
+        return call.found.facts.bindings.value(source), None
+    except Unevaluable as error:
+        log_unevaluable(call, what, error)
+        return None, outcomes.rule_unchecked()
+
+
+def _needs(lookup: Lookup) -> set[str]:
+    sources = [*lookup["arguments"].values(), *filter(None, [lookup.get("each")])]
+    return {name for source in sources for name in names_in(source)}
+
+
+def _items(lookup: Lookup, body: Any) -> list[Any]:
+    for key in lookup.get("items", ()):
+        body = body.get(key) if isinstance(body, dict) else None
+    if not isinstance(body, list):
+        raise ValueError("A page holds no list of items.")  # noqa: TRY004
+    return body

@@ -1,0 +1,60 @@
+"""Which redirects are safe to follow, and as what request."""
+
+from dataclasses import replace
+from urllib.parse import unquote_plus
+
+import httpx2
+
+from ..contract import methods
+from .auth.credentials import Authorization
+from .reply.receiving import RawReply
+from .transport.messages import Message
+
+MAX_REDIRECTS = 5
+
+
+def follow(
+    sent: Message, reply: RawReply, authorization: Authorization, *, is_write: bool
+) -> Message | None:
+    """The next request, without credentials. Once off the API, it never gets them.
+
+    A write is never sent again. Only its 303 is followed, to fetch the outcome.
+    """
+    status, location = reply.status, reply.headers.get("location")
+    if location is None or status not in (301, 302, 303, 307, 308):
+        return None
+    try:
+        here = httpx2.URL(sent.url)
+        there = here.join(location.encode("latin-1").decode("utf-8"))
+        at_home = there.origin == here.origin
+    except (httpx2.InvalidURL, ValueError):
+        return None
+    if there.scheme not in ("https", here.scheme) or there.userinfo:
+        return None
+    if is_write and not (status == 303 and at_home):
+        return None
+    url = _without_keys(str(there).partition("#")[0], authorization)
+    message = replace(sent, url=url)
+    if (status in (302, 303) and sent.method not in ("HEAD", "QUERY")) or status == 303:
+        headers = {k: v for k, v in sent.headers.items() if k != "content-type"}
+        method = "HEAD" if sent.method == "HEAD" else "GET"
+        message = replace(
+            message, method=method, headers=headers, content=None, once=False
+        )
+    if at_home:
+        return message
+    if message.method not in methods.BODILESS or authorization.redact(url) != url:
+        return None
+    headers = {k: v for k, v in sent.headers.items() if k == "accept"}
+    return Message(message.method, url, headers, for_api=False)
+
+
+def _without_keys(url: str, authorization: Authorization) -> str:
+    """Servers often copy the whole query into a redirect, API key included."""
+    address, _, query = url.partition("?")
+    kept = [
+        pair
+        for pair in query.split("&")
+        if tuple(map(unquote_plus, pair.split("=", 1))) not in authorization.query
+    ]
+    return f"{address}?{'&'.join(kept)}" if any(kept) else address

@@ -1,0 +1,51 @@
+"""An API's own words, as one bounded line with no markup and no secret."""
+
+import html
+import re
+from collections.abc import Collection
+from itertools import islice
+
+from ...text import printable, shorten
+from ..redaction import Redactor
+from . import content
+from .explanations import explanations, verdicts
+from .receiving import RawReply
+
+_LONGEST_SENTENCE = 300
+_LONGEST_MESSAGE = 4000  # room for a fault in each field of a long form
+_MOST_SENTENCES = 100
+_JOINERS = re.compile("([\u200c\u200d])")  # Persian and emoji need them
+_UNSEEN = re.compile(
+    r"<(script|style)\b.*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<[a-z/!?][^<>]*(>|\Z)",
+    re.IGNORECASE | re.DOTALL,
+)
+_MARKUP = re.compile(r"</[a-z][^<>]*>|<(br|p|html|!doctype)\b", re.IGNORECASE)
+
+
+def api_message(
+    reply: RawReply, redactor: Redactor, fields: Collection[str] | None
+) -> str:
+    body = content.decode(reply.content, reply.media_type, expect_text=False)
+    if isinstance(body, bytes):
+        return ""
+    found = list(islice(explanations(body, fields), _MOST_SENTENCES))
+    if not found and reply.is_success:
+        found = list(islice(verdicts(body), 2))
+    tidied = (one_line(text, redactor) for text in found)
+    sentences = list(dict.fromkeys(filter(None, tidied)))
+    if len(sentences) > 1 and sentences[0][-1] in ".!?":
+        sentences[:2] = [" ".join(sentences[:2])]
+    return shorten("; ".join(sentences), _LONGEST_MESSAGE)
+
+
+def one_line(text: str, redactor: Redactor) -> str:
+    """One short line. Markup can hide a secret, and so can its removal."""
+    text = redactor.redact(text)
+    if _MARKUP.search(text):
+        text = html.unescape(re.sub(r"&#\d{9,}", "", _UNSEEN.sub(" ", text)))
+    text = redactor.redact(" ".join(text.split()))
+    pieces = _JOINERS.split(
+        text[: _LONGEST_SENTENCE + 1]
+    )  # Persian and emoji need them
+    pieces[::2] = map(printable, pieces[::2])
+    return shorten("".join(pieces), _LONGEST_SENTENCE)

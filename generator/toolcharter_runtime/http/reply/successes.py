@@ -1,0 +1,247 @@
+"""A 2xx reply as the result that the model reads."""
+
+from typing import Any, NamedTuple
+
+from ...contract import JsonObject, Output, ToolContract, media
+from ...phrases import say
+from ...results import Result, Success, Truncation, failure
+from ...schemas import base64_text
+from ...snapshot import plain_copy
+from ...text import shorten
+from ..redaction import Redactor
+from . import content
+from .cutting import Lengths, cut, list_lengths
+from .errors import no_reply
+from .page_signs import has_signs
+from .receiving import MAX_REPLY_BYTES, RawReply
+from .streams import Stream, Unparsed
+
+# Holds a reply that is no object, so that computed fields can stand beside it.
+_ITEMS = "items"
+
+
+class _Shaped(NamedTuple):
+    result: Success[Any]
+    lengths: Lengths  # of the lists in its data, before any was cut
+    kept: Lengths  # of those that were cut
+    squeezed: bool = False
+
+
+def raw_data(reply: RawReply) -> Any:
+    """The whole body as JSON values or text, for expressions. Raises ValueError."""
+    if _is_incomplete(reply):
+        raise ValueError("The reply is incomplete.")
+    if reply.stream:
+        reply.stream.finish()
+        return content.plain(reply.stream.items)
+    body = content.decode(reply.content, reply.media_type, expect_text=False)
+    if isinstance(body, bytes):
+        raise ValueError("The reply is neither JSON nor text.")  # noqa: TRY004
+    return str(body) if isinstance(body, Unparsed) else body
+
+
+def read_success(
+    tool: ToolContract,
+    arguments: JsonObject,
+    url: str,
+    reply: RawReply,
+    redactor: Redactor,
+    computed: JsonObject,
+) -> Result[Any]:
+    """`computed` holds the values of the output's computed fields."""
+    if reply.stream and (reply.stream.items or not _is_incomplete(reply)):
+        result = _streamed(tool["output"], reply, reply.stream, redactor, computed)
+    elif not _is_incomplete(reply):
+        result = _complete(tool, arguments, url, reply, redactor, computed)
+    elif tool["level"] == "write":  # which has happened all the same
+        result = _shaped(tool["output"], None, redactor, computed).result
+        phrase = "reply.done_too_large" if reply.too_large else "reply.done_unread"
+        _note(result, say(phrase, megabytes=MAX_REPLY_BYTES // 1_000_000))
+    elif reply.too_large:
+        message = say("reply.too_large", megabytes=MAX_REPLY_BYTES // 1_000_000)
+        return failure("upstream_error", message, say("reply.ask_for_less"))
+    else:
+        return no_reply(reply, redactor)
+    if reply.status == 202:
+        _note(result, say("reply.accepted"))
+    return result
+
+
+def _is_incomplete(reply: RawReply) -> bool:
+    return reply.trouble is not None or reply.too_large
+
+
+def _note(result: Success[Any], sentence: str) -> None:
+    result["note"] = f"{result['note']} {sentence}" if "note" in result else sentence
+
+
+def _complete(
+    tool: ToolContract,
+    arguments: JsonObject,
+    url: str,
+    reply: RawReply,
+    redactor: Redactor,
+    computed: JsonObject,
+) -> Success[Any]:
+    output, media_type = tool["output"], reply.media_type
+    expect_text = output["keep"] is True and (
+        output["schema"].get("type") == "string" or content.is_labelled_text(media_type)
+    )
+    body = content.decode(reply.content, media_type, expect_text=expect_text)
+    if isinstance(body, bytes):
+        return _binary(output, body, media_type, redactor, computed)
+
+    result, lengths, kept, _ = _shaped(output, body, redactor, computed)
+    if isinstance(body, Unparsed) and content.trim(body, output["keep"]) is None:
+        _note_withheld(result, output, media_type, redactor)
+    is_paged = "paging" in output or has_signs(reply.headers, body, lengths)
+    if is_paged and tool["level"] != "write":
+        from . import paging  # here and below: many tools never need these
+
+        if "computed" in output:
+            lengths, kept = _as_in_body(body, output, kept)
+        page = paging.Page(tool, arguments, url, reply.headers, body, lengths, kept)
+        onward = paging.next_page(page)
+        if onward.changes:
+            result["next_page"] = redactor.redact(content.json_ready(onward.changes)[0])
+        elif onward.exists and not (kept or onward.by_hand):
+            _note(result, say("reply.more_pages"))
+    if "truncated" in result and (advice := _advice(tool, result)):
+        result["truncated"]["message"] += f" {advice}"
+    return result
+
+
+def _as_in_body(body: Any, output: Output, kept: Lengths) -> tuple[Lengths, Lengths]:
+    """Lengths by the body's own paths, which computed fields move and add to."""
+    own = content.trim(body, output["keep"] or True)
+    if isinstance(body, list):
+        kept = {() if path == (_ITEMS,) else path: n for path, n in kept.items()}
+    return list_lengths(own), kept
+
+
+def _with_computed(output: Output, data: Any, computed: JsonObject) -> Any:
+    computed = {k: plain_copy(v) for k, v in computed.items()}  # a cut changes lists
+    if not output["keep"] or data is None:
+        return computed
+    return (data if isinstance(data, dict) else {_ITEMS: data}) | computed
+
+
+def _shaped(
+    output: Output, body: Any, redactor: Redactor, computed: JsonObject
+) -> _Shaped:
+    data, undecoded = content.trim(body, output["keep"]), None
+    data = str(data) if isinstance(data, Unparsed) else data
+    if "decode" in output:
+        from .decoding import decoded
+
+        data, undecoded = decoded(content.json_ready(data)[0], output["decode"])
+    if computed or "computed" in output:
+        data = _with_computed(output, data, computed)
+    data, text = content.json_ready(data)
+    # Before the cut, which could leave the start of a secret behind.
+    redacted = redactor.redact(data, text)
+    size = len(text.encode("utf-8")) if redacted is data else content.size_of(redacted)
+    before = list_lengths(redacted)
+    result: Success[Any] = {"ok": True, "data": redacted}
+    if undecoded:
+        _note(result, say("reply.undecoded", fields=", ".join(undecoded)))
+    max_items, max_bytes = output["max_items"], output["max_bytes"]
+    if size <= max_bytes and max(before.values(), default=0) <= max_items:
+        return _Shaped(result, before, {})
+
+    result["data"], squeezed = cut(redacted, size, max_items, max_bytes)
+    after = list_lengths(result["data"])
+    kept = {
+        path: after.get(path, 0) for path in before if after.get(path) != before[path]
+    }
+    if kept or squeezed:
+        result["truncated"] = _truncation(before, kept, squeezed)
+    return _Shaped(result, before, kept, squeezed)
+
+
+def _truncation(before: Lengths, kept: Lengths, squeezed: bool) -> Truncation:
+    sentences = [
+        say(
+            "reply.cut_list_in" if path else "reply.cut_list",
+            count=count,
+            total=before[path],
+            field=shorten(".".join(path), 80),
+        )
+        for path, count in list(kept.items())[:3]
+    ]
+    sentences += [say("reply.squeezed")] if squeezed else []
+    truncated: Truncation = {"message": " ".join(sentences)}
+    if kept:
+        longest = max(kept, key=before.__getitem__)
+        truncated["returned"], truncated["total"] = kept[longest], before[longest]
+    return truncated
+
+
+def _advice(tool: ToolContract, result: Success[Any]) -> str:
+    count = result["truncated"].get("returned")
+    if tool["level"] == "write" or not count:
+        return ""
+    if "next_page" in result:
+        return say("reply.use_next_page")
+    from .paging import size_argument
+
+    if name := size_argument(tool):
+        return say("reply.smaller_pages", argument=name, count=count)
+    return say("reply.narrow")
+
+
+def _streamed(
+    output: Output,
+    reply: RawReply,
+    stream: Stream,
+    redactor: Redactor,
+    computed: JsonObject,
+) -> Success[Any]:
+    ended = not _is_incomplete(reply) and len(stream.items) <= output["max_items"]
+    if ended:
+        stream.finish()
+    result, _, _, squeezed = _shaped(output, stream.items, redactor, computed)
+    data = result["data"] = content.plain(result["data"])
+    if not ended:
+        count = len((data.get(_ITEMS) if isinstance(data, dict) else data) or ())
+        message = say("reply.cut_stream", count=count)
+        message += f" {say('reply.squeezed')}" if squeezed else ""
+        result["truncated"] = {"message": message, "returned": count}
+    return result
+
+
+def _binary(
+    output: Output,
+    body: bytes,
+    media_type: str,
+    redactor: Redactor,
+    computed: JsonObject,
+) -> Success[Any]:
+    from . import images
+
+    result = _shaped(output, None, redactor, computed).result
+    if output["keep"] is not True:
+        _note_withheld(result, output, media_type, redactor)
+        return result
+    data = {"media_type": _label(media_type, redactor), "bytes": len(body)}
+    result["data"] = data = data | (result["data"] or {})
+    room = output["max_bytes"] - content.size_of(data | {"base64": ""})
+    room = max(room, images.room_for(body))
+    if len(body) <= room:
+        body = redactor.redact(body.decode("latin-1")).encode("latin-1")
+        if len(encoded := base64_text.encode(body)) <= room:
+            data["base64"] = encoded
+            return result
+    result["truncated"] = {"message": say("reply.too_large_to_return")}
+    return result
+
+
+def _note_withheld(
+    result: Success[Any], output: Output, media_type: str, redactor: Redactor
+) -> None:
+    if output["keep"] or "computed" not in output:  # else no field of it was wanted
+        _note(result, say("reply.not_json", media_type=_label(media_type, redactor)))
+
+
+def _label(media_type: str, redactor: Redactor) -> str:
+    return shorten(media.essence(redactor.redact(media_type)), 100) or media.BYTES

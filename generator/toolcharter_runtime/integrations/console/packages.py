@@ -1,0 +1,84 @@
+"""One package as the console holds it.
+
+Each package has its own copy of the runtime, so its classes are not this copy's.
+"""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...call.charter import Charter
+from ...client import session_of
+from ...ledger.trail_reports import TrailReports
+from ...results import ConfigurationError
+from ..bridge import Client
+from .chart import Charts
+
+_TWIN_WAIT = 60.0  # for indexes, before the console starts without them
+_RETRY_AFTER = 600.0
+
+log = logging.getLogger("toolcharter")
+
+
+class Package:
+    def __init__(self, tools: Client) -> None:
+        session = session_of(tools)
+        charter, ledger = session.shared.charter, session.shared.ledger
+        self.name = session.package
+        self.operator = tools.operator
+        self.contracts = {tool["name"]: tool for tool in charter.contracts["tools"]}
+        self.ledger_name = ledger.name
+        self.reports = TrailReports(ledger, self.name)
+        self.charts = Charts(self.reports)
+        self.contracts_markdown = _contracts_markdown(charter)
+        self._index_again: float | None = 0.0
+
+    def index(self, wait_limit: float = 0.0) -> None:
+        """Have the trail's indexes built, unless they are or a try has just failed."""
+        if self._index_again is not None and self._index_again <= time.monotonic():
+            self._index_again = None
+            builder = threading.Thread(target=self._build_indexes, daemon=True)
+            builder.start()
+            builder.join(wait_limit)
+
+    def _build_indexes(self) -> None:
+        try:
+            self.reports.build_indexes()
+        except OSError as error:
+            self._index_again = time.monotonic() + _RETRY_AFTER
+            log.warning(
+                "The trail lacks indexes for now, so searches are short. %s", error
+            )
+
+
+def _contracts_markdown(charter: Charter) -> str:
+    runtime = sys.modules[type(charter).__module__.rsplit(".", 2)[0]]
+    try:
+        return Path(runtime.__path__[0]).with_name("CONTRACTS.md").read_text("utf-8")
+    except OSError:  # a tool's page then shows the contract's JSON alone
+        return ""
+
+
+def open_packages(clients: Sequence[Client]) -> dict[str, Package]:
+    if not clients or not all(hasattr(each, "_session") for each in clients):
+        raise ConfigurationError(
+            "Give create_app one or more clients, as in create_app(Tools(), ...)."
+        )
+    packages: dict[str, Package] = {}
+    for package in map(Package, clients):
+        if packages.setdefault(package.name, package) is not package:
+            raise ConfigurationError(
+                f"Two clients are of {package.name}. Give one for each package: it "
+                "shows the calls of every principal."
+            )
+    for package in packages.values():
+        package.index(_TWIN_WAIT)
+    return packages
+
+
+def is_error(error: BaseException, kind: type[Exception]) -> bool:
+    """`isinstance`, for the same class in any package's runtime."""
+    return any(each.__name__ == kind.__name__ for each in type(error).__mro__)

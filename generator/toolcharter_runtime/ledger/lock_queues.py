@@ -1,0 +1,63 @@
+"""Work that will wait for the same lock queues here, without holding a connection."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..threads import Workers, start_afresh_in_children
+from .database import WaitLimit
+
+# One holds the lock, and one waits at the server to take it over at once.
+_WIDTH = 2
+
+
+class LockQueues:
+    def __init__(self) -> None:
+        start_afresh_in_children(self)
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._queues: dict[str, list[Callable[[], None]]] = {}
+
+    @contextmanager
+    def turn(self, lock_name: str, wait_limit: WaitLimit) -> Iterator[None]:
+        """For a caller with a thread of its own."""
+        admitted = threading.Event()
+        try:
+            self._enter(lock_name, admitted.set)
+            wait_limit.wait_for(admitted.wait)
+            yield
+        finally:
+            self._leave(lock_name, admitted.set)
+
+    def start(self, lock_name: str, workers: Workers, job: Callable[[], None]) -> None:
+        """The job takes a thread only when its turn has come."""
+
+        def run() -> None:
+            job()
+            self._leave(lock_name, admit)
+
+        def admit() -> None:
+            workers.start(run)
+
+        self._enter(lock_name, admit)
+
+    def _enter(self, lock_name: str, admit: Callable[[], None]) -> None:
+        """`admit` is called when its turn has come, which may be now."""
+        with self._lock:
+            queue = self._queues.setdefault(lock_name, [])
+            queue.append(admit)
+            is_inside = len(queue) <= _WIDTH
+        if is_inside:
+            admit()
+
+    def _leave(self, lock_name: str, admit: Callable[[], None]) -> None:
+        with self._lock:
+            queue = self._queues[lock_name]
+            was_inside = admit in queue[:_WIDTH]
+            queue.remove(admit)
+            following = queue[_WIDTH - 1 : _WIDTH] if was_inside else []
+            if not queue:
+                del self._queues[lock_name]
+        for admit_next in following:
+            admit_next()

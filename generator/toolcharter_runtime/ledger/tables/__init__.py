@@ -1,0 +1,1 @@
+"""The queries of the ledger, one module for each kind of row."""

@@ -1,0 +1,149 @@
+"""Deferred approvals: pending, then approved or denied, then perhaps used."""
+
+import json
+from typing import Literal, NamedTuple, TypeAlias
+
+from ...trail.record import ApprovalRequest
+from ..database import NOW, Query, Transaction
+
+TIME_TO_ANSWER = 24 * 3600.0
+
+State: TypeAlias = Literal["pending", "approved", "denied", "used"]
+
+
+class Approval(NamedTuple):
+    id: str
+    state: State
+    decided_by: str | None
+    subject: str
+    package: str
+    lifetime: float  # of the answer
+    expires: float
+    stored_request: str
+    reason: str | None
+    opened: float | None  # the first release kept no notes
+
+    @property
+    def request(self) -> ApprovalRequest:
+        request: ApprovalRequest = json.loads(self.stored_request)
+        return request
+
+
+_SELECT = (
+    "SELECT a.id, state, decided_by, subject, package, lifetime, expires, request,"
+    " reason, opened FROM toolcharter_approvals AS a"
+    " LEFT JOIN toolcharter_approval_notes AS notes ON notes.id = a.id WHERE "
+)
+# Of several that fit a call, a no outranks a yes.
+_RANK = {"denied": 0, "approved": 1, "pending": 2}
+
+
+def bound_to(binding: str) -> Query:
+    return _SELECT + "binding = ? AND state <> 'used'", (binding,)
+
+
+def without_notes(subject: str, package: str) -> Query:
+    return (
+        _SELECT + f"+expires > {NOW} AND subject = ? AND package = ?"
+        " AND state IN ('pending', 'approved', 'denied') AND opened IS NULL",
+        (subject, package),
+    )
+
+
+def asked_for(call_binding: str) -> Query:
+    """Asks for the approvals of one call, whatever their summaries were."""
+    return _SELECT + "call_binding = ?", (call_binding,)
+
+
+def standing(tx: Transaction, query: Query) -> list[Approval]:
+    found = (each for each in matching(tx, query) if each.expires > tx.now)
+    return sorted(found, key=lambda approval: _RANK[approval.state])
+
+
+def matching(tx: Transaction, query: Query) -> list[Approval]:
+    return list(map(Approval._make, tx.rows(*query)))
+
+
+def open_request(
+    tx: Transaction,
+    request: ApprovalRequest,
+    *,
+    subject: str,
+    binding: str,
+    call_binding: str,
+    lifetime: float,
+) -> Approval:
+    approval = Approval(
+        id=request["id"],
+        state="pending",
+        decided_by=None,
+        subject=subject,
+        package=request["package"],
+        lifetime=lifetime,
+        expires=tx.now + max(TIME_TO_ANSWER, lifetime),
+        stored_request=json.dumps(request),
+        reason=None,
+        opened=tx.now,
+    )
+    tx.change(
+        "INSERT INTO toolcharter_approvals (binding, id, state, decided_by, subject,"
+        " package, lifetime, expires, request) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (binding, *approval[:8]),
+    )
+    tx.change(
+        "INSERT INTO toolcharter_approval_notes (id, call_binding, opened)"
+        " VALUES (?, ?, ?)",
+        (approval.id, call_binding, tx.now),
+    )
+    return approval
+
+
+def note_shown(tx: Transaction, approval: Approval, call_id: str) -> Approval:
+    request = approval.request
+    if call_id in request["shown_for"]:
+        return approval
+    request["shown_for"].append(call_id)
+    approval = approval._replace(stored_request=json.dumps(request))
+    tx.change(
+        "UPDATE toolcharter_approvals SET request = ? WHERE id = ?",
+        (approval.stored_request, approval.id),
+    )
+    return approval
+
+
+def use(tx: Transaction, approval_id: str) -> None:
+    sql = "UPDATE toolcharter_approvals SET state = 'used' WHERE id = ?"
+    tx.change(sql, (approval_id,))
+
+
+def give_back(tx: Transaction, approval_id: str) -> None:
+    tx.change(
+        "UPDATE toolcharter_approvals SET state = 'approved'"
+        " WHERE id = ? AND state = 'used'",
+        (approval_id,),
+    )
+
+
+def get(tx: Transaction, approval_id: str) -> Approval | None:
+    return next(iter(matching(tx, (_SELECT + "a.id = ?", (approval_id,)))), None)
+
+
+def decide(
+    tx: Transaction, approval: Approval, state: State, by: str, reason: str | None
+) -> None:
+    expires = tx.now + approval.lifetime
+    tx.change(
+        "UPDATE toolcharter_approvals SET state = ?, decided_by = ?, expires = ?"
+        " WHERE id = ?",
+        (state, by, expires, approval.id),
+    )
+    tx.change(
+        "INSERT INTO toolcharter_approval_notes (id, call_binding, reason)"
+        " VALUES (?, '', ?) ON CONFLICT (id) DO UPDATE SET reason = excluded.reason",
+        (approval.id, reason),
+    )
+
+
+def in_state(tx: Transaction, package: str, state: State) -> list[Approval]:
+    sql = _SELECT + "package = ? AND state = ? AND +expires > ? ORDER BY a.id"
+    return matching(tx, (sql, (package, state, tx.now)))

@@ -1,0 +1,269 @@
+"""Searching and counting a large trail, for the console.
+
+Each search reads a bounded number of rows, and says where it stopped. The indexes
+make those rows the likely ones. They exist only once a console has started, so other
+ledgers do not pay for them.
+"""
+
+import json
+import sqlite3
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ..text import printable
+from ..trail.record import TrailRecord, first_id_at
+from .database import LOCK_WAIT, NOW, Connection, LedgerError, Transaction, WaitLimit
+from .store import Ledger
+
+# The columns that can be searched, those with the rarest values first.
+COLUMNS = ("operation_id", "scope", "principal", "outcome", "tool", "package")
+ROWS_READ = 10_000  # for one page
+
+_OFTEN_NULL = ("operation_id", "scope", "principal")
+_LAST_ID = "g"  # sorts after every hexadecimal id
+_INDEX = "toolcharter_trail_by_"
+_EVERY_ROW = "SELECT max(length(outcome || tool)) FROM toolcharter_trail"
+_LONG_WAIT = 3600.0  # for work in the background
+_IN_USE = 60.0  # seconds since the last call, within which more are expected
+
+
+class Found(NamedTuple):
+    records: list[TrailRecord]  # newest first
+    more_before: str | None  # the id from which to go on, unless the trail ends here
+    is_partial: bool  # the page is short only because the search was bounded
+
+
+class Tally(NamedTuple):
+    period: int  # its place among the periods that were asked for
+    tool: str
+    outcome: str
+    calls: int
+
+
+class _Walk(NamedTuple):
+    """Rows in the order of one index, as pieces of SQL."""
+
+    source: str = "toolcharter_trail"
+    key: str = "id"
+    prefix: str = ""  # of the key, before the id
+    test: str = ""
+    values: tuple[str, ...] = ()
+
+    def between(self, first: str, before: str) -> tuple[str, tuple[str, ...]]:
+        sql = f"FROM {self.source} WHERE {self.test}{self.key} >= ? AND {self.key} < ?"
+        return sql, (*self.values, self.prefix + first, self.prefix + before)
+
+
+class _Dialect(ABC):
+    index_names: str  # the query
+
+    @abstractmethod
+    def walk(self, column: str, value: str) -> _Walk: ...
+
+    @abstractmethod
+    def build_indexes(self, ledger: Ledger) -> None: ...
+
+    def rows(self, tx: Transaction, sql: str, values: tuple[object, ...]) -> list[Any]:
+        return tx.rows(sql, values)
+
+    def indexed(self, tx: Transaction) -> set[str]:
+        names = {name for (name,) in tx.rows(self.index_names)}
+        return {column for column in COLUMNS if _INDEX + column in names}
+
+
+class _Sqlite(_Dialect):
+    index_names = "SELECT name FROM sqlite_master WHERE type = 'index'"
+
+    def walk(self, column: str, value: str) -> _Walk:
+        source = f"toolcharter_trail INDEXED BY {_INDEX}{column}"
+        return _Walk(source, test=f"{column} = ? AND ", values=(value,))
+
+    def build_indexes(self, ledger: Ledger) -> None:
+        indexed = ledger.transact(self.indexed, "read")
+        if indexed != set(COLUMNS):  # read it from the disk before writers must wait
+            ledger.transact(lambda tx: tx.rows(_EVERY_ROW), "read")
+        for column in COLUMNS:
+            if column not in indexed:
+                began = time.monotonic()
+                ledger.transact(partial(self._build, column), "write")
+                time.sleep(min(0.25, time.monotonic() - began))  # the writers' turn
+
+    def _build(self, column: str, tx: Transaction) -> None:
+        # Writers wait while SQLite builds an index, so give up before they would.
+        cursor = tx.execute("SELECT max(id) FROM toolcharter_trail")
+        assert isinstance(cursor, sqlite3.Cursor)
+        stop = threading.Timer(0.8 * LOCK_WAIT, cursor.connection.interrupt)
+        if (cursor.fetchall()[0][0] or "") > first_id_at(tx.now - _IN_USE):
+            stop.start()
+        try:
+            tx.change(
+                f"CREATE INDEX IF NOT EXISTS {_INDEX}{column}"
+                f" ON toolcharter_trail ({column}, id)"
+                + (f" WHERE {column} IS NOT NULL" if column in _OFTEN_NULL else "")
+            )
+        finally:
+            stop.cancel()
+
+
+class _Postgres(_Dialect):
+    # A build that was interrupted leaves an index that is not valid.
+    index_names = (
+        "SELECT relname FROM pg_catalog.pg_index"
+        " JOIN pg_catalog.pg_class ON pg_class.oid = indexrelid"
+        " WHERE indrelid = 'toolcharter_trail'::regclass AND indisvalid"
+    )
+    # With stale statistics, the planner would rather read or sort every row.
+    _KEEP_TO_INDEXES = (
+        "SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off;"
+        "SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;"
+        "SET LOCAL max_parallel_workers_per_gather = 0;"
+    )
+    _KEY_LENGTH = 200  # an index entry that is too long would fail the write
+
+    def walk(self, column: str, value: str) -> _Walk:
+        return _Walk(key=self._key(column), prefix=f"{value[: self._KEY_LENGTH]}\n")
+
+    def rows(self, tx: Transaction, sql: str, values: tuple[object, ...]) -> list[Any]:
+        return tx.rows(self._KEEP_TO_INDEXES + sql, values)
+
+    def build_indexes(self, ledger: Ledger) -> None:
+        with _own_connection(ledger) as connection:
+            if self.indexed(connection) == set(COLUMNS):
+                return
+            # Another console's unfinished index must not be taken for a failed one.
+            lock = "SELECT pg_try_advisory_lock(hashtext(current_schema() || ?))"
+            if not connection.rows(lock, (_INDEX,))[0][0]:
+                raise LedgerError("Another console is building the indexes.")
+            for column in set(COLUMNS) - self.indexed(connection):
+                name, key = _INDEX + column, self._key(column)
+                connection.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+                connection.execute(
+                    f"CREATE INDEX CONCURRENTLY {name} ON toolcharter_trail ({key})"
+                    f" WHERE {key} IS NOT NULL"
+                )
+
+    def _key(self, column: str) -> str:
+        # Value and id as one key, so that no other index gives the same order.
+        return f'((left({column}, {self._KEY_LENGTH}) || chr(10) || id) COLLATE "C")'
+
+
+class TrailReports:
+    """Every method blocks, and raises OSError if the ledger cannot be used."""
+
+    def __init__(self, ledger: Ledger, package: str) -> None:
+        self._ledger = ledger
+        self._package = package
+        is_postgres = ledger.name.startswith("postgresql://")
+        self._dialect = _Postgres() if is_postgres else _Sqlite()
+
+    def build_indexes(self) -> None:
+        self._dialect.build_indexes(self._ledger)
+
+    def search(self, equal: Mapping[str, str], before: str | None, size: int) -> Found:
+        """Up to `size` records older than the id `before`. `equal` is by column."""
+        wanted = {**equal, "package": self._package}
+        tests = {name: printable(wanted[name]) for name in COLUMNS if name in wanted}
+        end = printable(before or _LAST_ID)
+
+        def work(tx: Transaction) -> Found:
+            walk, edge = self._furthest_walk(tx, tests, end)
+            where, values = walk.between(edge or "", end)
+            # The "||" and "+" keep the planner from trying other indexes.
+            rows = self._dialect.rows(
+                tx,
+                f"SELECT id, record {where} AND +expires > {NOW}"
+                + "".join(f" AND {name} || '' = ?" for name in tests)
+                + f" ORDER BY {walk.key} DESC LIMIT {size + 1}",
+                (*values, *tests.values()),
+            )
+            # The row's id is the one that pages and links can find again.
+            records = [json.loads(text) | {"id": id_} for id_, text in rows[:size]]
+            if len(rows) > size:
+                return Found(records, rows[size - 1][0], is_partial=False)
+            return Found(records, edge, is_partial=edge is not None)
+
+        return self._ledger.transact(work, "read")
+
+    def tally_newest(self, times: Sequence[float]) -> tuple[list[Tally], bool]:
+        """Count the calls between each of `times` and the next, within the bound.
+
+        This also tells whether the bound was reached.
+        """
+        ids = [first_id_at(each) for each in times]
+
+        def work(tx: Transaction) -> tuple[list[Tally], bool]:
+            edge = self._edge(tx, _Walk(), ids[0], ids[-1], ROWS_READ)
+            newest = [max(each, edge or "") for each in ids]
+            return self._tally(newest, tx), edge is not None
+
+        return self._ledger.transact(work, "read")
+
+    def tally_all(self, times: Sequence[float]) -> list[Tally]:
+        """The same with no bound, which may take seconds."""
+        work = partial(self._tally, [first_id_at(each) for each in times])
+        if self._ledger.name == "memory":  # it has only one connection
+            return self._ledger.transact(work, "read")
+        with _own_connection(self._ledger) as connection:
+            return work(connection)
+
+    def _tally(self, ids: Sequence[str], tx: Transaction) -> list[Tally]:
+        periods = {n: pair for n, pair in enumerate(pairwise(ids)) if pair[0] < pair[1]}
+        sql = " UNION ALL ".join(
+            f"SELECT {n}, tool || '', outcome || '', count(*) FROM toolcharter_trail"
+            f" WHERE id >= ? AND id < ? AND package || '' = ? AND +expires > {NOW}"
+            " GROUP BY 2, 3"
+            for n in periods
+        )
+        values = tuple(v for pair in periods.values() for v in (*pair, self._package))
+        return [Tally(*row) for row in self._dialect.rows(tx, sql, values)]
+
+    def _furthest_walk(
+        self, tx: Transaction, tests: Mapping[str, str], before: str
+    ) -> tuple[_Walk, str | None]:
+        """The index that reaches furthest back within the bound, and how far."""
+        indexed = self._dialect.indexed(tx)
+        walks = [
+            self._dialect.walk(*each) for each in tests.items() if each[0] in indexed
+        ]
+        reached = []
+        for walk in walks or [_Walk()]:
+            edge = self._edge(tx, walk, "", before, ROWS_READ // len(tests))
+            if edge is None:
+                return walk, None
+            reached.append((walk, edge))
+        return min(reached, key=lambda pair: pair[1])
+
+    def _edge(
+        self, tx: Transaction, walk: _Walk, first: str, before: str, rows: int
+    ) -> str | None:
+        """The id that lies `rows` back, if there are that many."""
+        where, values = walk.between(first, before)
+        sql = f"SELECT id {where} ORDER BY {walk.key} DESC LIMIT 1 OFFSET {rows - 1}"
+        found = self._dialect.rows(tx, sql, values)
+        return str(found[0][0]) if found else None
+
+
+@contextmanager
+def _own_connection(ledger: Ledger) -> Iterator[Connection]:
+    """For long work, which must not keep a connection from the calls."""
+    database = ledger.database
+    try:
+        with closing(database.connect(WaitLimit(database))) as connection:
+            connection.begin("read", (), (), WaitLimit(database, wait=_LONG_WAIT))
+            yield connection
+    except LedgerError:
+        raise
+    except Exception as error:  # each driver has its own kinds
+        reason = str(error).partition("\n")[0]
+        raise LedgerError(f"The ledger at {ledger.name} failed: {reason}") from error
+
+
+def time_of(record_id: str) -> float:
+    """When the call with this id began."""
+    return int(record_id[: len(first_id_at(0))], 16) / 1e6

@@ -1,0 +1,135 @@
+"""Threads for blocking work. They start on demand, and never hold up an exit."""
+
+import contextvars
+import os
+import queue
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+T = TypeVar("T")
+
+_IDLE = 10.0
+
+
+class Resettable(Protocol):
+    def reset(self) -> None: ...
+
+
+_SHARED_BY_THREADS: weakref.WeakSet[Resettable] = weakref.WeakSet()
+
+
+def start_afresh_in_children(state: Resettable) -> None:
+    """Reset it now, and in each forked child, which lacks its parent's threads."""
+    state.reset()
+    _SHARED_BY_THREADS.add(state)
+
+
+def _leave_to_parent() -> None:
+    for state in _SHARED_BY_THREADS:
+        state.reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_to_parent)
+
+
+class Workers:
+    def __init__(self, most: int) -> None:
+        self._most = most
+        start_afresh_in_children(self)
+
+    def reset(self) -> None:
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._threads = self._unfinished = 0
+
+    def start(self, job: Callable[[], None]) -> None:
+        """`job` must not raise."""
+        with self._lock:
+            if self._threads <= self._unfinished and self._threads < self._most:
+                threading.Thread(
+                    target=self._work, name="toolcharter", daemon=True
+                ).start()
+                self._threads += 1
+            self._unfinished += 1
+        self._jobs.put(job)
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._jobs.get(timeout=_IDLE)()
+            except queue.Empty:
+                with self._lock:
+                    if self._unfinished < self._threads:
+                        self._threads -= 1
+                        return
+            else:
+                with self._lock:
+                    self._unfinished -= 1
+
+
+class ThreadJob(Generic[T]):
+    """Work for another thread, whose task may be cancelled or run out of time.
+
+    Work that has not begun by then is dropped. Otherwise `unheard` is called once
+    the work is over, so that what it did can be taken back.
+    """
+
+    def __init__(
+        self, work: Callable[[], T], unheard: Callable[[], None] | None = None
+    ) -> None:
+        import asyncio
+
+        self._work, self._unheard = work, unheard
+        self._context = contextvars.copy_context()
+        self._loop = asyncio.get_running_loop()
+        self._future: asyncio.Future[T] = self._loop.create_future()
+        self._lock = threading.Lock()
+        self._state: Literal["wanted", "done", "dropped"] = "wanted"
+
+    def __call__(self) -> None:
+        if self._state == "dropped":
+            return
+        value = error = None
+        try:
+            value = self._context.run(self._work)
+        except StopIteration:  # a future cannot hold it, and would never end
+            error = RuntimeError("The work raised StopIteration.")
+        except BaseException as raised:  # noqa: BLE001 (the task gets it)
+            error = raised  # type: ignore[assignment]
+        if self._turn("done") == "wanted":
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._deliver, value, error)
+        elif self._unheard:
+            self._context.run(self._unheard)
+
+    async def value(self, timeout: float | None = None) -> T:
+        """Raises TimeoutError."""
+        timer = None
+        if timeout is not None:
+            timer = self._loop.call_later(timeout, self._deliver, None, TimeoutError())
+        try:
+            return await self._future
+        except BaseException:
+            if self._turn("dropped") == "done" and self._unheard:
+                self._unheard()
+            raise
+        finally:
+            if timer:
+                timer.cancel()
+
+    def _turn(self, state: Literal["done", "dropped"]) -> str:
+        with self._lock:
+            previous, self._state = self._state, state
+        return previous
+
+    def _deliver(self, value: Any, error: BaseException | None) -> None:
+        if self._future.done():
+            return
+        if error is None:
+            self._future.set_result(value)
+        else:
+            self._future.set_exception(error)

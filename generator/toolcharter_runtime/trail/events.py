@@ -1,0 +1,137 @@
+"""Tells the host, and its webhook, when a person is needed."""
+
+import html
+import json
+import logging
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import quote
+
+from ..contract import JsonObject
+from ..http import settings
+from ..results import ConfigurationError
+from ..text import compact_json, printable, shorten
+from .record import new_id, time_text
+
+if TYPE_CHECKING:
+    from .listener import Listener
+    from .webhook import Webhook
+
+log = logging.getLogger("toolcharter")
+
+EventHook: TypeAlias = Callable[[JsonObject], Any]
+
+
+class Events:
+    """A package with no hook and no webhook loads nothing that delivers."""
+
+    def __init__(
+        self,
+        package: str,
+        *,
+        on_event: EventHook | None = None,
+        webhook: str | None = None,
+        webhook_secret: str | None = None,
+        console_url: str | None = None,
+        from_environment: bool = True,
+    ) -> None:
+        def setting(name: str, given: str | None) -> str | None:
+            if given is None and from_environment:
+                return settings.from_environment(package, name)
+            return given
+
+        self._package = package
+        self._listener: Listener | None = None
+        self._webhook: Webhook | None = None
+        self._console = setting("console_url", console_url)
+        if self._console is not None:
+            address = settings.web_address("console_url", self._console)
+            # The link that the console prints carries a sign-in token.
+            self._console = address.partition("#")[0].partition("?")[0].rstrip("/")
+        if on_event is not None:
+            from . import listener
+
+            if not callable(on_event):
+                raise ConfigurationError("on_event must be a function.")
+            self._listener = listener.Listener(on_event)
+        if (url := setting("webhook", webhook)) is not None:
+            from .webhook import webhook_at
+
+            self._webhook = webhook_at(url, setting("webhook_secret", webhook_secret))
+        self.wanted = bool(self._listener or self._webhook)
+
+    def emit(self, kind: str, /, **facts: Any) -> None:
+        """Never raises, and leaves the delivery to another thread."""
+        if not self.wanted:
+            return
+        try:
+            event = self._event(kind, facts)
+            body = json.dumps(event, separators=(",", ":"), default=str)
+            if self._webhook:
+                self._webhook.send(event["id"], body.encode("ascii"))
+            if self._listener:
+                self._listener.send(json.loads(body))
+        except Exception:
+            log.exception("The event %s could not be sent.", kind)
+
+    def close(self) -> None:
+        """Blocks for a moment if something is still to be delivered."""
+        if self.wanted:
+            from .retry_queue import PATIENCE
+
+            until = time.monotonic() + PATIENCE
+            for receiver in (self._webhook, self._listener):
+                if receiver:
+                    receiver.finish(until)
+
+    def _event(self, kind: str, facts: JsonObject) -> JsonObject:
+        if "approval" in facts:
+            name, pages, key = "approval", "approvals", "approval_id"
+            identifier = facts[name]["id"]
+        else:
+            name, pages, key = "record", "operations", "operation_id"
+            identifier = facts[name].get(key)
+        subject = facts[name]
+        url = None
+        if self._console and identifier:
+            url = (
+                f"{self._console}/{self._package}/{pages}/{quote(identifier, safe='')}"
+            )
+        text = _sentence(kind, self._package, subject, facts)
+        return {
+            "type": kind,
+            "id": f"evt_{new_id()}",
+            "time": time_text(time.time()),
+            "package": self._package,
+            "tool": subject["tool"],
+            # Unescaped, Slack would read <!channel> and <url|words> as markup.
+            "text": html.escape(
+                f"{text}\n{url or identifier or ''}".strip(), quote=False
+            ),
+            "url": url,
+            key: identifier,
+            **facts,
+        }
+
+
+def _sentence(kind: str, package: str, subject: JsonObject, facts: JsonObject) -> str:
+    call = f"{package}.{subject['tool']}"
+    if subject.get("principal"):
+        call += f" for {_quoted(subject['principal'], 100)}"
+    what = _quoted(subject.get("summary") or compact_json(subject.get("arguments", {})))
+    if kind == "approval.requested":
+        return f"Approval needed: {call}: {what}"
+    if kind == "approval.answered":
+        answer = f"{facts['answer'].capitalize()}"
+        if facts.get("by"):
+            answer += f" by {_quoted(facts['by'], 100)}"
+        if facts.get("reason"):
+            answer += f" ({_quoted(facts['reason'])})"
+        return f"{answer}: {call}: {what}"
+    return f"Outcome unknown, please check whether it happened: {call}: {what}"
+
+
+def _quoted(text: object, limit: int = 300) -> str:
+    """One line, so that a model's words cannot pass for a line of ours."""
+    return shorten(printable(" ".join(str(text)[: 4 * limit].split())), limit)

@@ -1,0 +1,352 @@
+"""The claim: the past, the pause, the limits and the approval, in one transaction."""
+
+import time
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..call import outcomes
+from ..call.state import Call, Claim, Consent, Next, Question, Recorded
+from ..guards.approval import (
+    approval_request,
+    binding,
+    call_binding,
+    computed_without_secrets,
+)
+from ..guards.limits import locks_for
+from ..ledger.database import Query, Transaction
+from ..ledger.identity import wire_key_of
+from ..ledger.store import Job
+from ..ledger.tables import (
+    approvals,
+    limits,
+    locks,
+    operations,
+    pauses,
+    prepared,
+    touched,
+)
+from ..ledger.tables import records as trail
+from ..ledger.tables.approvals import Approval
+from ..ledger.tables.operations import Details, Operation
+from ..results import Failure
+from ..trail.abridging import abridged_request
+from ..trail.record import ApprovalRequest, TrailRecord, record_text
+from . import confirm, history, replay, reversal, settle
+from .history import Earlier
+
+_LEASE_MARGIN = 2.0  # after the timeout, for a live worker to save its outcome
+# What a person saw of a request. The first release bound it to hashes that may differ.
+_SHOWN = ("tool", "does", "reversible", "arguments", "request")
+
+
+class _Go(NamedTuple):
+    consent: Consent
+    resends: Earlier | None = None
+    has_past: bool = False  # so some wire keys may be used up
+
+
+class _Claimed(NamedTuple):
+    claim: Claim
+    facts: dict[str, Any]  # for the trail
+
+
+class _Orphan(NamedTuple):
+    """An operation whose worker has gone, which nobody had noticed."""
+
+    earlier: Earlier
+
+
+class _Asked(NamedTuple):
+    recorded: Recorded
+    request: ApprovalRequest
+
+
+_Verdict = _Go | Earlier | Approval | Question | Failure
+_Outcome = _Claimed | _Orphan | _Asked | Earlier | Approval | Question | Failure
+
+
+async def claim(call: Call) -> Next:
+    asked = history.queries(call)
+    ahead = _ahead(call, asked)
+    if call.found.need and call.session.approver and not call.consent:
+        # Nobody is asked about a call that could not be sent. Seeing so needs no lock.
+        look = Job(partial(_consider, call, asked), "read", (), ahead)
+        if isinstance(question := await call.in_ledger(look), Question):
+            return question
+    job = Job(partial(_claim, call, asked), "durable", _locks(call), ahead)
+    take_back, waits = partial(settle.take_back, call), None
+    while True:
+        outcome = await call.in_ledger(job, take_back)
+        if isinstance(outcome, _Claimed):
+            call.journal.record.update(outcome.facts)  # type: ignore[typeddict-item]
+            return call._replace(claim=outcome.claim)
+        if not isinstance(outcome, Earlier) or outcome.reason != "running":
+            return _end(call, outcome)
+        waits = waits or replay.waits_for_twin(call)
+        if (wait := next(waits, None)) is None:
+            return _end(call, outcome)
+        await call.session.shared.effects.sleep(wait)
+
+
+async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | None:
+    """The approval that a claim would now wait for. Nothing is claimed."""
+    asked = history.queries(call)
+
+    def work(tx: Transaction) -> Approval | None:
+        verdict = _consider(call, asked, tx)
+        if not isinstance(verdict, Approval) or verdict.state != "pending":
+            return None
+        return approvals.note_shown(tx, verdict, shown_for) if shown_for else verdict
+
+    job = Job(work, "durable", _locks(call), _ahead(call, asked))
+    if (approval := await call.in_ledger(job)) is None:
+        return None
+    if _is_new(call, approval):
+        _announce(call, approval.request)
+    return approval.request
+
+
+def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
+    """What a claim would get. It changes nothing, but may open an approval."""
+    rows = history.related(tx, asked)
+    earlier = history.judge(tx, call, rows) if rows else None
+    if earlier and earlier.reason != "resend":
+        return earlier
+    if pause := pauses.stopping(tx, call.session.package, call.tool.name):
+        return replay.paused(pause, earlier)
+    if call.found.lock and not locks.is_held(tx, call.found.lock, call.id):
+        return earlier._replace(reason="running") if earlier else outcomes.held_up()
+    if earlier:
+        first = earlier.operation.first_record()
+        consent = Consent(first.get("approved_by"), first.get("approval_id"))
+        return _Go(consent, resends=earlier)
+    if (
+        call.found.resends
+    ):  # a person has resolved it since, so it was judged on old values
+        return outcomes.held_up()
+    if call.found.prepared and not prepared.first(
+        tx, prepared.unused(call.found.prepared.id)
+    ):
+        return outcomes.prepare_required(call.contract["after"])
+    if call.found.charges and (over := limits.check(tx, call.found.charges)):
+        return outcomes.limit_exceeded(over)
+    consent_or_wait = _consent(tx, call)
+    if isinstance(consent_or_wait, Consent):
+        return _Go(consent_or_wait, has_past=bool(rows))
+    return consent_or_wait
+
+
+def _consent(tx: Transaction, call: Call) -> Consent | Approval | Question:
+    need, consent = call.found.need, call.consent
+    if consent and (need is None or consent.to in (None, need)):
+        return consent
+    if need is None:
+        return Consent()
+    if call.session.approver is not None:
+        return Question(call)
+    approval = _deferred_approval(tx, call)
+    if approval.state == "approved":
+        return Consent(approval.decided_by, approval.id)
+    return approval
+
+
+def _deferred_approval(tx: Transaction, call: Call) -> Approval:
+    keys, shared, bound_to = call.keys, call.session.shared, binding(call)
+    if found := approvals.standing(tx, approvals.bound_to(bound_to)):
+        return found[0]
+    request = approval_request(call, masked=True)
+    if not call.tool.has_sensitive and "variables" not in call.contract:
+        older = approvals.without_notes(keys.subject, keys.package)
+        for approval in approvals.standing(tx, older):
+            if _shown(approval.request) == _shown(request):
+                return approval
+    approval = approvals.open_request(
+        tx,
+        request,
+        subject=keys.subject,
+        binding=bound_to,
+        call_binding=call_binding(call),
+        lifetime=shared.approval_ttl,
+    )
+    if call.found.prepared:
+        prepared.keep_until(
+            tx, call.found.prepared.id, approval.expires + approval.lifetime
+        )
+    return approval
+
+
+def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
+    verdict = _consider(call, asked, tx)
+    if isinstance(verdict, _Go):
+        return _take(tx, call, verdict)
+    if isinstance(verdict, Earlier) and verdict.reason == "unknown":
+        is_orphan = history.note_held_up(tx, call, verdict.operation)
+        return _Orphan(verdict) if is_orphan else verdict
+    # A resend that is paused shares whatever is later found of its first request.
+    paused_id = (
+        verdict["error"].get("operation_id") if isinstance(verdict, dict) else None
+    )
+    if paused_id and (first := operations.get(tx, paused_id)):
+        operations.add_aliases(tx, call.keys, first)
+    if isinstance(verdict, Approval) and _is_new(call, verdict):
+        # Saved now, so that an answer always finds the record to go on.
+        result = outcomes.approval_required(verdict.id)
+        record = call.journal.ended(result)
+        trail.add(tx, record, call.session.shared.ledger.retention)
+        return _Asked(Recorded(result, record), verdict.request)
+    return verdict
+
+
+def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
+    lease, record = call.timeout + _LEASE_MARGIN, call.journal.so_far()
+    earlier = go.resends and go.resends.operation
+    facts = {"operation_id": earlier.id if earlier else f"op_{call.id}"}
+    if go.consent.by:
+        facts["approved_by"] = go.consent.by
+    if go.consent.approval_id:
+        facts["approval_id"] = go.consent.approval_id
+    record.update(facts)  # type: ignore[typeddict-item]
+    record["attempts"] = [{"delivery": "unknown"}]
+    text = record_text(record)
+    if earlier:
+        operation = earlier._replace(record_id=call.id, lease_until=tx.now + lease)
+        operations.lease_again(tx, operation)
+        operations.add_aliases(tx, call.keys, operation)
+        touched.renew(tx, operation.id)
+    else:
+        operation = _new_operation(tx, call, go, record, text)
+        operations.insert(tx, operation)
+        _use_up(tx, call, operation, go.consent)
+    if call.found.lock:
+        locks.keep(tx, call.found.lock, call.id, lease + 1)
+    trail.add(tx, record, call.session.shared.ledger.retention, text)
+    send_by = tx.began + lease - _LEASE_MARGIN / 2
+    claim = Claim(
+        operation,
+        is_resend=earlier is not None,
+        may_be_reversed=go.resends is not None and go.resends.may_be_reversed,
+        send_by=send_by,
+        send_by_wall_clock=time.time() + send_by - time.monotonic(),
+    )
+    return _Claimed(claim, facts)
+
+
+def _use_up(
+    tx: Transaction, call: Call, operation: Operation, consent: Consent
+) -> None:
+    if call.twin:
+        operations.add_aliases(tx, call.twin, operation)
+    if call.found.charges:
+        limits.count(tx, call.found.charges, operation.id)
+    if call.found.prepared:
+        prepared.use(tx, call.found.prepared.id, operation.id)
+    if consent.approval_id:
+        approvals.use(tx, consent.approval_id)
+    if left := reversal.left_by(call):
+        touched.add(tx, operation, left, reversal.lifetime(call))
+
+
+def _new_operation(
+    tx: Transaction, call: Call, go: _Go, record: TrailRecord, summary: str
+) -> Operation:
+    keys, rules, now = call.keys, call.contract["idempotency"], tx.now
+    return Operation(
+        id=record["operation_id"],
+        key=keys.key,
+        exact_key=keys.exact_key,
+        subject=keys.subject,
+        intent=keys.intent,
+        digest=keys.digest,
+        package=keys.package,
+        route=keys.route,
+        state="in_flight",
+        record_id=call.id,
+        wire_key=_wire_key(tx, call, go.has_past),
+        key_place=history.key_place(rules),
+        started=now,
+        lease_until=now + call.timeout + _LEASE_MARGIN,
+        resend_until=now + history.resend_time(rules) if rules["honoured"] else 0.0,
+        lifetime=rules["window"],
+        expires=now + rules["window"] if rules["repeatable"] else None,
+        summary=summary,
+        result=None,
+        request=call.request_hash,
+        details=operations.details_text(_details(call)),
+    )
+
+
+def _details(call: Call) -> Details:
+    details = settle.lasting_details(call)
+    if call.computed and call.contract["idempotency"]["honoured"]:
+        values = computed_without_secrets(call)
+        details["computed"] = values if call.journal.redact(values) == values else {}
+    if call.tool.confirmation:
+        details |= confirm.details(call)
+    if call.tool.undone_by and (undoing := reversal.reversal_of(call)):
+        details["reversal"] = undoing
+    return details
+
+
+def _wire_key(tx: Transaction, call: Call, has_past: bool) -> str:
+    """The first key of this period that no earlier operation has used up."""
+    keys, rules = call.keys, call.contract["idempotency"]
+    used = operations.wire_keys(tx, keys.key) if has_past else set()
+    # A period lasts one window. So no row is pruned in the period in which it began,
+    # and the next operation after a success begins in a later one.
+    period = int(tx.now // rules["window"])
+    for generation in range(len(used) + 1):
+        if (key := wire_key_of(keys, rules, period, generation)) not in used:
+            break
+    return key
+
+
+def _end(call: Call, outcome: _Outcome) -> Next:
+    match outcome:
+        case _Orphan(earlier):
+            operation = earlier.operation
+            settle.announce_unknown(call.session, operation, operation.first_record())
+            return history.answer(call, earlier)
+        case _Asked(recorded, request):
+            _announce(call, request)
+            return recorded
+        case Earlier():
+            return history.answer(call, outcome)
+        case Approval(state="pending"):
+            return outcomes.approval_required(outcome.id)
+        case Approval():
+            if outcome.decided_by:
+                call.journal.record["denied_by"] = outcome.decided_by
+            return outcomes.approval_denied(outcome.id, outcome.reason)
+        case _:
+            assert not isinstance(outcome, _Claimed)
+            return outcome
+
+
+def _locks(call: Call) -> list[str]:
+    held = locks_for(call) if call.found.charges else [call.keys.subject]
+    return [*held, call.found.prepared.id] if call.found.prepared else held
+
+
+def _ahead(call: Call, asked: list[Query]) -> list[Query]:
+    ahead = [*asked, pauses.of_package(call.session.package)]
+    ahead += [charge.query for charge in call.found.charges]
+    if call.found.lock:
+        ahead.append(locks.held_by(call.found.lock, call.id))
+    if call.found.prepared:
+        ahead.append(prepared.unused(call.found.prepared.id))
+    if call.found.need and call.session.approver is None:
+        ahead.append(approvals.bound_to(binding(call)))
+    return ahead
+
+
+def _announce(call: Call, request: ApprovalRequest) -> None:
+    if (events := call.session.shared.events).wanted:
+        events.emit("approval.requested", approval=abridged_request(request))
+
+
+def _is_new(call: Call, approval: Approval) -> bool:
+    return approval.id == f"ap_{call.id}"
+
+
+def _shown(request: ApprovalRequest) -> list[object]:
+    return [request.get(key) for key in _SHOWN]

@@ -1,0 +1,149 @@
+"""`idempotency.confirm`: a read that settles an unknown outcome with no person."""
+
+import time
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from ..call import outcomes
+from ..call.facts import bindings_for, with_reply
+from ..call.output import log_unevaluable
+from ..call.own_reads import Reader, evaluated
+from ..call.state import Call, Next
+from ..contract import JsonObject
+from ..contract.members import all_members, inputs_of
+from ..expressions import Bindings, Unevaluable, names_in
+from ..ledger.database import Transaction
+from ..ledger.store import Job
+from ..ledger.tables import operations
+from ..ledger.tables.operations import Details, Operation
+from ..trail.record import Act, time_text
+from . import history, settle
+
+CONFIRM = "confirm"  # who resolved it, on the trail
+_LONGEST = 5.0  # beyond the call's timeout, which a lost reply has often used up
+
+
+class Values(NamedTuple):
+    """Those of the call whose outcome is in question."""
+
+    arguments: JsonObject
+    context: JsonObject
+
+
+async def at_once(call: Call) -> Next:
+    """Absence proves nothing yet, so only a yes counts here."""
+    assert call.claim is not None
+    if call.result["ok"] or call.result["error"]["effect"] != "unknown":
+        return call
+    values = Values(call.arguments, call.context)
+    if not await _has_happened(call, call.claim.operation, values):
+        return call
+    call.journal.record["resolved"] = {"happened": True, **_by_confirm()}
+    return call._replace(shaped=outcomes.confirmed())
+
+
+async def on_repeat(call: Call, operation: Operation) -> bool:
+    """Whether the operation is now settled."""
+    if call.tool.confirmation is None:
+        return False
+    values: Values | None = Values(call.arguments, call.context)
+    if not history.is_same_call(call, operation):
+        values = stored_values(operation)
+    return (
+        values is not None
+        and await by_reading(call, operation, values, _by_confirm()) is not None
+    )
+
+
+async def by_reading(
+    call: Call, seen: Operation, values: Values, act: Act
+) -> bool | None:
+    """Whether it happened. None: it stays unknown."""
+    confirm = call.tool.contract["idempotency"]["confirm"]
+    started = time.monotonic()
+    if (happened := await _has_happened(call, seen, values)) is None:
+        return None
+    if not happened and "absent_after" not in confirm:
+        return None
+    retention = call.session.shared.ledger.retention
+
+    def work(tx: Transaction) -> bool | None:
+        row = operations.get(tx, seen.id)
+        if row is None or row.is_settled:
+            return row and row.state == "succeeded"
+        if row.record_id != seen.record_id or row.is_running(tx.now):
+            return None  # it has been sent again since the read
+        is_resent = row.record_id != row.first_record_id
+        last_sent = row.lease_until if is_resent else row.started
+        read_at = tx.now - (time.monotonic() - started)
+        if not happened and read_at < last_sent + confirm["absent_after"]:
+            return None
+        settle.as_found(tx, row, {"happened": happened, **act}, retention)
+        return happened
+
+    return await call.in_ledger(Job(work, "durable", [seen.subject]))
+
+
+def details(call: Call) -> Details:
+    """What a later process needs. A secret is left out, and fails what reads it."""
+    secret = {
+        source.get("argument")
+        for source in inputs_of(call.tool.contract)
+        if any(member.get("sensitive") for member in all_members([source]))
+    }
+    hidden = call.tool.hidden_context
+    return {
+        "arguments": _without(call, call.arguments, secret),
+        "context": _without(call, call.context, hidden),
+        "has_own_auth": call.session.has_own_auth,
+    }
+
+
+def stored_values(operation: Operation) -> Values | None:
+    stored = operation.read_details()
+    if "arguments" not in stored:
+        return None
+    return Values(stored["arguments"], stored["context"])
+
+
+def _without(
+    call: Call, values: JsonObject, names: set[str | None] | set[str]
+) -> JsonObject:
+    plain = {name: value for name, value in values.items() if name not in names}
+    return {
+        k: value for k, value in plain.items() if call.journal.redact(value) == value
+    }
+
+
+async def _has_happened(
+    call: Call, operation: Operation, values: Values
+) -> bool | None:
+    read, session = call.tool.confirmation, call.session
+    assert read is not None
+    source = call.tool.contract["idempotency"]["confirm"]["happened"]
+    bindings = bindings_for(session, call.tool, *values).plus(
+        key=operation.wire_key, sent_at=datetime.fromtimestamp(operation.started, UTC)
+    )
+    deadline = call.deadline_leaving(min(call.timeout, _LONGEST))
+    context = call.context | values.context
+    reader = Reader(session, call.journal, call.authorization, context, deadline)
+    try:
+        request = reader.request(read, evaluated(read.arguments, bindings))
+        exchange = await reader.send(read, request)
+        if not isinstance(exchange.answer, dict):
+            return with_reply(bindings, exchange.answer, "confirmed").holds(source)
+        if exchange.status in (404, 410) and exchange.refusal:
+            return _on_not_found(with_reply(bindings, exchange.refusal), source)
+        log_unevaluable(call, CONFIRM, exchange.answer["error"]["message"])
+    except Unevaluable as error:
+        log_unevaluable(call, CONFIRM, error)
+    return None
+
+
+def _on_not_found(bindings: Bindings, source: str) -> bool:
+    """The record is absent, which only an expression over `status` takes for a yes."""
+    return "status" in names_in(source) and bindings.holds(source)
+
+
+def _by_confirm() -> Act:
+    return {"by": CONFIRM, "time": time_text(time.time())}

@@ -1,0 +1,311 @@
+"""The end of a write, whether its own call, a later read or a person found it out."""
+
+import re
+from functools import partial
+from typing import Any, Literal, NamedTuple, cast
+
+from ..call import outcomes
+from ..call.charter import Charter
+from ..call.session import Session
+from ..call.state import GRACE, Call, Next, Recorded
+from ..guards.approval import masked_request
+from ..http.api import Exchange
+from ..ledger.database import Transaction, WaitLimit
+from ..ledger.store import Job
+from ..ledger.tables import (
+    approvals,
+    limits,
+    locks,
+    operations,
+    prepared,
+    records,
+    reversals,
+    touched,
+)
+from ..ledger.tables.operations import Details, Operation
+from ..results import Result
+from ..trail.abridging import abridged
+from ..trail.masking import seal
+from ..trail.record import Resolution, TrailRecord, record_text
+from . import reversal
+
+_ABOUT_THE_KEY = re.compile(
+    rb"idempot|duplicate.?request|request.id\b.{0,40}used", re.IGNORECASE
+)
+# After an unknown outcome, so that the next write's lookups see one that lands late.
+_LOCK_LINGERS = 2.0
+_LASTING = ("watches", "twin")
+_WORKER_GONE = "The process that made this write ended before it recorded an answer."
+
+
+class _Ending(NamedTuple):
+    effect: Literal["done", "none", "unknown"]
+    record: TrailRecord
+    stored: str | None = None  # the result of a success
+    keeps_approval: bool = False
+
+
+async def judge_effect(call: Call) -> Next:
+    """A failure says `effect: none` only where that is certain."""
+    result, exchange, claim = call.result, call.exchange, call.claim
+    assert claim is not None
+    if result["ok"]:
+        # The API may have replayed what it did before a reversal.
+        return (
+            call._replace(shaped=outcomes.doubted(result))
+            if claim.may_be_reversed
+            else call
+        )
+    rules, cause = call.contract["idempotency"], result["error"]
+    key_in_use = _key_is_in_use(call, exchange)
+    if key_in_use:
+        call.journal.record["attempts"][-1]["delivery"] = "unknown"
+    # A refused resend says nothing about the first request.
+    if not call.journal.may_have_effect and not claim.is_resend:
+        return call
+    # 409 is how such an API says that the first request is still running.
+    may_pass = cause["retryable"] or exchange.status == 409
+    may_repeat = rules["repeatable"] or (rules["honoured"] and may_pass)
+    unknown_result = outcomes.unconfirmed(
+        cause, claim.operation, rules, may_repeat=may_repeat
+    )
+    return call._replace(shaped=unknown_result)
+
+
+async def settle(call: Call) -> Next:
+    shared, ending = call.session.shared, _ending(call, call.result)
+    # A success that cannot be saved in time is reported, and saved later.
+    deadline = call.deadline_leaving(GRACE)
+    await shared.ledger.run_or_defer(
+        shared.effects, partial(_save, call, ending), deadline
+    )
+    _announce(call, ending)
+    return Recorded(call.result, ending.record)
+
+
+def abandon(call: Call) -> None:
+    """For a claimed call that is being cancelled, and so can await nothing more."""
+    is_judged = call.shaped is not None and call.result["ok"]
+    ending = _ending(call, call.result if is_judged else None)
+    call.journal.final = ending.record
+    call.session.shared.ledger.backlog.add_job(partial(_save, call, ending))
+    _announce(call, ending)
+
+
+def take_back(call: Call) -> None:
+    """Release a claim that may have been committed, though its caller never heard."""
+    ledger = call.session.shared.ledger
+
+    def work(tx: Transaction) -> None:
+        operation = operations.claimed_by(tx, call.keys.subject, call.id)
+        if operation is not None:
+            record = call.journal.final or call.journal.ended(None)
+            record = record | {"operation_id": operation.id}
+            is_resend = operation.first_record_id != call.id
+            effect: Literal["none", "unknown"] = "unknown" if is_resend else "none"
+            _save_carefully(call, _Ending(effect, record, None, True), operation, tx)
+
+    ledger.backlog.add_job(partial(ledger.do, Job(work, "write", [call.keys.subject])))
+
+
+def lasting_details(call: Call) -> Details:
+    details: Details = {"twin": call.twin.digest} if call.twin else {}
+    if reversal.must_be_stored(call.tool):
+        details["watches"] = reversal.watched_by(call)
+    return details
+
+
+def as_done(
+    tx: Transaction,
+    operation: Operation,
+    result: str | None,
+    details: Details,
+    retention: float,
+) -> None:
+    keep_reversal(tx, operation, details, retention)
+    operations.succeed(tx, operation.id, result, lasting(details))
+
+
+def as_not_done(tx: Transaction, operation: Operation) -> None:
+    """All that the claim took is given back, but for its approval."""
+    limits.give_back(tx, operation.id)
+    prepared.give_back(tx, operation.id)
+    touched.remove(tx, operation.id)
+    operations.reject(tx, operation.id)
+
+
+def as_found(
+    tx: Transaction, operation: Operation, finding: Resolution, retention: float
+) -> None:
+    """Settle an unknown outcome, and say so on the records of its calls."""
+    first = operation.first_record()
+    for record_id in {operation.first_record_id, operation.record_id}:
+        record = records.get(tx, record_id)
+        if record := record or (first if first.get("id") == record_id else None):
+            record["resolved"] = finding
+            records.save(tx, record, retention)
+    if finding["happened"]:
+        as_done(tx, operation, None, operation.read_details(), retention)
+    else:
+        as_not_done(tx, operation)
+
+
+def keep_reversal(
+    tx: Transaction, operation: Operation, details: Details, retention: float
+) -> None:
+    if undoing := details.get("reversal"):
+        keep = max(retention, operation.lifetime)
+        reversals.add(tx, operation.id, operation.package, undoing, keep)
+
+
+def lasting(details: Details) -> Details:
+    """What a success still needs."""
+    kept = {key: value for key, value in details.items() if key in _LASTING}
+    return cast(Details, kept)
+
+
+def describe_unknown(
+    charter: Charter, operation: Operation, record: TrailRecord
+) -> TrailRecord:
+    record = record.copy()
+    if record["outcome"] == "unfinished":
+        record |= {"outcome": "outcome_unknown", "effect": "unknown"}
+        record["message"] = _WORKER_GONE
+    tool = charter.tools.get(record["tool"])
+    rules = tool and tool.contract.get("idempotency")
+    if rules and "check" in rules:
+        record["check"] = rules["check"]
+    if request := operation.read_details().get("request"):
+        record["request"] = request
+    record["confirmable"] = bool(rules and "confirm" in rules)
+    return record
+
+
+def announce_unknown(
+    session: Session, operation: Operation, record: TrailRecord
+) -> None:
+    shared = session.shared
+    if shared.events.wanted:
+        record = describe_unknown(shared.charter, operation, record)
+        shared.events.emit("outcome.unknown", record=record)
+
+
+def _key_is_in_use(call: Call, exchange: Exchange) -> bool:
+    """The API has seen this key before, so a new one could double that request."""
+    status, reply = exchange.status, exchange.refusal
+    if status not in (400, 409, 422) or reply is None:
+        return False
+    declared = call.contract["errors"].get(str(status), {})
+    rules = call.contract["idempotency"]
+    name = rules["name"].lower().encode() if rules["location"] == "header" else b"\0"
+    says_so = (
+        bool(_ABOUT_THE_KEY.search(reply.content)) or name in reply.content.lower()
+    )
+    if not rules["honoured"]:
+        return status == 409 and says_so and declared.get("effect") != "none"
+    return says_so or (status == 409 and not declared)
+
+
+def _ending(call: Call, result: Result[Any] | None) -> _Ending:
+    assert call.claim is not None
+    journal = call.journal
+    record = journal.ended(result)
+    if result is not None and result["ok"]:
+        stored = seal(result, journal.secrets, call.claim.operation.wire_key)
+        return _Ending("done", record, stored)
+    if journal.may_have_effect or call.claim.is_resend:
+        record["effect"] = "unknown"
+        return _Ending("unknown", record)
+    # The person's yes is to a write, and none was made that a retry would repeat.
+    may_retry = result is None or result["error"]["retryable"]
+    return _Ending("none", record, keeps_approval=may_retry)
+
+
+def _announce(call: Call, ending: _Ending) -> None:
+    assert call.claim is not None
+    is_news = ending.effect == "unknown" and not call.claim.is_resend
+    if is_news and not call.contract["idempotency"]["repeatable"]:
+        operation = _as_unknown(call, call.claim.operation, ending.record)
+        announce_unknown(call.session, operation, ending.record)
+
+
+def _save(call: Call, ending: _Ending, wait_limit: WaitLimit) -> None:
+    """Not flushed: losing this leaves the write unknown, which is safe."""
+    assert call.claim is not None
+    ledger, operation = call.session.shared.ledger, call.claim.operation
+    quickly = Job(partial(_save_quickly, call, ending), "write", ahead=None)
+    if ending.effect != "done" or not ledger.do(quickly, wait_limit):
+        work = partial(_save_carefully, call, ending, operation)
+        ledger.do(Job(work, "write", [operation.subject]), wait_limit)
+    ledger.prune_if_due(1, wait_limit)
+
+
+def _save_quickly(call: Call, ending: _Ending, tx: Transaction) -> bool:
+    """A success within its lease needs no lock, and one round trip."""
+    assert call.claim is not None
+    operation, details = call.claim.operation, _after_success(tx, call)
+    retention = call.session.shared.ledger.retention
+    keep_reversal(tx, operation, details, retention)
+    if call.found.lock:
+        locks.release(tx, call.found.lock, call.id)
+    return operations.succeed_if_leased(
+        tx, operation, ending.record, ending.stored, lasting(details)
+    )
+
+
+def _save_carefully(
+    call: Call, ending: _Ending, claimed: Operation, tx: Transaction
+) -> None:
+    retention = call.session.shared.ledger.retention
+    current, record = operations.get(tx, claimed.id), ending.record
+    if resolved := (records.get(tx, call.id) or record).get("resolved"):
+        record = record | {"resolved": resolved}
+    if current and ending.effect == "done":
+        # The API's yes outranks a lapsed lease and a person's guess.
+        if current.state == "rejected":
+            _take_again(tx, call, claimed)
+        details = _after_success(tx, call)
+        as_done(tx, current, ending.stored, details, retention)
+    elif current and current.record_id == call.id and not current.is_settled:
+        if ending.effect == "unknown":
+            operations.leave_unknown(tx, _as_unknown(call, current, record))
+        else:
+            approval_id = current.first_record().get("approval_id")
+            as_not_done(tx, current)
+            if approval_id and ending.keeps_approval:
+                approvals.give_back(tx, approval_id)
+    if call.found.lock and ending.effect == "unknown":
+        locks.keep(tx, call.found.lock, call.id, _LOCK_LINGERS)
+    elif call.found.lock:
+        locks.release(tx, call.found.lock, call.id)
+    records.save(tx, record, retention)
+
+
+def _after_success(tx: Transaction, call: Call) -> Details:
+    """`reversible.with` may read the reply, which the claim could not."""
+    assert call.claim is not None
+    details = lasting_details(call)
+    if call.tool.undone_by:
+        left, lifetime = reversal.left_by(call), reversal.lifetime(call)
+        touched.add(tx, call.claim.operation, left, lifetime)
+        if undoing := reversal.reversal_of(call):
+            details["reversal"] = undoing
+    return details
+
+
+def _take_again(tx: Transaction, call: Call, operation: Operation) -> None:
+    """What was given back when it was thought not to have happened."""
+    limits.count(tx, call.found.charges, operation.id)
+    touched.add(tx, operation, reversal.left_by(call), reversal.lifetime(call))
+    if call.found.prepared:
+        prepared.use(tx, call.found.prepared.id, operation.id)
+
+
+def _as_unknown(call: Call, operation: Operation, record: TrailRecord) -> Operation:
+    """With what a person needs, kept for as long as it is unresolved."""
+    if operation.first_record_id != call.id:
+        return operation
+    details = operation.read_details()
+    details["request"] = abridged(masked_request(call))
+    text = operations.details_text(details)
+    return operation._replace(summary=record_text(record), details=text)
