@@ -387,7 +387,7 @@ def answer_for_framework(
 ) -> None:
     """Blocks. If the framework now calls the tool, that call is the only record."""
     from .operator import answering
-    from .operator.acts import act
+    from .operator.services import act
 
     answering.decide(
         tools._services(),

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..contract import JsonObject, ToolContract
-from ..operator.excerpts import excerpt
 from ..text import compact_json, shorten
+from ..trail.abridging import excerpt
 from ..trail.record import ApprovalRequest, TrailRecord
 from . import terminal
 

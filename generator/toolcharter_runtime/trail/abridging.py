@@ -1,4 +1,4 @@
-"""Copies of bounded size: the trail is no store for uploaded files."""
+"""Copies of bounded size, for the trail to store and for a person to read."""
 
 from typing import Any
 
@@ -10,6 +10,8 @@ _LONGEST_TEXT = 2000
 _MOST_VALUES = 500
 _DEEPEST = 20
 _CONTAINERS = (dict, list)
+_MOST_ITEMS = 20  # This and the next bound an excerpt.
+_MOST_MEMBERS = 100
 
 
 def abridged_request(request: ApprovalRequest) -> ApprovalRequest:
@@ -43,3 +45,23 @@ def _cut(parent: Any, depth: int, room: list[int]) -> Any:
             key = shorten(key, _LONGEST_TEXT)
         kept[key] = value
     return list(kept.values()) if is_list else kept
+
+
+def excerpt(value: Any, longest: int) -> Any:
+    """Each value is cut on its own, so that a long one cannot hide the next.
+
+    A cut says how large the whole is, in figures, which need no translation.
+    """
+    if isinstance(value, str):
+        return value if len(value) <= longest else f"{value[:longest]}…[{len(value)}]"
+    if isinstance(value, list):
+        items = [excerpt(item, longest) for item in value[:_MOST_ITEMS]]
+        return items if len(value) <= _MOST_ITEMS else [*items, f"…[{len(value)}]"]
+    if isinstance(value, dict):
+        members = {
+            excerpt(name, longest): excerpt(member, longest)
+            for name, member in list(value.items())[:_MOST_MEMBERS]
+        }
+        is_whole = len(members) == len(value)
+        return members if is_whole else members | {"…": f"[{len(value)}]"}
+    return value

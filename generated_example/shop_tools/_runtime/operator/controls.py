@@ -13,8 +13,7 @@ from ..results import Result
 from ..text import printable
 from ..trail.record import ApprovalRequest, TrailRecord
 from . import answering, pausing, resolving, undoing
-from .acts import act
-from .services import Services
+from .services import Services, act
 
 _MOST_HOLDERS = 20
 

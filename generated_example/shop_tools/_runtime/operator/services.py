@@ -1,5 +1,7 @@
-"""What an operator works with."""
+"""What every control needs: the ledger, perhaps a client, and who acted when."""
 
+import getpass
+import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,11 +13,13 @@ from ..ledger.database import LedgerError, Mode, Transaction
 from ..ledger.store import Ledger
 from ..pipeline import tell_hook
 from ..results import ConfigurationError, OperatorError
-from ..text import printable
+from ..text import printable, shorten
 from ..trail.events import Events
-from ..trail.record import TrailRecord
+from ..trail.record import Act, TrailRecord, time_text
 
 T = TypeVar("T")
+
+_LONGEST_REASON = 2000
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,18 @@ class Services:
     def tell_hook(self, record: TrailRecord) -> None:
         if self.session and self.session.shared.on_record:
             self.block_on(tell_hook(self.session, record))
+
+
+def act(by: str | None, reason: str | None = None) -> Act:
+    """Records who acted, when and why. `by` defaults to the system's user."""
+    done: Act = {"by": _person(by), "time": time_text(time.time())}
+    if reason and (text := " ".join(str(reason).split())):
+        done["reason"] = shorten(printable(text), _LONGEST_REASON)
+    return done
+
+
+def _person(by: str | None) -> str:
+    try:
+        return printable(by or getpass.getuser())
+    except (KeyError, OSError):  # a container's user may have no name
+        return "operator"

@@ -1,9 +1,9 @@
 """The question that an MCP client puts to its user, and the answer."""
 
 from ...contract import JsonObject
-from ...operator.excerpts import excerpt
 from ...phrases import say
 from ...text import compact_json, printable
+from ...trail.abridging import excerpt
 from ...trail.record import ApprovalRequest
 from ..bridge import Answer, requires
 

@@ -11,7 +11,7 @@ import uvicorn
 
 from ...client import SyncClient
 from ...http.listening import is_loopback, listen, url_host
-from ...operator.acts import act
+from ...operator.services import act
 from ...results import ConfigurationError
 from ...text import printable
 from . import accounts
