@@ -90,8 +90,8 @@ def closed():
 @pytest.fixture
 def freshness(package, monkeypatch):
     """Sets how long a connection may have been idle and still take a write."""
-    lines = sys.modules[f"{package.__name__}._runtime.http.transport.lines"]
-    return lambda seconds: monkeypatch.setattr(lines, "FRESH", seconds)
+    streams = sys.modules[f"{package.__name__}._runtime.http.transport.streams"]
+    return lambda seconds: monkeypatch.setattr(streams, "FRESH", seconds)
 
 
 def connection(_request):

@@ -8,7 +8,7 @@ import httpx2
 
 from ...phrases import say
 from ...results import ConfigurationError
-from .messages import OWN_HEADERS, Message, request_for, timeouts
+from .messages import OWN_HEADERS, Message
 from .watch import Watch
 
 HttpClient: TypeAlias = httpx2.Client | httpx2.AsyncClient
@@ -47,8 +47,17 @@ def _prepare(
             url += ("&" if "?" in url else "?") + str(client.params)
     if not message.for_api or "authorization" in message.headers:
         options["auth"] = None
-    extensions = {"timeout": timeouts(watch), "trace": trace}
-    request = request_for(message, httpx2.URL(url), defaults, extensions)
+    left, parsed = watch.time_left(), httpx2.URL(url)
+    # Connecting gives up first, since its own error shows that nothing was sent.
+    timeouts = {"pool": left * 0.9, "connect": left * 0.9, "write": left, "read": left}
+    # The client's `build_request` would add one user's cookies to another's call.
+    request = httpx2.Request(
+        message.method,
+        parsed,
+        headers=message.all_headers(parsed, defaults),
+        stream=httpx2.ByteStream(message.content or b""),
+        extensions={"timeout": timeouts, "trace": trace},
+    )
     request.read()  # its hooks and auth may look at the content
     return request, options
 

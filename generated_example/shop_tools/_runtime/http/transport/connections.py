@@ -11,40 +11,52 @@ import httpx2
 
 from ...results import ConfigurationError
 from ..reply.receiving import RawReply
-from . import hosts_client, lines
-from .addresses import Addresses
+from . import hosts_client, streams
 from .hosts_client import HttpClient
-from .messages import Message, own_request
-from .senders import AsyncSender, Sender, new_async_sender, new_sender
+from .messages import Message
 from .watch import Progress, Watch
 
 if TYPE_CHECKING:
     import asyncio
 
+    from .pool import AsyncPool, SyncPool
+
+Sender: TypeAlias = "httpx2.Client | SyncPool"
+AsyncSender: TypeAlias = "httpx2.AsyncClient | AsyncPool"
+
 
 def connections_for(
-    http_client: HttpClient | None, tls: ssl.SSLContext | None, *, is_async: bool
+    http_client: HttpClient | None,
+    tls: ssl.SSLContext | None,
+    keep_alive: float | None = None,
+    *,
+    is_async: bool,
 ) -> "Connections":
     if is_async and isinstance(http_client, httpx2.AsyncClient | None):
-        return AsyncConnections(http_client, tls)
+        return AsyncConnections(http_client, tls, keep_alive)
     if not is_async and isinstance(http_client, httpx2.Client | None):
-        return SyncConnections(http_client, tls)
+        return SyncConnections(http_client, tls, keep_alive)
     wanted = "AsyncClient for AsyncTools" if is_async else "Client for Tools"
     raise ConfigurationError(f"http_client must be an httpx2.{wanted}.")
 
 
 class SyncConnections:
     def __init__(
-        self, hosts: httpx2.Client | None = None, tls: ssl.SSLContext | None = None
+        self,
+        hosts: httpx2.Client | None = None,
+        tls: ssl.SSLContext | None = None,
+        keep_alive: float | None = None,
     ) -> None:
-        self._hosts, self._tls = hosts, tls
+        self._hosts, self._tls, self._keep_alive = hosts, tls, keep_alive
         self._own: dict[int, Sender] = {}  # by process: sockets are not shared
 
     async def open(self) -> Sender:
         if self._hosts:
             return self._hosts
         if (client := self._own.get(os.getpid())) is None:
-            client = self._own.setdefault(os.getpid(), new_sender(self._tls))
+            from .pool import open_sync  # httpcore2 is slow to load.
+
+            client = self._own.setdefault(os.getpid(), open_sync(self._tls))
             weakref.finalize(self, client.close).atexit = False
         return client
 
@@ -56,8 +68,8 @@ class SyncConnections:
         progress: Progress | None = None,
     ) -> None:
         """Fills `reply`, or records there what went wrong."""
-        watch = Watch(deadline, message.once, progress)
-        response, previous = None, lines.current.set(watch)
+        watch = Watch(message, deadline, progress, self._keep_alive)
+        response, previous = None, streams.current.set(watch)
         try:
             response = self._send(await self.open(), message, watch)
             reply.begin(response)
@@ -70,9 +82,9 @@ class SyncConnections:
             _fail(reply, error, watch)
         finally:
             watch.is_over = True
-            lines.current.reset(previous)
+            streams.current.reset(previous)
             if response is not None:
-                lines.adopt(response.extensions.get("network_stream"))
+                streams.note_reply(response)
                 with contextlib.suppress(Exception):
                     response.close()
 
@@ -81,16 +93,11 @@ class SyncConnections:
             client.close()
 
     def _send(self, sender: Sender, message: Message, watch: Watch) -> httpx2.Response:
-        if not self._hosts:
-            watch.addresses = Addresses()
         while True:
             try:
-                if self._hosts:
-                    return hosts_client.send(self._hosts, message, watch)
-                request = own_request(message, watch, sender)
                 if isinstance(sender, httpx2.Client):
-                    return sender.send(request, stream=True)
-                return sender.handle_request(request)
+                    return hosts_client.send(sender, message, watch)
+                return sender.send(message, watch)
             except httpx2.TransportError as error:
                 if not watch.tries_again(error):
                     raise
@@ -98,9 +105,12 @@ class SyncConnections:
 
 class AsyncConnections:
     def __init__(
-        self, hosts: httpx2.AsyncClient | None, tls: ssl.SSLContext | None
+        self,
+        hosts: httpx2.AsyncClient | None,
+        tls: ssl.SSLContext | None,
+        keep_alive: float | None,
     ) -> None:
-        self._hosts, self._tls = hosts, tls
+        self._hosts, self._tls, self._keep_alive = hosts, tls, keep_alive
         # A connection works only in the process and the event loop that opened it.
         self._own: dict[tuple[int, asyncio.AbstractEventLoop], _LoopClient] = {}
 
@@ -129,8 +139,8 @@ class AsyncConnections:
     ) -> None:
         import asyncio
 
-        watch = Watch(deadline, message.once, progress)
-        response, previous = None, lines.current.set(watch)
+        watch = Watch(message, deadline, progress, self._keep_alive)
+        response, previous = None, streams.current.set(watch)
         try:
             sender = await self.open()
             async with asyncio.timeout(watch.time_left()):
@@ -147,9 +157,9 @@ class AsyncConnections:
             _fail(reply, error, watch)
         finally:
             watch.is_over = True
-            lines.current.reset(previous)
+            streams.current.reset(previous)
             if response is not None:
-                lines.adopt(response.extensions.get("network_stream"))
+                streams.note_reply(response)
                 with contextlib.suppress(Exception):
                     await response.aclose()
 
@@ -165,12 +175,9 @@ class AsyncConnections:
     ) -> httpx2.Response:
         while True:
             try:
-                if self._hosts:
-                    return await hosts_client.send_async(self._hosts, message, watch)
-                request = own_request(message, watch, sender)
                 if isinstance(sender, httpx2.AsyncClient):
-                    return await sender.send(request, stream=True)
-                return await sender.handle_async_request(request)
+                    return await hosts_client.send_async(sender, message, watch)
+                return await sender.send(message, watch)
             except httpx2.TransportError as error:
                 if not watch.tries_again(error):
                     raise
@@ -201,9 +208,15 @@ async def _async_client(
     import asyncio
 
     # Not `to_thread`: with this task's context, anyio would see a loop already running.
-    making = asyncio.get_running_loop().run_in_executor(None, new_async_sender, tls)
-    async with await making as client:
+    making = asyncio.get_running_loop().run_in_executor(None, _open_async, tls)
+    async with contextlib.aclosing(await making) as client:
         yield client
+
+
+def _open_async(tls: ssl.SSLContext | None) -> AsyncSender:
+    from .pool import open_async  # httpcore2 is slow to load.
+
+    return open_async(tls)
 
 
 def _is_raw(reply: RawReply, hosts: HttpClient | None) -> bool:

@@ -4,7 +4,6 @@ httpx2 reports each step of a request to its `trace` extension. A host's transpo
 report nothing, so from the moment that it has the request, the request may have left.
 """
 
-import importlib
 import time
 from typing import Any, TypeAlias
 
@@ -12,8 +11,8 @@ import httpx2
 
 from ...phrases import say
 from ...results import ConfigurationError
-from . import lines
-from .addresses import Addresses
+from .messages import Message
+from .streams import DeadlinePassed, StreamUse, wrapper_of
 
 Progress: TypeAlias = Any  # a dict, or a TypedDict, with a "delivery"
 
@@ -24,34 +23,41 @@ _BEFORE_SENDING = (
     httpx2.PoolTimeout,
     httpx2.ProxyError,
     httpx2.UnsupportedProtocol,
-    lines.Late,
+    DeadlinePassed,
 )
 _CLOSED_BY_PEER = (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError)
 # After one of these a host's client may send a write again, as Digest auth does.
 _ASKS_FOR_A_RESEND = (401, 407, 429)
 
 
-class Watch(lines.Use):
-    def __init__(self, deadline: float, once: bool, progress: Progress | None) -> None:
-        super().__init__(deadline, wants_fresh=once)
+class Watch(StreamUse):
+    def __init__(
+        self,
+        message: Message,
+        deadline: float,
+        progress: Progress | None,
+        keep_alive: float | None,
+    ) -> None:
+        super().__init__(deadline, keep_alive)
+        # A write that met an idle close would have an unknown outcome.
+        self._avoids_idle = message.once and not message.may_resend
         # The monotonic clock stands still while a machine sleeps. Leases do not.
         self._wall_deadline = time.time() + deadline - time.monotonic()
-        self._once = once
+        self._once = message.once
         self._progress = progress
         self._written = False
         self._may_resend = True
         self._connected = False
-        self._on_idle_line = False
+        self._on_idle_connection = False
         self._is_hosts = False
         self._out_of_sight = False
         self.believes_errors = True
-        self.addresses: Addresses | None = None
 
     def hand_over(self, _request: httpx2.Request | None = None) -> None:
         """A host's transport is about to get a request."""
         self._check_time()
         self._written |= self._out_of_sight
-        self._is_hosts, self.idle = True, None
+        self._is_hosts, self.is_surely_open = True, False
         self._note(out_of_sight=True)
 
     def answered(self, _response: httpx2.Response) -> None:
@@ -68,19 +74,17 @@ class Watch(lines.Use):
             return self._written
         return not (self.believes_errors and isinstance(error, _BEFORE_SENDING))
 
+    def met_idle_close(self, error: Exception) -> bool:
+        """Whether the server may have closed an idle connection as the request left."""
+        return self._on_idle_connection and isinstance(error, _CLOSED_BY_PEER)
+
     def tries_again(self, error: Exception) -> bool:
-        """Whether to send at once, to the next address or on a new connection."""
-        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-            untried = self.addresses and self.addresses.untried
-            return bool(untried) and not (self._connected or self._written)
-        met_idle_close = (
-            self._on_idle_line
-            and not self.wants_fresh
-            and isinstance(error, _CLOSED_BY_PEER)
-        )
-        if met_idle_close:
-            self.wants_fresh, self._written = True, False
-        return met_idle_close
+        """Whether to send a read again at once, on a connection that is surely open."""
+        if self._once or not self.met_idle_close(error):
+            return False
+        self._avoids_idle, self._written = True, False
+        self._on_idle_connection = False
+        return True
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
         if step := _STEPS.get(event):
@@ -93,16 +97,12 @@ class Watch(lines.Use):
     def _connecting(self, details: dict[str, Any]) -> None:
         self.believes_errors = True
         self._note(out_of_sight=False)
-        if self.addresses and "host" in details:
-            self.addresses.choose(details, self.time_left())
-            # An address that stays silent must leave time for the others.
-            details["timeout"] = self.time_left() / (2 if self.addresses.untried else 1)
-        elif details.get("timeout"):
+        if details.get("timeout"):
             details["timeout"] = self.time_left()
 
     def _connected_to(self, details: dict[str, Any]) -> None:
         self._connected = True
-        lines.adopt(details["return_value"])
+        wrapper_of(details["return_value"])
 
     def _failed_to_connect(self, details: dict[str, Any]) -> None:
         # Unless it was cancelled, a host's transport may now try some other way.
@@ -112,16 +112,16 @@ class Watch(lines.Use):
     def _sending_http1(self, details: dict[str, Any]) -> None:
         if details["request"].method == b"CONNECT":  # to a proxy, and not yet ours
             return
-        self._on_idle_line = not (self._connected or self.is_fresh)
+        self._on_idle_connection = not (self._connected or self.is_surely_open)
         # Both describe this connection alone, and a host's client may take another.
-        self._connected, self.idle = False, None
-        if self.wants_fresh and self._on_idle_line:
+        self._connected = self.is_surely_open = False
+        if self._avoids_idle and self._on_idle_connection:
             self._check_time()
-            # The pool closes this connection and takes another. httpcore2 is the
-            # library that calls us here, and httpx2's dependency, not this package's.
-            raise importlib.import_module("httpcore2").ConnectionNotAvailable
+            import httpcore2  # It is slow to load, and by now it is loaded.
+
+            # The pool closes this connection and takes another.
+            raise httpcore2.ConnectionNotAvailable
         self._sending(details)
-        self.holds_head = self.joins_body
 
     def _sending(self, _details: dict[str, Any]) -> None:
         if self._once and not self._may_resend:
@@ -132,7 +132,7 @@ class Watch(lines.Use):
         self._note(out_of_sight=False)
 
     def _received(self, details: dict[str, Any]) -> None:
-        self._on_idle_line = False
+        self._on_idle_connection = False
         if self._is_hosts and self._written:
             status = next(v for v in details["return_value"] if isinstance(v, int))
             self._may_resend = status in _ASKS_FOR_A_RESEND
@@ -145,7 +145,7 @@ class Watch(lines.Use):
     def _check_time(self) -> None:
         self.time_left()
         if time.time() > self._wall_deadline:
-            raise lines.Late
+            raise DeadlinePassed
 
     def _note(self, *, out_of_sight: bool) -> None:
         self._out_of_sight = out_of_sight
