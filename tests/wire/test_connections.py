@@ -28,6 +28,8 @@ def package(tmp_path_factory):
     tools = {
         "read": tool(),
         "write": tool("POST /", write_tool(), requestBody=body),
+        "set": tool("PUT /", write_tool(idempotency={"repeatable": True})),
+        "keyed": tool("POST /", write_tool(idempotency={"honoured": True})),
         "declared": tool("POST /", write_tool(errors=EFFECTS)),
     }
     return package_of(tmp_path_factory, tools)
@@ -296,6 +298,44 @@ def test_a_read_takes_an_idle_connection_and_a_write_only_a_fresh_one(
     assert caller("read")["data"] == first
     assert caller("write", text="b")["data"] != first
     assert len(api.requests) == 4
+
+
+@pytest.mark.parametrize("client", [None, {}])
+@pytest.mark.parametrize(
+    ("header", "keep_alive", "shared"),
+    [
+        ("timeout=60, max=100", None, True),
+        ("max=100", None, False),
+        ("timeout=0", None, False),
+        (None, 60, True),
+        ("timeout=0", 60, False),
+    ],
+)
+def test_a_write_takes_an_idle_connection_while_the_server_is_known_to_wait(
+    caller, api, freshness, client, header, keep_alive, shared
+):
+    headers = {"Keep-Alive": header} if header else {}
+    api.default = lambda request: Reply(connection(request).body, headers=headers)
+    freshness(0)
+    first = caller.connect(api.url, client, keep_alive=keep_alive)("write", text="a")
+    assert (caller("write", text="b")["data"] == first["data"]) is shared
+
+
+@pytest.mark.parametrize("client", [None, {}])
+@pytest.mark.parametrize("name", ["set", "keyed"])
+@pytest.mark.parametrize("status", [200, 404])
+def test_a_write_that_may_be_resent_risks_an_idle_connection(
+    caller, api, freshness, client, name, status
+):
+    freshness(0)
+    caller.connect(api.url, client)("read")
+    api.queue(HANG_UP, Reply({}, status))
+    result = caller(name)
+    # A refusal of the second request says nothing about the first.
+    assert result["ok"] if status == 200 else effect(result) == "unknown"
+    _, first, second = api.requests
+    assert first.headers["idempotency-key"] == second.headers["idempotency-key"]
+    assert len(caller.records[-1]["attempts"]) == 2
 
 
 def test_a_write_avoids_a_connection_that_the_host_opened(caller, api):

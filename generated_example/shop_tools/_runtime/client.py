@@ -85,6 +85,7 @@ class _Client(Generic[HttpClientT]):
         token_url: str | None = None,
         client_cert: ClientCert | None = None,
         on_refresh: RefreshHook | None = None,
+        keep_alive: float | None = None,
     ) -> None:
         """Raises ConfigurationError if anything that a call needs is missing.
 
@@ -127,6 +128,7 @@ class _Client(Generic[HttpClientT]):
                 http_client,
                 token_url=token_url,
                 client_cert=client_cert,
+                keep_alive=keep_alive and settings.seconds("keep_alive", keep_alive),
                 contracts=charter.contracts,
             ),
         )

@@ -1,4 +1,4 @@
-"""Requests out: a write once, and a read again while that is safe and may help."""
+"""Sends a call's request, and sends it again where that is safe and may help."""
 
 import random
 import time
@@ -22,7 +22,12 @@ async def send_write(call: Call) -> Next:
     deadline = call.deadline_leaving(min(call.timeout, GRACE))
     by_wall_clock = time.monotonic() + call.claim.send_by_wall_clock - time.time()
     deadline = min(deadline, call.claim.send_by, by_wall_clock)
-    exchange = await _attempt(call, request, deadline)
+    operation = call.claim.operation
+    # Only a write that is safe to send twice can risk an idle connection.
+    may_resend = rules["repeatable"] or operation.resend_until >= operation.lease_until
+    exchange = await _attempt(call, request, deadline, may_resend)
+    if may_resend and exchange.met_idle_close:
+        exchange = await _attempt(call, request, deadline)
     return call._replace(sent=exchange)
 
 
@@ -55,13 +60,20 @@ async def with_retries(
     return exchange
 
 
-async def _attempt(call: Call, request: Request, deadline: float) -> Exchange:
+async def _attempt(
+    call: Call, request: Request, deadline: float, may_resend: bool = False
+) -> Exchange:
     # The HTTP step keeps `delivery` true, also for a call that is cancelled.
     entry: AttemptRecord = {"delivery": "unknown"}
     call.journal.record["attempts"].append(entry)
     started = time.monotonic()
     exchange = await call.session.shared.api.exchange(
-        call.contract, request, call.authorization, deadline, entry
+        call.contract,
+        request,
+        call.authorization,
+        deadline,
+        entry,
+        may_resend=may_resend,
     )
     entry["delivery"] = exchange.delivery
     if exchange.status is not None:

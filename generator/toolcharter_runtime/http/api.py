@@ -45,6 +45,7 @@ class Exchange:
     status: int | None = None
     retry_after: float | None = None
     refusal: RawReply | None = None  # the reply that a failure was read from
+    met_idle_close: bool = False
 
 
 class Api:
@@ -57,6 +58,7 @@ class Api:
         *,
         token_url: str | None = None,
         client_cert: ClientCert | None = None,
+        keep_alive: float | None = None,
         contracts: Contracts | None = None,
     ) -> None:
         self._effects = effects
@@ -64,7 +66,9 @@ class Api:
         tls = identity.context if identity else None
         self._certificate = identity.fingerprint if identity else None
         is_async = effects.is_async
-        self._connections = connections_for(http_client, tls, is_async=is_async)
+        self._connections = connections_for(
+            http_client, tls, keep_alive, is_async=is_async
+        )
         # Where a redirect leads off the API, the certificate must not follow.
         self._elsewhere = (
             connections_for(None, None, is_async=is_async) if tls else self._connections
@@ -113,10 +117,13 @@ class Api:
         authorization: Authorization,
         deadline: float,
         progress: Progress | None = None,
+        *,
+        may_resend: bool = False,
     ) -> Exchange:
         """Nothing leaves after `deadline`, which is on the monotonic clock.
 
         `progress["delivery"]` is kept true throughout, for a call that is cancelled.
+        A write takes an idle connection only if its caller `may_resend` it.
         """
         progress = {} if progress is None else progress
         progress["delivery"] = "not_sent"
@@ -125,7 +132,12 @@ class Api:
         headers = {name.lower(): (name, value) for name, value in request.headers}
         once = _may_change_things(tool)
         message = Message(
-            request.method, request.url, headers, request.content, once=once
+            request.method,
+            request.url,
+            headers,
+            request.content,
+            once=once,
+            may_resend=may_resend,
         )
         token = None
         if client := authorization.client:  # the wait for approval may have been long
@@ -231,7 +243,14 @@ def _signed(
             f"{'&' if '?' in url else '?'}{styles.escape(name)}={styles.escape(secret)}"
         )
     headers = message.headers | {name.lower(): (name, value) for name, value in added}
-    return Message(message.method, url, headers, message.content, once=message.once)
+    return Message(
+        message.method,
+        url,
+        headers,
+        message.content,
+        once=message.once,
+        may_resend=message.may_resend,
+    )
 
 
 def _credential_clash(request: Request, authorization: Authorization) -> Failure | None:
@@ -265,8 +284,9 @@ def _outcome(
         reply = reply if reply.is_success and not is_page else replies[0]
     status = reply.status
     if status is None:
-        left = replies[0].may_have_left
-        return Exchange("unknown" if left else "not_sent", no_reply(reply, redactor))
+        first, failed = replies[0], no_reply(reply, redactor)
+        delivery: Delivery = "unknown" if first.may_have_left else "not_sent"
+        return Exchange(delivery, failed, met_idle_close=first.met_idle_close)
     if reply.is_success:
         return Exchange("succeeded", reply, status)
     if location := status < 400 and reply.headers.get("location"):

@@ -228,4 +228,5 @@ def _fail(reply: RawReply, error: Exception, watch: Watch) -> None:
     # A host's hook may raise for the API's status, but also for some call of its own.
     if isinstance(error, httpx2.HTTPStatusError) and watch.follows(error.request):
         reply.begin(error.response)
+    reply.met_idle_close = watch.met_idle_close(error)
     reply.fail(error, may_have_left=watch.may_have_left(error))

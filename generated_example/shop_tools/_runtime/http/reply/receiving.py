@@ -23,6 +23,7 @@ class RawReply:
         self.size = 0
         self.too_large = False
         self.timed_out = False
+        self.met_idle_close = False
         self.trouble: str | None = None  # why the exchange did not finish
         self.trouble_is_ours = False  # and so in the model's language
 
