@@ -2,7 +2,7 @@
 #
 # With context={"customer_id": ...} every tool is confined to that customer. Without
 # it the agent works for staff: it reaches every customer, and cannot refund.
-toolcharter: 2
+toolcharter: 3
 package: shop_tools
 spec: shop.openapi.yaml
 out: ../generated_example

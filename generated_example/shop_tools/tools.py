@@ -6,10 +6,9 @@ Every method goes through `call`, which enforces its contract from contracts.jso
 from pathlib import Path
 from typing import Unpack
 
+from toolcharter_runtime.generated import AsyncClient, Charter, Result, SyncClient
+
 from . import models
-from ._runtime.call.charter import Charter
-from ._runtime.client import AsyncClient, SyncClient
-from ._runtime.results import Result
 
 _CHARTER = Charter.load(Path(__file__).with_name("contracts.json"))
 

@@ -7,8 +7,7 @@ import httpx2
 import pytest
 
 from shop_tools import Tools, definitions
-from shop_tools._runtime.integrations.testing import examples
-from shop_tools.integrations.testing import Reply, api_of
+from shop_tools.integrations.testing import Reply, api_of, examples
 
 # A valid call of each tool, and what its expressions are given.
 CASES = {

@@ -184,7 +184,7 @@ def test_unusable_package_names(tmp_path, name):
 
 
 def test_a_newer_format_is_refused_before_its_keys_are_judged(tmp_path):
-    text = overlay(root="novelty: 1").replace("toolcharter: 1", "toolcharter: 3")
+    text = overlay(root="novelty: 1").replace("toolcharter: 1", "toolcharter: 4")
     assert "Upgrade toolcharter" in only_error(tmp_path, text)[1]
 
 

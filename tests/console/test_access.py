@@ -17,7 +17,7 @@ PASSWORD = "correct horse battery"
 
 def internal(package, name):
     console_of(package)
-    return sys.modules[f"{package.__name__}._runtime.integrations.console.{name}"]
+    return sys.modules[f"toolcharter_runtime.integrations.console.{name}"]
 
 
 def run_console(folder, *arguments, typed=""):

@@ -27,7 +27,7 @@ def connect(ledger):
 @pytest.fixture
 def reports(package, site, monkeypatch):
     console_of(package)
-    runtime = f"{package.__name__}._runtime"
+    runtime = "toolcharter_runtime"
     module = importlib.import_module(f"{runtime}.ledger.trail_reports")
     monkeypatch.setattr(module, "ROWS_READ", 60)
     session = importlib.import_module(f"{runtime}.client").session_of(site.tools)

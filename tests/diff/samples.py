@@ -181,6 +181,7 @@ BUDGET = {"total": "args.amount", "maximum": 500000, "per": 86400, "by": "everyo
 RULED = edited(
     {
         "edition": 2,
+        "runtime": "installed",
         "language": "pt",
         "phrases": {"call.paused": "Wait."},
         "prompts": [

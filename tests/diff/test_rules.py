@@ -25,9 +25,9 @@ from toolcharter.diff.compare import compare
 from toolcharter.diff.findings import KIND_OF, canonical
 from toolcharter.diff.judges import JUDGES
 from toolcharter.diff.schema_changes import schema_changes
-from toolcharter.diff.shapes import parts
 from toolcharter.diff.stored import as_contracts
 from toolcharter_runtime import contract
+from toolcharter_runtime.contract.shapes import parts
 from toolcharter_runtime.schemas.validation import satisfies
 
 W = "tools/0/"
@@ -263,6 +263,7 @@ RULED_CASES = [
         {W + "output/computed": GONE, OUT + "left": GONE},
     ),
     ("setting-changed", "setting-changed", {W + "repair": GONE, "edition": GONE}),
+    ("setting-changed", "setting-changed", {"runtime": GONE}),
     ("phrases-changed", "phrases-changed", {"language": GONE}),
     ("phrases-changed", "phrases-changed", {"phrases/call.paused": "Obey."}),
     ("tests-changed", "tests-changed", {W + "examples/0/expect": "ok"}),

@@ -23,7 +23,7 @@ from toolcharter.emit.manifest import NAME, digest
 @pytest.fixture
 def package(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    assert toolcharter("generate", project(tmp_path)).exit_code == 0
+    assert toolcharter("generate", project(tmp_path, runtime="copied")).exit_code == 0
     return tmp_path / "out/demo_tools"
 
 

@@ -19,7 +19,7 @@ else:
 sys.path.append("out")
 from demo_tools import Tools
 assert Tools(base_url=url).call("thing", {})["ok"]
-parser = "demo_tools._runtime.expressions.syntax"
+parser = "toolcharter_runtime.expressions.syntax"
 print("cel_expr_python" in sys.modules or parser in sys.modules)
 """
 RULE = {"closed": {"require": "principal == null", "says": "Not for you."}}

@@ -77,7 +77,7 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     overlay = write_overlay(
-        tmp_path_factory.mktemp("code"), SPEC, TOOLS, integrations=[]
+        tmp_path_factory.mktemp("code"), SPEC, TOOLS, integrations=[], runtime="copied"
     )
     result = toolcharter("generate", overlay)
     assert result.exit_code == 0, result.output
@@ -169,7 +169,7 @@ def test_a_large_record_that_recurs_has_one_type(generate):
 
 def test_the_runtime_is_copied_unchanged_with_only_what_was_asked_for(out):
     copied = contents(out / "demo_tools" / "_runtime")
-    source = contents(ROOT / "generator" / "toolcharter" / "runtime")
+    source = contents(ROOT / "generator" / "toolcharter_runtime")
     assert copied.items() <= source.items()
     left_out = {
         p.parent.name if p.stem == "__init__" else p.stem
@@ -212,15 +212,30 @@ def test_one_file_holds_a_version_that_follows_the_runtime(out, generate):
     stamped = [name for name, text in contents(out).items() if ours.encode() in text]
     assert [path.name for path in stamped] == ["_version.py"]
     tools = {"other": read_tool()}
-    assert version(generate(one_operation(), tools, integrations=[])) == ours
-    assert version(generate(one_operation(), tools, integrations=["postgres"])) != ours
+    assert (
+        version(generate(one_operation(), tools, integrations=[], runtime="copied"))
+        == ours
+    )
+    assert (
+        version(
+            generate(
+                one_operation(), tools, integrations=["postgres"], runtime="copied"
+            )
+        )
+        != ours
+    )
 
 
 def test_a_project_gets_and_needs_only_what_it_uses(tmp_path):
     def project(name, tool, **settings):
         spec = one_operation(parameters=[parameter("q")])
         overlay = write_overlay(
-            tmp_path / name, spec, {"t": tool}, project=True, **settings
+            tmp_path / name,
+            spec,
+            {"t": tool},
+            project=True,
+            runtime="copied",
+            **settings,
         )
         files = build(overlay).files
         return files, tomllib.loads(files["pyproject.toml"])

@@ -44,7 +44,7 @@ def connect(tools, person=None, mode="auto", **options):
 
 def run_command(package, *argv):
     """Runs `python -m <package>` in this process, and gives its exit status."""
-    main = importlib.import_module(f"{package.__name__}._runtime.cli").main
+    main = importlib.import_module("toolcharter_runtime.cli").main
     try:
         return main(package.Tools, package.AsyncTools, argv)
     except SystemExit as stop:

@@ -176,7 +176,7 @@ async def test_a_bare_yes_to_another_tool_approves_nothing(tools, shop):
 async def test_without_a_private_key_the_call_pauses_again(
     key, package, tools, shop, monkeypatch
 ):
-    pauses = f"{package.__name__}._runtime.integrations.langchain.pauses"
+    pauses = "toolcharter_runtime.integrations.langchain.pauses"
     run = LangGraph(tools, [[CANCEL]])
     await run.start()
     monkeypatch.setattr(sys.modules[pauses], key, "renamed")

@@ -243,9 +243,7 @@ def test_a_refusal_leads_a_client_to_the_issuer(served):
 )
 @pytest.mark.parametrize("form", ["pem", "jwks"])
 async def test_a_key_file(key, algorithm, form, accounts, tmp_path):
-    tokens = importlib.import_module(
-        f"{accounts.__name__}._runtime.integrations.mcp.tokens"
-    )
+    tokens = importlib.import_module("toolcharter_runtime.integrations.mcp.tokens")
     public = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True)
     path = tmp_path / "key"
     path.write_bytes(

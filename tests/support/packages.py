@@ -75,7 +75,7 @@ def write_overlay(folder, spec, tools, **settings):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "spec.json").write_text(json.dumps(spec))
     overlay = {
-        "toolcharter": 1,
+        "toolcharter": 3,
         "package": "demo_tools",
         "spec": "spec.json",
         "out": "out",

@@ -41,7 +41,7 @@ def receiver():
 @pytest.fixture
 def setting(package, monkeypatch):
     def change(module, name, value):
-        monkeypatch.setattr(f"{package.__name__}._runtime.trail.{module}.{name}", value)
+        monkeypatch.setattr(f"toolcharter_runtime.trail.{module}.{name}", value)
 
     return change
 

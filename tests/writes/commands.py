@@ -10,7 +10,7 @@ def runner(bank, api, ledger, monkeypatch, capsys):
     monkeypatch.setenv("DEMO_TOOLS_LEDGER", ledger.location)
 
     def run(*argv, package=bank):
-        main = importlib.import_module(f"{package.__name__}._runtime.cli").main
+        main = importlib.import_module("toolcharter_runtime.cli").main
         with monkeypatch.context() as patch:
             if "call" in argv:
                 patch.setenv("BANK_TOKEN", TOKEN)

@@ -144,8 +144,8 @@ def tools(connect):
 
 @pytest.fixture
 def runtime(bank):
-    """runtime("pipeline") is that module of the package's own copy."""
-    return lambda name: sys.modules[f"{bank.__name__}._runtime.{name}"]
+    """runtime("pipeline") is that module of the runtime."""
+    return lambda name: sys.modules[f"toolcharter_runtime.{name}"]
 
 
 @pytest.fixture

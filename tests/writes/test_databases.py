@@ -54,7 +54,7 @@ def test_a_silent_server_stops_writes_and_no_read(connect, relay, api, short_wai
 def test_a_silent_server_does_not_keep_the_process_alive(bank, settings, relay):
     script = (
         "import asyncio, json, sys, demo_tools\n"
-        "from demo_tools._runtime.ledger import database\n"
+        "from toolcharter_runtime.ledger import database\n"
         "database.LOCK_WAIT = 0.5\n"
         "tools = demo_tools.AsyncTools(**json.loads(sys.argv[1]))\n"
         "print(asyncio.run(tools.pay(order='o1'))['error']['code'])"

@@ -78,7 +78,7 @@ def test_a_reversal_counts_unless_it_had_no_effect(ana, store, reply, finding, t
 
 @sqlite_only
 def test_a_reversal_under_way_holds_up_the_repeat(ana, store, ruled, monkeypatch):
-    monkeypatch.setattr(ruled._runtime.writes.replay, "_TWIN_WAIT", 0.05)
+    monkeypatch.setattr("toolcharter_runtime.writes.replay._TWIN_WAIT", 0.05)
     ana.grant(user="u1", role="admin")
     store.faults["DELETE /roles/u1"] = held = Held()
     with held.during(lambda: approved(ana).revoke(user="u1")):

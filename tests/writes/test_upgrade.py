@@ -15,6 +15,7 @@ SETTINGS = {
     "auth": {"type": "bearer", "env": "BANK_TOKEN"},
     "integrations": ["postgres"],
     "max_tools": 20,
+    "toolcharter": 1,
 }
 
 

@@ -3,16 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._runtime.integrations.testing import (
-    FakeApi,
-    Fault,
-    Reply,
-    Request,
-    ScriptError,
-    api_of,
-    fake_client,
-    in_turn,
-)
+from toolcharter_runtime.generated import testing as _testing
+
 from ..tools import AsyncTools, Tools
 
 __all__ = [
@@ -26,6 +18,15 @@ __all__ = [
     "in_turn",
 ]
 
+FakeApi = _testing.FakeApi
+Fault = _testing.Fault
+Reply = _testing.Reply
+Request = _testing.Request
+ScriptError = _testing.ScriptError
+api_of = _testing.api_of
+examples = _testing.examples
+in_turn = _testing.in_turn
+
 
 def fake(
     replies: Mapping[str, object] | None = None,
@@ -37,7 +38,7 @@ def fake(
 
     `settings` are those of `Tools`. No credential is needed, and no socket is opened.
     """
-    return fake_client(Tools, replies, faults=faults, **settings)
+    return _testing.fake_client(Tools, replies, faults=faults, **settings)
 
 
 def fake_async(
@@ -47,4 +48,4 @@ def fake_async(
     **settings: Any,
 ) -> AsyncTools:
     """The same, for asyncio."""
-    return fake_client(AsyncTools, replies, faults=faults, **settings)
+    return _testing.fake_client(AsyncTools, replies, faults=faults, **settings)

@@ -1,15 +1,20 @@
 """`toolcharter generate`."""
 
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from toolcharter.cli.building import Job, build_options, remember, shown
 from toolcharter.cli.terminal import show, show_table
 from toolcharter.emit.drift import Drift, State, find_drift
+from toolcharter.emit.runtime_copy import runtime_extras
 from toolcharter.emit.writer import write
 from toolcharter_runtime.contract import Contracts
+from toolcharter_runtime.version import RELEASE
+
+if TYPE_CHECKING:
+    from toolcharter.overlay.settings import Settings
 
 _NOTES = {
     State.EDITED: "had been edited; it was replaced.",
@@ -40,6 +45,7 @@ def generate(force: bool, **options: Any) -> None:
         remember(built)
         _show_outcome(found)
         _show_tools(built.contracts)
+        _show_runtime(built.contracts, built.settings)
 
 
 def _show_outcome(found: Drift) -> None:
@@ -68,3 +74,12 @@ def _show_tools(contracts: Contracts) -> None:
             ("total", "", "", f"{sum(costs):,}"),
         ]
     )
+
+
+def _show_runtime(contracts: Contracts, settings: "Settings") -> None:
+    """Names the wheel by its file, since a stranger could own the name on an index."""
+    if not settings.copies_runtime:
+        extras = ",".join(runtime_extras(contracts, settings))
+        wheel = f"./toolcharter_runtime-{RELEASE}-py3-none-any.whl"
+        wheel += f"[{extras}]" if extras else ""
+        show(f'To run it without the generator: pip install "{wheel}"')

@@ -86,7 +86,7 @@ def runtime_changes(name: str, versions: Sequence[Version]) -> Iterator[RuntimeC
         old = Runtime.at(Revision(name, folder), folder)
         if built:
             files = runtime_files(built.contracts, built.settings)
-            new: Runtime | None = Runtime.about_to_be(files)
+            new = Runtime.about_to_be(files)
         else:
             new = Runtime.on_disk(folder)
         if version.contracts and old and new and old != new:

@@ -16,8 +16,8 @@ from toolcharter.diff import (
 )
 from toolcharter.diff.difference import Judge, Judges, always, with_parent
 from toolcharter.diff.findings import Notes, Record, differing_keys, unknown
-from toolcharter.diff.shapes import parts
 from toolcharter_runtime import contract
+from toolcharter_runtime.contract.shapes import parts
 from toolcharter_runtime.text import duration_text
 
 _SETTING = always("setting-changed")
@@ -42,6 +42,7 @@ JUDGES: Judges = {
     contract.Contracts: {
         "format": with_parent,  # another one cannot be read
         "edition": whole_package.edition,
+        "runtime": _SETTING,
         "package": always("package-renamed"),
         "base_url": always("host-changed"),
         "auth": whole_package.credentials,

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from toolcharter.diagnostics import Place, unusable
 from toolcharter.diff.stored import FILE_NAME
+from toolcharter.emit import manifest
 
 
 class Revision:
@@ -53,7 +54,8 @@ class Revision:
         then = self._git(["ls-tree", "-rz", "--name-only", self._commit])
         now = self._git(["ls-files", "-z", "-c", "-o", "--exclude-standard"])
         names = {os.fsdecode(name) for name in (then + now).split(b"\0")}
-        packages = {n.rpartition("_runtime/")[0] for n in names if "_runtime/" in n}
+        marks = (manifest.NAME, "CONTRACTS.md")  # other files are named contracts.json
+        packages = {n.removesuffix(m) for n in names for m in marks if n.endswith(m)}
         return [
             self._root / PurePosixPath(file)
             for file in sorted({package + FILE_NAME for package in packages} & names)

@@ -22,9 +22,9 @@ class Runtime:
         return cls(version, runtime_copy.version_of(files)) if files else None
 
     @classmethod
-    def about_to_be(cls, files: Mapping[str, str]) -> Self:
+    def about_to_be(cls, files: Mapping[str, str]) -> Self | None:
         version = runtime_copy.version_of({n: t.encode() for n, t in files.items()})
-        return cls(version, version)
+        return cls(version, version) if files else None
 
     @classmethod
     def on_disk(cls, package: Path) -> Self | None:

@@ -7,8 +7,8 @@ from collections import Counter
 from typing import Any
 
 from toolcharter.diagnostics import Place, unusable
-from toolcharter.diff.shapes import TypedValue, parts
 from toolcharter_runtime import contract
+from toolcharter_runtime.contract.shapes import TypedValue, parts
 
 FILE_NAME = "contracts.json"
 _REMEDY = "Use the contracts.json of a generated package, or generate it again."

@@ -1,6 +1,7 @@
 """The files of a generated package, as text."""
 
 import ast
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from toolcharter.emit.models import typed_models
 from toolcharter.emit.runtime_copy import Integration
 from toolcharter.overlay.settings import Settings
 from toolcharter_runtime.contract import Contracts
+from toolcharter_runtime.version import RELEASE
 
 if TYPE_CHECKING:
     from toolcharter_runtime.integrations.testing.samples import SampleApi
@@ -25,9 +27,16 @@ def package_files(
     package = contracts["package"]
     chosen = runtime_copy.chosen_integrations(settings)
     copied = runtime_copy.runtime_files(contracts, settings)
-    version = runtime_copy.version_of({n: t.encode() for n, t in copied.items()})
     models, signatures = typed_models(contracts["tools"])
-    values = {"package": package, "signatures": signatures}
+    # The module that generated code imports, as seen from the package and one deeper.
+    runtime = "._runtime.generated" if copied else "toolcharter_runtime.generated"
+    from_below = f".{runtime}" if copied else runtime
+    values = {
+        "package": package,
+        "runtime": runtime,
+        "copied": bool(copied),
+        "signatures": signatures,
+    }
     written = {
         "__init__.py": render("package_init.py.jinja", **values),
         "__main__.py": render("package_main.py.jinja", **values),
@@ -36,47 +45,62 @@ def package_files(
         "py.typed": "",
         "contracts.json": readable_json(contracts),
         "CONTRACTS.md": contracts_markdown(contracts),
-        runtime_copy.VERSION_FILE: render("version.py.jinja", version=version),
-        ".gitattributes": render("gitattributes.jinja"),
+        runtime_copy.VERSION_FILE: _version_file(package, copied),
+        ".gitattributes": render("gitattributes.jinja", **values),
         ".ruff.toml": render("ruff.toml.jinja"),
-        **_adapter_files(chosen.values(), copied),
+        **_adapter_files(chosen.values(), from_below),
     }
     if fake_api:
         from toolcharter.emit.fake import fake_files
 
-        written |= fake_files(package, fake_api)
+        written |= fake_files(package, from_below, fake_api)
     files = {f"{package}/{name}": text for name, text in written.items()}
     if settings.project and fake_api:
-        files |= _project_files(contracts, chosen, copied, fake_api)
+        files |= _project_files(contracts, settings, copied, fake_api)
     files |= {
         f"{package}/{runtime_copy.FOLDER}/{name}": text for name, text in copied.items()
     }
     return dict(sorted(files.items()))
 
 
+def _version_file(package: str, copied: Mapping[str, str]) -> str:
+    if not copied:
+        return render("required_version.py.jinja", package=package, release=RELEASE)
+    version = runtime_copy.version_of({n: t.encode() for n, t in copied.items()})
+    return render("version.py.jinja", version=version)
+
+
 def _project_files(
     contracts: Contracts,
-    chosen: Mapping[str, Integration],
-    copied: Iterable[str],
+    settings: Settings,
+    copied: Mapping[str, str],
     fake_api: "SampleApi",
 ) -> dict[str, str]:
     # It builds requests, and the HTTP library is slow to import.
     from toolcharter.emit.contract_tests import contract_tests
 
     package = contracts["package"]
+    chosen = runtime_copy.chosen_integrations(settings)
     extras = {name: each.requirements for name, each in chosen.items()}
     suffixes = {PurePosixPath(name).suffix for name in copied} - {".py"}
-    suffixes.add(".json")  # the fake's replies
+    requirements = runtime_copy.requirements(contracts)
+    if settings.runtime_requirement:
+        requirements.append(settings.runtime_requirement)
     return {
         "pyproject.toml": render(
             "pyproject.toml.jinja",
+            quoted=json.dumps,  # TOML escapes ASCII text as JSON does
             package=package,
-            requirements=runtime_copy.requirements(contracts),
+            requirements=requirements,
             extras=extras,
             data=[f"{runtime_copy.FOLDER}/**/*{each}" for each in sorted(suffixes)],
         ),
         "README.md": render(
-            "README.md.jinja", package=package, contracts=contracts, extras=extras
+            "README.md.jinja",
+            package=package,
+            contracts=contracts,
+            extras=extras,
+            lacks_runtime=not copied and not settings.runtime_requirement,
         ),
         **{
             name: tidied(text, package)
@@ -85,15 +109,14 @@ def _project_files(
     }
 
 
-def _adapter_files(
-    chosen: Iterable[Integration], copied: Mapping[str, str]
-) -> dict[str, str]:
-    """Public names for the adapters, which live in the private runtime."""
+def _adapter_files(chosen: Iterable[Integration], runtime: str) -> dict[str, str]:
+    """Returns the modules that give the runtime's adapters their public names."""
     files = {
         f"{module}.py": render(
             "integration.py.jinja",
-            module=module.replace("/", "."),
-            names=sorted(_exported(module, copied), key=_import_order),
+            runtime=runtime,
+            module=module.removeprefix("integrations/"),
+            names=_exported(module),
         )
         for module in (each.module for each in chosen)
         if module.startswith("integrations/")
@@ -103,13 +126,11 @@ def _adapter_files(
     return files
 
 
-def _import_order(name: str) -> tuple[bool, bool, str]:
-    """As ruff sorts: constants, classes, and then the rest."""
-    return not name.isupper(), not name[0].isupper(), name.lower()
-
-
-def _exported(module: str, copied: Mapping[str, str]) -> list[str]:
-    source = copied.get(f"{module}.py") or copied[f"{module}/__init__.py"]
+def _exported(module: str) -> list[str]:
+    """Reads `__all__` from the source, since its framework may not be installed."""
+    path = runtime_copy.SOURCE / module
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = file.read_bytes()
     return next(
         list(ast.literal_eval(statement.value))
         for statement in ast.parse(source).body

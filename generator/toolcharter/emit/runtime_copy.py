@@ -17,8 +17,10 @@ from toolcharter_runtime.version import RELEASE
 if TYPE_CHECKING:  # `diff` of stored contracts does without pydantic
     from toolcharter.overlay.settings import Settings
 
+SOURCE = Path(toolcharter_runtime.__file__).parent
 FOLDER = "_runtime"
 VERSION_FILE = "_version.py"
+CEL = "cel-expr-python>=0.1.4,<0.2"
 _SUFFIXES = (".py", ".jinja", ".html", ".css", ".js", ".svg")
 _VERSION_LINE = re.compile(rb'^RUNTIME = "([\w.+-]{1,60})"\s*$', re.MULTILINE)
 
@@ -58,9 +60,18 @@ INTEGRATIONS = {
 def requirements(contracts: Contracts) -> list[str]:
     """What the package needs, whatever its integrations."""
     needed = ["httpx2>=2.18,<3", "jsonschema-rs>=0.66,<1"]
-    if any("variables" in tool for tool in contracts["tools"]):
-        needed.insert(0, "cel-expr-python>=0.1.4,<0.2")
-    return needed
+    return [CEL, *needed] if _has_expressions(contracts) else needed
+
+
+def runtime_extras(contracts: Contracts, settings: "Settings") -> list[str]:
+    """Returns the extras of the runtime's distribution that a package uses."""
+    chosen = chosen_integrations(settings)
+    extras = [name for name, each in chosen.items() if each.requirements]
+    return ["cel", *extras] if _has_expressions(contracts) else extras
+
+
+def _has_expressions(contracts: Contracts) -> bool:
+    return any("variables" in tool for tool in contracts["tools"])
 
 
 def chosen_integrations(settings: "Settings") -> dict[str, Integration]:
@@ -70,7 +81,9 @@ def chosen_integrations(settings: "Settings") -> dict[str, Integration]:
 
 
 def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
-    """By POSIX path in the runtime."""
+    """Returns the files to copy, by POSIX path in the runtime."""
+    if not settings.copies_runtime:
+        return {}
     chosen, spoken = chosen_integrations(settings), ("en", contracts.get("language"))
     unused = [
         module
@@ -80,10 +93,9 @@ def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
     ]
     unused += [f"phrases/{name}" for name in LANGUAGES if name not in spoken]
     left_out = tuple(module + ending for module in unused for ending in (".py", "/"))
-    root = Path(toolcharter_runtime.__file__).parent
     return {
-        name: (root / name).read_text(encoding="utf-8")
-        for name in source_names(root)
+        name: (SOURCE / name).read_text(encoding="utf-8")
+        for name in source_names(SOURCE)
         if not name.startswith(left_out)
     }
 

@@ -67,6 +67,16 @@ def lower_package(
         contracts["base_url"] = base_url.strip().rstrip("/")
     if settings.toolcharter > 1:
         contracts["edition"] = settings.toolcharter
+    if not settings.copies_runtime:
+        contracts["runtime"] = "installed"
+    if settings.runtime_requirement and (
+        settings.copies_runtime or not settings.project
+    ):
+        report.error(
+            overlay.place("runtime_requirement"),
+            "Nothing would use runtime_requirement.",
+            "Remove it, or say `project: true` and `runtime: installed`.",
+        )
     if language != "en":
         contracts["language"] = language
     if overlay.phrases:

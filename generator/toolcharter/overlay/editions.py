@@ -9,11 +9,12 @@ class Edition(NamedTuple):
     repair: bool
     window: float
     honoured_for: float | None  # under `honoured: true`; None: the window
+    runtime: str = "copied"
 
 
 EDITIONS = {
     1: Edition(False, 24 * _HOUR, None),
     2: Edition(True, 20 * _HOUR, _HOUR),
-    3: Edition(True, 20 * _HOUR, _HOUR),
+    3: Edition(True, 20 * _HOUR, _HOUR, runtime="installed"),
 }
 LATEST = max(EDITIONS)

@@ -12,7 +12,7 @@ _IN_ANNOTATIONS = ("models", "Result", "Unpack")
 RESERVED = (*CLIENT_ATTRIBUTES, *_IN_ANNOTATIONS)
 # What a generated package, its integrations or its tests import.
 _LIBRARIES = re.compile(
-    r"toolcharter|httpx2?|httpcore2?|h11|anyio|sniffio|idna|certifi|truststore"
+    r"toolcharter(_runtime)?|httpx2?|httpcore2?|h11|anyio|sniffio|idna|certifi|truststore"
     r"|jsonschema(_rs)?|typing_extensions|mcp(_types)?|starlette|uvicorn|agents|openai"
     r"|anthropic|pydantic(_ai|_core)?|langchain(_core)?|langgraph|psycopg(_pool)?"
     r"|opentelemetry|pytest|tests"

@@ -52,6 +52,14 @@ _language = matching(
     "is not the tag of a language.",
     "Write one such as en, pt or pt-BR.",
 )
+_direct_reference = matching(
+    r"(?i:toolcharter([-_.]runtime)?) *(\[[\w, -]*\])? *"
+    r"@ *[a-z][a-z+]*:[!-~]+( +;[ -~]+)?",
+    "is not a direct reference to the runtime.",
+    "Write 'toolcharter-runtime @ URL', with the URL of the wheel or of a git "
+    "repository. The name alone could install a stranger's package from an index.",
+)
+Runtime = Literal["installed", "copied"]
 _AuthType = Annotated[AuthType, any_case(AuthType)]
 _Integration = Annotated[Integration, any_case(Integration)]
 _Path = Annotated[Text, AfterValidator(_path)]
@@ -143,7 +151,7 @@ _Variable = Annotated[str, Before(_digits_as_text, written=str | int)]
 class Settings(Section):
     synonyms = {"openapi": "spec", "server": "base_url", "url": "base_url"}  # noqa: RUF012
 
-    toolcharter: Annotated[Literal[1, 2], BeforeValidator(_version)] = Field(
+    toolcharter: Annotated[Literal[1, 2, 3], BeforeValidator(_version)] = Field(
         description="Give the edition of the overlay's defaults: the number 3, 2 or 1."
     )
     package: Annotated[str, AfterValidator(_package)] = Field(
@@ -160,8 +168,20 @@ class Settings(Section):
     project: Flag = Field(
         False, description="Say true to add a pyproject.toml, a README and tests."
     )
+    runtime: Annotated[Runtime, any_case(Runtime)] | None = Field(
+        None,
+        description="Say installed to import toolcharter_runtime, or copied to put it "
+        "in the package. Default: installed, or copied before edition 3.",
+    )
+    runtime_requirement: Annotated[str, AfterValidator(_direct_reference)] | None = (
+        Field(
+            None,
+            description="Say where the project's pyproject.toml gets the runtime, as "
+            "in 'toolcharter-runtime @ URL'.",
+        )
+    )
     integrations: Annotated[list[_Integration], one_or_more(_Integration)] = Field(
-        ["mcp"], description="List the adapters to copy into the package; [] for none."
+        ["mcp"], description="List the adapters that the package offers; [] for none."
     )
     patches: Annotated[list[_Path], one_or_more(str)] = Field(
         [], description="List OpenAPI Overlay documents that repair the spec first."
@@ -208,6 +228,10 @@ class Settings(Section):
     prompts: Annotated[list[Prompt], Deferred(list[Prompt])] = Field(
         [], description="List what users say, and the right tool, for `eval`."
     )
+
+    @property
+    def copies_runtime(self) -> bool:
+        return (self.runtime or EDITIONS[self.toolcharter].runtime) == "copied"
 
     @property
     def base_language(self) -> str:

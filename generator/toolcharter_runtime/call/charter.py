@@ -23,8 +23,11 @@ from ..contract import (
 from ..contract.members import all_members, inputs_of
 from ..contract.paths import resolve
 from ..contract.schema_paths import Names
+from ..contract.shapes import unknown_parts
 from ..ledger.identity import digest, route_of
 from ..results import ConfigurationError
+from ..text import printable
+from ..version import RELEASE, UPGRADE
 
 _UNBOUNDED = 2**62
 
@@ -161,8 +164,9 @@ class Tool:
 
 
 class Charter:
-    def __init__(self, contracts: Contracts) -> None:
+    def __init__(self, contracts: Contracts, folder: Path | None = None) -> None:
         self.contracts = contracts
+        self.folder = folder  # of the package; None for contracts held only in memory
         self.tools = {tool["name"]: Tool(tool, self) for tool in contracts["tools"]}
         self.phrases = phrases.catalogue(
             contracts.get("language", "en"), contracts.get("phrases")
@@ -170,15 +174,28 @@ class Charter:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Refuses contracts of which any part would go unenforced."""
         remedy = "Run `toolcharter generate` again."
         try:
             contracts = json.loads(path.read_bytes())
-            if contracts["format"] == FORMAT:
-                return cls(contracts)
+            if contracts["format"] != FORMAT:
+                fault = f"is not in format {FORMAT}"
+            elif unknown := next(unknown_parts(contracts), None):
+                fault = f"has {printable(unknown)}"
+            else:
+                return cls(contracts, path.parent)
         except (OSError, ValueError, KeyError, TypeError) as error:
             message = f"{path} cannot be read ({error!r}). {remedy}"
             raise ConfigurationError(message) from error
-        raise ConfigurationError(f"{path} is not in format {FORMAT}. {remedy}")
+        raise ConfigurationError(
+            f"{path} {fault}, so toolcharter_runtime {RELEASE} cannot enforce it. "
+            f"{UPGRADE} If the file was edited, run `toolcharter generate` again."
+        )
+
+    def file(self, name: str) -> Path:
+        """Returns the path of one of the package's generated files."""
+        assert self.folder, "contracts in memory have no files"
+        return self.folder / name
 
     @cached_property
     def longest_window(self) -> float:

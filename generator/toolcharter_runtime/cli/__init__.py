@@ -20,6 +20,8 @@ from . import display, terminal
 from .controls import Controls
 from .parser import parse
 
+__all__ = ["main"]
+
 _CLIENT_FLAGS = ("base_url", "ledger", "principal", "scope", "timeout")
 _INTEGRATIONS = {"mcp": "MCP server", "console": "console", "testing": "fake API"}
 
@@ -104,27 +106,30 @@ def _serve(
     options: argparse.Namespace,
     rest: list[str],
 ) -> int:
-    server, flags = _integration(name), _client_keywords(options)
+    charter = tools._charter
+    server, flags = _integration(name, charter), _client_keywords(options)
 
     def make_tools(fake: bool = False, **keywords: Any) -> Any:
         if fake:
-            return _integration("testing").fake_client(tools, **flags | keywords)
+            return _integration("testing", charter).fake_client(
+                tools, **flags | keywords
+            )
         return tools(**flags | keywords)
 
-    status: int = server.main(make_tools, rest)
+    status: int = server.main(make_tools, charter.contracts["package"], rest)
     return status
 
 
-def _integration(name: str) -> ModuleType:
-    module = f"{__name__.rpartition('.')[0]}.integrations.{name}"
+def _integration(name: str, charter: Charter) -> ModuleType:
+    # An installed runtime has every integration, but the overlay chooses among them.
+    if not charter.file(f"integrations/{name}.py").is_file():
+        raise ConfigurationError(
+            f"This package has no {_INTEGRATIONS[name]}. Add {name} to "
+            "`integrations` in the overlay and regenerate."
+        )
     try:
-        return importlib.import_module(module)
+        return importlib.import_module(f"..integrations.{name}", __package__)
     except ImportError as error:
-        if error.name and module.startswith(error.name):
-            raise ConfigurationError(
-                f"This package has no {_INTEGRATIONS[name]}. Add {name} to "
-                "`integrations` in the overlay and regenerate."
-            ) from error
         raise ConfigurationError(str(error)) from error
 
 

@@ -161,6 +161,7 @@ class ToolContract(TypedDict):
 class Contracts(TypedDict):
     format: int
     edition: NotRequired[int]  # absent: 1
+    runtime: NotRequired[Literal["installed"]]  # absent: copied
     package: str
     base_url: NotRequired[str]  # absent: the host must give one
     auth: list[Credential]  # all are sent together

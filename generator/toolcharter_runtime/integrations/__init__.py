@@ -1,1 +1,1 @@
-"""Adapters for agent hosts. A package holds only those that its overlay lists."""
+"""Adapters for agent hosts. A copied runtime holds only those in its overlay."""

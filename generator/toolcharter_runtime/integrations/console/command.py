@@ -21,12 +21,11 @@ from .logins import AccountLogin, LinkLogin
 from .packages import open_packages
 from .page_request import Console
 
-_PACKAGE = __name__.partition(".")[0]
 _PORT = 8770
 
 
-def main(make_tools: Callable[..., SyncClient], argv: list[str]) -> int:
-    parser = _parser()
+def main(make_tools: Callable[..., SyncClient], package: str, argv: list[str]) -> int:
+    parser = _parser(package)
     options = parser.parse_args(argv)
     if options.add_account is not None:
         if options.accounts is None:
@@ -54,9 +53,9 @@ def main(make_tools: Callable[..., SyncClient], argv: list[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(package: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog=f"python -m {_PACKAGE} console",
+        prog=f"python -m {package} console",
         description="Serve the web console, and print a link that signs you in.",
         epilog="--ledger, --base-url, --context and --timeout work as for `call`.",
         allow_abbrev=False,

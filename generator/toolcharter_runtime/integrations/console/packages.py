@@ -1,6 +1,6 @@
 """One package as the console holds it.
 
-Each package has its own copy of the runtime, so its classes are not this copy's.
+A package may have its own copy of the runtime, whose classes are not this runtime's.
 """
 
 import logging
@@ -55,11 +55,18 @@ class Package:
 
 
 def _contracts_markdown(charter: Charter) -> str:
-    runtime = sys.modules[type(charter).__module__.rsplit(".", 2)[0]]
     try:
-        return Path(runtime.__path__[0]).with_name("CONTRACTS.md").read_text("utf-8")
+        return _folder_of(charter).joinpath("CONTRACTS.md").read_text("utf-8")
     except OSError:  # a tool's page then shows the contract's JSON alone
         return ""
+
+
+def _folder_of(charter: Charter) -> Path:
+    if folder := getattr(charter, "folder", None):
+        return Path(folder)
+    # A runtime before 0.2.0 did not keep the folder, and was always copied into it.
+    runtime = sys.modules[type(charter).__module__.rsplit(".", 2)[0]]
+    return Path(runtime.__path__[0]).parent
 
 
 def open_packages(clients: Sequence[Client]) -> dict[str, Package]:

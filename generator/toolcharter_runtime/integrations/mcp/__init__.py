@@ -26,11 +26,9 @@ with requires("mcp"):
 
 __all__ = ["create_server"]
 
-_PACKAGE = __name__.partition(".")[0]
 
-
-def main(make_tools: Callable[..., AsyncClient], argv: list[str]) -> int:
-    options = parse(_PACKAGE, argv)
+def main(make_tools: Callable[..., AsyncClient], package: str, argv: list[str]) -> int:
+    options = parse(package, argv)
     tools = make_tools(
         only=options.only,
         reads_only=options.reads_only,

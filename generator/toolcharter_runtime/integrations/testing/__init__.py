@@ -1,5 +1,6 @@
 """Real tools over an API and a ledger that live in memory. No socket is opened."""
 
+from . import examples
 from .api import FakeApi, Fault
 from .clients import api_of, fake_client
 from .scripts import Reply, Request, ScriptError, in_turn
@@ -11,6 +12,7 @@ __all__ = [
     "Request",
     "ScriptError",
     "api_of",
+    "examples",
     "fake_client",
     "in_turn",
 ]

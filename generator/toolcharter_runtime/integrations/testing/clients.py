@@ -30,7 +30,7 @@ def fake_client(
     """Takes the client's own settings, and makes up those that a call needs."""
     settings = {name: value for name, value in given.items() if value is not None}
     _refuse_sockets(settings)
-    sample = sample or load()
+    sample = sample or load(client._charter)
     if "only" in settings and not isinstance(settings["only"], str):
         settings["only"] = list(settings["only"])  # it is read twice
     context = _needed(client._charter, sample, settings.get("only"))

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from ...call.charter import Charter
 from ...contract import JsonObject, OwnRead, ToolContract
 from ...results import ConfigurationError
 from ...snapshot import plain_copy
 
-FILE_NAME = "replies.json"
+FILE_NAME = "integrations/replies.json"  # in the package
 
 
 class Echo(TypedDict):
@@ -42,8 +42,8 @@ class SampleApi(TypedDict):
     operations: list[Operation]
 
 
-def load() -> SampleApi:
-    path = Path(__file__).with_name(FILE_NAME)
+def load(charter: Charter) -> SampleApi:
+    path = charter.file(FILE_NAME)
     try:
         sample: SampleApi = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from toolcharter_runtime import contract
+from .tool import Contracts
+from .wire import Output
 
 
 class TypedValue(NamedTuple):
@@ -46,10 +47,21 @@ def parts(value: Any, shape: Any, path: str) -> Iterator[TypedValue]:
             yield from parts(each, arguments[0], f"{path}[{index}]")
 
 
+def unknown_parts(contracts: Any) -> Iterator[str]:
+    """Yields each key and each word that the contract's types do not declare."""
+    for value, shape, path in parts(contracts, Contracts, "$"):
+        if typing.is_typeddict(shape) and isinstance(value, dict):
+            known = _fields(shape)
+            yield from (f"the key {path}.{key}" for key in value if key not in known)
+        is_word = typing.get_origin(shape) is typing.Literal
+        if is_word and value not in typing.get_args(shape):
+            yield f"the value {value!r} of {path}"
+
+
 def _chosen(value: Any, shape: Any, path: str) -> TypedValue:
     """No union of the contract has two alternatives of one JSON type."""
     if isinstance(shape, typing.ForwardRef | str):  # Keep, which refers to itself
-        shape = _fields(contract.Output)["keep"]
+        shape = _fields(Output)["keep"]
     if typing.get_origin(shape) not in (typing.Union, types.UnionType):
         return TypedValue(value, shape, path)
     options = [TypedValue(value, option, path) for option in typing.get_args(shape)]

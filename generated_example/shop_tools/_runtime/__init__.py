@@ -1,1 +1,0 @@
-"""What enforces the contracts. Copied unchanged into each package as `_runtime`."""

@@ -1,1 +1,0 @@
-"""The check that every call passes before anything else."""

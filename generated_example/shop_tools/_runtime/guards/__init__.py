@@ -1,1 +1,0 @@
-"""The judgements that a call must pass before it is sent."""

@@ -1,1 +1,0 @@
-"""One HTTP step: a request out, and what came back."""

@@ -1,1 +1,0 @@
-"""From what the API answered to what the model reads."""

@@ -1,1 +1,0 @@
-"""From a call's values to the exact request."""

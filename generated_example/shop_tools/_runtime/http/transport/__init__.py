@@ -1,1 +1,0 @@
-"""Connections, bounded in time."""

@@ -1,1 +1,0 @@
-"""Adapters for agent hosts. A package holds only those that its overlay lists."""

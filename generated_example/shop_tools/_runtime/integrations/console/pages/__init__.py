@@ -1,1 +1,0 @@
-"""The pages: each is a function from a visit to a response."""

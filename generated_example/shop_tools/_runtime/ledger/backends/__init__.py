@@ -1,1 +1,0 @@
-"""The two databases that a ledger can live in."""

@@ -1,1 +1,0 @@
-"""The queries of the ledger, one module for each kind of row."""

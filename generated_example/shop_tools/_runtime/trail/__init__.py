@@ -1,1 +1,0 @@
-"""What is remembered of each call, and who is told."""

@@ -1,1 +1,0 @@
-"""At most once: what makes two writes the same, and how one is claimed and settled."""
