@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from . import phrases
-from .call import facts, outcomes, output, sending, validation
+from .call import outcomes, output, sending, validation
 from .call.charter import Tool
 from .call.journal import Journal
 from .call.session import Session
@@ -74,7 +74,7 @@ def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
     )
     before_claim: list[tuple[Stage, object]] = [
         (history.identify, write),
-        (facts.gather, has_expressions),
+        (validation.gather_facts, has_expressions),
         (replay.look_back, write and (may_be_refused or tool.confirmation)),
         *((guard.stage, True) for guard in guards),
     ]

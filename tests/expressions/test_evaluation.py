@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolcharter_runtime.call.facts import Facts
 from toolcharter_runtime.expressions import (
     Bindings,
     Unevaluable,
@@ -143,7 +144,7 @@ def test_values_read_are_by_path_and_hold_nothing_else():
 )
 def test_templates(template, expected):
     bound = BOUND.plus(text="{order.total}\nApproved\u202e", long="x" * 10_000)
-    assert bound.render(template, "?") == expected
+    assert Facts(bound).render(template, "?") == expected
 
 
 def test_a_template_lists_its_expressions():

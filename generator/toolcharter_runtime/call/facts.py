@@ -1,42 +1,155 @@
-"""What a call's expressions see before any lookup, and once there is a reply."""
+"""Everything that a call's expressions read, and whether it can be judged.
+
+A fact is whole and exact, or it is `Unavailable`. Whoever binds a value that is
+partial, cut, failed or inexact binds an `Unavailable` in its place, and no
+expression that depends on it has a value.
+"""
 
 import logging
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from ..contract import JsonObject
-from ..expressions import Bindings
+from ..contract import Expression, JsonObject, Template
+from ..expressions import Bindings, Unevaluable, names_in
+from ..expressions.templates import parts_of, shown
 from ..http.reply.receiving import RawReply
 from ..http.reply.successes import raw_data
 from ..http.request.styles import is_absent
+from ..results import Failure
+from ..text import printable
+from . import outcomes
 from .charter import Tool
+from .journal import Journal
 from .session import Session
-from .state import Call, Facts, Next
+
+T = TypeVar("T")
 
 log = logging.getLogger("toolcharter")
 
 
-async def gather(call: Call) -> Next:
-    bindings = bindings_for(call.session, call.tool, call.arguments, call.context)
-    return call.with_findings(call.found._replace(facts=Facts(bindings, {})))
+class Unavailable(Unevaluable):
+    """Stands in for a fact, or a part of one, and is raised by whatever reads it.
+
+    The reason is for the host's log. The failure is what the model is told.
+    """
+
+    def __init__(self, reason: object, failure: Failure | None = None) -> None:
+        super().__init__(str(reason))
+        self._failure = failure
+
+    @property
+    def failure(self) -> Failure:
+        return self._failure or outcomes.rule_unchecked()
 
 
-def bindings_for(
-    session: Session, tool: Tool, arguments: JsonObject, context: JsonObject
-) -> Bindings:
-    values: dict[str, Any] = {
+class Facts:
+    """Immutable. Where a method is told `what` is judged, it logs why it cannot be."""
+
+    __slots__ = ("_bindings", "_journal", "_unavailable")
+
+    def __init__(
+        self,
+        bindings: Bindings,
+        journal: Journal | None = None,
+        unavailable: Mapping[str, Unavailable] | None = None,
+    ) -> None:
+        self._bindings = bindings
+        self._journal = journal
+        self._unavailable = unavailable or {}
+
+    def plus(self, /, **values: Any) -> "Facts":
+        """An `Unavailable` given here fails every expression that names it.
+
+        One that lies within a value fails those whose result depends on that part.
+        """
+        lost = {k: v for k, v in values.items() if isinstance(v, Unavailable)}
+        kept = {k: v for k, v in self._unavailable.items() if k not in values}
+        return Facts(self._bindings.plus(**values), self._journal, kept | lost)
+
+    def with_reply(self, reply: RawReply, typed_as: str = "response") -> "Facts":
+        """Binds `response`, `status` and `headers`."""
+        try:
+            body = raw_data(reply)
+        except ValueError as error:
+            body = Unavailable(error)
+        bindings = self._bindings.plus(status=reply.status, headers=reply.headers)
+        bindings = bindings.plus_as("response", typed_as, body)
+        return Facts(bindings, self._journal, self._unavailable)
+
+    def value(self, source: Expression, what: str | None = None) -> Any:
+        """Returns JSON, or raises `Unavailable`."""
+        return self._judge(self._bindings.value, source, what)
+
+    def holds(self, source: Expression, what: str | None = None) -> bool:
+        """Raises `Unavailable` unless the result is true or false."""
+        return self._judge(self._bindings.holds, source, what)
+
+    def arguments(self, sources: Mapping[str, Expression]) -> JsonObject:
+        """Returns the arguments that a `with` gives, less those that are null."""
+        values = {name: self.value(source) for name, source in sources.items()}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def render(self, template: Template, unknown: str) -> str:
+        """A part that has no value becomes `unknown`. Values are never templates."""
+        return "".join(
+            self._shown(text, unknown) if is_expression else text
+            for text, is_expression in parts_of(template)
+        )
+
+    def values_read(self, source: Expression) -> dict[str, Any]:
+        """Returns the available values that it reads, by path, as in `order.total`."""
+        return self._bindings.values_read(source)
+
+    def unavailable_for(self, *sources: Expression) -> Unavailable | None:
+        """Returns the first fact that these expressions name and cannot have."""
+        if not self._unavailable:
+            return None
+        names = {name for source in sources for name in names_in(source)}
+        return next((v for k, v in self._unavailable.items() if k in names), None)
+
+    def _shown(self, source: Expression, unknown: str) -> str:
+        try:
+            return shown(self.value(source))
+        except Unavailable:
+            return unknown
+
+    def _judge(
+        self, evaluate: Callable[[Expression], T], source: Expression, what: str | None
+    ) -> T:
+        """Every evaluation of a call passes through here."""
+        if unavailable := self.unavailable_for(source):
+            raise unavailable  # Whoever bound it has logged the reason.
+        try:
+            return evaluate(source)
+        except Unevaluable as error:
+            if what and self._journal:
+                log_unavailable(self._journal, what, error)
+            raise Unavailable(error) from None
+
+
+NO_FACTS = Facts(Bindings({}, {}))
+
+
+def facts_of(
+    session: Session,
+    tool: Tool,
+    journal: Journal,
+    arguments: JsonObject,
+    context: JsonObject,
+) -> Facts:
+    """Returns what a call's expressions see before any lookup."""
+    values = {
         "args": as_sent(tool, arguments),
         "context": context,
         "principal": session.principal,
+        "now": _now(session),
     }
-    if now := _now(session):
-        values["now"] = now
-    return Bindings(tool.contract.get("variables", {}), values)
+    return Facts(Bindings(tool.contract.get("variables", {}), values), journal)
 
 
 def as_sent(tool: Tool, arguments: JsonObject) -> JsonObject:
-    """Without the values that leave no trace in the request."""
+    """Returns the arguments, less those that leave no trace in the request."""
     inputs = tool.inputs_by_argument
     return {
         name: value
@@ -45,25 +158,16 @@ def as_sent(tool: Tool, arguments: JsonObject) -> JsonObject:
     }
 
 
-def with_masks(call: Call) -> Bindings:
-    """For whatever is stored. Searching the text for secrets could hide an amount."""
-    if not call.tool.has_sensitive:
-        return call.found.facts.bindings
-    arguments = as_sent(call.tool, call.masked_arguments)
-    return call.found.facts.bindings.plus(args=arguments, context=call.masked_context)
+def log_unavailable(
+    journal: Journal, what: str, cause: object, *, quietly: bool = False
+) -> None:
+    """Only the host learns why, since the cause may quote what was looked up."""
+    text = journal.redact(str(cause)) if journal.keeps_messages else ""
+    level = logging.INFO if quietly else logging.WARNING
+    log.log(level, "%s: %s failed. %s", journal.record["tool"], what, printable(text))
 
 
-def with_reply(
-    bindings: Bindings, reply: RawReply, typed_as: str = "response"
-) -> Bindings:
-    """A body that cannot be read stays unbound, and so fails whatever reads it."""
-    bindings = bindings.plus(status=reply.status, headers=reply.headers)
-    with suppress(ValueError):
-        return bindings.plus_as("response", typed_as, raw_data(reply))
-    return bindings
-
-
-def _now(session: Session) -> datetime | None:
+def _now(session: Session) -> datetime | Unavailable:
     clock = session.shared.clock
     if clock is None:
         return datetime.now(UTC)
@@ -71,8 +175,8 @@ def _now(session: Session) -> datetime | None:
         now = clock()
     except Exception:
         log.exception("The clock failed, so no expression can read `now`.")
-        return None
+        return Unavailable("the clock failed")
     if isinstance(now, datetime) and now.utcoffset() is not None:
         return now
     log.warning("The clock must return a datetime with a time zone, not %r.", now)
-    return None
+    return Unavailable("the clock gave no time")

@@ -1,37 +1,29 @@
 """The stages that turn a raw reply into what the model reads."""
 
-import logging
 from functools import partial
 from typing import Any
 
 from ..contract import JsonObject
-from ..expressions import Unevaluable
 from ..http.api import Exchange
 from ..http.reply.errors import read_refusal
 from ..http.reply.successes import read_success
 from ..phrases import say
 from ..results import Result
-from ..text import printable
 from . import outcomes
-from .facts import with_reply
+from .facts import Unavailable
 from .state import Call, Next
 
 _SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
 
-log = logging.getLogger("toolcharter")
-
 
 async def see_reply(call: Call) -> Next:
     """Lets later expressions read `response`, `status` and `headers`."""
-    reply, facts = call.exchange.answer, call.found.facts
+    reply = call.exchange.answer
     if isinstance(reply, dict):
         return call
-    see = partial(with_reply, facts.bindings, reply)
+    see = partial(call.facts.with_reply, reply)
     offload = call.session.shared.effects.offload
-    bindings = await offload(see) if reply.size > _SLOW_TO_READ else see()
-    return call.with_findings(
-        call.found._replace(facts=facts._replace(bindings=bindings))
-    )
+    return call.with_facts(await offload(see) if reply.size > _SLOW_TO_READ else see())
 
 
 async def judge_success(call: Call) -> Next:
@@ -39,12 +31,11 @@ async def judge_success(call: Call) -> Next:
     if isinstance(reply, dict):
         return call
     try:
-        if call.found.facts.bindings.holds(call.contract["success"]):
+        if call.facts.holds(call.contract["success"], "success"):
             return call
         refusal = read_refusal(reply, call.authorization.redactor)
         exchange = Exchange("refused", refusal, status)
-    except Unevaluable as error:
-        log_unevaluable(call, "success", error)
+    except Unavailable:
         exchange = Exchange("unknown", outcomes.success_unjudged(status), status)
     call.journal.record["attempts"][-1]["delivery"] = exchange.delivery
     return call._replace(sent=exchange)
@@ -68,9 +59,8 @@ def _shaped(call: Call) -> Result[Any]:
     failed = []
     for name, source in call.contract["output"].get("computed", {}).items():
         try:
-            computed[name] = call.found.facts.bindings.value(source)
-        except Unevaluable as error:
-            log_unevaluable(call, f"output {name}", error)
+            computed[name] = call.facts.value(source, f"output {name}")
+        except Unavailable:
             failed.append(name)
     result = read_success(
         call.contract, call.arguments, call.request.url, reply, redactor, computed
@@ -79,12 +69,3 @@ def _shaped(call: Call) -> Result[Any]:
         note = say("output.uncomputed", fields=", ".join(failed))
         result["note"] = f"{result.get('note', '')} {note}".lstrip()
     return result
-
-
-def log_unevaluable(
-    call: Call, what: str, cause: object, *, quietly: bool = False
-) -> None:
-    """Only the host learns why, since the cause may quote what was looked up."""
-    text = call.journal.redact(str(cause)) if call.journal.keeps_messages else ""
-    level = logging.INFO if quietly else logging.WARNING
-    log.log(level, "%s: %s failed. %s", call.tool.name, what, printable(text))

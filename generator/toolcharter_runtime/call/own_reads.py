@@ -4,7 +4,7 @@ import itertools
 import time
 
 from ..contract import JsonObject
-from ..expressions import Bindings, Unevaluable
+from ..expressions import Unevaluable
 from ..http.api import Exchange
 from ..http.auth.credentials import Authorization
 from ..http.request.building import Request, build_request
@@ -72,9 +72,3 @@ class Reader:
             entry["status"] = exchange.status
         entry["duration_ms"] = milliseconds_since(started)
         return exchange
-
-
-def evaluated(sources: dict[str, str], bindings: Bindings) -> JsonObject:
-    """The arguments that a `with` gives. One that is null is left out."""
-    values = {name: bindings.value(source) for name, source in sources.items()}
-    return {name: value for name, value in values.items() if value is not None}

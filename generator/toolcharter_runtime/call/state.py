@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ..contract import JsonObject, ToolContract
-from ..expressions import Bindings
 from ..http.api import Exchange
 from ..http.auth.credentials import Authorization
 from ..http.request.building import Request, build_request
@@ -18,6 +17,7 @@ from ..results import Failure, Result
 from ..trail.masking import MASK, mask_sensitive
 from ..trail.record import TrailRecord
 from .charter import Tool
+from .facts import NO_FACTS, Facts, as_sent
 from .journal import Journal
 from .session import Session
 
@@ -25,13 +25,6 @@ T = TypeVar("T")
 
 # What the ledger or the API still gets, when earlier stages have used up the time.
 GRACE = 2.0
-
-
-class Facts(NamedTuple):
-    """What expressions can see, and the lookups that they cannot."""
-
-    bindings: Bindings
-    failures: Mapping[str, Failure]
 
 
 class Need(NamedTuple):
@@ -77,7 +70,7 @@ class Identity(NamedTuple):
 class Findings(NamedTuple):
     """All that the guards found. It is dropped whole when a call is judged again."""
 
-    facts: Facts = Facts(Bindings({}, {}), {})
+    facts: Facts = NO_FACTS
     resends: Operation | None = None
     prepared: Prepared | None = None
     lock: str | None = None
@@ -173,6 +166,21 @@ class Call(NamedTuple):
     @property
     def masked_context(self) -> JsonObject:
         return masked_context(self.tool, self.context)
+
+    @property
+    def facts(self) -> Facts:
+        return self.found.facts
+
+    @property
+    def masked_facts(self) -> Facts:
+        """For whatever is stored. Searching text for secrets could hide an amount."""
+        if not self.tool.has_sensitive:
+            return self.facts
+        arguments = as_sent(self.tool, self.masked_arguments)
+        return self.facts.plus(args=arguments, context=self.masked_context)
+
+    def with_facts(self, facts: Facts) -> "Call":
+        return self.with_findings(self.found._replace(facts=facts))
 
     def with_findings(self, found: Findings) -> "Call":
         return self._replace(found=found)

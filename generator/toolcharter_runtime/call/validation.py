@@ -7,9 +7,10 @@ from ..results import Failure
 from ..snapshot import snapshot
 from ..trail.masking import mask_faulty, mask_sensitive, sensitive_values
 from .charter import Tool
+from .facts import facts_of
 from .journal import Journal
 from .session import Session
-from .state import Call, masked_context
+from .state import Call, Next, masked_context
 
 
 async def admit(
@@ -30,6 +31,11 @@ async def admit(
     if tool.computes:  # its request has to wait for the lookups
         return call
     return call._replace(built=call.build_outgoing(tool.contract))
+
+
+async def gather_facts(call: Call) -> Next:
+    values = call.arguments, call.context
+    return call.with_facts(facts_of(call.session, call.tool, call.journal, *values))
 
 
 def _validate(

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..contract import Expression, Template, Variables
+from ..contract import Expression, Variables
 from .library import Unevaluable, evaluate
 from .reading import reading_of
-from .templates import parts_of, shown
 from .values import Doubles, parts_read, to_cel, to_json
 
 REPLY_NAMES = ("response", "status", "headers")  # bound once there is a reply
@@ -15,7 +14,8 @@ REPLY_NAMES = ("response", "status", "headers")  # bound once there is a reply
 class Bindings:
     """Immutable. Values are JSON, but `now` and `sent_at` are aware datetimes.
 
-    A name without a value fails an expression only if the result depends on it.
+    An `Unevaluable` may stand in for any part. Such a part, like a name without a
+    value, fails an expression only if the result depends on its variable.
     """
 
     __slots__ = ("_doubles", "_values")
@@ -49,13 +49,6 @@ class Bindings:
             raise Unevaluable(f"the result is a {type(result).__name__}, not a boolean")
         return result
 
-    def render(self, template: Template, unknown: str) -> str:
-        """A part that fails becomes `unknown`. A value is never read as a template."""
-        return "".join(
-            self._shown(text, unknown) if is_expression else text
-            for text, is_expression in parts_of(template)
-        )
-
     def values_read(self, source: Expression) -> dict[str, Any]:
         """By field path, such as `order.customer.id`."""
         return {
@@ -64,12 +57,6 @@ class Bindings:
             if name in self._values
             for path, part in parts_read(name, self._values[name], reading)
         }
-
-    def _shown(self, source: Expression, unknown: str) -> str:
-        try:
-            return shown(self.value(source))
-        except Unevaluable:
-            return unknown
 
     def _evaluate(self, source: Expression) -> Any:
         data, left_out = {}, ""

@@ -3,6 +3,7 @@
 import base64
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
@@ -19,6 +20,8 @@ _WHOLE.each = _WHOLE
 
 def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
     """The parts that are read. Raises `Unevaluable` if CEL cannot hold one of them."""
+    if isinstance(value, Unevaluable):
+        raise value
     if reading.whole:
         reading = _WHOLE
     elif not (reading.fields or reading.each):
@@ -53,7 +56,8 @@ def parts_read(path: str, value: Any, reading: Reading) -> Iterator[tuple[str, A
         for name, inner in _members(value, reading):
             yield from parts_read(f"{path}.{name}", value[name], inner)
     else:
-        yield path, _trimmed(value, reading)
+        with suppress(Unevaluable, RecursionError):
+            yield path, _trimmed(value, reading)
 
 
 def to_json(value: Any) -> Any:
@@ -91,10 +95,12 @@ def _members(value: Mapping[str, Any], reading: Reading) -> list[tuple[str, Read
 
 
 def _trimmed(value: Any, reading: Reading) -> Any:
+    if isinstance(value, Unevaluable):
+        raise value
     if isinstance(value, datetime):
         return to_json(value)
     if reading.whole:
-        return value
+        reading = _WHOLE
     if isinstance(value, list):
         return [_trimmed(item, reading.each) for item in value] if reading.each else []
     if isinstance(value, dict):

@@ -68,10 +68,7 @@ async def keep_prepared(call: Call) -> Next:
 def _seeing(call: Call, values: Any) -> Call:
     if "variables" not in call.contract or values is None:
         return call
-    bindings = call.found.facts.bindings.plus(prepared=values)
-    return call.with_findings(
-        call.found._replace(facts=call.found.facts._replace(bindings=bindings))
-    )
+    return call.with_facts(call.facts.plus(prepared=values))
 
 
 def _match_key(call: Call, after: After) -> str:

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from ..call.facts import with_masks
+from ..call.facts import Unavailable
 from ..call.state import Call, Need, Next
 from ..contract import JsonObject
 from ..contract.members import all_members
-from ..expressions import Unevaluable, names_in
 from ..http.request.building import build_request
 from ..ledger.identity import digest
 from ..phrases import say
@@ -14,7 +13,6 @@ from ..snapshot import plain_copy
 from ..trail.masking import masked_contract, without_echoes
 from ..trail.record import ApprovalRequest
 from . import computed, conditions
-from .lookups import first_failure
 
 # Masking a shorter echo would let a model hide an amount by repeating it as a secret.
 _SHORTEST_MASKED_ECHO = 8
@@ -27,9 +25,7 @@ async def judge_need(call: Call) -> Next:
         return call
     summary = None
     if isinstance(terms, dict) and "summary" in terms:
-        rendered = call.found.facts.bindings.render(
-            terms["summary"], say("value.unknown")
-        )
+        rendered = call.facts.render(terms["summary"], say("value.unknown"))
         summary = call.journal.redact(rendered)
     needing = call.with_findings(
         call.found._replace(need=Need(summary, call.computed or None))
@@ -95,11 +91,11 @@ def computed_without_secrets(call: Call) -> dict[str, Any]:
     if call.tool.has_sensitive:
         inputs = call.tool.contract["request"]["inputs"]
         secret = all_members(m for m in all_members(inputs) if m.get("sensitive"))
-        marked, bindings = {member.get("value") for member in secret}, with_masks(call)
+        marked, masked = {member.get("value") for member in secret}, call.masked_facts
         for source in list(values):
             try:
-                is_plain = bindings.value(source) == values[source]
-            except Unevaluable:
+                is_plain = masked.value(source) == values[source]
+            except Unavailable:
                 is_plain = False
             if source in marked or not is_plain:
                 del values[source]
@@ -121,7 +117,7 @@ def _masked_summary(call: Call) -> str:
     terms = call.contract["approval"]
     if not call.tool.has_sensitive or not isinstance(terms, dict):
         return call.found.need.summary
-    text = with_masks(call).render(terms["summary"], say("value.unknown"))
+    text = call.masked_facts.render(terms["summary"], say("value.unknown"))
     secrets = [s for s in call.journal.secrets if len(s) >= _SHORTEST_MASKED_ECHO]
     return str(without_echoes(call.journal.redact(text), secrets))
 
@@ -130,7 +126,6 @@ def _is_exempt(call: Call, unless: object) -> bool:
     if not isinstance(unless, str):
         return conditions.all_hold(call.tool, call.arguments)
     try:
-        failed = first_failure(call.found.facts, names_in(unless))
-        return failed is None and call.found.facts.bindings.holds(unless)
-    except Unevaluable:
+        return call.facts.holds(unless)
+    except Unavailable:
         return False

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..call import outcomes
-from ..call.output import log_unevaluable
+from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call, Next, Refusal
 from ..contract import Member, ToolContract
 from ..contract.members import all_members
@@ -14,7 +14,6 @@ from ..http.request.wire_values import wire_values
 from ..schemas.validation import satisfies
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import sensitive_values
-from .lookups import value_of
 
 
 async def fix_inputs(call: Call) -> Next:
@@ -27,10 +26,10 @@ async def fix_inputs(call: Call) -> Next:
     )
     for source in sources_of(tool):
         if source not in values:
-            value, failure = value_of(call, source, "a computed input")
-            if failure:
-                return Refusal(failure)
-            values[source] = value
+            try:
+                values[source] = call.facts.value(source, "a computed input")
+            except Unavailable as unavailable:
+                return Refusal(unavailable.failure)
     try:
         values = snapshot(values)[0]
         contract = with_values(tool, values)
@@ -38,7 +37,7 @@ async def fix_inputs(call: Call) -> Next:
     except Unusable as error:
         problem = str(error)
     if problem:
-        log_unevaluable(call, "a computed input", problem)
+        log_unavailable(call.journal, "a computed input", problem)
         return Refusal(outcomes.rule_unchecked())
     if call.tool.has_sensitive:
         found = sensitive_values(contract, call.arguments, call.context)

@@ -1,8 +1,7 @@
 """`limit`: what a call counts, and against whom."""
 
-import math
-
 from ..call import outcomes
+from ..call.facts import Unavailable
 from ..call.state import Call, Next, Refusal
 from ..contract import Limit
 from ..http.request.styles import scalar_text
@@ -11,21 +10,18 @@ from ..ledger.identity import digest, quota_of
 from ..ledger.store import Job
 from ..ledger.tables import limits
 from ..ledger.tables.limits import Charge, OverLimit
-from ..results import Failure
 from ..text import shorten
 from ..trail.masking import without_echoes
-from .lookups import value_of
 
 EVERYONE = "everyone"
 
 
 async def weigh(call: Call) -> Next:
     """A write's charges are checked and counted with its claim."""
-    charges = []
-    for limit in call.tool.limits:
-        if isinstance(charge := _charge(call, limit), dict):
-            return Refusal(charge)
-        charges.append(charge)
+    try:
+        charges = [_charge(call, limit) for limit in call.tool.limits]
+    except Unavailable as unavailable:
+        return Refusal(unavailable.failure)
     return call.with_findings(call.found._replace(charges=charges))
 
 
@@ -55,24 +51,23 @@ def budget_of(package: str, tool: str, limit: Limit) -> str:
     return digest([package, tool, limit.get("total"), limit.get("by")])
 
 
-def _charge(call: Call, limit: Limit) -> Charge | Failure:
+def _charge(call: Call, limit: Limit) -> Charge:
     session = call.session
     if counts_own_calls(limit):
         return Charge(limit, quota_of(call.subject, session.package))
     amount = 1
     if "total" in limit:
-        amount, failure = value_of(call, limit["total"], "a limit's total")
-        if failure or type(amount) not in (int, float) or not math.isfinite(amount):
-            return failure or outcomes.rule_unchecked()
+        amount = call.facts.value(limit["total"], "a limit's total")
+        if type(amount) not in (int, float):
+            raise Unavailable("the total is no number")
         if amount < 0:
-            return outcomes.negative_amount()
+            raise Unavailable("the total is negative", outcomes.negative_amount())
     owner, holder = call.subject, session.principal or ""
     if limit.get("by") == EVERYONE:
         owner = holder = EVERYONE
     elif "by" in limit:
-        value, failure = value_of(call, limit["by"], "a limit's holder")
-        if failure or value is None:
-            return failure or outcomes.rule_unchecked()
+        if (value := call.facts.value(limit["by"], "a limit's holder")) is None:
+            raise Unavailable("the holder is null")
         owner = scalar_text(value)
         holder = without_echoes(call.journal.redact(owner), call.journal.secrets)
     budget = budget_of(session.package, call.tool.name, limit)

@@ -5,21 +5,24 @@ import time
 from functools import partial
 
 from ..call import outcomes
+from ..call.facts import Unavailable
 from ..call.state import GRACE, Call, Next, Refusal, pauses
 from ..http.request.styles import scalar_text
 from ..ledger.database import Transaction, WaitLimit
 from ..ledger.identity import digest
 from ..ledger.store import Job
 from ..ledger.tables import locks
-from .lookups import value_of
 
 _SHARE_FOR_WAITING = 0.75  # of the timeout; the rest is for the lookups and the write
 
 
 async def take(call: Call) -> Next:
-    value, failure = value_of(call, call.tool.contract["lock"], "lock")
-    if failure or value is None:
-        return Refusal(failure or outcomes.rule_unchecked())
+    try:
+        value = call.facts.value(call.tool.contract["lock"], "lock")
+    except Unavailable as unavailable:
+        return Refusal(unavailable.failure)
+    if value is None:
+        return Refusal(outcomes.rule_unchecked())
     is_scalar = not isinstance(value, dict | list)  # 7 and "7" are one record
     lock = digest([call.session.package, scalar_text(value) if is_scalar else value])
     locked = call.with_findings(call.found._replace(lock=lock))

@@ -4,21 +4,17 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..call import outcomes
-from ..call.output import log_unevaluable
-from ..call.own_reads import MOST_REQUESTS, Reader, evaluated
-from ..call.state import Call, Facts
+from ..call.facts import Facts, Unavailable, log_unavailable
+from ..call.own_reads import MOST_REQUESTS, Reader
+from ..call.state import Call
 from ..contract import JsonObject, Lookup, declared_error
-from ..expressions import Bindings, Unevaluable, expressions_in, names_in
+from ..expressions import Unevaluable, expressions_in, names_in
 from ..http.reply.successes import raw_data
 from ..http.request.building import Request
 from ..ledger.identity import digest
-from ..results import Failure
 
 _AT_ONCE = 10
-
-
-class _Failed(NamedTuple):
-    failure: Failure
+_MISSING = "there is no such record"
 
 
 class _Wanted(NamedTuple):
@@ -63,34 +59,32 @@ class Lookups:
             if name in given:
                 is_missing = given[name] is None
                 found[name] = self._missing(lookup) if is_missing else given[name]
-            elif failure := first_failure(facts, _needs(lookup)):
-                found[name] = _Failed(failure)
+            elif unavailable := facts.unavailable_for(*_sources(lookup)):
+                found[name] = unavailable
             else:
                 try:
-                    plans[name] = self._plan(name, lookup, facts.bindings)
+                    plans[name] = self._plan(name, lookup, facts)
                 except Unevaluable as error:
                     # Left unbound, so `!has(args.label) || label.ok` still passes.
-                    log_unevaluable(self._call, f"lookup {name}", error, quietly=True)
+                    log_unavailable(
+                        self._call.journal, f"lookup {name}", error, quietly=True
+                    )
         answers = await self._fetch_all([w for plan in plans.values() for w in plan])
         for name, plan in plans.items():
             values = [answers[wanted.key] for wanted in plan]
-            failed = (value for value in values if isinstance(value, _Failed))
+            failed = (value for value in values if isinstance(value, Unavailable))
             found[name] = next(failed, values if "each" in ready[name] else values[0])
-        failures = {k: v.failure for k, v in found.items() if isinstance(v, _Failed)}
-        values_found = {k: v for k, v in found.items() if k not in failures}
-        return Facts(
-            facts.bindings.plus(**values_found), {**facts.failures, **failures}
-        )
+        return facts.plus(**found)
 
-    def _plan(self, name: str, lookup: Lookup, bindings: Bindings) -> list[_Wanted]:
-        scopes = [bindings]
+    def _plan(self, name: str, lookup: Lookup, facts: Facts) -> list[_Wanted]:
+        scopes = [facts]
         if "each" in lookup:
-            items = bindings.value(lookup["each"])
+            items = facts.value(lookup["each"])
             if not isinstance(items, list) or len(items) > 10 * MOST_REQUESTS:
                 raise Unevaluable("`each` is no list, or far too long a one.")
-            scopes = [bindings.plus(item=item) for item in items]
+            scopes = [facts.plus(item=item) for item in items]
         read = self._call.tool.lookups[name]
-        calls = (evaluated(read.arguments, scope) for scope in scopes)
+        calls = (scope.arguments(read.arguments) for scope in scopes)
         plan = [_Wanted(name, each, self._reader.request(read, each)) for each in calls]
         if len({wanted.key for wanted in plan}) > MOST_REQUESTS:
             raise Unevaluable(f"`each` would make over {MOST_REQUESTS} requests.")
@@ -118,8 +112,8 @@ class Lookups:
                 if exchange.status == 404 and request is wanted.request:
                     return self._missing(lookup)
                 error = reply["error"]
-                log_unevaluable(self._call, f"lookup {name}", error["message"])
-                return _Failed(outcomes.rule_unchecked(error))
+                log_unavailable(self._call.journal, f"lookup {name}", error["message"])
+                return Unavailable(error["message"], outcomes.rule_unchecked(error))
             try:
                 body = raw_data(reply)
                 if not lookup.get("all_pages"):
@@ -133,10 +127,10 @@ class Lookups:
                 arguments = arguments | changes
                 request = self._reader.request(read, arguments)
             except (ValueError, Unevaluable) as cause:
-                log_unevaluable(self._call, f"lookup {name}", cause)
-                return _Failed(outcomes.rule_unchecked())
+                log_unavailable(self._call.journal, f"lookup {name}", cause)
+                return Unavailable(cause)
 
-    def _missing(self, lookup: Lookup) -> _Failed | None:
+    def _missing(self, lookup: Lookup) -> Unavailable | None:
         if lookup.get("optional"):
             return None
         tool = self._call.tool.contract
@@ -147,31 +141,18 @@ class Lookups:
             if rule["code"] == (code or "not_found") and not expressions_in(
                 rule["says"]
             ):
-                says = self._call.found.facts.bindings.render(rule["says"], "")
-                return _Failed(outcomes.rule_broken(rule, says))
+                says = self._call.facts.render(rule["says"], "")
+                return Unavailable(_MISSING, outcomes.rule_broken(rule, says))
         hint, use = declared.get("hint"), declared.get("use")
-        return _Failed(outcomes.lookup_not_found(code, hint, use))
+        return Unavailable(_MISSING, outcomes.lookup_not_found(code, hint, use))
 
 
-def first_failure(facts: Facts, names: Iterable[str]) -> Failure | None:
-    wanted = set(names)
-    return next((f for name, f in facts.failures.items() if name in wanted), None)
-
-
-def value_of(call: Call, source: str, what: str) -> tuple[Any, Failure | None]:
-    """The value of an expression that a call cannot go on without."""
-    if failure := first_failure(call.found.facts, names_in(source)):
-        return None, failure
-    try:
-        return call.found.facts.bindings.value(source), None
-    except Unevaluable as error:
-        log_unevaluable(call, what, error)
-        return None, outcomes.rule_unchecked()
+def _sources(lookup: Lookup) -> list[str]:
+    return [*lookup["arguments"].values(), *filter(None, [lookup.get("each")])]
 
 
 def _needs(lookup: Lookup) -> set[str]:
-    sources = [*lookup["arguments"].values(), *filter(None, [lookup.get("each")])]
-    return {name for source in sources for name in names_in(source)}
+    return {name for source in _sources(lookup) for name in names_in(source)}
 
 
 def _items(lookup: Lookup, body: Any) -> list[Any]:

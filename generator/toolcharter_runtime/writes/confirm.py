@@ -5,13 +5,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ..call import outcomes
-from ..call.facts import bindings_for, with_reply
-from ..call.output import log_unevaluable
-from ..call.own_reads import Reader, evaluated
+from ..call.facts import Facts, facts_of, log_unavailable
+from ..call.own_reads import Reader
 from ..call.state import Call, Next
 from ..contract import JsonObject
 from ..contract.members import all_members, inputs_of
-from ..expressions import Bindings, Unevaluable, names_in
+from ..expressions import Unevaluable, names_in
 from ..ledger.database import Transaction
 from ..ledger.store import Job
 from ..ledger.tables import operations
@@ -121,28 +120,28 @@ async def _has_happened(
     read, session = call.tool.confirmation, call.session
     assert read is not None
     source = call.tool.contract["idempotency"]["confirm"]["happened"]
-    bindings = bindings_for(session, call.tool, *values).plus(
+    facts = facts_of(session, call.tool, call.journal, *values).plus(
         key=operation.wire_key, sent_at=datetime.fromtimestamp(operation.started, UTC)
     )
     deadline = call.deadline_leaving(min(call.timeout, _LONGEST))
     context = call.context | values.context
     reader = Reader(session, call.journal, call.authorization, context, deadline)
     try:
-        request = reader.request(read, evaluated(read.arguments, bindings))
+        request = reader.request(read, facts.arguments(read.arguments))
         exchange = await reader.send(read, request)
         if not isinstance(exchange.answer, dict):
-            return with_reply(bindings, exchange.answer, "confirmed").holds(source)
+            return facts.with_reply(exchange.answer, "confirmed").holds(source)
         if exchange.status in (404, 410) and exchange.refusal:
-            return _on_not_found(with_reply(bindings, exchange.refusal), source)
-        log_unevaluable(call, CONFIRM, exchange.answer["error"]["message"])
+            return _on_not_found(facts.with_reply(exchange.refusal), source)
+        log_unavailable(call.journal, CONFIRM, exchange.answer["error"]["message"])
     except Unevaluable as error:
-        log_unevaluable(call, CONFIRM, error)
+        log_unavailable(call.journal, CONFIRM, error)
     return None
 
 
-def _on_not_found(bindings: Bindings, source: str) -> bool:
+def _on_not_found(facts: Facts, source: str) -> bool:
     """The record is absent, which only an expression over `status` takes for a yes."""
-    return "status" in names_in(source) and bindings.holds(source)
+    return "status" in names_in(source) and facts.holds(source)
 
 
 def _by_confirm() -> Act:

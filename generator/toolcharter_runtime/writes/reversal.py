@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..call.charter import Tool
-from ..call.own_reads import evaluated
 from ..call.state import Call
 from ..contract import JsonObject, methods
 from ..expressions import Unevaluable
@@ -97,7 +96,7 @@ def _undoing_arguments(call: Call) -> JsonObject | None:
         names = _passed_on(tool, undoer)
         return {name: call.arguments[name] for name in names if name in call.arguments}
     try:
-        return evaluated(sources, call.found.facts.bindings)
+        return call.facts.arguments(sources)
     except Unevaluable:  # as when it reads a reply that has not come
         return None
 
