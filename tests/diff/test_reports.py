@@ -174,7 +174,7 @@ def test_contracts_page_states_each_contract():
         "currency fixed &quot;brl&quot; body",
         "lines[].restock fixed true",
         "customer host context customer",
-        "id Quote it to the customer.",
+        "id string. Quote it to the customer.",
         "no_order 404 Check the id",
         "Reversible: no.",
         "amount &lt;= 100",
@@ -191,7 +191,7 @@ def test_contracts_page_states_rules_reads_and_examples():
     text = " ".join(unescape(re.sub("<[^>]+>", "", page)).split())
     for fact in (
         "not_yours: This customer has no such order. (use look) Requires paid.",
-        "Requires paid.customer == context.customer over_paid: At most {paid.total}",
+        "Requires paid.customer == context.customer Rule over_paid: At most {paid.total}",
         "Requires args.amount <= paid.total || size(parts) == 0",
         "paid: GET /orders (fetch) with id = args.order; null if it is not found.",
         "for each item of paid.parts; every page.",
@@ -200,13 +200,13 @@ def test_contracts_page_states_rules_reads_and_examples():
         'more than was paid order is "o1"; amount is 9000 principal is "ann"; ',
         'context.customer is "c1"; paid.customer is "c1"; paid.total is 4300 ',
         "4300 Refused, over_paid. At most … cents are left.",
-        "a small one amount is 1 - Allowed",
+        "a small one amount is 1 nothing given Allowed",
         "context: customer, tier (optional).",
         "fee computed paid.total / 100 body",
         "masked in the trail not sent",
         'Api-Version fixed "7" header',
         "encoded as base64, in a file named args.label",
-        "left Computed as paid.total - args.amount.",
+        "left integer. Computed as paid.total - args.amount.",
         "Quote it to the customer. Decoded from base64.",
         "412 The author says that the write may have happened.",
         "only if response.ok.",
@@ -227,6 +227,14 @@ def test_contracts_page_states_rules_reads_and_examples():
         assert fact in text
 
 
+def test_what_the_tools_share_is_said_once_and_no_cell_is_empty():
+    page = contracts_markdown(edited({"tools/0/timeout": 7}, RULED))
+    assert page.count("**Timeout:**") == 2
+    assert "**Timeout:** 7s." in page
+    assert page.count("Arguments are repaired") == 1
+    assert not re.search(r"\| -? \|", page)
+
+
 def test_what_the_examples_share_is_said_once():
     examples = [
         {"name": name, "arguments": {}, "given": {"paid": paid}, "expect": "ok"}
@@ -238,8 +246,8 @@ def test_what_the_examples_share_is_said_once():
     ]
     page = contracts_markdown(edited({"tools/0/examples": examples}, RULED))
     assert "Unless a row says otherwise, `paid.total` is `1`.\n" in page
-    assert "| first | - | `paid.tip` is `5` | Allowed |" in page
-    assert "| third | - | `paid.total` is `2` | Allowed |" in page
+    assert "| first | no arguments | `paid.tip` is `5` | Allowed |" in page
+    assert "| third | no arguments | `paid.total` is `2` | Allowed |" in page
 
 
 def test_the_page_and_the_description_spell_paths_with_their_lists(tmp_path):
@@ -252,7 +260,7 @@ def test_the_page_and_the_description_spell_paths_with_their_lists(tmp_path):
     toolcharter("generate", write_overlay(tmp_path, spec, tools))
     page = (tmp_path / "out/demo_tools/CONTRACTS.md").read_text(encoding="utf-8")
     assert page.count("| `lines[].sku` |") == 2
-    assert "| `lines[].total` | In cents. |" in page
+    assert "| `lines[].total` | integer. In cents. |" in page
     assert "Output: lines[].sku." in page
 
 

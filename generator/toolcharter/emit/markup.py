@@ -11,7 +11,7 @@ _LIVE = re.compile(r"://|www\.|@|#\w|:\w+:", re.IGNORECASE)
 
 
 def prose(text: str) -> str:
-    """For a table cell, or a line that starts with words of our own."""
+    """Escapes text for a table cell, or a line that starts with our own words."""
     return " ".join(map(_word, text.split()))
 
 
@@ -33,7 +33,7 @@ def cell_code(text: str) -> str:
 
 
 def expression(source: str) -> str:
-    """On one line, unless a comment would then seem to swallow what follows it."""
+    """Puts an expression on one line, unless a comment would then hide the rest."""
     source = source.strip()
     return code(source if "//" in source else re.sub(r"\s*\n\s*", " ", source))
 
@@ -43,14 +43,14 @@ def cell_expression(source: str) -> str:
 
 
 def _in_cell(span: str) -> str:
-    """A table ends a cell at a bar, even inside a code span."""
+    """Escapes bars, since a table ends a cell at one even inside a code span."""
     return span.replace("|", "\\|")
 
 
 def table(
     columns: Sequence[str], rows: Sequence[Sequence[str]], ends_in_numbers: bool = False
 ) -> str:
-    """Of cells that are Markdown already. Empty if there is no row."""
+    """Returns a table of cells that are already Markdown, or "" if it has no row."""
     head, *body = (f"| {' | '.join(cells)} |" for cells in (columns, *rows))
     rule = "|---" * (len(columns) - 1) + ("|--:|" if ends_in_numbers else "|---|")
     return "\n".join([head, rule, *body]) if body else ""

@@ -1,12 +1,16 @@
-"""CONTRACTS.md: the contracts as a reviewer reads them."""
+"""CONTRACTS.md: the contracts as a reviewer reads them.
 
-from collections.abc import Iterator
+The page has an overview, then what holds for every tool, then a section for each tool.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 from toolcharter.emit import markup
 from toolcharter.emit.environment import render
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markdown.examples import example_blocks, prompt_blocks
-from toolcharter.emit.markdown.guards import approval_terms, guard_items, rule_blocks
+from toolcharter.emit.markdown.guards import approval_cell, guard_blocks, guard_notes
 from toolcharter.emit.markdown.inputs import input_blocks
 from toolcharter.emit.markdown.results import result_blocks, with_use
 from toolcharter.emit.markup import bullets, cell_code, code, prose, table
@@ -17,9 +21,17 @@ from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
 from toolcharter_runtime.contract.methods import SAFE
 from toolcharter_runtime.text import duration_text
 
+_NONE = "none"
+_Column = Callable[[ToolContract], str]
+
 
 def contracts_markdown(contracts: Contracts) -> str:
-    sections = [(code(tool["name"]), _tool_blocks(tool)) for tool in contracts["tools"]]
+    tools = contracts["tools"]
+    usual = _usual_settings(tools)
+    sections = [
+        ("Every tool", _shared_blocks(contracts, usual)),
+        *((code(tool["name"]), _tool_blocks(tool, usual)) for tool in tools),
+    ]
     if prompts := contracts.get("prompts"):
         sections.append(("Test prompts", prompt_blocks(prompts)))
     if phrases := contracts.get("phrases"):
@@ -29,43 +41,107 @@ def contracts_markdown(contracts: Contracts) -> str:
     return render(
         "CONTRACTS.md.jinja",
         package=code(contracts["package"]),
-        overview=_overview(contracts["tools"]),
-        shared=bullets(_shared_items(contracts)),
+        overview=_overview(tools),
         sections=sections,
     )
 
 
-def _overview(tools: list[ToolContract]) -> str:
-    has_rules = any("rules" in tool for tool in tools)
-    rows = [_overview_row(tool, has_rules) for tool in tools]
-    columns = ["Tool", "Level", "Reversible", "Approval", *["Rules"] * has_rules]
-    columns += ["Operation", "Size (~tokens)"]
-    return table(columns, rows, ends_in_numbers=True)
-
-
-def _overview_row(tool: ToolContract, has_rules: bool) -> list[str]:
-    name, level, undo = tool["name"], tool["level"], tool.get("reversible")
-    if isinstance(undo, dict):
-        undo = {"by": undo["by"]}
-    approval = (
-        approval_terms(tool["approval"], in_cell=True) if "approval" in tool else "-"
+def _overview(tools: list[ToolContract]) -> Iterator[str]:
+    """Yields a table of the writes, and one of the other tools."""
+    yield _tool_table(
+        [tool for tool in tools if tool["level"] == "write"],
+        {
+            "Write": _link,
+            "Operation": _operation,
+            "Rules": _rules,
+            "Approval": lambda tool: approval_cell(tool["approval"]),
+            "Limits": _limits,
+            "Reversible": _reversible,
+        },
     )
-    limits = [f"at most {prose(wording.limit_text(each))}" for each in limits_of(tool)]
-    rules = ", ".join(cell_code(rule["code"]) for rule in tool.get("rules", ()))
-    return [
-        f"[{cell_code(name)}](#{name.lower()})",
-        "**write**"
-        if level == "write"
-        else level + " (author's claim)" * _is_claim(tool),
-        "-" if undo is None else prose(wording.reversible_text(undo)),
-        "; ".join([approval, *limits]),
-        *[rules or "-"] * has_rules,
-        cell_code(route_text(tool["request"])),
-        str(estimated_tokens(tool)),
-    ]
+    yield _tool_table(
+        [tool for tool in tools if tool["level"] != "write"],
+        {
+            "Read or prepare": _link,
+            "Level": lambda t: t["level"] + " (author's claim)" * _is_claim(t),
+            "Operation": _operation,
+            "Rules": _rules,
+            "Limits": _limits,
+        },
+    )
 
 
-def _shared_items(contracts: Contracts) -> Iterator[str]:
+def _tool_table(tools: list[ToolContract], columns: dict[str, _Column]) -> str:
+    """Leaves out a column that would say "none" in every row."""
+    cells = {title: [*map(cell, tools)] for title, cell in columns.items()}
+    cells = {title: each for title, each in cells.items() if set(each) != {_NONE}}
+    cells["Size (~tokens)"] = [str(estimated_tokens(tool)) for tool in tools]
+    return table([*cells], [*zip(*cells.values(), strict=True)], ends_in_numbers=True)
+
+
+def _link(tool: ToolContract) -> str:
+    return f"[{cell_code(tool['name'])}](#{tool['name'].lower()})"
+
+
+def _operation(tool: ToolContract) -> str:
+    return cell_code(route_text(tool["request"]))
+
+
+def _rules(tool: ToolContract) -> str:
+    return ", ".join(cell_code(rule["code"]) for rule in tool.get("rules", ())) or _NONE
+
+
+def _limits(tool: ToolContract) -> str:
+    return "; ".join(prose(wording.limit_text(x)) for x in limits_of(tool)) or _NONE
+
+
+def _reversible(tool: ToolContract) -> str:
+    undo = tool["reversible"]
+    if isinstance(undo, dict):
+        return f"by {cell_code(undo['by'])}"
+    return wording.reversible_text(undo)
+
+
+def _settings(tool: ToolContract) -> dict[str, str]:
+    """Returns the settings that most tools share, by their labels."""
+    output = tool["output"]
+    items = wording.counted(output["max_items"], "item")
+    size = wording.counted(output["max_bytes"], "byte")
+    return {
+        "Timeout": f"{duration_text(tool['timeout'])}.",
+        "Result size": f"cut at {items} or {size}.",
+        "Repair": (
+            "on. Arguments are repaired first: text that spells a value of the "
+            "declared type becomes that value, and an empty optional one is left out."
+            if tool.get("repair")
+            else "off. An argument of the wrong type is refused."
+        ),
+    }
+
+
+def _usual_settings(tools: list[ToolContract]) -> dict[str, str]:
+    """Returns the commonest value of each setting, which the page states once."""
+    values: dict[str, Counter[str]] = {}
+    for tool in tools:
+        for label, value in _settings(tool).items():
+            values.setdefault(label, Counter())[value] += 1
+    return {label: counts.most_common(1)[0][0] for label, counts in values.items()}
+
+
+def _labelled(items: Iterable[tuple[str, str]]) -> str:
+    return bullets(f"**{label}:** {text}" for label, text in items)
+
+
+def _shared_blocks(contracts: Contracts, usual: dict[str, str]) -> Iterator[str]:
+    yield bullets(_package_items(contracts))
+    yield "Unless a tool's section says otherwise:"
+    yield _labelled(usual.items())
+    if notes := bullets(guard_notes(contracts["tools"])):
+        yield "How the guards work:"
+        yield notes
+
+
+def _package_items(contracts: Contracts) -> Iterator[str]:
     address = contracts.get("base_url")
     yield f"**API:** {code(address) if address else 'given by the host'}"
     credentials = [code(wording.credential_text(each)) for each in contracts["auth"]]
@@ -76,37 +152,44 @@ def _shared_items(contracts: Contracts) -> Iterator[str]:
         yield f"**Language of the fixed phrases:** {code(contracts['language'])}"
 
 
-def _tool_blocks(tool: ToolContract) -> Iterator[str]:
-    request, level = tool["request"], tool["level"]
-    yield (
-        f"Level **{level}**: {code(route_text(request))}, "
-        f"with a timeout of {duration_text(tool['timeout'])}."
-    ) + (
-        " The API has **deprecated** this operation." if tool.get("deprecated") else ""
-    )
+def _tool_blocks(tool: ToolContract, usual: dict[str, str]) -> Iterator[str]:
+    yield _labelled(_summary_items(tool, usual))
     if _is_claim(tool):
         yield (
-            f"> **The author's claim:** this {prose(request['method'])} "
-            f"{'changes' if level == 'read' else 'finalizes'} nothing. "
+            f"> **The author's claim:** this {prose(tool['request']['method'])} "
+            f"{'changes' if tool['level'] == 'read' else 'finalizes'} nothing. "
             "toolcharter cannot check that, and the call runs without approval."
         )
-    yield f"**Does:** {prose(tool['does'])}"
+    for heading, blocks in (
+        ("Inputs", input_blocks(tool)),
+        ("Guards", guard_blocks(tool)),
+        ("Examples", example_blocks(tool)),
+        ("Result", result_blocks(tool)),
+        ("What the model sees", _definition_blocks(tool)),
+    ):
+        if written := [block for block in blocks if block]:
+            yield from (f"### {heading}", *written)
+
+
+def _summary_items(
+    tool: ToolContract, usual: dict[str, str]
+) -> Iterator[tuple[str, str]]:
+    yield "Does", prose(tool["does"])
     for entry in tool["not_for"]:
-        yield f"**Not for:** {with_use(entry['text'], entry.get('use'))}"
-    yield from input_blocks(tool)
-    yield from rule_blocks(tool)
-    yield from example_blocks(tool)
-    yield from result_blocks(tool)
-    yield bullets(guard_items(tool))
+        yield "Not for", with_use(entry["text"], entry.get("use"))
+    yield "Level", tool["level"]
+    deprecated = ", which the API has **deprecated**" if tool.get("deprecated") else ""
+    yield "Operation", code(route_text(tool["request"])) + deprecated
+    yield from (item for item in _settings(tool).items() if item not in usual.items())
+
+
+def _definition_blocks(tool: ToolContract) -> Iterator[str]:
     size = wording.counted(definition_bytes(tool), "byte")
-    yield (
-        "**The model sees** this description and input schema "
-        f"({size} as compact JSON):"
-    )
     yield markup.block(tool["description"], "text")
     yield markup.block(readable_json(tool["input_schema"]).rstrip(), "json")
+    yield f"That is {size} as compact JSON."
 
 
 def _is_claim(tool: ToolContract) -> bool:
-    """Whether only the author's word says that the call changes nothing."""
+    """Returns whether only the author's word says that the call changes nothing."""
     return tool["level"] != "write" and tool["request"]["method"] not in SAFE

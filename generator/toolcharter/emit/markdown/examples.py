@@ -10,7 +10,7 @@ from toolcharter_runtime.expressions.templates import parts_of
 from toolcharter_runtime.text import compact_json, shorten
 
 _Fact = tuple[str, str]  # a dotted path, and its value as JSON
-_LONGEST_VALUE = 160  # contracts.json has it whole
+_LONGEST_VALUE = 160  # contracts.json has the whole value.
 _OUTCOMES = {
     "ok": "Allowed",
     "approval_required": "**Waits** for a person's approval",
@@ -33,15 +33,15 @@ def example_blocks(tool: ToolContract) -> Iterator[str]:
     rows = [
         (
             prose(example["name"]),
-            _listed(_facts(example["arguments"])),
-            _listed(fact for fact in situation.items() if fact not in usual),
+            _listed(_facts(example["arguments"])) or "no arguments",
+            _listed(fact for fact in situation.items() if fact not in usual)
+            or ("as above" if usual else "nothing given"),
             _result(example["expect"], tool),
         )
         for example, situation in zip(examples, situations, strict=True)
     ]
-    yield "**Examples**, which `toolcharter check` runs." + (
-        f" Unless a row says otherwise, {_listed(usual, code)}." if usual else ""
-    )
+    if usual:
+        yield f"Unless a row says otherwise, {_listed(usual, code)}."
     yield table(("Example", "The call", "The situation", "Result"), rows)
 
 
@@ -50,7 +50,7 @@ def prompt_blocks(prompts: list[Prompt]) -> Iterator[str]:
         (
             prose(prompt["say"]),
             cell_code(prompt["tool"]) if "tool" in prompt else "none",
-            _listed(_facts(prompt.get("arguments", {}))),
+            _listed(_facts(prompt.get("arguments", {}))) or "not checked",
         )
         for prompt in prompts
     ]
@@ -59,9 +59,9 @@ def prompt_blocks(prompts: list[Prompt]) -> Iterator[str]:
 
 
 def _listed(facts: Iterable[_Fact], span: Callable[[str], str] = cell_code) -> str:
-    """Such as: `order.total` is `4300`; `order.status` is `"paid"`."""
+    """Returns text such as: `order.total` is `4300`; `order.status` is `"paid"`."""
     said = (f"{span(path)} is {span(shorten(v, _LONGEST_VALUE))}" for path, v in facts)
-    return "; ".join(said) or "-"
+    return "; ".join(said)
 
 
 def _facts(values: Mapping[str, Any], prefix: str = "") -> Iterator[_Fact]:
@@ -73,7 +73,7 @@ def _facts(values: Mapping[str, Any], prefix: str = "") -> Iterator[_Fact]:
 
 
 def _usual(situations: list[dict[str, str]]) -> list[_Fact]:
-    """What most examples share, among the values that all of them give."""
+    """Returns what most examples share, among the values that all of them give."""
     counts = Counter(fact for each in situations for fact in each.items())
     return [
         (path, value)
@@ -97,4 +97,5 @@ def _result(expected: str, tool: ToolContract) -> str:
 
 
 def _in_words(template: str) -> str:
-    return "".join("…" if p.is_expression else p.text for p in parts_of(template))
+    text = "".join("…" if p.is_expression else p.text for p in parts_of(template))
+    return text.replace("….", "…")

@@ -1,6 +1,6 @@
 """What stands between a call and the API: rules, approval, repeats and limits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from toolcharter.emit.markdown.results import with_use
 from toolcharter.emit.markup import bullets, cell_expression, code, expression, prose
@@ -11,54 +11,78 @@ from toolcharter_runtime.contract import ToolContract
 from toolcharter_runtime.text import duration_text
 
 
-def rule_blocks(tool: ToolContract) -> Iterator[str]:
+def guard_notes(tools: list[ToolContract]) -> Iterator[str]:
+    """Explains, once for the page, each kind of guard that some tool has."""
+    keys = {key for tool in tools for key in tool}
+    if "lookups" in keys:
+        yield (
+            "A **lookup** is a read that the package makes with the caller's "
+            "credentials. The model never sees it."
+        )
+    if "rules" in keys:
+        yield (
+            "**Rules** are judged in order. The first that is broken refuses the call, "
+            "and so does one that cannot be checked."
+        )
+    if "idempotency" in keys:
+        yield "**Repeats** of a write are recognized within one principal and scope."
+    if "examples" in keys:
+        yield "`toolcharter check` runs the **examples** through the real guards."
+
+
+def guard_blocks(tool: ToolContract) -> Iterator[str]:
+    yield bullets(_fact_items(tool))
+    if rules := tool.get("rules"):
+        yield "\n".join(
+            f"1. Rule {code(rule['code'])}: {with_use(rule['says'], rule.get('use'))}\n"
+            f"   - Requires {expression(rule['require'])}"
+            for rule in rules
+        )
+    yield bullets(_guard_items(tool))
+
+
+def _fact_items(tool: ToolContract) -> Iterator[str]:
+    """Yields what the tool's expressions read besides its arguments."""
     variables = tool.get("variables", {})
     names = [code(name) for name in variables.get("context", ())]
     names += [f"{code(n)} (optional)" for n in variables.get("optional_context", ())]
     if names:
-        yield f"Expressions read the host's context: {', '.join(names)}."
-    if lookups := tool.get("lookups"):
-        yield "**Also reads**, with the caller's credentials, out of the model's sight:"
-        yield bullets(f"{code(name)}: {_lookup(v)}." for name, v in lookups.items())
-    if rules := tool.get("rules"):
-        yield (
-            "**Rules**, in order. The first that is broken refuses the call, and so "
-            "does one that cannot be checked."
-        )
-        yield "\n".join(
-            f"1. {code(rule['code'])}: {with_use(rule['says'], rule.get('use'))}\n"
-            f"   - Requires {expression(rule['require'])}"
-            for rule in rules
-        )
+        yield f"**The host's context:** {', '.join(names)}."
+    for name, lookup in tool.get("lookups", {}).items():
+        yield f"**Lookup** {code(name)}: {_lookup(lookup)}."
 
 
-def guard_items(tool: ToolContract) -> Iterator[str]:
-    if "success" in tool:
-        yield f"**Success:** a 2xx counts only if {expression(tool['success'])}."
+def _guard_items(tool: ToolContract) -> Iterator[str]:
     if "after" in tool:
         yield f"**After:** {_after(tool['after'])}. Each serves one write."
     if "lock" in tool:
         value = expression(tool["lock"])
         yield f"**Lock:** writes with the same value of {value} run one at a time."
-    if tool["level"] == "write":
-        yield f"**Reversible:** {_reversible(tool['reversible'])}."
-        yield f"**Approval:** {approval_terms(approval := tool['approval'])}."
+    if approval := tool.get("approval"):
+        yield f"**Approval:** {_approval(approval, expression)}."
         if isinstance(approval, dict) and "summary" in approval:
             yield f"**The approver reads:** {prose(approval['summary'])}"
-        yield from _repeat_items(tool["idempotency"])
-    else:
-        yield "**Reversible:** there is nothing to undo."
-        yield "**Approval:** not asked."
     yield from (f"**Limit:** {_limit(each)}." for each in contract.limits_of(tool))
+    if "success" in tool:
+        yield f"**Success:** a 2xx counts only if {expression(tool['success'])}."
+    if tool["level"] == "write":
+        yield from _repeat_items(tool["idempotency"])
+        yield f"**Reversible:** {_reversible(tool['reversible'])}."
 
 
-def approval_terms(
-    approval: str | contract.ApprovalPolicy, in_cell: bool = False
+def approval_cell(approval: str | contract.ApprovalPolicy) -> str:
+    return _approval(approval, cell_expression)
+
+
+def _approval(
+    approval: str | contract.ApprovalPolicy, as_code: Callable[[str], str]
 ) -> str:
     unless = approval.get("unless") if isinstance(approval, dict) else None
-    if isinstance(unless, str):
-        return f"needed unless {(cell_expression if in_cell else expression)(unless)}"
-    return prose(wording.approval_text(approval))
+    if unless is None:
+        return wording.approval_text(approval)
+    if not isinstance(unless, str):
+        unless = wording.conditions_text(unless)
+    return f"needed unless {as_code(unless)}"
 
 
 def _lookup(lookup: contract.Lookup) -> str:
@@ -102,16 +126,10 @@ def _repeat_items(once: contract.Idempotency) -> Iterator[str]:
         )
     else:
         names = once.get("identity")
-        same = (
-            code(", ".join(names))
-            if names
-            else "arguments"
-            if names is None
-            else "tool"
-        )
+        same = "arguments" if names is None else ", ".join(map(code, names)) or "tool"
         yield (
             f"**Repeats:** sent at most once in {duration_text(once['window'])} for "
-            f"the same {same}, within one principal and scope."
+            f"the same {same}."
         )
     yield f"**Idempotency key:** {' '.join(_key_sentences(once))}"
     if confirm := once.get("confirm"):

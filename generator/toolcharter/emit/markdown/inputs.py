@@ -9,23 +9,18 @@ from toolcharter_runtime.contract.schema_paths import Names, follow, forms
 from toolcharter_runtime.text import compact_json, shorten
 
 _STRUCTURE = {"type", "description", "properties", "required", "additionalProperties"}
-_LONGEST_RULE = 120  # the full schema follows the table
+_LONGEST_RULE = 120  # The section ends with the full schema.
 
 
 def input_blocks(tool: ToolContract) -> Iterator[str]:
     listing = table(("Input", "Set by", "Value", "Sent in"), _input_rows(tool))
-    yield listing or "**Inputs:** none."
+    yield listing or "None."
     if groups := tool.get("requires_any"):
         yield f"A call needs {' or '.join(code(' + '.join(each)) for each in groups)}."
-    if tool.get("repair"):
-        yield (
-            "Arguments are repaired first: text that spells a value of the declared "
-            "type becomes that value, and an empty optional one is left out."
-        )
 
 
 def _input_rows(tool: ToolContract) -> list[tuple[str, str, str, str]]:
-    """Markdown cells: the input, who sets it, its value, and where it is sent."""
+    """Returns cells for each input: its name, who sets it, its value and its place."""
     request, root = tool["request"], tool["input_schema"]
     return [
         *(
@@ -66,6 +61,8 @@ def _member_rows(
             value = " or ".join(dict.fromkeys(map(_value, schemas or [True])))
         if member.get("sensitive"):
             value += "; masked in the trail"
+        if setter.startswith("model") and (meaning := _description(schemas)):
+            value += f". {prose(meaning)}"
         sent = ", ".join([location, *_manner(member, name)])
         if member.keys() & {"fixed", "context", "value", "argument"} or schemas:
             yield cell_code(prefix + name), setter, value, sent
@@ -79,7 +76,7 @@ def _member_rows(
 
 
 def _manner(member: Mapping[str, Any], argument: str) -> Iterator[str]:
-    """What happens to a value on its way to the wire."""
+    """Yields what happens to a value on its way to the wire."""
     if member.get("name", argument) != argument:
         yield f"as {cell_code(member['name'])}"
     if "encode" in member:
@@ -90,6 +87,11 @@ def _manner(member: Mapping[str, Any], argument: str) -> Iterator[str]:
         yield f"in a file named {cell_expression(member['filename'])}"
 
 
+def _description(schemas: list[Any]) -> str:
+    texts = (each.get("description") for each in schemas if isinstance(each, dict))
+    return shorten(next(filter(None, texts), ""), _LONGEST_RULE)
+
+
 def _value(schema: Schema | bool) -> str:
     if not isinstance(schema, dict):
         return "any"
@@ -98,16 +100,16 @@ def _value(schema: Schema | bool) -> str:
         for key, value in schema.items()
         if key not in _STRUCTURE and key not in ("anyOf", "items", "$ref")
     ]
-    return ", ".join([_type(schema), *rules])
+    return ", ".join([type_text(schema), *rules])
 
 
-def _type(schema: Any) -> str:
+def type_text(schema: Any) -> str:
     if not isinstance(schema, dict):
         return "any"
     if "anyOf" in schema:
-        return " or ".join(dict.fromkeys(map(_type, schema["anyOf"])))
+        return " or ".join(dict.fromkeys(map(type_text, schema["anyOf"])))
     declared = schema.get("type", "see the schema" if "$ref" in schema else "any")
     return " or ".join(
-        f"list of {_type(schema.get('items'))}" if name == "array" else prose(name)
+        f"list of {type_text(schema.get('items'))}" if name == "array" else prose(name)
         for name in ([declared] if isinstance(declared, str) else declared)
     )
