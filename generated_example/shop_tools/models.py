@@ -28,14 +28,17 @@ class GetOrderOutputAddress(TypedDict):
 
 class GetOrderOutputHoldsItem(TypedDict):
     id: str
+    """An order with a hold does not ship."""
 
 
 class GetOrderOutput(TypedDict):
     id: str
     status: Literal["pending", "paid", "shipped", "delivered", "cancelled"]
+    """Only pending and paid orders can be cancelled."""
     customer: GetOrderOutputCustomer
     items: list[GetOrderOutputItemsItem]
     total: int
+    """In cents."""
     payment: NotRequired[GetOrderOutputPayment]
     address: GetOrderOutputAddress
     holds: NotRequired[list[GetOrderOutputHoldsItem]]
@@ -45,8 +48,10 @@ class ListOrdersInput(TypedDict):
     customer_id: NotRequired[str]
     status: NotRequired[Literal["pending", "paid", "shipped", "delivered", "cancelled"]]
     placed_since: NotRequired[str]
+    """Only orders placed on or after this day."""
     limit: NotRequired[int]
     cursor: NotRequired[str]
+    """The `next_cursor` of the previous page."""
 
 
 class ListOrdersOutputOrdersItem(TypedDict):
@@ -54,6 +59,7 @@ class ListOrdersOutputOrdersItem(TypedDict):
     status: Literal["pending", "paid", "shipped", "delivered", "cancelled"]
     created_at: str
     total: int
+    """In cents."""
 
 
 class ListOrdersOutput(TypedDict):
@@ -63,7 +69,9 @@ class ListOrdersOutput(TypedDict):
 class SimulateExchangeInput(TypedDict):
     order_id: str
     sku: str
+    """The item to take back."""
     new_sku: str
+    """The item to send instead."""
     quantity: NotRequired[int]
 
 
@@ -73,6 +81,7 @@ class SimulateExchangeOutputReplacement(TypedDict):
 
 class SimulateExchangeOutput(TypedDict):
     price_difference: int
+    """In cents. The customer pays if positive, and is owed if negative."""
     in_stock: bool
     replacement: NotRequired[SimulateExchangeOutputReplacement]
 
@@ -86,18 +95,22 @@ class CancelOrderOutput(TypedDict):
     id: str
     status: Literal["pending", "paid", "shipped", "delivered", "cancelled"]
     refunded: int
+    """In cents, back to the original payment method."""
 
 
 class ChargeCustomerInput(TypedDict):
     customer_id: str
     amount: int
+    """In US cents."""
     description: NotRequired[str]
+    """Shown on the customer's receipt."""
 
 
 class ChargeCustomerOutput(TypedDict):
     id: str
     amount: int
     status: Literal["succeeded", "processing"]
+    """A processing charge settles by itself; do not charge again."""
 
 
 class SendMessageInput(TypedDict):
@@ -109,25 +122,30 @@ class SendMessageInput(TypedDict):
 class SendMessageOutput(TypedDict):
     id: str
     status: Literal["queued", "sent"]
+    """A queued message needs no further action."""
 
 
 class QuoteRefundInput(TypedDict):
     order_id: str
     sku: NotRequired[str]
+    """The item to refund; the whole order when absent."""
 
 
 class QuoteRefundOutput(TypedDict):
     amount: int
+    """In cents."""
 
 
 class RefundOrderInput(TypedDict):
     order_id: str
     amount: int
+    """In cents."""
 
 
 class RefundOrderOutput(TypedDict):
     id: str
     left: NotRequired[int]
+    """In cents."""
 
 
 class HoldOrderInput(TypedDict):

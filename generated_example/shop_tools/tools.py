@@ -26,8 +26,8 @@ class Tools(SyncClient):
         """Returns the status, items, payment and destination of one order.
 
         Not for: Finding a customer's orders (use list_orders).
-        Output: status: Only pending and paid orders can be cancelled; total: In
-        cents; holds[].id: An order with a hold does not ship.
+        Output: status: Only pending and paid orders can be cancelled; total: In cents;
+        holds[].id: An order with a hold does not ship.
         Errors: order_not_found.
         """
         return self.call("get_order", arguments)
@@ -48,10 +48,10 @@ class Tools(SyncClient):
     ) -> Result[models.SimulateExchangeOutput]:
         """Prices swapping an item of an order for another, and checks the stock.
 
-        Not for: Making the exchange, which only staff can do; Collecting the
-        difference (use charge_customer).
-        Output: price_difference: In cents. The customer pays if positive, and is
-        owed if negative.
+        Not for: Making the exchange, which only staff can do; Collecting the difference
+        (use charge_customer).
+        Output: price_difference: In cents. The customer pays if positive, and is owed
+        if negative.
         Errors: order_not_found, cannot_exchange.
         Prepare: finalizes nothing, so nothing to undo; no approval.
         """
@@ -75,13 +75,12 @@ class Tools(SyncClient):
         """Takes an amount that the customer agreed to from their saved payment
         method.
 
-        Not for: Working out what an exchange costs (use simulate_exchange);
-        Giving money back (use refund_order).
-        Output: status: A processing charge settles by itself; do not charge
-        again.
+        Not for: Working out what an exchange costs (use simulate_exchange); Giving
+        money back (use refund_order).
+        Output: status: A processing charge settles by itself; do not charge again.
         Errors: other_customer, payment_declined, customer_not_found.
-        Write: cannot be undone; needs human approval unless amount <= 2000; at
-        most 10 calls per 1h.
+        Write: cannot be undone; needs human approval unless amount <= 2000; at most 10
+        calls per 1h.
         """
         return self.call("charge_customer", arguments)
 
@@ -118,8 +117,8 @@ class Tools(SyncClient):
         First call quote_refund with the same order_id, at most 15m before.
         Output: left: In cents.
         Errors: order_not_found, not_paid, over_paid, not_as_quoted.
-        Write: cannot be undone; may need human approval; at most 10 calls per 1h;
-        at most 500,000 in total amount per 24h for all users together.
+        Write: cannot be undone; may need human approval; at most 10 calls per 1h; at
+        most 500,000 in total amount per 24h for all users together.
         """
         return self.call("refund_order", arguments)
 

@@ -191,7 +191,7 @@ def test_contracts_page_states_rules_reads_and_examples():
     text = " ".join(unescape(re.sub("<[^>]+>", "", page)).split())
     for fact in (
         "not_yours: This customer has no such order. (use look) Requires paid.",
-        "Requires paid.customer == context.customer Rule over_paid: At most {paid.total}",
+        "paid.customer == context.customer Rule over_paid: At most {paid.total}",
         "Requires args.amount <= paid.total || size(parts) == 0",
         "paid: GET /orders (fetch) with id = args.order; null if it is not found.",
         "for each item of paid.parts; every page.",

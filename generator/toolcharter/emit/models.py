@@ -1,5 +1,6 @@
 """TypedDicts for each tool's arguments and result, by datamodel-code-generator."""
 
+import ast
 import re
 import warnings
 from collections.abc import Sequence
@@ -7,15 +8,24 @@ from dataclasses import dataclass
 
 import datamodel_code_generator as codegen
 
-from toolcharter.emit.forward_unions import with_quoted_unions
-from toolcharter_runtime.contract import Schema, ToolContract
+from toolcharter.emit.docstrings import docstring
+from toolcharter_runtime.contract import Output, Schema, ToolContract
+from toolcharter_runtime.contract.schema_paths import (
+    forms,
+    properties,
+    without_brackets,
+)
 from toolcharter_runtime.text import compact_json
 
 _PLAIN_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _STAND_IN = re.compile(r"^    'key-(\d+)':", re.MULTILINE)
+_NOTE = re.compile(
+    r"""(,?)\n    ["']+(?:\s|\\n)*note-(\d+)(?:\s|\\n)*["']+$""", re.MULTILINE
+)
+_OLD_SPELLINGS = ("Optional", "Union")
 _MAX_NAME_LENGTH = 60
 _MAX_LITERALS = 500
-_ALIKE_BY_DESIGN = 8  # equal objects with fewer fields may be equal by chance
+_ALIKE_BY_DESIGN = 8  # Objects with fewer fields may be equal by chance.
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,7 @@ class Signature:
 
 
 def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
-    """The source of `models.py`, and the names in it that each method uses."""
+    """Returns the source of `models.py`, and the names in it that each method uses."""
     catalogue = _Catalogue()
     signatures = [
         Signature(
@@ -38,10 +48,11 @@ def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
     ]
     for signature in signatures:
         catalogue.define(signature.input, signature.tool["input_schema"])
-        catalogue.define(signature.output, signature.tool["output"]["schema"])
+        output = signature.tool["output"]
+        catalogue.define(signature.output, output["schema"], _meanings(output))
 
     with warnings.catch_warnings(action="ignore"):
-        # Not validated: building the validator costs as much as the work itself.
+        # Validating the options would take as long as generating the models.
         config = codegen.GenerateConfig.model_construct(
             input_file_type=codegen.InputFileType.JsonSchema,
             output_model_type=codegen.DataModelType.TypingTypedDict,
@@ -54,6 +65,7 @@ def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
             skip_root_model=True,
             strict_nullable=True,
             use_closed_typed_dict=False,
+            use_field_description=True,
             use_type_alias=True,
         )
         source = codegen.generate({"$defs": catalogue.definitions}, config=config)
@@ -61,7 +73,27 @@ def typed_models(tools: Sequence[ToolContract]) -> tuple[str, list[Signature]]:
     source = re.sub(r"\A(#.*\n)+", "", source)
     keys = catalogue.odd_keys
     source = _STAND_IN.sub(lambda m: f"    {keys[int(m[1])]!a}:", source)
-    return with_quoted_unions(source), signatures
+    # A TypedDict that is written as a call has no place for a field's docstring.
+    source = _with_quoted_unions(_NOTE.sub(lambda m: m[1] or m[0], source))
+    notes = catalogue.notes
+    source = _NOTE.sub(lambda m: f"\n    {docstring(notes[int(m[2])], 4)}", source)
+    return source, signatures
+
+
+def _meanings(output: Output) -> dict[int, str]:
+    """Returns the overlay's words for output fields, by the `id` of their schemas."""
+    root = output["schema"]
+    wanted = {without_brackets(path): text for path, text in output["meanings"].items()}
+    found, queue = {}, [("", root)]
+    for prefix, schema in queue:
+        for form, _ in forms([schema], root):
+            members = properties(form) | {"*": form.get("additionalProperties")}
+            for name, member in members.items():
+                if (path := prefix + name) in wanted:
+                    found[id(member)] = wanted[path]
+                if any(each.startswith(f"{path}.") for each in wanted):
+                    queue.append((f"{path}.", member))
+    return found
 
 
 def _pascal(name: str) -> str:
@@ -76,6 +108,9 @@ class _Catalogue:
         self.definitions: dict[str, Schema] = {}
         # The library renames keys such as `_id`, so it sees stand-ins for them.
         self.odd_keys: list[str] = []
+        # Descriptions get stand-ins too, so that only our own code quotes them.
+        self.notes: list[str] = []
+        self._meanings: dict[int, str] = {}
         self._taken: set[str] = set()
         self._references: dict[str, str] = {}
         self._records: dict[str, str] = {}
@@ -90,8 +125,12 @@ class _Catalogue:
         self._taken.add(name.lower())
         return name
 
-    def define(self, name: str, schema: Schema) -> None:
-        self._records = {}  # not across tools, so that one tool never renames another's
+    def define(
+        self, name: str, schema: Schema, meanings: dict[int, str] | None = None
+    ) -> None:
+        self._meanings = meanings or {}
+        # Tools share no records, so that a change to one never renames another's.
+        self._records = {}
         shared = schema.get("$defs", {})
         self._references = {
             f"#/$defs/{key}": self.reserve(name + _pascal(key)) for key in shared
@@ -153,7 +192,7 @@ class _Catalogue:
         return {
             "type": "object",
             "properties": {
-                keys[key]: self._type(member, name, _pascal(key))
+                keys[key]: self._type(member, name, _pascal(key)) | self._note(member)
                 for key, member in schema["properties"].items()
             },
             "required": [
@@ -161,6 +200,12 @@ class _Catalogue:
             ],
             "additionalProperties": False,
         }
+
+    def _note(self, member: Schema) -> Schema:
+        if not (text := self._meanings.get(id(member)) or member.get("description")):
+            return {}
+        self.notes.append(text)
+        return {"description": f"note-{len(self.notes) - 1}"}
 
     def _key(self, key: str) -> str:
         if _PLAIN_KEY.fullmatch(key):
@@ -173,3 +218,36 @@ def _is_literal(value: object) -> bool:
     if isinstance(value, str):
         return value.isprintable()
     return value is None or isinstance(value, int)
+
+
+def _with_quoted_unions(source: str) -> str:
+    """Rewrites `Optional[Union["Node", str]]` as `"Node | str | None"`.
+
+    The library uses the old spelling for a type that is defined further down. Linters
+    object to it, and their own fix can fail at import.
+    """
+    if not any(f"{name}[" in source for name in _OLD_SPELLINGS):
+        return source
+    return ast.unparse(_Quoter().visit(ast.parse(source)))
+
+
+class _Quoter(ast.NodeTransformer):
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        if ast.unparse(node.value) in _OLD_SPELLINGS:
+            return ast.Constant(_spelt(node))
+        return self.generic_visit(node)
+
+
+def _spelt(node: ast.expr) -> str:
+    if isinstance(node, ast.Constant):
+        return str(node.value)
+    if isinstance(node, ast.BinOp):
+        return f"{_spelt(node.left)} | {_spelt(node.right)}"
+    if not isinstance(node, ast.Subscript) or ast.unparse(node.value) == "Literal":
+        return ast.unparse(node)
+    name = ast.unparse(node.value)
+    members = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    parts = [*map(_spelt, members), *(["None"] if name == "Optional" else [])]
+    if name in _OLD_SPELLINGS:
+        return " | ".join(parts)
+    return f"{name}[{', '.join(parts)}]"

@@ -72,11 +72,14 @@ def _overview(tools: list[ToolContract]) -> Iterator[str]:
 
 
 def _tool_table(tools: list[ToolContract], columns: dict[str, _Column]) -> str:
-    """Leaves out a column that would say "none" in every row."""
+    """Leaves out a column that would say "none" in every row.
+
+    No column depends on a tool's wording. Rows are adjacent lines, so git could not
+    merge two branches that reword neighbours.
+    """
     cells = {title: [*map(cell, tools)] for title, cell in columns.items()}
     cells = {title: each for title, each in cells.items() if set(each) != {_NONE}}
-    cells["Size (~tokens)"] = [str(estimated_tokens(tool)) for tool in tools]
-    return table([*cells], [*zip(*cells.values(), strict=True)], ends_in_numbers=True)
+    return table([*cells], [*zip(*cells.values(), strict=True)])
 
 
 def _link(tool: ToolContract) -> str:
@@ -187,7 +190,7 @@ def _definition_blocks(tool: ToolContract) -> Iterator[str]:
     size = wording.counted(definition_bytes(tool), "byte")
     yield markup.block(tool["description"], "text")
     yield markup.block(readable_json(tool["input_schema"]).rstrip(), "json")
-    yield f"That is {size} as compact JSON."
+    yield f"That is {size} as compact JSON, or about {estimated_tokens(tool)} tokens."
 
 
 def _is_claim(tool: ToolContract) -> bool:
