@@ -13,7 +13,8 @@ from . import expressions, phrases, providers
 from .call import settings
 from .call.charter import Charter
 from .call.session import Approver, Clock, Guard, Session, Shared
-from .contract import JsonObject
+from .call.settings import ApiAuth, ApiSettings
+from .contract import JsonObject, apis_of
 from .effects import (
     AsyncEffects,
     Effects,
@@ -24,9 +25,9 @@ from .effects import (
 )
 from .http.api import Api
 from .http.auth.credentials import Auth, RefreshHook
+from .http.auth.keyring import GivenAuth, Keyring
 from .http.reply import images
-from .http.request.building import check_base_url
-from .http.settings import from_environment
+from .http.settings import DeclaredApi, from_environment, naming
 from .http.transport.tls import ClientCert
 from .ledger.backends.location import Location, database_at
 from .ledger.store import Ledger
@@ -85,30 +86,44 @@ class _Client(Generic[HttpClientT]):
         token_url: str | None = None,
         client_cert: ClientCert | None = None,
         on_refresh: RefreshHook | None = None,
+        apis: Mapping[str, ApiSettings] | None = None,
         keep_alive: float | None = None,
     ) -> None:
         """Raises ConfigurationError if anything that a call needs is missing.
 
-        With `per_user`, credentials and context may be left to each `view`.
+        With `per_user`, credentials and context may be left to each `view`. A package
+        with several APIs takes each one's address, credential and connection in `apis`.
         """
         charter = self._charter
         package = charter.contracts["package"]
-        if base_url is None:
-            base_url = from_environment(package, "base_url")
-        if base_url is not None:
-            base_url = check_base_url(base_url)
+        unnamed = {
+            "base_url": base_url,
+            "auth": auth,
+            "on_refresh": on_refresh,
+            "http_client": http_client,
+            "token_url": token_url,
+            "client_cert": client_cert,
+            "keep_alive": keep_alive,
+        }
+        unnamed = {key: value for key, value in unnamed.items() if value is not None}
+        given = settings.by_api(charter, apis, unnamed, ApiSettings)
+        connected = {name: self._connect(name, each) for name, each in given.items()}
+        keyring = Keyring(
+            apis_of(charter.contracts),
+            {name: _given_auth(each, is_own=False) for name, each in given.items()},
+            from_environment=self._uses_environment,
+        )
         shared = Shared(
             charter=charter,
             effects=self._effects,
-            base_url=base_url,
-            base_urls=settings.base_urls(charter, base_url),
+            apis=connected,
+            base_urls=settings.base_urls(charter, connected),
             timeout=None if timeout is None else settings.seconds("timeout", timeout),
             approval_ttl=settings.seconds("approval_ttl", approval_ttl),
             on_record=settings.hook("on_record", on_record),
             keep_results=bool(keep_results),
             clock=settings.hook("clock", clock),
             guards=settings.hooks("guards", guards),
-            uses_environment=self._uses_environment,
             ledger=_open_ledger(
                 package,
                 ledger,
@@ -123,20 +138,9 @@ class _Client(Generic[HttpClientT]):
                 console_url=console_url,
                 from_environment=self._uses_environment,
             ),
-            api=Api(
-                self._effects,
-                http_client,
-                token_url=token_url,
-                client_cert=client_cert,
-                keep_alive=keep_alive and settings.seconds("keep_alive", keep_alive),
-                contracts=charter.contracts,
-            ),
         )
         tools = {name: tool.contract for name, tool in charter.tools.items()}
-        on_refresh = settings.hook("on_refresh", on_refresh)
-        self._session = Session(
-            shared, tools, auth=auth, on_refresh=on_refresh
-        ).changed(
+        self._session = Session(shared, tools, keyring).changed(
             principal=principal,
             scope=scope,
             context=context,
@@ -153,8 +157,20 @@ class _Client(Generic[HttpClientT]):
         self._is_view = False
         # Where a host's own AsyncClient has its connections. Views share the list.
         self._loops: list[asyncio.AbstractEventLoop] | None = (
-            [] if http_client else None
+            [] if any(each.get("http_client") for each in given.values()) else None
         )
+
+    def _connect(self, name: str, given: Mapping[str, Any]) -> Api:
+        options = {k: v for k, v in given.items() if k not in ApiAuth.__annotations__}
+        with naming(name):
+            if options.get("timeout") is not None:
+                options["timeout"] = settings.seconds("timeout", options["timeout"])
+            if options.get("keep_alive"):
+                options["keep_alive"] = settings.seconds(
+                    "keep_alive", options["keep_alive"]
+                )
+            declared = DeclaredApi(self._charter.contracts, name)
+            return Api(self._effects, declared, **options)
 
     def view(
         self,
@@ -167,11 +183,12 @@ class _Client(Generic[HttpClientT]):
         only: Iterable[str] | None = None,
         reads_only: bool = False,
         on_refresh: RefreshHook | None = None,
+        apis: Mapping[str, ApiAuth] | None = None,
     ) -> Self:
         """A cheap client for one user, scope or subset, on the same connections.
 
         With `per_user`, `auth=None` is a user who has no credential: it never stands
-        for the service's own.
+        for the service's own. An API that `apis` leaves out keeps its credential.
         """
         parent = self._session
         session = parent.changed(
@@ -182,17 +199,36 @@ class _Client(Generic[HttpClientT]):
             only=only,
             reads_only=reads_only,
         )
-        if auth is None and (parent.has_own_auth or not self._is_per_user):
-            auth = _INHERITED
-        if auth is not _INHERITED:
-            session = session.with_own_auth(auth, on_refresh)
-        elif on_refresh is not None:
-            raise ConfigurationError("on_refresh= belongs with the view's own auth=.")
+        own = self._own_auth(apis, auth, on_refresh)
+        if own:
+            session = session.with_own_auth(own)
         view = copy.copy(self)
         view._session, view._is_view = session.checked(), True
-        if session.inherited is None:
+        if own or (self._is_per_user and not self._is_view):
             session.warn_of_rotation()
         return view
+
+    def _own_auth(
+        self, apis: object, auth: Auth | None, on_refresh: RefreshHook | None
+    ) -> dict[str, GivenAuth]:
+        """Returns the credentials that a view brings, by API."""
+        unnamed: dict[str, Any] = (
+            {} if on_refresh is None else {"on_refresh": on_refresh}
+        )
+        if auth is not _INHERITED and (auth is not None or self._is_per_user):
+            unnamed["auth"] = auth
+        own = {}
+        for name, given in settings.by_api(
+            self._charter, apis, unnamed, ApiAuth
+        ).items():
+            none_counts = self._is_per_user and not self._session.keyring.is_own(name)
+            if "auth" in given and (given["auth"] is not None or none_counts):
+                own[name] = _given_auth(given, is_own=True)
+            elif given.get("on_refresh") is not None:
+                raise ConfigurationError(
+                    "on_refresh= belongs with the view's own auth=."
+                )
+        return own
 
     def definitions(
         self, provider: providers.Provider, *, strict: bool = False, prefix: str = ""
@@ -244,7 +280,8 @@ class _Client(Generic[HttpClientT]):
                 await shared.effects.offload(shared.ledger.close)
                 await shared.effects.offload(shared.events.close)
             finally:
-                await shared.api.close()
+                for api in shared.apis.values():
+                    await api.close()
 
 
 class _NotOffered:
@@ -345,6 +382,11 @@ class AsyncClient(_Client[httpx2.AsyncClient]):
             if loop.is_running() and not in_event_loop():
                 return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
         return wait_for(coroutine)
+
+
+def _given_auth(given: Mapping[str, Any], *, is_own: bool) -> GivenAuth:
+    on_refresh = settings.hook("on_refresh", given.get("on_refresh"))
+    return GivenAuth(given.get("auth"), on_refresh, is_own)
 
 
 def _open_ledger(

@@ -18,6 +18,7 @@ from ..contract import (
     OwnRead,
     Schema,
     ToolContract,
+    api_name,
     limits_of,
 )
 from ..contract.members import all_members, inputs_of
@@ -26,6 +27,7 @@ from ..contract.schema_paths import Names
 from ..contract.shapes import unknown_parts
 from ..ledger.identity import digest, route_of
 from ..results import ConfigurationError
+from ..snapshot import plain_copy
 from ..text import printable
 from ..version import RELEASE, UPGRADE
 
@@ -37,6 +39,7 @@ class Read:
 
     def __init__(self, name: str, read: OwnRead, is_sensitive: bool) -> None:
         self.name = name
+        self.api = api_name(read)
         self.arguments = read["arguments"]
         request = read["request"].copy()
         if is_sensitive:  # its arguments may come from the tool's, and get into a log
@@ -71,6 +74,7 @@ class Tool:
     def __init__(self, contract: ToolContract, charter: "Charter") -> None:
         self.contract = contract
         self.name = contract["name"]
+        self.api = api_name(contract)
         self.is_write = contract["level"] == "write"
         self.checker = ArgumentChecker(contract)
         self.limits = limits_of(contract)
@@ -78,6 +82,8 @@ class Tool:
         self._reads: dict[str, OwnRead] = dict(contract.get("lookups", {}))
         if "idempotency" in contract and "confirm" in contract["idempotency"]:
             self._reads[""] = contract["idempotency"]["confirm"]
+        self.read_contracts = list(self._reads.values())
+        self.apis = {self.api, *map(api_name, self.read_contracts)}
         own = list(all_members(inputs_of(contract)))
         read = (i for each in self._reads.values() for i in each["request"]["inputs"])
         self._members = [*own, *all_members(read)]
@@ -94,8 +100,13 @@ class Tool:
     @cached_property
     def version(self) -> str:
         """Changes with any word of the contract that bears on a call."""
-        bearing: JsonObject = {**self.contract, "request": {**self.contract["request"]}}
+        bearing: JsonObject = plain_copy(self.contract)
         bearing.pop("examples", None)
+        # A move into `apis` keeps approvals, which are bound to the address anyway.
+        confirm = bearing.get("idempotency", {}).get("confirm")
+        for caller in (bearing, confirm, *bearing.get("lookups", {}).values()):
+            if caller and caller["request"].get("api") == self.api:
+                del caller["request"]["api"]
         # The first release lacked this key, and its approvals must still hold.
         bearing["request"]["inputs"] = [
             {key: value for key, value in source.items() if key != "nullable"}

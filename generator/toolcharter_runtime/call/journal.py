@@ -42,6 +42,10 @@ class Journal:
         attempts = self.record["attempts"]
         return any(each["delivery"] not in _WITHOUT_EFFECT for each in attempts)
 
+    def also_redact(self, more: Callable[[Any], Any]) -> None:
+        earlier = self.redact
+        self.redact = lambda value: more(earlier(value))
+
     def asked(self, arguments: JsonObject, context: JsonObject) -> None:
         """Both are masked. They wait here until the credentials to redact are known."""
         self._asked = arguments, context

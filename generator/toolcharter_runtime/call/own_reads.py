@@ -2,13 +2,14 @@
 
 import itertools
 import time
+from collections.abc import Iterable
 
 from ..contract import JsonObject
 from ..expressions import Unevaluable
 from ..http.api import Exchange
 from ..http.auth.credentials import Authorization
 from ..http.request.building import Request, build_request
-from ..results import failure
+from ..results import Failure, failure
 from ..trail.record import LookupRecord, milliseconds_since
 from .charter import Read
 from .journal import Journal
@@ -27,9 +28,12 @@ class Reader:
         context: JsonObject,
         deadline: float,
     ) -> None:
+        self._session = session
         self._shared = session.shared
         self._journal = journal
-        self._authorization = authorization
+        self._api = session.shared.charter.tools[journal.record["tool"]].api
+        self._base_url = authorization.base_url
+        self._granted: dict[str, Authorization | Failure] = {self._api: authorization}
         self._context = context
         self._deadline = deadline
         self._requests = itertools.count(1)  # which threads can share
@@ -41,23 +45,39 @@ class Reader:
             raise Unevaluable(
                 f"{read.name} cannot be made: {fault['error']['message']}"
             )
-        base_url = (
-            self._shared.base_url
-            or read.contract["request"].get("base_url")
-            or self._shared.charter.contracts.get("base_url")
-            or self._authorization.base_url
-        )
-        return build_request(read.contract, checked, self._context, base_url)
+        return build_request(read.contract, checked, self._context, self._address(read))
+
+    async def authorize(self, reads: Iterable[Read]) -> None:
+        """Fetches the credentials of other APIs that these reads go to, once each."""
+        for read in reads:
+            if read.api in self._granted:
+                continue
+            timeout = self._deadline - time.monotonic()
+            granted = await self._session.authorize(
+                read.api, self._address(read), timeout
+            )
+            self._granted[read.api] = granted
+            if not isinstance(granted, dict):
+                self._journal.also_redact(granted.redact)
+
+    def _address(self, read: Read) -> str:
+        fallback = self._base_url if read.api == self._api else None
+        return self._shared.apis[read.api].address_for(read.contract, fallback)
 
     async def send(self, read: Read, request: Request) -> Exchange:
+        await self.authorize([read])
+        if isinstance(granted := self._granted[read.api], dict):
+            return Exchange("not_sent", granted)
         return await with_retries(
             self._shared.effects,
             read.contract,
-            lambda: self._attempt(read, request),
+            lambda: self._attempt(read, request, granted),
             self._deadline,
         )
 
-    async def _attempt(self, read: Read, request: Request) -> Exchange:
+    async def _attempt(
+        self, read: Read, request: Request, granted: Authorization
+    ) -> Exchange:
         if next(self._requests) > MOST_REQUESTS:
             cause = f"A call may make at most {MOST_REQUESTS} requests for its lookups."
             return Exchange("not_sent", failure("rule_unchecked", cause, ""))
@@ -65,8 +85,8 @@ class Reader:
         entry: LookupRecord = {"name": read.name, "method": request.method, "url": url}
         self._journal.record.setdefault("lookups", []).append(entry)
         started = time.monotonic()
-        exchange = await self._shared.api.exchange(
-            read.contract, request, self._authorization, self._deadline
+        exchange = await self._shared.apis[read.api].exchange(
+            read.contract, request, granted, self._deadline
         )
         if exchange.status is not None:
             entry["status"] = exchange.status

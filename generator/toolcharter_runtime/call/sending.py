@@ -67,7 +67,7 @@ async def _attempt(
     entry: AttemptRecord = {"delivery": "unknown"}
     call.journal.record["attempts"].append(entry)
     started = time.monotonic()
-    exchange = await call.session.shared.api.exchange(
+    exchange = await call.session.shared.apis[call.tool.api].exchange(
         call.contract,
         request,
         call.authorization,

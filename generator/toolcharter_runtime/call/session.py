@@ -10,9 +10,10 @@ from typing import Any, Self, TypeAlias, TypedDict
 from ..contract import JsonObject, Level, ToolContract
 from ..effects import Effects
 from ..http.api import Api
-from ..http.auth.credentials import Auth, Credentials, RefreshHook
+from ..http.auth.credentials import Authorization
+from ..http.auth.keyring import GivenAuth, Keyring
 from ..ledger.store import Ledger
-from ..results import ConfigurationError
+from ..results import ConfigurationError, Failure
 from ..text import nearest
 from ..trail.events import Events
 from ..trail.record import ApprovalRequest, RecordHook
@@ -50,10 +51,9 @@ class Asking:
 class Shared:
     charter: Charter
     effects: Effects
-    api: Api
+    apis: Mapping[str, Api]  # by name
     ledger: Ledger
     events: Events
-    base_url: str | None  # the host's own
     base_urls: Mapping[str, str]  # by tool
     timeout: float | None
     approval_ttl: float
@@ -61,23 +61,19 @@ class Shared:
     keep_results: bool
     clock: Clock | None
     guards: tuple[Guard, ...]
-    uses_environment: bool
     asking: dict[object, Asking] = field(default_factory=dict)
 
     def timeout_of(self, tool: Tool) -> float:
-        return self.timeout or tool.contract["timeout"]
+        return self.apis[tool.api].timeout or self.timeout or tool.contract["timeout"]
 
 
 @dataclass(frozen=True)
 class Session:
     shared: Shared
     tools: Mapping[str, ToolContract]
+    keyring: Keyring = field(repr=False)
     principal: str | None = None
     scope: str | None = None
-    auth: Auth | None = field(default=None, repr=False)
-    has_own_auth: bool = False  # a view's, and not the service's
-    on_refresh: RefreshHook | None = None
-    inherited: Credentials | None = None  # so that a view does not read them again
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
     approver: Approver | None = None
     given: Mapping[str, Any] = field(default_factory=dict)  # by an overlay's example
@@ -86,29 +82,41 @@ class Session:
     def package(self) -> str:
         return self.shared.charter.contracts["package"]
 
+    @property
+    def has_own_auth(self) -> bool:
+        """Whether a view brought a credential for any API."""
+        return any(map(self.keyring.is_own, self.shared.apis))
+
     @cached_property
-    def credentials(self) -> Credentials:
-        """Raises ConfigurationError unless this session has all that calls need."""
-        charter = self.shared.charter
-        lacks_own = self.has_own_auth and not self.auth
-        credentials = self.inherited or Credentials(
-            charter.contracts["auth"],
-            self.auth,
-            on_refresh=self.on_refresh,
-            from_environment=self.shared.uses_environment and not lacks_own,
-        )
-        for name in self.tools:
-            if charter.tools[name].context_names:
-                check_context(charter.tools[name], self.context)
-        return credentials
+    def credentials(self) -> Keyring:
+        """Raises ConfigurationError unless this session has all that calls need.
+
+        A session with no tools is checked for the credentials of every API.
+        """
+        tools = [self.shared.charter.tools[name] for name in self.tools]
+        needed = {api for tool in tools for api in tool.apis}
+        self.keyring.require(needed or self.shared.apis)
+        for tool in tools:
+            if tool.context_names:
+                check_context(tool, self.context)
+        return self.keyring
+
+    async def authorize(
+        self, api: str, base_url: str, timeout: float
+    ) -> Authorization | Failure:
+        """Fetches the caller's current credential for one API."""
+        credentials = self.credentials.of(api)
+        return await self.shared.apis[api].authorize(credentials, base_url, timeout)
 
     def checked(self) -> Self:
         _ = self.credentials
         return self
 
     def warn_of_rotation(self) -> None:
-        writes = (tool["level"] == "write" for tool in self.tools.values())
-        if self.principal is None and self.credentials.rotates and any(writes):
+        tools = (self.shared.charter.tools[name] for name in self.tools)
+        written = {tool.api for tool in tools if tool.is_write}
+        rotates = any(self.credentials.of(api).rotates for api in written)
+        if self.principal is None and rotates:
             warnings.warn(
                 "The credential can rotate, but there is no principal=. The credential "
                 "then identifies the caller, so a new token forgets which writes were "
@@ -135,7 +143,6 @@ class Session:
             principal=label("principal", principal) or self.principal,
             scope=label("scope", scope) or self.scope,
             context={**self.context, **(context or {})},
-            inherited=vars(self).get("credentials", self.inherited),
             approver=self.approver if approver is None else hook("approver", approver),
         )
 
@@ -153,17 +160,10 @@ class Session:
             principal=principal,
             scope=scope,
             context=context,
-            inherited=vars(self).get("credentials", self.inherited),
         ).checked()
 
-    def with_own_auth(self, auth: Auth | None, on_refresh: RefreshHook | None) -> Self:
-        return replace(
-            self,
-            auth=auth,
-            has_own_auth=True,
-            on_refresh=hook("on_refresh", on_refresh),
-            inherited=None,
-        )
+    def with_own_auth(self, given: Mapping[str, GivenAuth]) -> Self:
+        return replace(self, keyring=self.keyring.replacing(given))
 
     def _narrowed(
         self, only: Iterable[str] | None, reads_only: bool

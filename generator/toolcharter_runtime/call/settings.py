@@ -1,28 +1,87 @@
 """Checks of the host's settings. A mistake raises at once, with its remedy."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypedDict
 
+from ..contract import api_name, apis_of
+from ..http.api import Api
+from ..http.auth.credentials import Auth, RefreshHook
 from ..http.request.building import check_base_url
+from ..http.settings import naming
+from ..http.transport.hosts_client import HttpClient
+from ..http.transport.tls import ClientCert
 from ..results import ConfigurationError
 from .charter import Charter
 
 
-def base_urls(charter: Charter, given: str | None) -> dict[str, str]:
-    """The host's address outranks an operation's own, so nothing escapes a sandbox."""
-    package = charter.contracts["package"]
-    if given is not None:
-        return dict.fromkeys(charter.tools, given)
+class ApiAuth(TypedDict, total=False):
+    """What a view may give one API."""
+
+    auth: Auth | None
+    on_refresh: RefreshHook | None
+
+
+class ApiSettings(ApiAuth, total=False):
+    """What a client may give one API."""
+
+    base_url: str | None
+    timeout: float | None
+    http_client: HttpClient | None
+    token_url: str | None
+    client_cert: ClientCert | None
+    keep_alive: float | None
+
+
+def by_api(
+    charter: Charter, apis: object, unnamed: Mapping[str, Any], shape: type
+) -> dict[str, dict[str, Any]]:
+    """Returns each API's settings, which have the keys of `shape`.
+
+    `unnamed` holds those passed outside `apis=`. They suit only a package with one API.
+    """
+    found: dict[str, dict[str, Any]] = {name: {} for name in apis_of(charter.contracts)}
+    first, names = next(iter(found)), ", ".join(found)
+    if apis is not None and not isinstance(apis, Mapping):
+        raise ConfigurationError("apis must map each API's name to its settings.")
+    for name, given in (apis or {}).items():
+        if not first:
+            raise ConfigurationError(
+                "This package's overlay has no `apis`. Pass base_url=, auth= and the "
+                "other settings themselves."
+            )
+        if name not in found:
+            raise ConfigurationError(
+                f"No API is named {name!r}. The APIs are: {names}."
+            )
+        if not isinstance(given, Mapping) or given.keys() - shape.__annotations__:
+            raise ConfigurationError(
+                f"apis[{name!r}] must be a mapping with keys among: "
+                f"{', '.join(shape.__annotations__)}."
+            )
+        found[name] |= given
+    for key, value in unnamed.items():
+        if len(found) > 1:
+            raise ConfigurationError(
+                f"{key}= does not say which API it is for ({names}). Pass "
+                f"apis={{{first!r}: {{{key!r}: ...}}}}."
+            )
+        if found[first].get(key) is not None:
+            raise ConfigurationError(f"{key} is given twice, once in apis[{first!r}].")
+        found[first][key] = value
+    return found
+
+
+def base_urls(charter: Charter, apis: Mapping[str, Api]) -> dict[str, str]:
+    """Returns each tool's address. Raises if it, or a read that it makes, has none."""
     urls = {}
     for name, tool in charter.tools.items():
-        url = tool.contract["request"].get("base_url")
-        if not (url := url or charter.contracts.get("base_url")):
-            raise ConfigurationError(
-                "The spec names no server. Pass base_url=, or set "
-                f"{package.upper()}_BASE_URL."
-            )
-        urls[name] = check_base_url(url)
+        with naming(tool.api):
+            urls[name] = check_base_url(apis[tool.api].address_for(tool.contract))
+        for read in tool.read_contracts:
+            if (api := api_name(read)) != tool.api:
+                with naming(api):
+                    check_base_url(apis[api].address_for(read))
     return urls
 
 

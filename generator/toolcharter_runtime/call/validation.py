@@ -21,9 +21,9 @@ async def admit(
         return values
     shared = session.shared
     timeout, base_url = shared.timeout_of(tool), shared.base_urls[tool.name]
-    await shared.api.warm_up()
+    await shared.apis[tool.api].warm_up()
     deadline = time.monotonic() + timeout
-    granted = await shared.api.authorize(session.credentials, base_url, timeout)
+    granted = await session.authorize(tool.api, base_url, timeout)
     if isinstance(granted, dict):
         return granted
     journal.redact = granted.redact

@@ -6,6 +6,7 @@ Durations are in seconds. A key that does not apply is absent, never null.
 from .tool import (
     FORMAT,
     After,
+    ApiContract,
     ApprovalPolicy,
     Confirmation,
     Contracts,
@@ -23,8 +24,11 @@ from .tool import (
     Template,
     ToolContract,
     Variables,
+    api_name,
+    apis_of,
     declared_error,
     limits_of,
+    variable_name,
 )
 from .wire import (
     Body,
@@ -44,6 +48,7 @@ from .wire import (
 __all__ = [
     "FORMAT",
     "After",
+    "ApiContract",
     "ApprovalPolicy",
     "Body",
     "Confirmation",
@@ -73,6 +78,9 @@ __all__ = [
     "Template",
     "ToolContract",
     "Variables",
+    "api_name",
+    "apis_of",
     "declared_error",
     "limits_of",
+    "variable_name",
 ]

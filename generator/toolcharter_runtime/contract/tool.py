@@ -158,17 +158,44 @@ class ToolContract(TypedDict):
     lock: NotRequired[Expression]
 
 
+class ApiContract(TypedDict):
+    base_url: NotRequired[str]  # absent: the host must give one
+    auth: list[Credential]  # all are sent together
+
+
 class Contracts(TypedDict):
     format: int
     edition: NotRequired[int]  # absent: 1
     runtime: NotRequired[Literal["installed"]]  # absent: copied
     package: str
-    base_url: NotRequired[str]  # absent: the host must give one
-    auth: list[Credential]  # all are sent together
+    # A package has `apis`, or else the next two for its one API. Use `apis_of`.
+    apis: NotRequired[dict[str, ApiContract]]
+    base_url: NotRequired[str]
+    auth: NotRequired[list[Credential]]
     language: NotRequired[str]  # absent: en
     phrases: NotRequired[dict[str, str]]  # the overlay's own, by key
     tools: list[ToolContract]
     prompts: NotRequired[list[Prompt]]
+
+
+def apis_of(contracts: Contracts) -> dict[str, ApiContract]:
+    """Returns the APIs by name. The one API of a package without `apis` is named ""."""
+    if "apis" in contracts:
+        return contracts["apis"]
+    api: ApiContract = {"auth": contracts["auth"]}
+    if "base_url" in contracts:
+        api["base_url"] = contracts["base_url"]
+    return {"": api}
+
+
+def api_name(caller: ToolContract | OwnRead) -> str:
+    """Returns the key in `apis_of` of the API that gets this request."""
+    return caller["request"].get("api", "")
+
+
+def variable_name(package: str, api: str, setting: str) -> str:
+    """Returns the environment variable for one setting of an API."""
+    return "_".join(filter(None, (package, api, setting))).upper()
 
 
 def limits_of(tool: ToolContract) -> list[Limit]:

@@ -67,6 +67,7 @@ class Body(TypedDict):
 
 
 class Request(TypedDict):
+    api: NotRequired[str]  # its name in `apis`, if the package has that key
     method: str
     path: str
     base_url: NotRequired[str]  # when this operation has a server of its own

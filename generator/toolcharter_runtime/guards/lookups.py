@@ -93,6 +93,8 @@ class Lookups:
     async def _fetch_all(self, wanted: list[_Wanted]) -> dict[tuple[str, str], Any]:
         distinct = list({each.key: each for each in wanted}.values())
         queue, answers = iter(distinct), {}
+        reads = self._call.tool.lookups
+        await self._reader.authorize(reads[each.name] for each in distinct)
 
         async def work() -> None:
             for each in queue:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 from urllib.parse import unquote_plus
 
-from ..contract import Contracts, ToolContract, declared_error, media, methods
+from ..contract import OwnRead, ToolContract, declared_error, media, methods
 from ..contract.members import all_members
 from ..effects import Effects
 from ..phrases import say
@@ -19,7 +19,7 @@ from .redaction import Redactor, guard_logs, log_redactor
 from .reply.errors import fields_of, no_reply, read_failure
 from .reply.receiving import RawReply
 from .request import styles
-from .request.building import Request
+from .request.building import Request, check_base_url
 from .request.sendable import overlaps
 from .transport.connections import connections_for
 from .transport.hosts_client import HttpClient
@@ -49,20 +49,27 @@ class Exchange:
 
 
 class Api:
-    """The connections and tokens that a client shares with all its views."""
+    """One API's address, connections and tokens, which a client's views share."""
 
     def __init__(
         self,
         effects: Effects,
-        http_client: HttpClient | None,
+        declared: settings.DeclaredApi,
         *,
+        base_url: str | None = None,
+        timeout: float | None = None,
+        http_client: HttpClient | None = None,
         token_url: str | None = None,
         client_cert: ClientCert | None = None,
         keep_alive: float | None = None,
-        contracts: Contracts | None = None,
     ) -> None:
         self._effects = effects
-        identity = settings.identity(client_cert, http_client, contracts)
+        self._declared = declared
+        if base_url is None:
+            base_url = declared.from_environment("base_url")
+        self._base_url = None if base_url is None else check_base_url(base_url)
+        self.timeout = timeout
+        identity = settings.identity(client_cert, http_client, declared)
         tls = identity.context if identity else None
         self._certificate = identity.fingerprint if identity else None
         is_async = effects.is_async
@@ -73,16 +80,32 @@ class Api:
         self._elsewhere = (
             connections_for(None, None, is_async=is_async) if tls else self._connections
         )
-        self._token_url = settings.token_url(token_url, contracts)
-        self._contracts = contracts
+        self._token_url = settings.token_url(token_url, declared)
         guard_logs()
+
+    def address_for(
+        self, caller: ToolContract | OwnRead, fallback: str | None = None
+    ) -> str:
+        """The host's address outranks an operation's, so nothing escapes a sandbox."""
+        url = (
+            self._base_url
+            or caller["request"].get("base_url")
+            or self._declared.contract.get("base_url")
+            or fallback
+        )
+        if not url:
+            raise ConfigurationError(
+                "The spec names no server. Pass base_url=, or set "
+                f"{self._declared.variable('base_url')}."
+            )
+        return url
 
     @cached_property
     def _tokens(self) -> "Tokens":
         from .auth.endpoints import TokenEndpoints  # only OAuth2 needs these
         from .auth.tokens import Tokens
 
-        endpoints = TokenEndpoints(self._token_url, self._contracts)
+        endpoints = TokenEndpoints(self._token_url, self._declared)
         # Of two threads that get here at once, both must use the same one.
         tokens: Tokens = vars(self).setdefault(
             "_tokens", Tokens(self._effects, self._connections, endpoints)

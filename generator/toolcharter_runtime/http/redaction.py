@@ -6,12 +6,13 @@ import html
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
 T = TypeVar("T")
+Redact: TypeAlias = Callable[[Any], Any]
 
 REDACTED = "[redacted]"
 # Shorter text than this turns up by chance, so it counts only as a whole word.
@@ -24,8 +25,10 @@ _serialize = json.JSONEncoder(ensure_ascii=False, default=str).encode
 class Redactor:
     """Finds secrets as they are, in the usual encodings, and cut short."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], then: Redact | None = None) -> None:
+        """`then` removes further secrets, which may not be known yet."""
         self.secrets = tuple(secrets)
+        self._then = then
 
     @functools.cached_property
     def _forms(self) -> list[str]:
@@ -47,8 +50,9 @@ class Redactor:
             text = text or _serialize(value)
             for clue in self._clues:
                 if clue in text:
-                    return cast(T, self._value(value))
-        return value
+                    value = cast(T, self._value(value))
+                    break
+        return self._then(value) if self._then else value
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):

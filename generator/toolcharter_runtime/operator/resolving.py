@@ -101,10 +101,10 @@ async def _confirm(operators: Session, operation: Operation, act: Act) -> bool |
     if not context.keys() >= {*tool.needed_context}:
         return None
     session = operators.acting_for(principal, first["scope"], context, name)
-    api, journal = session.shared.api, Journal(session, name, "write")
+    journal = Journal(session, name, "write")
     base_url, timeout = session.shared.base_urls[name], session.shared.timeout_of(tool)
     with phrases.speaking(session.shared.charter.phrases):
-        granted = await api.authorize(session.credentials, base_url, timeout)
+        granted = await session.authorize(tool.api, base_url, timeout)
         if isinstance(granted, dict):
             return None
         call = Call(session, tool, journal, {}, context, granted, deadline=0.0)

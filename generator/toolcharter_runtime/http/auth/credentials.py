@@ -1,6 +1,7 @@
 """The host's secrets, and where each goes in a request."""
 
 import base64
+import copy
 import hashlib
 import json
 import os
@@ -13,7 +14,7 @@ from ...contract import Credential
 from ...effects import Effects
 from ...phrases import say
 from ...results import ConfigurationError
-from ..redaction import Redactor
+from ..redaction import Redact, Redactor
 from ..request import styles
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class OAuthClient(NamedTuple):
 
 
 class Credentials:
-    """Reads the environment once. Callables are asked at each call."""
+    """One API's secrets. The environment is read once, and callables at each call."""
 
     def __init__(
         self,
@@ -66,6 +67,7 @@ class Credentials:
         self._callables: list[tuple[Credential, Callable[[], Any]]] = []
         self._held: Held = []
         self._last: Authorization | None = None
+        self._others: Redact | None = None
         if given is not None and not declared:
             warnings.warn(
                 "auth= is not used, since this package declares no credential. "
@@ -86,9 +88,18 @@ class Credentials:
         refreshes = any(_has_refresh_token(secret) for _, secret in self._held)
         return bool(self._for_all or self._callables or refreshes)
 
+    def beside(self, others: Redact) -> "Credentials":
+        """Returns a copy whose authorizations also redact other APIs' secrets."""
+        joined = copy.copy(self)
+        joined._last, joined._others = None, others
+        return joined
+
     def redact(self, value: T) -> T:
-        value = self._redactor.redact(value)
-        return self._last.redact(value) if self._last and self._last.client else value
+        """Removes this API's secrets, including those that its last call was given."""
+        value, last = self._redactor.redact(value), self._last
+        if last and (last.client or last.held != self._held):
+            return last.own_redactor.redact(value)
+        return value
 
     async def authorization(
         self, effects: Effects, base_url: str, certificate: str | None = None
@@ -96,7 +107,9 @@ class Credentials:
         """Raises what a callable raises, or ConfigurationError for what it returns."""
         held, last = await self._current(effects), self._last
         if last is None or last.held != held or last.base_url != base_url:
-            last = Authorization(held, base_url, certificate, self._on_refresh)
+            last = Authorization(
+                held, base_url, certificate, self._on_refresh, self._others
+            )
             self._last = last
         return last
 
@@ -136,7 +149,9 @@ class Authorization:
         base_url: str,
         certificate: str | None = None,
         on_refresh: RefreshHook | None = None,
+        others: Redact | None = None,
     ) -> None:
+        self._others = others
         self.held = held
         self.on_refresh = on_refresh
         self.base_url = base_url
@@ -147,7 +162,7 @@ class Authorization:
         self.grant: Grant | None = None  # the tokens of that client, once asked for
         for credential, secret in held:
             self._place(credential, secret)
-        self.redactor = Redactor(_secret_texts(held))
+        self._redact_with(_secret_texts(held))
         self._certificate = certificate
         self.fingerprint = self._fingerprint()
 
@@ -162,7 +177,11 @@ class Authorization:
     def learn(self, tokens: tuple[str, ...]) -> None:
         """Redact the tokens that the secrets were traded for too."""
         if any(token not in self.redactor.secrets for token in tokens):
-            self.redactor = Redactor([*_secret_texts(self.held), *tokens])
+            self._redact_with([*_secret_texts(self.held), *tokens])
+
+    def _redact_with(self, secrets: list[str]) -> None:
+        self.own_redactor = Redactor(secrets)
+        self.redactor = Redactor(secrets, self._others)
 
     def _fingerprint(self, refresh_token: str | None = None) -> str:
         identity: list[object] = ["toolcharter"]

@@ -3,16 +3,17 @@
 import logging
 from urllib.parse import urljoin
 
-from ...contract import Contracts, Credential
+from ...contract import Credential
 from ...contract.token_urls import following, origin_of
+from ..settings import DeclaredApi
 
 log = logging.getLogger("toolcharter")
 
 
 class TokenEndpoints:
-    def __init__(self, given: str | None, contracts: Contracts | None) -> None:
+    def __init__(self, given: str | None, api: DeclaredApi) -> None:
         self._given = given
-        self._contracts = contracts
+        self._api = api
         self._chosen: dict[tuple[str, str], str] = {}
 
     def url_for(self, credential: Credential, base_url: str) -> str:
@@ -23,10 +24,9 @@ class TokenEndpoints:
         return self._chosen[key]
 
     def _following_the_api(self, declared: str, base_url: str) -> str:
-        if not self._contracts or not origin_of(declared):
+        if not origin_of(declared):
             return declared
-        named = [tool["request"].get("base_url") for tool in self._contracts["tools"]]
-        servers = [url for url in (self._contracts.get("base_url"), *named) if url]
+        servers = self._api.servers
         home = origin_of(base_url)
         if not servers or home in map(origin_of, [*servers, declared]):
             return declared
@@ -34,9 +34,9 @@ class TokenEndpoints:
             return moved
         log.warning(
             "The API's address was changed to %s, but tokens still come from %s. "
-            "To change that, or to confirm it, pass token_url= or set %s_TOKEN_URL.",
+            "To change that, or to confirm it, pass token_url= or set %s.",
             home,
             origin_of(declared),
-            self._contracts["package"].upper(),
+            self._api.variable("token_url"),
         )
         return declared

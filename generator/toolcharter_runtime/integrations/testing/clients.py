@@ -40,7 +40,7 @@ def fake_client(
         api.reply(operation, script)
     for operation, fault in (faults or {}).items():
         api.fail(operation, fault)
-    credentials = client._charter.contracts["auth"]
+    credentials = client._charter.contracts.get("auth", [])
     if not settings.get("per_user"):
         settings["context"] = context
         if credentials:
