@@ -48,7 +48,6 @@ T = TypeVar("T")
 HttpClientT = TypeVar("HttpClientT", httpx2.Client, httpx2.AsyncClient)
 ClientT = TypeVar("ClientT", bound="SyncClient | AsyncClient")
 
-RETENTION = 30 * 24 * 3600.0
 _INHERITED: Any = object()
 
 
@@ -74,7 +73,7 @@ class _Client(Generic[HttpClientT]):
         reads_only: bool = False,
         per_user: bool = False,
         approval_ttl: float = 3600,
-        retention: float = RETENTION,
+        retention: float | None = None,
         guards: Iterable[Guard] | None = None,
         clock: Clock | None = None,
         keep_results: bool = True,
@@ -127,7 +126,7 @@ class _Client(Generic[HttpClientT]):
             ledger=_open_ledger(
                 package,
                 ledger,
-                settings.seconds("retention", retention),
+                retention,
                 settings.count("ledger_connections", ledger_connections),
             ),
             events=Events(
@@ -390,16 +389,21 @@ def _given_auth(given: Mapping[str, Any], *, is_own: bool) -> GivenAuth:
 
 
 def _open_ledger(
-    package: str, location: Location, retention: float, connections: int | None = None
+    package: str,
+    location: Location,
+    retention: float | None,
+    connections: int | None = None,
 ) -> Ledger:
     if location is None:
         location = from_environment(package, "ledger")
-    return Ledger(database_at(location, package, connections), retention)
+    if retention is not None:
+        retention = settings.seconds("retention", retention)
+    return Ledger(database_at(location, package, connections), package, retention)
 
 
 @contextmanager
 def operator_for(
-    charter: Charter, ledger: Location = None
+    charter: Charter, ledger: Location = None, retention: float | None = None
 ) -> Iterator[tuple["Operator", str]]:
     """An operator who has no credential for the API, and the name of the ledger."""
     from .operator import Operator
@@ -407,7 +411,7 @@ def operator_for(
 
     package = charter.contracts["package"]
     with (
-        closing(_open_ledger(package, ledger, RETENTION)) as opened,
+        closing(_open_ledger(package, ledger, retention)) as opened,
         closing(Events(package)) as events,
     ):
         yield Operator(Services(charter, opened, events)), opened.name

@@ -22,7 +22,7 @@ from .parser import parse
 
 __all__ = ["main"]
 
-_CLIENT_FLAGS = ("base_url", "ledger", "principal", "scope", "timeout")
+_CLIENT_FLAGS = ("base_url", "ledger", "retention", "principal", "scope", "timeout")
 _INTEGRATIONS = {"mcp": "MCP server", "console": "console", "testing": "fake API"}
 
 
@@ -88,9 +88,9 @@ def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
 
 
 def _control(tools: type[SyncClient], options: argparse.Namespace) -> int:
-    ledger = getattr(options, "ledger", None)
+    ledger = [getattr(options, flag, None) for flag in ("ledger", "retention")]
     with ExitStack() as stack:
-        operator, name = stack.enter_context(operator_for(tools._charter, ledger))
+        operator, name = stack.enter_context(operator_for(tools._charter, *ledger))
         if options.command in ("undo", "reconcile"):  # only these call the API
             # Each write brings the principal and context that it was made with.
             client = tools(**_client_keywords(options), per_user=True)

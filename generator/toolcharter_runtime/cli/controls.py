@@ -131,6 +131,7 @@ class Controls:
         options = self.options
         is_paged = options.limit is None and not options.json
         records = self.operator.trace(
+            about=options.about,
             tool=options.tool,
             principal=getattr(options, "principal", None),
             scope=getattr(options, "scope", None),

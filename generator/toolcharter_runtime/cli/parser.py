@@ -9,7 +9,7 @@ from ..text import printable
 from ..version import runtime_version
 
 SERVERS = ("mcp", "console")  # each has flags and help of its own
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 366 * 86400}
 
 
 def parse(
@@ -33,6 +33,12 @@ def _parser(package: str) -> argparse.ArgumentParser:
     ledger = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     ledger.add_argument(
         "--ledger", help=f"SQLite path or postgresql:// URL (or {variable}_LEDGER)"
+    )
+    ledger.add_argument(
+        "--retention",
+        type=_duration,
+        metavar="AGE",
+        help="keep new records this long, like 90d or 7y; the ledger remembers it",
     )
     who = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     who.add_argument("--principal", help="whom the agent acts for")
@@ -115,6 +121,9 @@ def _parser(package: str) -> argparse.ArgumentParser:
     undo.add_argument("id", help="of the operation, as `trace --full` shows it")
 
     trace = command("trace", "Show the trail of calls.", ledger, who)
+    trace.add_argument(
+        "--about", metavar="VALUE", help="an argument, context value or result's id"
+    )
     trace.add_argument("--tool")
     trace.add_argument("--outcome", help="ok, replayed, an error code, …")
     trace.add_argument("--operation", metavar="ID")
@@ -138,6 +147,12 @@ def _seconds(text: str) -> float:
     if not re.fullmatch(r"\d{1,9}(\.\d+)?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
     return float(text)
+
+
+def _duration(text: str) -> float:
+    if found := re.fullmatch(r"([1-9]\d{0,9})([smhdy]?)", text):
+        return int(found[1]) * _UNITS[found[2] or "s"]
+    raise argparse.ArgumentTypeError(f"{text!r} is not an age like 90d or 7y")
 
 
 def _moment(text: str) -> datetime:

@@ -5,6 +5,7 @@ import os
 import queue
 import time
 import weakref
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,6 +19,13 @@ Query: TypeAlias = tuple[str, tuple[object, ...]]
 LOCK_WAIT = 5.0
 # In SQL, the database's clock. Unlike `Transaction.now`, it costs no round trip.
 NOW = "{now}"
+# In SQL, the function that finds its second argument in its first, or gives 0.
+POSITION = "{position}"
+
+
+def advisory_key(lock: str) -> str:
+    """Returns the two numbers of a lock in PostgreSQL. The first is toolcharter's."""
+    return f"{0x746F6F6C}, {zlib.crc32(lock.encode()) >> 1}"
 
 
 class LedgerError(OSError):
@@ -126,6 +134,10 @@ class Database(ABC):
     @abstractmethod
     def connect(self, wait_limit: WaitLimit) -> Connection:
         """A connection to a ledger whose tables are up to date."""
+
+    def purge(self) -> None:
+        """Removes deleted data from files that are ours to rewrite."""
+        return
 
     def busy(self) -> LedgerError:
         return LedgerError(f"The ledger at {self.name} is busy, or does not answer.")

@@ -1,8 +1,8 @@
 """The ledger's tables, as the steps that make them.
 
 Deploys roll, so packages of several releases share a ledger. A step therefore only
-adds: tables, indexes, and optional columns of `operations`. The first release inserts
-into its other tables by position, so those can never gain a column.
+adds: tables, indexes, triggers, and optional columns of `operations`. The first release
+inserts into its other tables by position, so those can never gain a column.
 
 `toolcharter_schema.version` is the oldest reader that may still use the ledger. Only
 a step that older readers cannot safely ignore would raise it.
@@ -10,9 +10,13 @@ a step that older readers cannot safely ignore would raise it.
 Times are seconds since the epoch on the database's clock. Hashes come from `identity`.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
-from .database import NewerLedgerError, Query, Transaction
+from .database import NewerLedgerError, Query, Transaction, advisory_key
+from .tables import trail_index
+
+Dialect: TypeAlias = Literal["sqlite", "postgres"]
 
 READER_VERSION = 1
 OLDEST_READER: Query = ("SELECT version FROM toolcharter_schema", ())
@@ -22,6 +26,7 @@ class Step(NamedTuple):
     tables: tuple[str, ...]
     indexes: dict[str, str]
     operation_columns: tuple[str, ...] = ()
+    triggers: Mapping[Dialect, tuple[str, ...]] = {}
 
 
 _FIRST = Step(
@@ -167,7 +172,48 @@ _RULES_AND_CONTROLS = Step(
         "reversals_expires": "reversals (expires)",
     },
 )
-STEPS = (_FIRST, _RULES_AND_CONTROLS)
+_IS_INDEXED = "NEW.id <= (SELECT max(last_id) FROM toolcharter_trail_index)"
+_INDEX_AGAIN = (
+    "INSERT INTO toolcharter_trail_index (first_id, last_id, salt)"
+    " VALUES (NEW.id, NEW.id, CAST(random() AS TEXT));"
+)
+_THIRD = Step(
+    tables=(
+        """settings (
+            package TEXT PRIMARY KEY,
+            retention DOUBLE PRECISION NOT NULL
+        )""",
+        """trail_index (
+            first_id TEXT NOT NULL,
+            last_id TEXT NOT NULL,
+            salt TEXT NOT NULL,
+            hashes BYTEA,
+            PRIMARY KEY (last_id, salt)
+        )""",
+    ),
+    indexes={
+        "trail_index_missing": "trail_index (last_id, first_id) WHERE hashes IS NULL",
+    },
+    triggers={
+        "sqlite": tuple(
+            f"CREATE TRIGGER toolcharter_trail_{name} AFTER {event}"
+            f" ON toolcharter_trail WHEN {_IS_INDEXED} BEGIN {_INDEX_AGAIN} END"
+            for name, event in (("added", "INSERT"), ("changed", "UPDATE OF record"))
+        ),
+        "postgres": (
+            f"""CREATE OR REPLACE FUNCTION toolcharter_trail_saved() RETURNS trigger
+            LANGUAGE plpgsql AS $$ BEGIN
+                PERFORM pg_advisory_xact_lock_shared({advisory_key(trail_index.LOCK)});
+                IF {_IS_INDEXED} THEN {_INDEX_AGAIN} END IF;
+                RETURN NULL;
+            END $$""",
+            """CREATE TRIGGER toolcharter_trail_saved AFTER INSERT OR UPDATE OF record
+            ON toolcharter_trail FOR EACH ROW
+            EXECUTE FUNCTION toolcharter_trail_saved()""",
+        ),
+    },
+)
+STEPS = (_FIRST, _RULES_AND_CONTROLS, _THIRD)
 
 
 def steps_taken(tx: Transaction, tables: set[str]) -> int:
@@ -176,9 +222,10 @@ def steps_taken(tx: Transaction, tables: set[str]) -> int:
     return int("toolcharter_schema" in tables)
 
 
-def migrate(tx: Transaction, tables: set[str], table_options: str = "") -> list[str]:
+def migrate(tx: Transaction, tables: set[str], dialect: Dialect) -> list[str]:
     """Take the missing steps, under a lock. Returns the tables that they made."""
     taken = steps_taken(tx, tables)
+    table_options = "WITHOUT ROWID" if dialect == "sqlite" else ""
     if taken:
         check_version(tx)
     made = ["schema (version INTEGER NOT NULL)"] * (taken == 0)
@@ -194,6 +241,8 @@ def migrate(tx: Transaction, tables: set[str], table_options: str = "") -> list[
             tx.change(f"ALTER TABLE toolcharter_operations ADD COLUMN {column}")
         for name, index in step.indexes.items():
             tx.change(f"CREATE INDEX toolcharter_{name} ON toolcharter_{index}")
+        for trigger in step.triggers.get(dialect, ()):
+            tx.change(trigger)
         tx.change("INSERT INTO toolcharter_migrations (step) VALUES (?)", (number,))
         made += step.tables
     return [f"toolcharter_{table.partition(' ')[0]}" for table in made]

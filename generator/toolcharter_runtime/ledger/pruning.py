@@ -1,6 +1,7 @@
 """The removal of expired rows, a few at a time."""
 
 from .database import NOW, Transaction
+from .tables import trail_index
 
 _EXPIRING = (
     *("operations", "uses", "approvals", "trail"),
@@ -30,3 +31,4 @@ def prune(tx: Transaction, at_most: int) -> None:
             f" WHERE +expires <= {NOW} AND id IN {expired}",
             (at_most,),
         )
+    trail_index.prune(tx)

@@ -1,5 +1,6 @@
 """The ledger as callers see it: transactions, each bounded in time."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
@@ -13,10 +14,12 @@ from . import migrations, pruning
 from .backlog import Backlog
 from .database import Database, LedgerError, Mode, Query, Transaction, WaitLimit
 from .lock_queues import LockQueues
-from .tables import records
+from .tables import records, settings, trail_index
 
 T = TypeVar("T")
 
+_RETENTION = 30 * 24 * 3600.0
+_SETTINGS_LAST = 60.0  # seconds, after which a process reads them again
 # A record brings only a few rows to each table, so pruning outpaces growth.
 _PRUNE_EVERY = 200
 _PRUNE_AT_MOST = 1000
@@ -36,14 +39,22 @@ class Job(NamedTuple, Generic[T]):
 
 
 class Ledger:
-    def __init__(self, database: Database, retention: float) -> None:
+    def __init__(
+        self, database: Database, package: str, retention: float | None = None
+    ) -> None:
+        """A `retention` is saved in the ledger, for every process of the package."""
         self.name = database.name
-        self.retention = retention
+        self.retention = retention or _RETENTION
+        self._package = package
+        self._settings_read = -math.inf
+        self._is_retention_unsaved = retention is not None
         self.backlog = Backlog(database, self._save_all)
         self.database = database
         self._workers = Workers(database.size + 1)
         self._lock_queues = LockQueues() if database.size > 1 else None
         self._unpruned = _PRUNE_EVERY  # a short-lived process prunes too
+        if retention is not None:
+            self.backlog.add_job(self._save_retention)
 
     def transact(
         self,
@@ -54,6 +65,8 @@ class Ledger:
     ) -> T:
         """Block until it is done. For people, who must see this process's calls."""
         self.backlog.flush(WaitLimit(self.database))
+        if mode != "read":
+            self._settings_read = -math.inf
         wait = wait or (_REPORT_WAIT if mode == "read" else 0.0)
         return self.do(Job(work, mode, locks), WaitLimit(self.database, wait=wait))
 
@@ -63,7 +76,7 @@ class Ledger:
             return self.database.transact(work, mode, locks, (), wait_limit)
         ahead = (migrations.OLDEST_READER, *ahead)
         return self.database.transact(
-            partial(_if_readable, work), mode, locks, ahead, wait_limit
+            partial(self._if_readable, work), mode, locks, ahead, wait_limit
         )
 
     async def run(
@@ -121,10 +134,47 @@ class Ledger:
             with suppress(LedgerError):
                 work = partial(pruning.prune, at_most=_PRUNE_AT_MOST)
                 self.do(Job(work, "write", ["prune"], None), wait_limit)
+                self._index_more(wait_limit)
+
+    def index_trail(self) -> None:
+        """Brings the index up to date. A search is right without it, but slower."""
+        with suppress(LedgerError):  # The role may only be allowed to read.
+            self.backlog.flush(WaitLimit(self.database))
+            while self._index_more(WaitLimit(self.database)):
+                pass
 
     def close(self) -> None:
         self.backlog.finish()
         self.database.close()
+
+    def _index_more(self, wait_limit: WaitLimit) -> bool:
+        """Says whether there was work. No lock is held while records are read."""
+        if self.do(Job(trail_index.is_due, "read", ahead=None), wait_limit):
+            self.do(
+                Job(trail_index.extend, "write", [trail_index.LOCK], None), wait_limit
+            )
+        if found := self.do(
+            Job(trail_index.missing_hashes, "read", (), None), wait_limit
+        ):
+            save = partial(trail_index.save_hashes, found=found)
+            self.do(Job(save, "write", ahead=None), wait_limit)
+        return bool(found)
+
+    def _save_retention(self, wait_limit: WaitLimit) -> None:
+        def work(tx: Transaction) -> None:
+            if settings.retention(tx, self._package) != self.retention:
+                settings.set_retention(tx, self._package, self.retention)
+
+        self.do(Job(work, "durable"), wait_limit)
+        self._is_retention_unsaved = False
+
+    def _if_readable(self, work: Callable[[Transaction], T], tx: Transaction) -> T:
+        migrations.check_version(tx)
+        is_stale = time.monotonic() > self._settings_read + _SETTINGS_LAST
+        if is_stale and not self._is_retention_unsaved:
+            self.retention = settings.retention(tx, self._package) or self.retention
+            self._settings_read = time.monotonic()
+        return work(tx)
 
     def _attempt(
         self, job: Job[T], wait_limit: WaitLimit, take_back: Callable[[], None] | None
@@ -153,8 +203,3 @@ class Ledger:
 
         self.do(Job(work, "write"), wait_limit)
         self.prune_if_due(len(batch), wait_limit)
-
-
-def _if_readable(work: Callable[[Transaction], T], tx: Transaction) -> T:
-    migrations.check_version(tx)
-    return work(tx)

@@ -20,13 +20,14 @@ from ..text import printable
 from ..trail.record import TrailRecord, first_id_at
 from .database import LOCK_WAIT, NOW, Connection, LedgerError, Transaction, WaitLimit
 from .store import Ledger
+from .tables import records
+from .tables.trail_index import LAST_ID
 
 # The columns that can be searched, those with the rarest values first.
 COLUMNS = ("operation_id", "scope", "principal", "outcome", "tool", "package")
 ROWS_READ = 10_000  # for one page
 
 _OFTEN_NULL = ("operation_id", "scope", "principal")
-_LAST_ID = "g"  # sorts after every hexadecimal id
 _INDEX = "toolcharter_trail_by_"
 _EVERY_ROW = "SELECT max(length(outcome || tool)) FROM toolcharter_trail"
 _LONG_WAIT = 3600.0  # for work in the background
@@ -164,12 +165,19 @@ class TrailReports:
 
     def build_indexes(self) -> None:
         self._dialect.build_indexes(self._ledger)
+        self._ledger.index_trail()
 
     def search(self, equal: Mapping[str, str], before: str | None, size: int) -> Found:
-        """Up to `size` records older than the id `before`. `equal` is by column."""
+        """Up to `size` records older than the id `before`.
+
+        `equal` is by column, and its `about` is a value that the records mention.
+        """
         wanted = {**equal, "package": self._package}
+        if (about := wanted.get("about")) is not None:
+            columns = {name: wanted.get(name) for name in COLUMNS}
+            return self._search_about(about, columns, before, size)
         tests = {name: printable(wanted[name]) for name in COLUMNS if name in wanted}
-        end = printable(before or _LAST_ID)
+        end = printable(before or LAST_ID)
 
         def work(tx: Transaction) -> Found:
             walk, edge = self._furthest_walk(tx, tests, end)
@@ -183,10 +191,10 @@ class TrailReports:
                 (*values, *tests.values()),
             )
             # The row's id is the one that pages and links can find again.
-            records = [json.loads(text) | {"id": id_} for id_, text in rows[:size]]
+            page = [json.loads(text) | {"id": id_} for id_, text in rows[:size]]
             if len(rows) > size:
-                return Found(records, rows[size - 1][0], is_partial=False)
-            return Found(records, edge, is_partial=edge is not None)
+                return Found(page, rows[size - 1][0], is_partial=False)
+            return Found(page, edge, is_partial=edge is not None)
 
         return self._ledger.transact(work, "read")
 
@@ -211,6 +219,16 @@ class TrailReports:
             return self._ledger.transact(work, "read")
         with _own_connection(self._ledger) as connection:
             return work(connection)
+
+    def _search_about(
+        self, about: str, equal: Mapping[str, str | None], before: str | None, size: int
+    ) -> Found:
+        self._ledger.index_trail()
+        found = self._ledger.transact(
+            lambda tx: records.search(tx, equal, 0.0, before, size + 1, about), "read"
+        )[::-1]
+        more_before = found[size - 1]["id"] if len(found) > size else None
+        return Found(found[:size], more_before, is_partial=False)
 
     def _tally(self, ids: Sequence[str], tx: Transaction) -> list[Tally]:
         periods = {n: pair for n, pair in enumerate(pairwise(ids)) if pair[0] < pair[1]}

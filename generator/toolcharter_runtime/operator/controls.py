@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from ..contract import Limit
 from ..guards.limits import budget_of, counts_own_calls
+from ..http.request.styles import scalar_text
 from ..ledger.database import Transaction
 from ..ledger.tables import approvals, limits, pauses, records
 from ..ledger.tables.pauses import Pause
@@ -165,6 +166,7 @@ class Operator:
     def trace(
         self,
         *,
+        about: str | int | None = None,
         tool: str | None = None,
         principal: str | None = None,
         scope: str | None = None,
@@ -176,6 +178,7 @@ class Operator:
     ) -> list[TrailRecord]:
         """The newest `limit` matching records of this package, oldest first.
 
+        `about` is an exact argument, context value, or id in the result.
         For the page before it, pass the first record's id as `before`.
         """
         equal = {
@@ -188,8 +191,11 @@ class Operator:
         }
         start = since.timestamp() if since else 0.0
         most = 2**62 if limit is None else min(max(limit, 0), 2**62)
+        value = None if about is None else scalar_text(about)
+        if value is not None:
+            self._services.ledger.index_trail()
         return self._services.transact(
-            lambda tx: records.search(tx, equal, start, before, most), "read"
+            lambda tx: records.search(tx, equal, start, before, most, value), "read"
         )
 
     def record(self, record_id: str, /) -> TrailRecord:

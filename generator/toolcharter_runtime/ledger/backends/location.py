@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,6 +12,13 @@ from .sqlite import SqliteDatabase
 
 Location: TypeAlias = str | os.PathLike[str] | Database | None
 
+_KEYWORDS = re.compile(r"\s*[A-Za-z_]+\s*=")  # PostgreSQL's "host=db dbname=agent"
+# Another kind of URL, a password, or "host:port". One letter and a colon is a drive.
+_NO_PATH = re.compile(
+    r"""://|[\0\n]|^\s*(["']|$)|^[\w+.@-]{2,}:|^:memory:|\b(password|pwd)\s*=""",
+    re.IGNORECASE,
+)
+
 
 def database_at(
     location: Location, package: str, connections: int | None = None
@@ -18,13 +26,16 @@ def database_at(
     if isinstance(location, Database):
         return location
     if location is None:
-        return SqliteDatabase(_state_folder() / "toolcharter" / f"{package}.sqlite3")
+        path = _state_folder() / "toolcharter" / f"{package}.sqlite3"
+        return SqliteDatabase(_writable(path, package))
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
-    if text.startswith(("postgresql://", "postgres://")):
-        return _postgres(text, connections)
-    if text in ("", ":memory:") or "://" in text or "\0" in text:
+    is_url = text.lstrip().startswith(("postgresql://", "postgres://"))
+    if is_url or (isinstance(location, str) and _KEYWORDS.match(text)):
+        return _postgres(text.strip(), connections)
+    if _NO_PATH.search(text):  # The message leaves out the text, as it may be secret.
         raise ConfigurationError(
-            "ledger must be the path of a SQLite file or a postgresql:// URL. It "
+            "ledger must be the path of a SQLite file, a postgresql:// URL, or "
+            'PostgreSQL\'s settings, as in "host=db dbname=agent". It '
             "cannot be in memory, where a crash would forget what was sent. For "
             "tests, list testing in `integrations` and use its `fake`."
         )
@@ -33,6 +44,18 @@ def database_at(
         return SqliteDatabase(Path(text).expanduser().absolute())
     except (RuntimeError, OSError) as error:  # no such home, or no current folder
         raise ConfigurationError(f"Give ledger as an absolute path. {error}") from None
+
+
+def _writable(path: Path, package: str) -> Path:
+    """Nobody chose the default place, so nobody would notice that it keeps nothing."""
+    folder = next(filter(os.path.lexists, path.parents))
+    places = [folder, path] if os.path.exists(path) else [folder]  # noqa: PTH110 (never raises)
+    if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in places):
+        raise ConfigurationError(
+            f"The ledger cannot be written at {path}. Pass ledger=, or set "
+            f"{package.upper()}_LEDGER, to a file on a lasting disk or to PostgreSQL."
+        )
+    return path
 
 
 def _state_folder() -> Path:

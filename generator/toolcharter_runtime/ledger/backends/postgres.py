@@ -7,7 +7,6 @@ Statements travel in batches: a transaction's locks with the queries that it nam
 import logging
 import math
 import time
-import zlib
 from collections.abc import Generator, Sequence
 from typing import Any
 
@@ -20,6 +19,7 @@ from .. import migrations
 from ..database import (
     LOCK_WAIT,
     NOW,
+    POSITION,
     Connection,
     Cursor,
     Database,
@@ -28,11 +28,11 @@ from ..database import (
     Query,
     StaleConnectionError,
     WaitLimit,
+    advisory_key,
 )
 
 _CONNECTIONS = 4
 _SHORTEST_WAIT = 0.5  # a batch that has left deserves an answer
-_LOCK_SPACE = 0x746F6F6C  # keeps our advisory locks apart from an application's
 _WAIT_MS = int(LOCK_WAIT * 1000)
 # Unless the URL says otherwise, a server that has gone silent is given up quickly.
 _DEFAULTS = {
@@ -64,8 +64,10 @@ _TABLES = (
     " FROM pg_catalog.pg_class WHERE relpersistence <> 't'"
     " AND relname IN ('toolcharter_schema', 'toolcharter_migrations')"
 )
+# A schema is chosen in the URL, or for the role, which also works through a pooler.
 _SCHEMA_IS_CHOSEN = (
-    "SELECT source = 'client' FROM pg_catalog.pg_settings WHERE name = 'search_path'"
+    "SELECT source IN ('client', 'user', 'database user')"
+    " FROM pg_catalog.pg_settings WHERE name = 'search_path'"
 )
 _GRANTS = (
     "SELECT privilege_type, CASE grantee WHEN 0 THEN NULL"
@@ -85,10 +87,14 @@ class PostgresDatabase(Database):
             self._settings = {}  # psycopg's message would quote the password
         # An unescaped "@" or "/" moves part of a password into the host or the name.
         host, name = (str(self._settings.get(key, "")) for key in ("host", "dbname"))
-        if not self._settings or "@" in host + name:
+        is_url = url.startswith("postgres")
+        if not self._settings or (is_url and "@" in host + name):
             raise ConfigurationError(
                 "The ledger's URL is malformed. Write it as postgresql://"
                 "user:password@host:port/database, percent-encoding the password."
+                if is_url
+                else "The ledger is neither a path nor PostgreSQL's settings, as in "
+                "\"host=db dbname=agent password='a b'\". A path may start with ./"
             )
         super().__init__(f"postgresql://{host}/{name}", connections or _CONNECTIONS)
 
@@ -116,8 +122,9 @@ class PostgresDatabase(Database):
         if others and not connection.rows(_SCHEMA_IS_CHOSEN)[0][0]:
             message = (
                 f"{self.name} has a ledger in the schema {others[0]}, which this role "
-                "does not use. Name one schema in every ledger URL, as in "
-                f"?options=-csearch_path%3D{others[0]}, and grant each role its tables."
+                "does not use. Choose one schema for every role, as in `ALTER ROLE "
+                f"CURRENT_USER SET search_path = {others[0]}`, and grant each role its "
+                "tables. Behind PgBouncer, then run its RECONNECT."
             )
             if own is None:
                 raise MisplacedLedgerError(message)
@@ -127,11 +134,11 @@ class PostgresDatabase(Database):
     def _migrate(self, connection: "_Connection") -> None:
         schema, tables = self._find_tables(connection)
         if schema is None:
-            migrations.migrate(connection, tables)
+            migrations.migrate(connection, tables, "postgres")
             return
         connection.change("SELECT set_config('search_path', ?, true)", (schema,))
         grants = connection.rows(_GRANTS)
-        made = migrations.migrate(connection, tables)
+        made = migrations.migrate(connection, tables, "postgres")
         # The roles that share the ledger must be able to use its new tables too.
         for privilege, role in grants if made else ():
             grantee = "PUBLIC" if role is None else Identifier(role).as_string()
@@ -141,7 +148,7 @@ class PostgresDatabase(Database):
         except psycopg.errors.InsufficientPrivilege:
             raise MisplacedLedgerError(
                 f"The ledger at {self.name} needs new tables, which only the role that "
-                "owns it can add. Run the package's `trace` command once as that role."
+                "owns it can add. Run the package's `ready` command once as that role."
             ) from None
 
 
@@ -189,8 +196,7 @@ class _Connection:
         self._has_answered = self.commit_sent = False
         self._batch = [] if mode == "read" else [(_BEGIN + _BY_MODE[mode]).encode()]
         for lock in locks:
-            number = zlib.crc32(lock.encode()) >> 1
-            self.change(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {number})")
+            self.change(f"SELECT pg_advisory_xact_lock({advisory_key(lock)})")
 
     @property
     def now(self) -> float:
@@ -212,7 +218,7 @@ class _Connection:
         return self.execute(sql, values).fetchall()
 
     def change(self, sql: str, values: Sequence[object] = (), /) -> None:
-        sql = sql.replace(NOW, _BATCH_TIME)
+        sql = sql.replace(NOW, _BATCH_TIME).replace(POSITION, "pg_catalog.position")
         first, *pieces = sql.encode().split(b"?", len(values))
         for value, piece in zip(values, pieces, strict=True):
             first += Literal(value).as_bytes(self._postgres) + piece

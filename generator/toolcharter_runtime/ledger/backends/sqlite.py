@@ -12,10 +12,21 @@ from pathlib import Path
 from typing import Any
 
 from .. import migrations
-from ..database import NOW, Connection, Cursor, Database, Mode, Query, WaitLimit
+from ..database import (
+    NOW,
+    POSITION,
+    Connection,
+    Cursor,
+    Database,
+    LedgerError,
+    Mode,
+    Query,
+    WaitLimit,
+)
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 _LARGEST_LOG = 4_000_000  # bytes; about where SQLite itself would checkpoint
+_PURGE_WAIT = 3.0  # It is less than the time for which writers wait for a purge.
 _LOOK_AT_LOG_EVERY = 32  # commits
 
 
@@ -43,6 +54,22 @@ class SqliteDatabase(Database):
             connection.close()
             raise
         return connection
+
+    def purge(self) -> None:
+        """Rewrites the file, and empties the log. Writers wait meanwhile."""
+        try:
+            with closing(sqlite3.connect(self._path, timeout=_PURGE_WAIT)) as sqlite:
+                sqlite.execute("PRAGMA fullfsync = ON")
+                sqlite.execute("VACUUM")
+                # This kind of checkpoint takes the write lock, so no write overlaps it.
+                # It does not wait for another checkpoint, so it is tried again.
+                deadline = time.monotonic() + _PURGE_WAIT
+                while sqlite.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    if time.monotonic() > deadline:
+                        raise self.busy()
+                    time.sleep(0.05)
+        except sqlite3.Error as error:
+            raise LedgerError(f"The ledger at {self.name} failed: {error}.") from error
 
 
 class MemoryDatabase(Database):
@@ -72,7 +99,7 @@ class _Connection:
     def migrate(self, wait_limit: WaitLimit) -> None:
         if migrations.steps_taken(self, self._tables()) < len(migrations.STEPS):
             self.begin("durable", (), (), wait_limit)
-            migrations.migrate(self, self._tables(), "WITHOUT ROWID")
+            migrations.migrate(self, self._tables(), "sqlite")
             self.commit()
 
     def begin(
@@ -184,6 +211,7 @@ class _FileConnection(_Connection):
 @functools.lru_cache(maxsize=256)
 def _with_clock_as_value(sql: str) -> tuple[str, list[int]]:
     """A value and not text, so that the statement stays in sqlite3's cache."""
+    sql = sql.replace(POSITION, "instr")
     marks = re.findall(rf"\?|{re.escape(NOW)}", sql)
     return sql.replace(NOW, "?"), [i for i, mark in enumerate(marks) if mark == NOW]
 

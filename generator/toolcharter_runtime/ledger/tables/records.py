@@ -4,8 +4,10 @@ import json
 from collections.abc import Mapping
 
 from ...text import printable
+from ...trail.mentions import as_stored, mentions
 from ...trail.record import TrailRecord, first_id_at, record_text
-from ..database import NOW, Transaction
+from ..database import NOW, POSITION, Transaction
+from . import trail_index
 
 _INSERT = (
     "INSERT INTO toolcharter_trail"
@@ -15,7 +17,7 @@ _INSERT = (
 _ADD = _INSERT + "NOTHING"
 _SAVE = _INSERT + (
     "UPDATE SET outcome = excluded.outcome, record = excluded.record,"
-    # An operator does not know the host's retention, and must not shorten it.
+    # A retention that has since been lowered does not shorten a record's life.
     " expires = CASE WHEN excluded.expires > toolcharter_trail.expires"
     " THEN excluded.expires ELSE toolcharter_trail.expires END"
 )
@@ -43,11 +45,15 @@ def search(
     since: float,
     before: str | None,
     limit: int,
+    about: str | None = None,
 ) -> list[TrailRecord]:
     """The newest matching records, oldest first. `equal` is keyed by column."""
     tests = {f"{k} = ?": _column(text) for k, text in equal.items() if text is not None}
     if before is not None:
         tests["id < ?"] = _column(before)
+    if about is not None:
+        span = first_id_at(since), _column(before) or trail_index.LAST_ID
+        return _mentioning(tx, about, tests, span, limit)
     rows = tx.rows(
         "SELECT record FROM toolcharter_trail WHERE id >= ? AND +expires > ?"
         + "".join(f" AND {test}" for test in tests)
@@ -55,6 +61,29 @@ def search(
         (first_id_at(since), tx.now, *tests.values(), limit),
     )
     return [json.loads(record) for (record,) in reversed(rows)]
+
+
+def _mentioning(
+    tx: Transaction,
+    value: str,
+    tests: Mapping[str, object],
+    span: tuple[str, str],
+    limit: int,
+) -> list[TrailRecord]:
+    # The "||" keeps the planner from choosing an index other than the id's.
+    sql = (
+        "SELECT id, record FROM toolcharter_trail WHERE id >= ? AND id <= ?"
+        f" AND +expires > {NOW} AND {POSITION}(record, ?) > 0"
+    ) + "".join(f" AND '' || {test}" for test in tests)
+    found: dict[str, TrailRecord] = {}
+    for first_id, last_id, _ in trail_index.stretches_with(tx, value, *span):
+        if len(found) >= limit and sum(id_ > last_id for id_ in found) >= limit:
+            break
+        values = max(first_id, span[0]), last_id, as_stored(value), *tests.values()
+        for id_, text in tx.rows(sql, values):
+            if value in mentions(record := json.loads(text)):
+                found[id_] = record | {"id": id_}
+    return [found[id_] for id_ in sorted(found)[max(0, len(found) - limit) :]]
 
 
 def _columns(record: TrailRecord) -> tuple[str | None, ...]:
