@@ -177,6 +177,7 @@ LEFT = {
 }
 CALLS = {"calls": 3, "per": 3600}
 BUDGET = {"total": "args.amount", "maximum": 500000, "per": 86400, "by": "everyone"}
+BUDGET |= {"name": "payouts", "then": "ask", "unit": "cents"}
 # The same package with every key that the first release lacked.
 RULED = edited(
     {
@@ -254,8 +255,15 @@ RULED = edited(
             "idempotency/quoted": True,
             "idempotency/confirm": own_read("/refunds", id="key")
             | {"happened": "size(response) > 0", "absent_after": 300},
-            "after": {"tool": "look", "same": ["order"], "within": 900},
+            "after": {
+                "tool": "look",
+                "same": ["order"],
+                "within": 900,
+                "uses_all": True,
+            },
             "lock": "args.order",
+            "lock_until_settled": True,
+            "asks_after_denial": True,
         }.items()
     }
 )

@@ -14,7 +14,7 @@ from toolcharter.diff.findings import (
     unknown,
 )
 from toolcharter.diff.judges import JUDGES, unjudged
-from toolcharter.wording.guards import approval_text, limit_text
+from toolcharter.wording.guards import approval_text, limit_terms
 from toolcharter.wording.routes import route_text
 from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
 
@@ -67,7 +67,7 @@ def _added(tool: ToolContract) -> Note:
         values.append(approval_text(tool["approval"]))
     if limits := limits_of(tool):
         sentence += ", at most {}"
-        values.append(" and ".join(map(limit_text, limits)))
+        values.append(" and ".join(map(limit_terms, limits)))
     if lookups := tool.get("lookups"):
         sentence += ", which also reads {}"
         values.append(", ".join(route_text(v["request"]) for v in lookups.values()))

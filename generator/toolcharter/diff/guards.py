@@ -37,6 +37,11 @@ def expression(rule: str) -> Judge:
     return lambda found: iter([found.said(rule if found.key in found.old else _NEW)])
 
 
+def safeguard(rule: str) -> Judge:
+    """Returns the judge of a flag that only ever stops calls."""
+    return lambda found: iter([found.said(_NEW if found.after else rule)])
+
+
 def after(found: Difference) -> Notes:
     if found.before is None:
         sentence = "A call now needs one of {} in the {} before it."

@@ -82,6 +82,8 @@ JUDGES: Judges = {
         "idempotency": repeats.idempotency,
         "after": guards.after,
         "lock": guards.expression("lock-changed"),
+        "lock_until_settled": guards.safeguard("lock-changed"),
+        "asks_after_denial": guards.safeguard("approval-weakened"),
     },
     contract.NotFor: _weighed_together("text use"),
     contract.Request: {
@@ -148,7 +150,7 @@ JUDGES: Judges = {
         "optional_context": _SETTING,
         "doubles": rules.doubles,
     },
-    contract.Limit: _weighed_together("calls total maximum per by"),
+    contract.Limit: _weighed_together("calls total maximum per by name then unit"),
     contract.Example: _weighed_together(
         "name arguments context principal given expect"
     ),
@@ -178,6 +180,7 @@ JUDGES: Judges = {
         "tool": _AFTER,
         "same": _AFTER,
         "within": always("after-changed", duration_text),
+        "uses_all": guards.safeguard("after-changed"),
     },
 }
 

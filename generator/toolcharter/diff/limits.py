@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from toolcharter.diff.difference import Difference
-from toolcharter.diff.findings import Notes, canonical, changed, note
-from toolcharter.wording.guards import limit_text
+from toolcharter.diff.findings import Notes, canonical, changed, differing_keys, note
+from toolcharter.wording.guards import limit_terms
 from toolcharter_runtime.contract import Limit
 
 
@@ -24,10 +24,10 @@ def limit(found: Difference) -> Notes:
         now = next(iter(alike or (come if len(gone) == 1 else [])), None)
         come = [each for each in come if each is not now]
         yield changed(
-            _verdict(was, now), "limit", limit_text(was), now and limit_text(now)
+            _verdict(was, now), "limit", limit_terms(was), now and limit_terms(now)
         )
     for now in come:
-        yield changed("limit-strengthened", "limit", None, limit_text(now))
+        yield changed("limit-strengthened", "limit", None, limit_terms(now))
 
 
 def _listed(limits: Any) -> dict[str, Limit]:
@@ -35,14 +35,18 @@ def _listed(limits: Any) -> dict[str, Limit]:
     return {canonical(each): each for each in listed}
 
 
-def _measure(limit: Limit) -> tuple[str | None, str | None]:
-    """What is counted, and for whom."""
-    return limit.get("total"), limit.get("by")
+def _measure(limit: Limit) -> tuple[str | None, ...]:
+    """Returns what is counted, for whom, and in which sum."""
+    return limit.get("total"), limit.get("by"), limit.get("name"), limit.get("then")
 
 
 def _verdict(old: Limit, new: Limit | None) -> str:
     if new is None or (_measure(old) == _measure(new) and _allows_more(old, new)):
         return "limit-weakened"
+    if ("then" in new and "then" not in old) or ("name" in old and "name" not in new):
+        return "limit-weakened"
+    if differing_keys(old, new) == ["unit"]:
+        return "summary-changed"  # Approvers and the model read it.
     is_count = "calls" in old and _measure(old) == _measure(new)
     return "limit-strengthened" if is_count else "limit-changed"
 

@@ -139,7 +139,8 @@ def _error_rows(tool: ToolContract) -> Iterator[Row]:
 
 
 def _repeat_rows(tool: ToolContract, trial: TrialRun | None) -> Iterator[Row]:
-    name, limits = tool["name"], limits_of(tool)
+    name = tool["name"]
+    limits = [limit for limit in limits_of(tool) if "then" not in limit]
     allowed = min((each["calls"] for each in limits if "calls" in each), default=None)
     if trial and any("total" in each for each in limits):
         allowed = trial.calls_allowed(allowed)
@@ -163,6 +164,8 @@ def _approval_rows(
 ) -> Iterator[Row]:
     name = tool["name"]
     match tool.get("approval"):
+        case _ if trial and any("then" in limit for limit in limits_of(tool)):
+            yield "gated" if trial.alone({}) == WAITS else "exempt", (name, {})
         case "never":
             yield "exempt", (name, {})
         case {"unless": str()} if trial:  # its examples show the other side

@@ -24,6 +24,8 @@ from toolcharter_runtime.contract import (
     Limit,
     ReversibleBy,
     Rule,
+    may_ask,
+    may_skip_approval,
 )
 from toolcharter_runtime.contract.members import all_members
 
@@ -44,6 +46,8 @@ def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
     if tool.lock:
         expressions.check(tool.lock, expressions.at("lock", hidden=tool.lookups))
         contract["lock"] = tool.lock
+        if scope.overlay.edition.locks_until_settled:
+            contract["lock_until_settled"] = True
     if tool.rules:
         seen = {} if tool.level == "write" else reply
         contract["rules"] = [_rule(expressions, code, seen) for code in tool.rules]
@@ -53,6 +57,9 @@ def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
     if tool.limit:
         limits = [_limit(expressions, *each) for each in enumerate(tool.limit)]
         contract["limit"] = limits if len(limits) > 1 else limits[0]
+    sometimes_asks = may_ask(contract) and may_skip_approval(contract)
+    if sometimes_asks and scope.overlay.edition.asks_after_denial:
+        contract["asks_after_denial"] = True
     if tool.success:
         site = expressions.at("success", more=reply)
         expressions.check(tool.success, site, ex.BOOLEAN)
@@ -80,7 +87,10 @@ def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
                     f"In `after.same`, '{tool.scope.name}' has no argument '{name}'.",
                     suggest(name, known),
                 )
-    return {"tool": after.tool, "same": after.same, "within": after.within}
+    terms: After = {"tool": after.tool, "same": after.same, "within": after.within}
+    if scope.overlay.edition.after_uses_all:
+        terms["uses_all"] = True
+    return terms
 
 
 def _prepared(earlier: LoweredTool | None) -> ex.Type:
@@ -139,6 +149,12 @@ def _limit(expressions: ToolExpressions, index: int, limit: rules.Limit) -> Limi
         lowered["by"] = limit.by
     if limit.by not in ("principal", "everyone"):
         expressions.check(limit.by, expressions.at("limit", index, "by"))
+    if limit.name:
+        lowered["name"] = one_line(limit.name)
+    if limit.then == "ask":
+        lowered["then"] = "ask"
+    if limit.unit:
+        lowered["unit"] = one_line(limit.unit)
     return lowered
 
 

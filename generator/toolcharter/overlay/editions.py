@@ -10,11 +10,22 @@ class Edition(NamedTuple):
     window: float
     honoured_for: float | None  # under `honoured: true`; None: the window
     runtime: str = "copied"
+    locks_until_settled: bool = False
+    after_uses_all: bool = False
+    asks_after_denial: bool = False
 
 
 EDITIONS = {
     1: Edition(False, 24 * _HOUR, None),
     2: Edition(True, 20 * _HOUR, _HOUR),
-    3: Edition(True, 20 * _HOUR, _HOUR, runtime="installed"),
+    3: Edition(
+        True,
+        20 * _HOUR,
+        _HOUR,
+        runtime="installed",
+        locks_until_settled=True,
+        after_uses_all=True,
+        asks_after_denial=True,
+    ),
 }
 LATEST = max(EDITIONS)

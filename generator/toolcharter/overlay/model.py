@@ -3,7 +3,7 @@
 A key's description is shown by editors, and is the remedy when its value is wrong.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -16,7 +16,7 @@ from toolcharter.overlay.editions import EDITIONS, Edition
 from toolcharter.overlay.examples import Example
 from toolcharter.overlay.inputs import ExtraInputs, Headers, InputRule, Inputs
 from toolcharter.overlay.outputs import Errors, Output, Paging
-from toolcharter.overlay.rules import After, Limits, Lookup, Rules
+from toolcharter.overlay.rules import After, Limit, Limits, Lookup, Rules
 from toolcharter.overlay.scalars import (
     Expression,
     Flag,
@@ -52,6 +52,9 @@ Code = Literal[
     "no-lower-bound",
     "deny-list",
     "unconfined",
+    "unconfined-record",
+    "unshared-limit",
+    "changing-approval",
     "untested-rule",
     "unused-lookup",
     "unused-input",
@@ -186,6 +189,7 @@ class Overlay:
     # Those of the root and of `defaults`, which lookups send too.
     common_headers: dict[str, str] = field(default_factory=dict)
     phrases: dict[str, str] = field(default_factory=dict)
+    common_limits: Sequence[Limit] = ()  # Those that `defaults` gives.
 
     @property
     def edition(self) -> Edition:

@@ -99,6 +99,7 @@ class _Reading:
             place,
             merged_headers(self._settings.headers, common.headers),
             self._phrases(),
+            common_limits=common.limit or (),
         )
 
     def spec(

@@ -1,7 +1,7 @@
 """The keys that judge a call by more than its shape: lookups, rules and limits."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
@@ -14,6 +14,7 @@ from toolcharter.overlay.scalars import (
     Number,
     Positive,
     Text,
+    any_case,
     one_or_more,
 )
 from toolcharter.overlay.section import Section, fault, neither
@@ -105,6 +106,9 @@ def _whose(by: str) -> str:
     return by.lower() if by.lower() in ("principal", "everyone") else by
 
 
+_Then = Literal["refuse", "ask"]
+
+
 class Limit(Section):
     synonyms = {"max": "calls", "window": "per", "sum": "total"}  # noqa: RUF012
 
@@ -120,6 +124,17 @@ class Limit(Section):
         "principal",
         description="Say whose calls count together: principal, everyone, or those "
         "with an equal value of an expression.",
+    )
+    name: Text | None = Field(
+        None,
+        description="Give a name: limits of one name count together, across tools.",
+    )
+    then: Annotated[_Then, any_case(_Then)] = Field(
+        "refuse",
+        description="Say what happens past the limit: refuse, or ask a person.",
+    )
+    unit: Text | None = Field(
+        None, description="Give the words to show after its numbers, such as cents."
     )
 
     @classmethod

@@ -7,6 +7,7 @@ from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Tool
 from toolcharter.overlay.names import folded, tool_name_problem, usable_tool_name
+from toolcharter.overlay.rules import Limit
 from toolcharter.overlay.section import Keys, shown
 from toolcharter.overlay.validation import UNKNOWN, OverlayMap, Validated
 from toolcharter.overlay.writes import Idempotency, ReversibleBy
@@ -21,6 +22,7 @@ _STAND_INS = {
 }
 _WRITE_STAND_INS = {"reversible": False, "approval": "always"}
 _WRITE_ONLY = ("reversible", "approval", "idempotency", "after", "lock")
+_AGREED = ("calls", "maximum", "per", "by", "then", "unit")
 _MERGED_BY_KEY = ("errors", "idempotency", "accept")
 # Here the names keep their case, and those of `defaults` come first.
 _MERGED_BY_NAME = ("lookups", "rules", "extra_inputs")
@@ -66,6 +68,7 @@ def read_tools(
             usable[name] = tool
     for part, tool in [(common_part, common_tool), *own.values()]:
         _check_references(part, tool, levels)
+    _check_named_limits({name: own[name][0] for name in usable}, usable)
     return usable, common_tool
 
 
@@ -94,7 +97,7 @@ def _complete(part: OverlayMap, own: Validated, common: Validated) -> Tool:
                 problem = f"is for writes, and a {tool.level} runs directly."
                 part.error((key,), problem, "Remove it, or say 'level: write'.")
             values.pop(key, None)
-        return Tool.model_validate(_STAND_INS | values)
+        return _without_asking(part, Tool.model_validate(_STAND_INS | values), own)
     once = tool.idempotency
     is_whole = not (own.has_lost("idempotency") or common.has_lost("idempotency"))
     if once and once.absent_after and not once.confirm and is_whole:
@@ -113,6 +116,43 @@ def _complete(part: OverlayMap, own: Validated, common: Validated) -> Tool:
                 "Add a limit, such as 'limit: {calls: 10, per: 1h}', or 'rules'.",
             )
     return Tool.model_validate(_STAND_INS | _WRITE_STAND_INS | values)
+
+
+def _without_asking(part: OverlayMap, read: Tool, own: Validated) -> Tool:
+    """Like `approval`, a limit of `defaults` that asks a person is for writes alone."""
+    kept = []
+    for index, limit in enumerate(read.limit or ()):
+        if limit.then != "ask":
+            kept.append(limit)
+        elif "limit" in own.values:
+            problem = f"is 'ask', but nobody is asked about a {read.level}."
+            part.error(("limit", index, "then"), problem, "Remove it.")
+    return read.model_copy(update={"limit": kept})
+
+
+def _check_named_limits(parts: dict[str, OverlayMap], tools: dict[str, Tool]) -> None:
+    """Limits of one name are one budget, so they may differ only in `total`."""
+    firsts: dict[str, tuple[str, Limit]] = {}
+    for name, tool in tools.items():
+        seen = set()
+        for index, limit in enumerate(tool.limit or ()):
+            if limit.name is None:
+                continue
+            other, first = firsts.setdefault(limit.name, (name, limit))
+            keys = [k for k in _AGREED if getattr(limit, k) != getattr(first, k)]
+            if limit.name in seen:
+                problem = "is that of an earlier limit of this tool."
+                remedy = "Rename one of the two."
+            elif keys:
+                problem = (
+                    f"is '{limit.name}', as in '{other}', but the two limits differ "
+                    f"in {' and '.join(map(repr, keys))}."
+                )
+                remedy = "Make them agree in all but 'total', or rename one."
+            else:
+                seen.add(limit.name)
+                continue
+            parts[name].error(("limit", index, "name"), problem, remedy)
 
 
 def _merged(own: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:

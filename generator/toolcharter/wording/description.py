@@ -4,7 +4,7 @@ It never shows a lookup or an expression: the lock is not in the prompt.
 """
 
 from toolcharter.wording.guards import conditions_text, limit_text, not_for_text
-from toolcharter_runtime.contract import After, Output, ToolContract, limits_of
+from toolcharter_runtime.contract import After, Output, ToolContract, limits_of, may_ask
 from toolcharter_runtime.contract.schema_paths import follow, kept
 from toolcharter_runtime.phrases import say
 from toolcharter_runtime.text import duration_text
@@ -62,11 +62,14 @@ def _fields(output: Output) -> str:
 def _consequences(tool: ToolContract) -> str:
     names = {f"args.{name}": name for name in tool["input_schema"]["properties"]}
     limits = [
-        say("describe.at_most", limit=limit_text(limit, names))
+        say(
+            "describe.asks_past" if "then" in limit else "describe.at_most",
+            limit=limit_text(limit, names),
+        )
         for limit in limits_of(tool)
     ]
     if tool["level"] == "write":
-        return "; ".join([_reversibility(tool), _approval(tool), *limits])
+        return "; ".join(filter(None, [_reversibility(tool), _approval(tool), *limits]))
     if tool["level"] == "prepare":
         return "; ".join([say("describe.prepare"), *limits])
     return say("describe.limits", limits="; ".join(limits)) if limits else ""
@@ -82,7 +85,7 @@ def _reversibility(tool: ToolContract) -> str:
 def _approval(tool: ToolContract) -> str:
     approval = tool["approval"]
     if approval == "never":
-        return say("describe.no_approval")
+        return "" if may_ask(tool) else say("describe.no_approval")
     unless = approval.get("unless") if isinstance(approval, dict) else None
     if isinstance(unless, dict):
         return say("describe.approval_unless", conditions=conditions_text(unless))

@@ -39,9 +39,9 @@ def number_text(number: float) -> str:
 
 def approval_word(tool: contract.ToolContract) -> str:
     approval = tool.get("approval", "-")
-    if isinstance(approval, str):
-        return approval
-    return "conditional" if "unless" in approval else "always"
+    if contract.may_ask(tool) and contract.may_skip_approval(tool):
+        return "conditional"
+    return approval if isinstance(approval, str) else "always"
 
 
 def approval_text(approval: str | contract.ApprovalPolicy | None) -> str:
@@ -90,20 +90,31 @@ def limit_text(limit: contract.Limit, names: Mapping[str, str] | None = None) ->
     def shown(expression: str) -> str | None:
         return expression if names is None else names.get(expression)
 
-    period = duration_text(limit["per"])
-    if "total" not in limit:
+    period, unit = duration_text(limit["per"]), limit.get("unit")
+    if "total" not in limit and unit:
+        amount = f"{number_text(limit['calls'])} {unit}"
+        text = say("describe.total", maximum=amount, period=period)
+    elif "total" not in limit:
         calls = limit["calls"]
         count = calls if calls == 1 else number_text(calls)
         text = say("describe.calls", count=count, period=period)
     else:
         argument, maximum = shown(limit["total"]), number_text(limit["maximum"])
+        maximum = f"{maximum} {unit}" if unit else maximum
         key = "describe.total_of" if argument else "describe.total"
         text = say(key, maximum=maximum, argument=argument, period=period)
     if limit.get("by") == "everyone":
-        return say("describe.by_everyone", limit=text)
-    if "by" in limit and (argument := shown(limit["by"])):
-        return say("describe.by_each", limit=text, argument=argument)
+        text = say("describe.by_everyone", limit=text)
+    elif "by" in limit and (argument := shown(limit["by"])):
+        text = say("describe.by_each", limit=text, argument=argument)
+    if "name" in limit:
+        return say("describe.shared", limit=text, name=limit["name"])
     return text
+
+
+def limit_terms(limit: contract.Limit) -> str:
+    """Returns all that a reviewer needs to know of a limit."""
+    return limit_text(limit) + (", then a person is asked" if "then" in limit else "")
 
 
 def credential_text(credential: contract.Credential) -> str:

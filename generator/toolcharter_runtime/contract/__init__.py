@@ -28,6 +28,8 @@ from .tool import (
     apis_of,
     declared_error,
     limits_of,
+    may_ask,
+    may_skip_approval,
     variable_name,
 )
 from .wire import (
@@ -82,5 +84,7 @@ __all__ = [
     "apis_of",
     "declared_error",
     "limits_of",
+    "may_ask",
+    "may_skip_approval",
     "variable_name",
 ]

@@ -65,6 +65,7 @@ class After(TypedDict):
     tool: str
     same: list[str]  # arguments of both tools
     within: float
+    uses_all: NotRequired[bool]  # A write uses up every matching result, not only one.
 
 
 class ReversibleBy(TypedDict):
@@ -86,6 +87,9 @@ class Limit(TypedDict):
     maximum: NotRequired[float]
     per: float
     by: NotRequired[Expression]  # or "everyone"; absent: each principal
+    name: NotRequired[str]  # Limits of one name count together, across tools.
+    then: NotRequired[Literal["ask"]]  # If absent, a call past the limit is refused.
+    unit: NotRequired[str]
 
 
 class Idempotency(TypedDict):
@@ -156,6 +160,8 @@ class ToolContract(TypedDict):
     idempotency: NotRequired[Idempotency]
     after: NotRequired[After]
     lock: NotRequired[Expression]
+    lock_until_settled: NotRequired[bool]  # An unknown outcome keeps the lock.
+    asks_after_denial: NotRequired[bool]  # After a no, other calls need approval too.
 
 
 class ApiContract(TypedDict):
@@ -201,6 +207,18 @@ def variable_name(package: str, api: str, setting: str) -> str:
 def limits_of(tool: ToolContract) -> list[Limit]:
     limit = tool.get("limit", [])
     return limit if isinstance(limit, list) else [limit]
+
+
+def may_ask(tool: ToolContract) -> bool:
+    """Says whether some call of the tool can need a person's approval."""
+    asks_past_limit = any("then" in limit for limit in limits_of(tool))
+    return asks_past_limit or tool.get("approval", "never") != "never"
+
+
+def may_skip_approval(tool: ToolContract) -> bool:
+    """Says whether some call of the tool can be sent with nobody asked."""
+    approval = tool.get("approval", "never")
+    return "unless" in approval if isinstance(approval, dict) else approval == "never"
 
 
 def declared_error(errors: dict[str, DeclaredError], status: int) -> DeclaredError:

@@ -21,6 +21,8 @@ PHRASES = {
     ),
     "describe.limits": "Limit: {limits}",
     "describe.at_most": "at most {limit}",
+    "describe.asks_past": "needs human approval past {limit}",
+    "describe.shared": "{limit}, shared as {name}",
     "describe.calls": "{count} calls per {period}",
     "describe.calls.one": "1 call per {period}",
     "describe.total": "{maximum} in total per {period}",
@@ -157,6 +159,14 @@ PHRASES = {
     ),
     "held_up": "Nothing was sent: another change to the same record is under way.",
     "held_up.hint": "Wait a few seconds, then repeat the call.",
+    "unsettled": (
+        "Nothing was sent: nobody knows yet whether an earlier change to the same "
+        "record took effect ({id})."
+    ),
+    "unsettled.hint": (
+        "Do not reword the call or work around it. Tell the user that a person must "
+        "check the earlier change first."
+    ),
     "rule.hint": "A business rule refuses this call. Do not work around it.",
     "rule.unchecked": (
         "The call was stopped, because a business rule could not be checked."
@@ -181,6 +191,7 @@ PHRASES = {
     "limit.total": (
         "Nothing was sent: this would pass the tool's total of {maximum} per {per}."
     ),
+    "limit.shared": "Other tools may count against this limit too ({name}).",
     "limit.negative": (
         "Nothing was sent: a negative amount cannot count against this tool's limit."
     ),
@@ -197,6 +208,12 @@ PHRASES = {
     "approval.denied": "Nothing was sent: this call was not approved.",
     "approval.denied.hint": (
         "Do not retry it or work around it. Ask the user what they want instead."
+    ),
+    "approval.why.denied": (
+        "A person recently denied a call of this tool for this user."
+    ),
+    "approval.why.limit": (
+        "This call would pass what is allowed without approval: {limit}."
     ),
     "approval.outdated": (
         "Nothing was sent: the request changed each time that it was approved."

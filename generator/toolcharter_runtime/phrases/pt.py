@@ -24,6 +24,8 @@ PHRASES = {
     ),
     "describe.limits": "Limite: {limits}",
     "describe.at_most": "no máximo {limit}",
+    "describe.asks_past": "exige aprovação humana acima de {limit}",
+    "describe.shared": "{limit}, em conjunto como {name}",
     "describe.calls": "{count} chamadas a cada {period}",
     "describe.calls.one": "1 chamada a cada {period}",
     "describe.total": "{maximum} na soma a cada {period}",
@@ -174,6 +176,14 @@ PHRASES = {
     ),
     "held_up": "Nada foi enviado: outra alteração do mesmo registro está em andamento.",
     "held_up.hint": "Espere alguns segundos e repita a chamada.",
+    "unsettled": (
+        "Nada foi enviado: ainda não se sabe se uma alteração anterior do mesmo "
+        "registro teve efeito ({id})."
+    ),
+    "unsettled.hint": (
+        "Não reformule a chamada nem tente contorná-la. Avise o usuário de que uma "
+        "pessoa precisa verificar a alteração anterior primeiro."
+    ),
     "rule.hint": "Uma regra de negócio recusa esta chamada. Não tente contorná-la.",
     "rule.unchecked": (
         "A chamada foi interrompida, porque não foi possível verificar uma regra de "
@@ -204,6 +214,7 @@ PHRASES = {
         "Nada foi enviado: isso ultrapassaria o total de {maximum} a cada {per} "
         "desta ferramenta."
     ),
+    "limit.shared": "Outras ferramentas também podem contar para este limite ({name}).",
     "limit.negative": (
         "Nada foi enviado: um valor negativo não pode contar para o limite desta "
         "ferramenta."
@@ -224,6 +235,12 @@ PHRASES = {
     "approval.denied.hint": (
         "Não tente de novo nem contorne a recusa. Pergunte ao usuário o que ele "
         "prefere fazer."
+    ),
+    "approval.why.denied": (
+        "Há pouco, uma pessoa negou uma chamada desta ferramenta para este usuário."
+    ),
+    "approval.why.limit": (
+        "Esta chamada ultrapassaria o que é permitido sem aprovação: {limit}."
     ),
     "approval.outdated": (
         "Nada foi enviado: a solicitação mudou a cada vez que foi aprovada."

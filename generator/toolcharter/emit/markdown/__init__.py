@@ -54,7 +54,7 @@ def _overview(tools: list[ToolContract]) -> Iterator[str]:
             "Write": _link,
             "Operation": _operation,
             "Rules": _rules,
-            "Approval": lambda tool: approval_cell(tool["approval"]),
+            "Approval": approval_cell,
             "Limits": _limits,
             "Reversible": _reversible,
         },
@@ -95,7 +95,7 @@ def _rules(tool: ToolContract) -> str:
 
 
 def _limits(tool: ToolContract) -> str:
-    return "; ".join(prose(wording.limit_text(x)) for x in limits_of(tool)) or _NONE
+    return "; ".join(prose(wording.limit_terms(x)) for x in limits_of(tool)) or _NONE
 
 
 def _reversible(tool: ToolContract) -> str:

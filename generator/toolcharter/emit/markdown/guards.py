@@ -24,6 +24,16 @@ def guard_notes(tools: list[ToolContract]) -> Iterator[str]:
             "**Rules** are judged in order. The first that is broken refuses the call, "
             "and so does one that cannot be checked."
         )
+    if "lock_until_settled" in keys:
+        yield (
+            "A **lock** outlasts an unknown outcome: other writes of that value are "
+            "refused until the outcome is settled."
+        )
+    if "asks_after_denial" in keys:
+        yield (
+            "While a person's **no** stands, that principal's other calls of the tool "
+            "need approval too. With a lock, only those with the same value do."
+        )
     if "idempotency" in keys:
         yield "**Repeats** of a write are recognized within one principal and scope."
     if "examples" in keys:
@@ -54,12 +64,17 @@ def _fact_items(tool: ToolContract) -> Iterator[str]:
 
 def _guard_items(tool: ToolContract) -> Iterator[str]:
     if "after" in tool:
-        yield f"**After:** {_after(tool['after'])}. Each serves one write."
+        uses = (
+            "A write uses them all up"
+            if "uses_all" in tool["after"]
+            else "Each serves one write"
+        )
+        yield f"**After:** {_after(tool['after'])}. {uses}."
     if "lock" in tool:
         value = expression(tool["lock"])
         yield f"**Lock:** writes with the same value of {value} run one at a time."
     if approval := tool.get("approval"):
-        yield f"**Approval:** {_approval(approval, expression)}."
+        yield f"**Approval:** {_approval(approval, expression)}{_past_limit(tool)}."
         if isinstance(approval, dict) and "summary" in approval:
             yield f"**The approver reads:** {prose(approval['summary'])}"
     yield from (f"**Limit:** {_limit(each)}." for each in contract.limits_of(tool))
@@ -70,8 +85,15 @@ def _guard_items(tool: ToolContract) -> Iterator[str]:
         yield f"**Reversible:** {_reversible(tool['reversible'])}."
 
 
-def approval_cell(approval: str | contract.ApprovalPolicy) -> str:
-    return _approval(approval, cell_expression)
+def approval_cell(tool: ToolContract) -> str:
+    return _approval(tool["approval"], cell_expression) + _past_limit(tool)
+
+
+def _past_limit(tool: ToolContract) -> str:
+    asks = any("then" in limit for limit in contract.limits_of(tool))
+    if not asks or not contract.may_skip_approval(tool):
+        return ""
+    return f", {'except' if tool['approval'] == 'never' else 'and'} past a limit"
 
 
 def _approval(
@@ -166,7 +188,18 @@ def _limit(limit: contract.Limit) -> str:
         amount = f"the sum of {expression(limit['total'])} is at most {most}"
     else:
         amount = wording.counted(limit["calls"], "call")
+    if "unit" in limit:
+        amount += (
+            f" {prose(limit['unit'])}"
+            if "total" in limit
+            else f" ({prose(limit['unit'])})"
+        )
     by = limit.get("by")
     whom = {None: "each principal", "everyone": "everyone together"}.get(by)
     whom = whom or f"each value of {expression(by or '')}"
-    return f"{amount} per {duration_text(limit['per'])} for {whom}"
+    text = f"{amount} per {duration_text(limit['per'])} for {whom}"
+    if "name" in limit:
+        text += f", counted with every limit named {code(limit['name'])}"
+    if "then" in limit:
+        text += ". Past it a person is asked, and approved calls do not count"
+    return text
