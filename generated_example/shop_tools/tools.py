@@ -25,10 +25,11 @@ class Tools(SyncClient):
     ) -> Result[models.GetOrderOutput]:
         """Returns the status, items, payment and destination of one order.
 
-        Not for: Finding a customer's orders (use list_orders).
-        Output: status: Only pending and paid orders can be cancelled; total: In cents;
-        holds[].id: An order with a hold does not ship.
-        Errors: order_not_found.
+        Not for:
+            Finding a customer's orders; use `list_orders`.
+
+        Error codes:
+            order_not_found: This customer has no such order.
         """
         return self.call("get_order", arguments)
 
@@ -37,9 +38,11 @@ class Tools(SyncClient):
     ) -> Result[models.ListOrdersOutput]:
         """Finds orders by customer, status or date, newest first.
 
-        Not for: Seeing what an order contains (use get_order).
-        Output: orders[].total: In cents.
-        Errors: other_customer.
+        Not for:
+            Seeing what an order contains; use `get_order`.
+
+        Error codes:
+            other_customer: Give the id of this customer, {context.?customer_id}.
         """
         return self.call("list_orders", arguments)
 
@@ -48,12 +51,16 @@ class Tools(SyncClient):
     ) -> Result[models.SimulateExchangeOutput]:
         """Prices swapping an item of an order for another, and checks the stock.
 
-        Not for: Making the exchange, which only staff can do; Collecting the difference
-        (use charge_customer).
-        Output: price_difference: In cents. The customer pays if positive, and is owed
-        if negative.
-        Errors: order_not_found, cannot_exchange.
-        Prepare: finalizes nothing, so nothing to undo; no approval.
+        This call finalizes nothing.
+
+        Not for:
+            Making the exchange, which only staff can do.
+            Collecting the difference; use `charge_customer`.
+
+        Error codes:
+            order_not_found: This customer has no such order.
+            cannot_exchange: The API answered 422. Check the SKUs and quantity; use
+                `get_order`.
         """
         return self.call("simulate_exchange", arguments)
 
@@ -62,10 +69,16 @@ class Tools(SyncClient):
     ) -> Result[models.CancelOrderOutput]:
         """Cancels a whole order that has not shipped, and refunds what was paid.
 
-        Not for: Changing one item (use simulate_exchange).
-        Output: refunded: In cents, back to the original payment method.
-        Errors: order_not_found, not_cancellable.
-        Write: cannot be undone; needs human approval.
+        This write cannot be undone.
+        It needs a person's approval.
+
+        Not for:
+            Changing one item; use `simulate_exchange`.
+
+        Error codes:
+            order_not_found: This customer has no such order.
+            not_cancellable: The API answered 409. It has shipped or is already
+                cancelled.
         """
         return self.call("cancel_order", arguments)
 
@@ -75,12 +88,20 @@ class Tools(SyncClient):
         """Takes an amount that the customer agreed to from their saved payment
         method.
 
-        Not for: Working out what an exchange costs (use simulate_exchange); Giving
-        money back (use refund_order).
-        Output: status: A processing charge settles by itself; do not charge again.
-        Errors: other_customer, payment_declined, customer_not_found.
-        Write: cannot be undone; needs human approval unless amount <= 2000; at most 10
-        calls per 1h.
+        This write cannot be undone.
+        It needs a person's approval unless `amount <= 2000`.
+        It is limited to 10 calls per 1h.
+
+        Not for:
+            Working out what an exchange costs; use `simulate_exchange`.
+            Giving money back; use `refund_order`.
+
+        Error codes:
+            other_customer: Give the id of this customer, {context.?customer_id}.
+            payment_declined: The API answered 402. Ask the customer to update their
+                payment method.
+            customer_not_found: The API answered 404. Take the id from an order; use
+                `get_order`.
         """
         return self.call("charge_customer", arguments)
 
@@ -89,10 +110,18 @@ class Tools(SyncClient):
     ) -> Result[models.SendMessageOutput]:
         """Emails plain text to a customer, at the address on their account.
 
-        Not for: Replying in the current conversation; Marketing.
-        Output: status: A queued message needs no further action.
-        Errors: other_customer, customer_not_found.
-        Write: cannot be undone; no approval; at most 5 calls per 1h.
+        This write cannot be undone.
+        It needs no approval.
+        It is limited to 5 calls per 1h.
+
+        Not for:
+            Replying in the current conversation.
+            Marketing.
+
+        Error codes:
+            other_customer: Give the id of this customer, {context.?customer_id}.
+            customer_not_found: The API answered 404. Take the id from an order; use
+                `get_order`.
         """
         return self.call("send_message", arguments)
 
@@ -101,10 +130,14 @@ class Tools(SyncClient):
     ) -> Result[models.QuoteRefundOutput]:
         """Works out how much can be given back for an order, or for one item of it.
 
-        Not for: Paying the money out (use refund_order).
-        Output: amount: In cents.
-        Errors: order_not_found, item_not_found.
-        Prepare: finalizes nothing, so nothing to undo; no approval.
+        This call finalizes nothing.
+
+        Not for:
+            Paying the money out; use `refund_order`.
+
+        Error codes:
+            order_not_found: This customer has no such order.
+            item_not_found: The API answered 422. Check the SKU; use `get_order`.
         """
         return self.call("quote_refund", arguments)
 
@@ -113,12 +146,20 @@ class Tools(SyncClient):
     ) -> Result[models.RefundOrderOutput]:
         """Returns money for a paid order to the customer's payment method.
 
-        Not for: Stopping a shipment (use cancel_order).
-        First call quote_refund with the same order_id, at most 15m before.
-        Output: left: In cents.
-        Errors: order_not_found, not_paid, over_paid, not_as_quoted.
-        Write: cannot be undone; may need human approval; at most 10 calls per 1h; at
-        most 500,000 in total amount per 24h for all users together.
+        This write cannot be undone.
+        It needs a person's approval unless `args.amount <= 2000`.
+        Call `quote_refund` at most 15m before it, with the same `order_id`.
+        It is limited to 10 calls per 1h, and to 500,000 in total `amount` per 24h for
+        all users together.
+
+        Not for:
+            Stopping a shipment; use `cancel_order`.
+
+        Error codes:
+            order_not_found: This customer has no such order.
+            not_paid: The order is {order.status}, so there is nothing to refund.
+            over_paid: At most {order.total - order.refunded} cents are left to refund.
+            not_as_quoted: Refund the amount that was quoted.
         """
         return self.call("refund_order", arguments)
 
@@ -127,10 +168,15 @@ class Tools(SyncClient):
     ) -> Result[models.HoldOrderOutput]:
         """Keeps an order in the warehouse until the hold is released.
 
-        Not for: Stopping an order for good (use cancel_order).
-        Output: id.
-        Errors: order_not_found, too_late.
-        Write: reversible with release_hold; no approval.
+        This write can be undone with `release_hold`.
+        It needs no approval.
+
+        Not for:
+            Stopping an order for good; use `cancel_order`.
+
+        Error codes:
+            order_not_found: This customer has no such order.
+            too_late: The API answered 409. It has shipped or is cancelled.
         """
         return self.call("hold_order", arguments)
 
@@ -139,10 +185,15 @@ class Tools(SyncClient):
     ) -> Result[models.ReleaseHoldOutput]:
         """Removes one hold, so that its order can ship again.
 
-        Not for: Bringing back a cancelled order.
-        Output: id.
-        Errors: order_not_found, hold_not_found.
-        Write: cannot be undone; no approval.
+        This write cannot be undone.
+        It needs no approval.
+
+        Not for:
+            Bringing back a cancelled order.
+
+        Error codes:
+            order_not_found: This customer has no such order.
+            hold_not_found: The order has no such hold that you can release.
         """
         return self.call("release_hold", arguments)
 

@@ -31,12 +31,25 @@ def printable(text: str) -> str:
 
 
 def nearest(word: str, options: Iterable[str]) -> str | None:
-    """The option that `word` most likely misspells."""
-    import difflib  # only a mistake needs it
+    """Returns the option that `word` most likely misspells, in any order of words."""
+    import difflib  # Only a mistake needs it.
 
-    by_folded = {option.casefold(): option for option in options}
-    matches = difflib.get_close_matches(word[:200].casefold(), by_folded, n=1)
-    return by_folded[matches[0]] if matches else None
+    word, options, scored = word[:200], list(options), []
+    for spelling in (str.casefold, _sorted_words):
+        wanted, by_spelling = spelling(word), {spelling(each): each for each in options}
+        for match in difflib.get_close_matches(wanted, by_spelling, n=1):
+            likeness = difflib.SequenceMatcher(None, match, wanted).ratio()
+            scored.append((likeness, by_spelling[match]))
+    return max(scored, key=lambda each: each[0])[1] if scored else None
+
+
+def name_words(name: str) -> list[str]:
+    """Returns the words of a name in any style, such as `amountRefunded`."""
+    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())
+
+
+def _sorted_words(name: str) -> str:
+    return "_".join(sorted(name_words(name))) or name
 
 
 def duration_text(seconds: float) -> str:

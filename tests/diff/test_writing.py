@@ -15,7 +15,7 @@ import pytest
 from tests.diff.samples import project, snapshot
 from tests.support.packages import toolcharter
 from toolcharter.diagnostics import UnusableInput
-from toolcharter.emit.drift import State, survey
+from toolcharter.emit.drift import State, find_drift
 from toolcharter.emit.manifest import NAME, digest
 from toolcharter.emit.scratch import new_scratch
 from toolcharter.emit.writer import write
@@ -25,7 +25,7 @@ NEXT = {"pkg/a.py": "a = 2\n", "pkg/new/c.py": "c = 1\n"}
 
 
 def put(out, files, **options):
-    write([found := survey(out, "pkg", files)], **options)
+    write([found := find_drift(out, "pkg", files)], **options)
     return found.states
 
 
@@ -102,13 +102,13 @@ def test_a_failure_midway_leaves_every_package_as_it_was(
 
     monkeypatch.setattr(Path, "replace", fail_once)
     with pytest.raises(UnusableInput, match="No space left"):
-        write([survey(folder, "pkg", NEXT) for folder in (out, tmp_path / "a/b")])
+        write([find_drift(folder, "pkg", NEXT) for folder in (out, tmp_path / "a/b")])
     assert snapshot(tmp_path) == before
 
 
 STOPPED = f"""
 import os, pathlib, sys
-from toolcharter.emit.survey import survey
+from toolcharter.emit.find_drift import find_drift
 from toolcharter.emit.writer import write
 
 moves, replace = iter(range(99)), pathlib.Path.replace
@@ -119,7 +119,7 @@ def stop_midway(source, target):
         os.kill(os.getpid(), int(sys.argv[2]))
 
 pathlib.Path.replace = stop_midway
-write([survey(pathlib.Path(sys.argv[1]), "pkg", {NEXT!r})])
+write([find_drift(pathlib.Path(sys.argv[1]), "pkg", {NEXT!r})])
 """
 
 

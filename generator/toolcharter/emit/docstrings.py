@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from toolcharter.wording.guards import conditions_text, limit_text
 from toolcharter_runtime.contract import ToolContract, limits_of
-from toolcharter_runtime.expressions.templates import parts_of
 from toolcharter_runtime.text import duration_text, printable
 
 _LINE_LENGTH = 88
@@ -37,7 +36,7 @@ def method_text(tool: ToolContract) -> str:
     """Returns what a tool does, what a call entails, and how it can fail."""
     paragraphs = [
         _sentence(tool["does"]),
-        " ".join(_consequences(tool)),
+        "\n".join(_consequences(tool)),
         _section(
             "Not for", [_advice(e["text"], e.get("use")) for e in tool["not_for"]]
         ),
@@ -50,7 +49,8 @@ def _consequences(tool: ToolContract) -> Iterator[str]:
     if tool["level"] == "prepare":
         yield "This call finalizes nothing."
     if tool["level"] == "write":
-        yield f"This write {_reversibility(tool)}, and {_approval(tool)}."
+        yield f"This write {_reversibility(tool)}."
+        yield f"It {_approval(tool)}."
     if after := tool.get("after"):
         same = " and ".join(f"`{name}`" for name in after["same"])
         yield (
@@ -87,19 +87,13 @@ def _errors(tool: ToolContract) -> Iterator[str]:
     """Yields each of the tool's own codes once, with a rule's words before a hint."""
     reasons: dict[str, str] = {}
     for rule in tool.get("rules", ()):
-        reasons.setdefault(rule["code"], without_values(rule["says"]))
+        reasons.setdefault(rule["code"], rule["says"])
     for status, error in tool["errors"].items():
         if "code" in error:
             answer = "with an error" if status == "default" else status
             hint = _advice(error["hint"], error.get("use")) if "hint" in error else ""
             reasons.setdefault(error["code"], f"The API answered {answer}. {hint}")
     return (f"{code}: {_sentence(reason)}" for code, reason in reasons.items())
-
-
-def without_values(template: str) -> str:
-    """Returns a message with an ellipsis in place of each of its expressions."""
-    text = "".join("…" if p.is_expression else p.text for p in parts_of(template))
-    return text.replace("….", "…")
 
 
 def _advice(text: str, tool: str | None) -> str:

@@ -1,5 +1,6 @@
 """How the files on disk differ from a build. Nothing here writes."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -45,17 +46,29 @@ class Drift:
 def find_drift(out: Path, package: str, texts: Mapping[str, str]) -> Drift:
     files = {name: texts[name].encode("utf-8") for name in sorted(texts)}
     own = f"{package}/{manifest.NAME}"
-    files[own] = manifest.manifest_text(files).encode("utf-8")
+    contracts = json.loads(texts.get(f"{package}/contracts.json", "{}"))
+    tools = [tool["name"] for tool in contracts.get("tools", ())]
+    files[own] = manifest.manifest_text(files, tools).encode("utf-8")
     try:
         found = {name: _read_target(out, name) for name in files}
-        recorded = manifest.read_manifest(found[own] or b"", package, str(out / own))
+        listing = found[own] or b""
+        recorded = manifest.read_manifest(listing, package, str(out / own))
         # The manifest cannot list itself, and is ours whatever it holds.
-        recorded[own] = {manifest.digest(found[own] or b"")}
-        states = {
-            name: state
-            for name, content in files.items()
-            if (state := _state(content, found[name], recorded.get(name)))
-        }
+        recorded[own] = {manifest.digest(listing)}
+
+        def is_intact(name: str, content: bytes) -> bool:
+            return manifest.is_as_written(name, content, recorded[name], listing)
+
+        states = {}
+        for name, content in found.items():
+            if content is None:
+                states[name] = State.MISSING
+            elif manifest.digest(content) == manifest.digest(files[name]):
+                continue
+            elif name not in recorded:
+                states[name] = State.FOREIGN
+            else:
+                states[name] = State.STALE if is_intact(name, content) else State.EDITED
         states |= dict.fromkeys(
             sorted(set(_modules(out, package)) - {*files}), State.STRAY
         )
@@ -64,7 +77,7 @@ def find_drift(out: Path, package: str, texts: Mapping[str, str]) -> Drift:
         ]
         for name in retired:
             if (out / name).is_file():
-                intact = manifest.digest((out / name).read_bytes()) in recorded[name]
+                intact = is_intact(name, (out / name).read_bytes())
                 states[name] = State.LEFTOVER if intact else State.ABANDONED
     except OSError as error:
         raise unusable(
@@ -73,18 +86,6 @@ def find_drift(out: Path, package: str, texts: Mapping[str, str]) -> Drift:
             "Check the path and its permissions, or choose another folder with --out.",
         ) from None
     return Drift(out, package, files, states, retired)
-
-
-def _state(
-    wanted: bytes, found: bytes | None, written: set[str] | None
-) -> State | None:
-    if found is None:
-        return State.MISSING
-    if (digest := manifest.digest(found)) == manifest.digest(wanted):
-        return None
-    if written is None:
-        return State.FOREIGN
-    return State.STALE if digest in written else State.EDITED
 
 
 def _read_target(out: Path, name: str) -> bytes | None:
@@ -107,7 +108,7 @@ def _read_target(out: Path, name: str) -> bytes | None:
 
 
 def _link_among(out: Path, name: str) -> Path | None:
-    """The first symbolic link on the way down from `out`, which may itself be one."""
+    """Returns the first symbolic link below `out`. `out` itself may be a link."""
     path = out
     for part in PurePosixPath(name).parts:
         if (path := path / part).is_symlink():
@@ -116,7 +117,7 @@ def _link_among(out: Path, name: str) -> Path | None:
 
 
 def _modules(out: Path, package: str) -> Iterator[str]:
-    """Everything in the package folder that Python could import."""
+    """Yields everything in the package folder that Python could import."""
     for folder, folders, names in os.walk(out / package):
         folders[:] = [f for f in folders if f.isidentifier() and f != "__pycache__"]
         for name in (*folders, *names):

@@ -47,12 +47,10 @@ def _in_cell(span: str) -> str:
     return span.replace("|", "\\|")
 
 
-def table(
-    columns: Sequence[str], rows: Sequence[Sequence[str]], ends_in_numbers: bool = False
-) -> str:
+def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Returns a table of cells that are already Markdown, or "" if it has no row."""
     head, *body = (f"| {' | '.join(cells)} |" for cells in (columns, *rows))
-    rule = "|---" * (len(columns) - 1) + ("|--:|" if ends_in_numbers else "|---|")
+    rule = "|---" * len(columns) + "|"
     return "\n".join([head, rule, *body]) if body else ""
 
 

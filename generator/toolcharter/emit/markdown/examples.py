@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from toolcharter.emit.docstrings import without_values
 from toolcharter.emit.markup import cell_code, code, prose, table
 from toolcharter_runtime.contract import Example, Prompt, ToolContract
+from toolcharter_runtime.expressions.templates import parts_of
 from toolcharter_runtime.text import compact_json, shorten
 
 _Fact = tuple[str, str]  # a dotted path, and its value as JSON
@@ -92,7 +92,12 @@ def _result(expected: str, tool: ToolContract) -> str:
         return _OUTCOMES[expected]
     hints = {each.get("code"): each.get("hint") for each in tool["errors"].values()}
     says = {
-        rule["code"]: without_values(rule["says"]) for rule in tool.get("rules", ())
+        rule["code"]: _without_values(rule["says"]) for rule in tool.get("rules", ())
     }
     reason = says.get(expected) or hints.get(expected) or _REASONS.get(expected, "")
     return f"**Refused**, {cell_code(expected)}. {prose(reason)}".rstrip()
+
+
+def _without_values(template: str) -> str:
+    text = "".join("…" if p.is_expression else p.text for p in parts_of(template))
+    return text.replace("….", "…")
