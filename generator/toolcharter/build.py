@@ -1,6 +1,7 @@
 """From an overlay to the files of a package, in memory. Nothing is written here."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,7 +39,7 @@ class Build:
 def build_contracts(
     overlay_path: Path,
     *,
-    spec: str | None = None,
+    spec: str | Sequence[str] | None = None,
     out: Path | None = None,
     allow_remote_refs: bool = False,
     with_tests: bool = False,
@@ -54,13 +55,17 @@ def build_contracts(
     lint_package(lowered, overlay, report)
     warnings = without_accepted(report.in_order(), overlay)
     built = Build(contracts, overlay.settings, out, warnings)
-    return _with_tests(built, lowered, loaded) if with_tests else built
+    return (
+        _with_tests(built, lowered, next(iter(loaded.values())))
+        if with_tests
+        else built
+    )
 
 
 def build(
     overlay_path: Path,
     *,
-    spec: str | None = None,
+    spec: str | Sequence[str] | None = None,
     out: Path | None = None,
     allow_remote_refs: bool = False,
     reuse: bool = False,

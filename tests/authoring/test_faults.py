@@ -240,8 +240,10 @@ def test_the_spec_may_come_from_the_command_line_alone(tmp_path):
     text = overlay().replace("spec: spec.json\n", "")
     assert "--spec" in only_error(tmp_path, text)[1]
     report = Report()
-    _, spec = read_overlay(tmp_path / "tools.yaml", report, str(tmp_path / "spec.json"))
-    assert spec.find("getOrder")
+    _, specs = read_overlay(
+        tmp_path / "tools.yaml", report, str(tmp_path / "spec.json")
+    )
+    assert specs[""].find("getOrder")
     assert not report.diagnostics
 
 

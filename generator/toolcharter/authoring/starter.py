@@ -49,7 +49,7 @@ def starter_overlay(
     bare = Overlay(Path(), settings, {}, (), {}, lambda *_: Place(spec.name))
     credentials = [
         {key: value for key, value in each.items() if value and key != "optional"}
-        for each in lower_credentials(bare, operations, Report())
+        for each in lower_credentials(bare, "", operations, Report())
     ]
     drafts = drafts_for(spec, operations)
     shared = shared_arguments(drafts)

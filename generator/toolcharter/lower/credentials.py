@@ -1,4 +1,4 @@
-"""How a package signs in: as the overlay says, with gaps filled from the spec."""
+"""How a package signs in to an API: as the overlay says, or else as the spec does."""
 
 import re
 from collections import Counter
@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from toolcharter.diagnostics import Report
 from toolcharter.lower.naming import can_be_sent
 from toolcharter.overlay.model import Overlay
-from toolcharter.overlay.settings import Auth
+from toolcharter.overlay.settings import Auth, keys_of_api
 from toolcharter.spec.model import Operation, SecurityScheme
-from toolcharter_runtime.contract import Credential
+from toolcharter_runtime.contract import Credential, variable_name
 from toolcharter_runtime.contract.token_urls import following
 
 _PREFERRED = ("bearer", "header", "oauth2", "basic", "query", "cookie")
@@ -17,13 +17,14 @@ _NAMED = ("header", "query", "cookie")
 
 
 def lower_credentials(
-    overlay: Overlay, operations: Sequence[Operation], report: Report
+    overlay: Overlay, api: str, operations: Sequence[Operation], report: Report
 ) -> list[Credential]:
-    declared = overlay.settings.auth
+    settings = overlay.settings.every_api[api]
+    declared = settings.auth
     if declared is None:
         declared = _from_spec(operations)
     schemes = [s for each in operations for group in each.security for s in group]
-    credentials = []
+    package, credentials = overlay.settings.package, []
     for index, auth in enumerate(declared):
         if auth.type == "none":
             continue
@@ -32,7 +33,7 @@ def lower_credentials(
         if name and not can_be_sent(auth.type, name):
             name = None
         suffix = "token" if len(declared) == 1 else name or auth.type
-        env = re.sub(r"[^A-Za-z0-9]+", "_", f"{overlay.settings.package}_{suffix}")
+        env = re.sub(r"[^A-Za-z0-9]+", "_", variable_name(package, api, suffix))
         credential: Credential = {"type": auth.type, "env": auth.env or env.upper()}
         missing = None
         if auth.type in _NAMED:
@@ -40,14 +41,14 @@ def lower_credentials(
             missing = None if name else "name"
         elif auth.type == "oauth2":
             _add_oauth2(credential, auth, schemes)
-            if not auth.token_url and (sandbox := overlay.settings.base_url):
+            if not auth.token_url and (sandbox := settings.base_url):
                 servers = [each.server for each in operations if each.server]
                 url = credential["token_url"]
                 credential["token_url"] = following(url, servers, sandbox) or url
             missing = None if credential["token_url"] else "token_url"
         if missing:
             report.error(
-                overlay.place("auth", index),
+                overlay.place(*keys_of_api(api), "auth", index),
                 f"The spec gives no `{missing}` for this {auth.type} credential.",
                 f"Add `{missing}:` to `auth`.",
             )

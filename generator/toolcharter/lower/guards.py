@@ -11,7 +11,6 @@ from toolcharter import expressions as ex
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.computed_outputs import with_computed
 from toolcharter.lower.conditions import check_identity, lower_conditions
-from toolcharter.lower.requests import Api
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.lower.tool_expressions import ToolExpressions, reply_names
 from toolcharter.overlay import rules, writes
@@ -32,7 +31,7 @@ from toolcharter_runtime.contract.members import all_members
 Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
 
 
-def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
+def with_terms(bare: LoweredTool, others: Others) -> LoweredTool:
     lowered = replace(bare, contract=bare.contract.copy())
     scope, contract = lowered.scope, lowered.contract
     tool = scope.tool
@@ -40,7 +39,7 @@ def with_terms(bare: LoweredTool, api: Api, others: Others) -> LoweredTool:
     if tool.after:
         contract["after"] = _after(lowered, tool.after, others)
         names["prepared"] = _prepared(others.get(tool.after.tool))
-    expressions = ToolExpressions(scope, api, names)
+    expressions = ToolExpressions(scope, names)
     reply = reply_names(ex.from_shapes(scope.reader, lowered.reply.shapes))
 
     if tool.lock:

@@ -105,7 +105,7 @@ def _check_key(scope: ToolScope, key: Idempotency) -> None:
             "Raise `max_length`, or correct the spec with `patches`.",
         )
     if key["location"] == "header":
-        for name in (*scope.overlay.common_headers, *scope.tool.headers):
+        for name in (*scope.common_headers, *scope.tool.headers):
             if name.lower() == key["name"].lower():
                 problem = "carries the idempotency key, which differs for each write."
                 header_error(scope, name, problem, "Remove it.")

@@ -81,7 +81,7 @@ def unknown_argument(
     wire_names = {each.name: alias for alias, each in offered.by_argument.items()}
     meant = wire_names.get(key or name) or nearest(name, offered.by_argument)
     remedy = suggest(meant or name, offered.by_argument)
-    constants = map(str.lower, (*scope.overlay.common_headers, *scope.tool.headers))
+    constants = map(str.lower, (*scope.common_headers, *scope.tool.headers))
     if name.lower() in constants:
         remedy = "`headers` sets it. Remove one of the two."
     scope.error(place, f"The operation has no argument '{name}'.", remedy)

@@ -15,7 +15,7 @@ from toolcharter.lower.inputs import (
 )
 from toolcharter.lower.outputs import find_path, success_reply
 from toolcharter.lower.paging import all_pages
-from toolcharter.lower.requests import Api, lower_request, offered_inputs
+from toolcharter.lower.requests import lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation
 from toolcharter.lower.spec_words import without_descriptions
@@ -39,9 +39,10 @@ class LoweredRead:
 
 
 def lower_own_read(
-    tool: ToolScope, api: Api, keys: Keys, declared: rules.OwnRead
+    tool: ToolScope, keys: Keys, declared: rules.OwnRead
 ) -> LoweredRead | None:
     """None if it has a fault, which is reported. Its expressions are not checked."""
+    api = tool.apis[tool.overlay.api_of(tool.tool, declared)]
     place = tool.place(*keys, "operation")
     operation = select_operation(
         declared.operation, api.spec, place, tool.report, tool.name
@@ -49,11 +50,13 @@ def lower_own_read(
     if not operation:
         return None
     reader = ShapeReader(api.spec, operation.entry)
-    scope = replace(tool, operation=operation, reader=reader, within=keys, narrowed={})
-    if not _is_read(scope, api):
+    scope = replace(
+        tool, api=api, operation=operation, reader=reader, within=keys, narrowed={}
+    )
+    if not _is_read(scope):
         return None
     try:
-        return _lowered(scope, api, declared)
+        return _lowered(scope, declared)
     except UnusableInput as error:
         scope.report.add_for_tool(scope.name, error)
     except Mismatch as error:
@@ -62,14 +65,15 @@ def lower_own_read(
     return None
 
 
-def _is_read(scope: ToolScope, api: Api) -> bool:
+def _is_read(scope: ToolScope) -> bool:
     entry = scope.operation.entry
     writers = [
         name
         for name, tool in scope.overlay.tools.items()
         if entry.method not in SAFE
         and tool.level == "write"
-        and entry in api.spec.find(tool.operation)
+        and scope.overlay.api_of(tool) == scope.api.name
+        and entry in scope.api.spec.find(tool.operation)
     ]
     if entry.method in MAY_READ and not writers:
         return True
@@ -82,11 +86,11 @@ def _is_read(scope: ToolScope, api: Api) -> bool:
     return False
 
 
-def _lowered(scope: ToolScope, api: Api, declared: rules.OwnRead) -> LoweredRead:
+def _lowered(scope: ToolScope, declared: rules.OwnRead) -> LoweredRead:
     for repair in scope.operation.repairs:
         scope.warn_of_repair(repair)
-    headers = scope.overlay.common_headers
-    offered = without_keys(offered_inputs(scope, api, headers))
+    headers = scope.common_headers
+    offered = without_keys(offered_inputs(scope, headers))
     reply = success_reply(scope.reader, scope.operation)
     arguments, chosen = _arguments(scope, offered, declared)
     pages, shapes = None, reply.shapes
@@ -100,7 +104,7 @@ def _lowered(scope: ToolScope, api: Api, declared: rules.OwnRead) -> LoweredRead
     contract: Lookup = {
         "arguments": arguments,
         "input_schema": without_descriptions(inputs.schema),
-        "request": lower_request(scope, api, offered, inputs.wire, reply, headers),
+        "request": lower_request(scope, offered, inputs.wire, reply, headers),
     }
     if operation_id := scope.operation.entry.id:
         contract["operation_id"] = operation_id

@@ -1,16 +1,17 @@
 """Lowers a whole overlay to the contracts of a package."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.lower.credentials import lower_credentials
 from toolcharter.lower.examples import lower_prompts
 from toolcharter.lower.guards import with_terms
 from toolcharter.lower.own_reads import LoweredRead
-from toolcharter.lower.requests import Api, server_of
-from toolcharter.lower.scope import ToolScope
+from toolcharter.lower.requests import server_of
+from toolcharter.lower.scope import Api, ToolScope
 from toolcharter.lower.selection import select_operation
 from toolcharter.lower.tool import LoweredTool, lower_tool
 from toolcharter.overlay.model import Overlay
@@ -18,7 +19,7 @@ from toolcharter.schemas.reader import ShapeReader
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation, OperationEntry
 from toolcharter_runtime import phrases
-from toolcharter_runtime.contract import FORMAT, Contracts
+from toolcharter_runtime.contract import FORMAT, ApiContract, Contracts
 from toolcharter_runtime.contract.paths import first_step
 
 
@@ -29,7 +30,10 @@ class LoweredPackage:
 
 
 def lower_package(
-    overlay: Overlay, spec: Spec, report: Report, earlier: Mapping[str, OperationEntry]
+    overlay: Overlay,
+    specs: Mapping[str, Spec],
+    report: Report,
+    earlier: Mapping[str, OperationEntry],
 ) -> LoweredPackage:
     """Faults go to `report`; the result is complete only if there are none.
 
@@ -39,32 +43,41 @@ def lower_package(
     for name, tool in overlay.tools.items():
         place = overlay.place("tools", name, "operation")
         if operation := select_operation(
-            tool.operation, spec, place, report, name, earlier.get(name)
+            tool.operation,
+            specs[overlay.api_of(tool)],
+            place,
+            report,
+            name,
+            earlier.get(name),
         ):
             operations[name] = operation
-    called = list(operations.values())
-    base_url = overlay.settings.base_url or _usual_server(called)
-    api = Api(spec, lower_credentials(overlay, called, Report()), base_url)
+    apis = {name: _api(overlay, name, specs[name], operations) for name in specs}
 
     settings = overlay.settings
     language = settings.base_language
     spoken = phrases.catalogue(language, overlay.phrases)
     with phrases.speaking(spoken):
-        tools = _lower_tools(overlay, api, operations, report)
+        tools = _lower_tools(overlay, apis, operations, report)
     every_read = [read for tool in tools.values() for read in tool.reads.values()]
     if len(tools) == len(overlay.tool_names):
         _check_common_inputs(overlay, [*tools.values(), *every_read], report)
 
     # Only now is it known which lookups are made, and so which scopes are needed.
-    called += [read.scope.operation for read in every_read]
-    contracts: Contracts = {
-        "format": FORMAT,
-        "package": settings.package,
-        "auth": lower_credentials(overlay, called, report),
-        "tools": [tool.contract for tool in tools.values()],
+    called = [(overlay.api_of(overlay.tools[n]), op) for n, op in operations.items()]
+    called += [(read.scope.api.name, read.scope.operation) for read in every_read]
+    declared = {
+        name: _api_contract(overlay, api, [op for n, op in called if n == name], report)
+        for name, api in apis.items()
     }
-    if base_url:
-        contracts["base_url"] = base_url.strip().rstrip("/")
+    only = declared.get("")
+    head = {"auth": only["auth"]} if only else {"apis": declared}
+    lowered = [tool.contract for tool in tools.values()]
+    contracts = cast(
+        Contracts,
+        {"format": FORMAT, "package": settings.package, **head, "tools": lowered},
+    )
+    if only and "base_url" in only:
+        contracts["base_url"] = only["base_url"]
     if settings.toolcharter > 1:
         contracts["edition"] = settings.toolcharter
     if not settings.copies_runtime:
@@ -87,20 +100,55 @@ def lower_package(
     return LoweredPackage(contracts, tools)
 
 
+def _api(
+    overlay: Overlay, name: str, spec: Spec, operations: Mapping[str, Operation]
+) -> Api:
+    """Its tools decide an API's address and credential, or else its lookups do."""
+    tools = {n: t for n, t in overlay.tools.items() if overlay.api_of(t) == name}
+    called = [operations[tool] for tool in tools if tool in operations]
+    for tool in () if tools else overlay.tools.values():
+        for read in tool.own_reads.values():
+            # Lowering the read reports its faults.
+            if overlay.api_of(tool, read) == name and (
+                found := select_operation(
+                    read.operation, spec, overlay.place(), Report(), ""
+                )
+            ):
+                called.append(found)
+    settings = overlay.settings.every_api[name]
+    credentials = lower_credentials(overlay, name, called, Report())
+    base_url = settings.base_url or _usual_server(called)
+    return Api(name, settings, spec, credentials, base_url)
+
+
+def _api_contract(
+    overlay: Overlay, api: Api, called: Sequence[Operation], report: Report
+) -> ApiContract:
+    auth = lower_credentials(overlay, api.name, called, report)
+    if api.base_url:
+        return {"base_url": api.base_url.strip().rstrip("/"), "auth": auth}
+    return {"auth": auth}
+
+
 def _lower_tools(
-    overlay: Overlay, api: Api, operations: Mapping[str, Operation], report: Report
+    overlay: Overlay,
+    apis: Mapping[str, Api],
+    operations: Mapping[str, Operation],
+    report: Report,
 ) -> dict[str, LoweredTool]:
     tools = {}
     for name, operation in operations.items():
+        tool = overlay.tools[name]
+        api = apis[overlay.api_of(tool)]
         reader = ShapeReader(api.spec, operation.entry)
-        scope = ToolScope(name, overlay.tools[name], operation, overlay, reader, report)
+        scope = ToolScope(name, tool, operation, overlay, reader, report, api, apis)
         try:
-            tools[name] = lower_tool(scope, api)
+            tools[name] = lower_tool(scope)
         except UnusableInput as error:
             report.add_for_tool(name, error)
     # A write's expressions may read the computed fields of the tool before it.
     for name in sorted(tools, key=lambda name: overlay.tools[name].level == "write"):
-        tools[name] = with_terms(tools[name], api, tools)
+        tools[name] = with_terms(tools[name], tools)
     return tools
 
 

@@ -2,29 +2,19 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 from toolcharter.diagnostics import suggest
 from toolcharter.lower.api_inputs import ApiInputs, read_api_inputs
 from toolcharter.lower.outputs import DeclaredReply
 from toolcharter.lower.scope import ToolScope
+from toolcharter.overlay.settings import keys_of_api
 from toolcharter.overlay.writes import ApprovalPolicy
-from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation
-from toolcharter_runtime.contract import Credential, Input, Request
+from toolcharter_runtime.contract import Input, Request
 from toolcharter_runtime.contract.media import essence
 from toolcharter_runtime.contract.methods import BODILESS
 
 _ADDRESS = re.compile(r"(?i:https?)://[\w.:\[\]-]+(/[^?#{}]*)?")
-
-
-@dataclass(frozen=True)
-class Api:
-    """What all the requests of a package share."""
-
-    spec: Spec
-    credentials: Sequence[Credential]
-    base_url: str | None
 
 
 def server_of(operation: Operation) -> str | None:
@@ -35,7 +25,6 @@ def server_of(operation: Operation) -> str | None:
 
 def offered_inputs(
     scope: ToolScope,
-    api: Api,
     headers: Mapping[str, str],
     media_type: str | None = None,
 ) -> ApiInputs:
@@ -48,7 +37,7 @@ def offered_inputs(
         message = f"The operation takes no body of type '{media_type}'."
         scope.error(scope.place("media_type"), message, suggest(media_type, contents))
     filled = [
-        (each["type"], each["name"]) for each in api.credentials if "name" in each
+        (each["type"], each["name"]) for each in scope.api.credentials if "name" in each
     ]
     _check_no_credential(scope, filled, headers)
     filled += [("header", name) for name in headers]
@@ -60,7 +49,6 @@ def offered_inputs(
 
 def lower_request(
     scope: ToolScope,
-    api: Api,
     offered: ApiInputs,
     inputs: list[Input],
     reply: DeclaredReply,
@@ -74,6 +62,8 @@ def lower_request(
         "path": scope.operation.path,
         "inputs": inputs,
     }
+    if scope.api.name:
+        request = {"api": scope.api.name, **request}
     if offered.body and (
         has_key_in_body
         or any(each["location"] == "body" for each in inputs)
@@ -87,17 +77,18 @@ def lower_request(
     if constants:
         request["headers"] = constants
     server = server_of(scope.operation)
-    if server and server != api.base_url and not scope.overlay.settings.base_url:
+    if server and server != scope.api.base_url and not scope.api.settings.base_url:
         request["base_url"] = server
     return request
 
 
 def header_error(scope: ToolScope, name: str, problem: str, remedy: str) -> None:
-    """A fault in a constant header, which the root or the tool may have set."""
-    keys = ("tools", scope.name) if name in scope.tool.headers else ()
+    """Reports a fault in a constant header, which the API or the tool may have set."""
+    is_tools = name in scope.tool.headers
+    keys = ("tools", scope.name) if is_tools else keys_of_api(scope.api.name)
     place = scope.overlay.place(*keys, "headers", name)
     message = f"The header '{name}' {problem}"
-    scope.report.error(place, message, remedy, tool=scope.name if keys else None)
+    scope.report.error(place, message, remedy, tool=scope.name if is_tools else None)
 
 
 def _check_no_credential(

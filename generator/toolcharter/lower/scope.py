@@ -1,13 +1,29 @@
 """What every step in lowering one tool needs at hand."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report
+from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Overlay, Tool
 from toolcharter.overlay.section import Keys
+from toolcharter.overlay.settings import ApiSettings
 from toolcharter.schemas.reader import ShapeReader
+from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation
+from toolcharter_runtime.contract import Credential
+
+
+@dataclass(frozen=True)
+class Api:
+    """What all the requests to one API share."""
+
+    name: str  # It is "" in an overlay with no `apis`.
+    settings: ApiSettings
+    spec: Spec
+    credentials: Sequence[Credential]
+    base_url: str | None
 
 
 @dataclass(frozen=True)
@@ -18,10 +34,17 @@ class ToolScope:
     overlay: Overlay
     reader: ShapeReader
     report: Report
+    api: Api  # of `operation`
+    apis: Mapping[str, Api]
     # The keys of a lookup or a confirmation, while its operation is being lowered.
     within: Keys = ()
     # What narrowing has worked out, since the branches of a union share their members.
     narrowed: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def common_headers(self) -> dict[str, str]:
+        """Returns the API's headers and those of `defaults`, which lookups send too."""
+        return merged_headers(self.api.settings.headers, self.overlay.common_headers)
 
     def place(self, *keys: str | int) -> Place:
         return self.overlay.place("tools", self.name, *self.within, *keys)

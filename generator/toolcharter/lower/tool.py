@@ -10,7 +10,7 @@ from toolcharter.lower.inputs import Inputs, lower_tool_inputs
 from toolcharter.lower.outputs import DeclaredReply, lower_output, success_reply
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.paging import lower_paging
-from toolcharter.lower.requests import Api, lower_request, offered_inputs
+from toolcharter.lower.requests import lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import model, outputs
 from toolcharter.overlay.inputs import merged_headers
@@ -35,13 +35,13 @@ class LoweredTool:
     arguments_read: Collection[str] = ()  # by an expression
 
 
-def lower_tool(scope: ToolScope, api: Api) -> LoweredTool:
+def lower_tool(scope: ToolScope) -> LoweredTool:
     tool, entry = scope.tool, scope.operation.entry
     for repair in scope.operation.repairs:
         scope.warn_of_repair(repair)
     _check_level(scope)
-    headers = merged_headers(scope.overlay.common_headers, tool.headers)
-    offered = offered_inputs(scope, api, headers, tool.media_type)
+    headers = merged_headers(scope.common_headers, tool.headers)
+    offered = offered_inputs(scope, headers, tool.media_type)
     carrier = key_carrier(scope, offered)
     key_input = offered.by_argument[carrier] if carrier else None
     reply = success_reply(scope.reader, scope.operation)
@@ -59,7 +59,7 @@ def lower_tool(scope: ToolScope, api: Api) -> LoweredTool:
         "description": "",
         "input_schema": inputs.schema,
         "request": lower_request(
-            scope, api, offered, inputs.wire, reply, headers, has_key_in_body=in_body
+            scope, offered, inputs.wire, reply, headers, has_key_in_body=in_body
         ),
         "output": output,
         "errors": {status: _error(each) for status, each in tool.errors.items()},

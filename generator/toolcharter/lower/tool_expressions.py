@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from toolcharter import expressions as ex
 from toolcharter.diagnostics import Place
 from toolcharter.lower.own_reads import LoweredRead, lower_own_read
-from toolcharter.lower.requests import Api
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import rules
 from toolcharter.overlay.section import Keys
@@ -41,15 +40,12 @@ def argument_type(reader: ShapeReader, schema: Schema, name: str) -> ex.Type:
 
 
 class ToolExpressions:
-    def __init__(
-        self, scope: ToolScope, api: Api, names: Mapping[str, ex.Type]
-    ) -> None:
+    def __init__(self, scope: ToolScope, names: Mapping[str, ex.Type]) -> None:
         self.scope = scope
         self.reads: dict[Keys, LoweredRead] = {}
         self.lookups: dict[str, Lookup] = {}  # each after those that it needs
         self._lookup_types: dict[str, ex.Type] = {}
         self.arguments_read: set[str] = set()
-        self._api = api
         self._names = {**ex.ALWAYS, **names}
         self._checker = ex.Checker()
         self._open: list[str] = []
@@ -108,7 +104,7 @@ class ToolExpressions:
             self.check(source, site, argument_type(self.scope.reader, schema, name))
 
     def own_read(self, keys: Keys, declared: rules.OwnRead) -> LoweredRead | None:
-        if read := lower_own_read(self.scope, self._api, keys, declared):
+        if read := lower_own_read(self.scope, keys, declared):
             self.reads[keys] = read
         return read
 

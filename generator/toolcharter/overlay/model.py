@@ -16,7 +16,7 @@ from toolcharter.overlay.editions import EDITIONS, Edition
 from toolcharter.overlay.examples import Example
 from toolcharter.overlay.inputs import ExtraInputs, Headers, InputRule, Inputs
 from toolcharter.overlay.outputs import Errors, Output, Paging
-from toolcharter.overlay.rules import After, Limit, Limits, Lookup, Rules
+from toolcharter.overlay.rules import After, Limit, Limits, Lookup, OwnRead, Rules
 from toolcharter.overlay.scalars import (
     Expression,
     Flag,
@@ -27,7 +27,7 @@ from toolcharter.overlay.scalars import (
     one_or_more,
     short_for,
 )
-from toolcharter.overlay.section import Section
+from toolcharter.overlay.section import Keys, Section
 from toolcharter.overlay.settings import Settings
 from toolcharter.overlay.writes import Approval, Idempotency, Reversible
 from toolcharter_runtime.contract import Level
@@ -57,6 +57,7 @@ Code = Literal[
     "changing-approval",
     "untested-rule",
     "unused-lookup",
+    "unused-api",
     "unused-input",
     "untranslated",
 ]
@@ -90,6 +91,9 @@ class Tool(Section):
         "tests": "examples",
     }
 
+    api: Text | None = Field(
+        None, description="Name the operation's API, if `apis` has several."
+    )
     operation: Text = Field(
         description="Give an operationId, or a method and path such as 'GET /orders'."
     )
@@ -175,6 +179,16 @@ class Tool(Section):
         {}, description="Map the code of a warning to your reason for accepting it."
     )
 
+    @property
+    def own_reads(self) -> dict[Keys, OwnRead]:
+        """Returns its lookups and its confirmation, by the keys where they stand."""
+        reads: dict[Keys, OwnRead] = {
+            ("lookups", n): r for n, r in self.lookups.items()
+        }
+        if self.idempotency and self.idempotency.confirm:
+            reads["idempotency", "confirm"] = self.idempotency.confirm
+        return reads
+
 
 @dataclass(frozen=True)
 class Overlay:
@@ -186,10 +200,14 @@ class Overlay:
     common_inputs: dict[str, InputRule]
     # Where a key was written, or else its nearest parent: place("tools", name, "does").
     place: Callable[..., Place]
-    # Those of the root and of `defaults`, which lookups send too.
+    # Those of `defaults`, which lookups send too.
     common_headers: dict[str, str] = field(default_factory=dict)
     phrases: dict[str, str] = field(default_factory=dict)
     common_limits: Sequence[Limit] = ()  # Those that `defaults` gives.
+
+    def api_of(self, tool: Tool, read: OwnRead | None = None) -> str:
+        """Returns the name of the API that a tool, or a read that it makes, calls."""
+        return (read and read.api) or tool.api or next(iter(self.settings.every_api))
 
     @property
     def edition(self) -> Edition:

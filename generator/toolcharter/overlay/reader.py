@@ -1,6 +1,7 @@
 """Read an overlay in either form, and the spec that it names."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,10 @@ from toolcharter.diagnostics import (
 from toolcharter.documents import Document, is_url, read_document
 from toolcharter.overlay.editions import LATEST
 from toolcharter.overlay.examples import NO_TOOL
-from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Overlay
 from toolcharter.overlay.phrases import read_phrases
 from toolcharter.overlay.places import places
-from toolcharter.overlay.settings import Root, Settings
+from toolcharter.overlay.settings import ApiSettings, Root, Settings, keys_of_api
 from toolcharter.overlay.standard import StandardForm, is_standard
 from toolcharter.overlay.tools import read_tools
 from toolcharter.overlay.validation import OverlayMap
@@ -28,28 +28,30 @@ from toolcharter_runtime.phrases import LANGUAGES
 
 _STAND_INS = {"toolcharter": LATEST, "package": "unnamed_tools"}
 # Without these the spec would be read wrongly, and every later error be suspect.
-_SHAPE_THE_SPEC = ("patches", "server_variables", "allow_remote_refs")
+_SHAPE_THE_SPEC = ("patches", "server_variables")
 
 
 def read_overlay(
     path: Path,
     report: Report,
-    spec_override: str | None = None,
+    spec_flags: str | Sequence[str] | None = None,
     allow_remote_refs: bool = False,
-) -> tuple[Overlay, Spec]:
-    """Faults go to `report`. Raises only when there is no spec to go on with."""
+) -> tuple[Overlay, dict[str, Spec]]:
+    """Returns the overlay and each API's spec. `spec_flags` are those of `--spec`.
+
+    Faults go to `report`. Raises only when there is no spec to go on with.
+    """
+    flags = [spec_flags] if isinstance(spec_flags, str) else spec_flags or ()
     try:
         document = read_document(path, strict_keys=True)
         if is_standard(document.data):
             form = StandardForm(document, report)
             reading = _Reading(path, form.data, form.locate, report)
-            spec = form.load(
-                lambda patch: reading.spec(spec_override, allow_remote_refs, patch)
-            )
-            return reading.overlay(form.data["tools"]), spec
+            specs = form.load(lambda own: reading.specs(flags, allow_remote_refs, own))
+            return reading.overlay(form.data["tools"]), specs
         reading = _Reading(path, document.data, document.place, report)
         overlay = reading.overlay(reading.own_tools())
-        return overlay, reading.spec(spec_override, allow_remote_refs)
+        return overlay, reading.specs(flags, allow_remote_refs, {})
     except UnusableInput as error:
         report.add(*error.diagnostics)
         raise UnusableInput(*report.in_order()) from None
@@ -67,12 +69,23 @@ class _Reading:
         written = {key: value for key, value in data.items() if key != "$schema"}
         self._root = self._part.validate_each(Root, written)
         self._require(*_STAND_INS)
-        values = _STAND_INS | self._root.values
-        if self._root.has_lost("auth"):
-            values["auth"] = "none"  # what is left of it would only bring more errors
+        values: dict[str, Any] = _STAND_INS | self._root.values
+        self._check_apis()
+        for name, api in values.get("apis", {"": values}).items():
+            if self._root.has_lost(*keys_of_api(name), "auth"):
+                api["auth"] = "none"  # What is left of it would only bring more errors.
         self._settings = Settings.model_validate(
             {key: values[key] for key in Settings.model_fields if key in values}
         )
+
+    def _check_apis(self) -> None:
+        root = self._root
+        if any(keys[0] == "apis" and len(keys) < 3 for keys in root.lost):
+            raise UnusableInput()  # Every mention of that API would be a further error.
+        for key in ApiSettings.model_fields if "apis" in root.values else ():
+            if key in root.values:
+                remedy = "Move it to the API that it is for."
+                self._part.error((key,), "cannot stand beside 'apis'.", remedy)
 
     def own_tools(self) -> dict[str, Any]:
         self._require("tools")
@@ -88,7 +101,9 @@ class _Reading:
                 "Models choose better among few: remove some, or raise max_tools.",
             )
         defaults = self._root.values.get("defaults", {})
-        tools, common = read_tools(written, defaults, place, report)
+        tools, common = read_tools(
+            written, defaults, self._settings.every_api, place, report
+        )
         self._check_prompts(names)
         return Overlay(
             self._path,
@@ -97,32 +112,57 @@ class _Reading:
             names,
             common.inputs or {},
             place,
-            merged_headers(self._settings.headers, common.headers),
+            common.headers,
             self._phrases(),
             common_limits=common.limit or (),
         )
 
-    def spec(
-        self, override: str | None, allow_remote_refs: bool, *own: Document
-    ) -> Spec:
-        settings = self._settings
-        source = override or (settings.spec and self._beside(settings.spec))
-        if not source:
-            self._require("spec")
-        patches = []
+    def specs(
+        self, flags: Sequence[str], allow_remote_refs: bool, own: Mapping[str, Document]
+    ) -> dict[str, Spec]:
+        """Loads every API's spec. `own` holds a last patch for some of them."""
+        if self._root.has_lost("allow_remote_refs"):
+            raise UnusableInput()
+        overrides = _overrides(flags, list(self._settings.every_api))
+        specs: dict[str, Spec] = {}
         faults: list[Diagnostic] = []
-        for name in settings.patches:
+        for name in self._settings.every_api:
             try:
-                patches.append(read_document(self._beside(name), strict_keys=True))
+                specs[name] = self._spec(
+                    name, overrides.get(name), allow_remote_refs, own.get(name)
+                )
             except UnusableInput as error:
                 faults += error.diagnostics
-        if not source or faults or any(map(self._root.has_lost, _SHAPE_THE_SPEC)):
+        if len(specs) < len(self._settings.every_api):
+            raise UnusableInput(*faults)
+        return specs
+
+    def _spec(
+        self,
+        name: str,
+        override: str | None,
+        allow_remote_refs: bool,
+        own: Document | None,
+    ) -> Spec:
+        api, keys = self._settings.every_api[name], keys_of_api(name)
+        source = override or (api.spec and self._beside(api.spec))
+        if not source and not self._root.has_lost(*keys, "spec"):
+            self._part.error((*keys, "spec"), "is missing.", Root.advice("spec"))
+        patches = []
+        faults: list[Diagnostic] = []
+        for file in api.patches:
+            try:
+                patches.append(read_document(self._beside(file), strict_keys=True))
+            except UnusableInput as error:
+                faults += error.diagnostics
+        is_misshapen = any(self._root.has_lost(*keys, key) for key in _SHAPE_THE_SPEC)
+        if not source or faults or is_misshapen:
             raise UnusableInput(*faults)
         return load_spec(
             source,
-            patches=[*patches, *own],
-            allow_remote_refs=allow_remote_refs or settings.allow_remote_refs,
-            server_variables=settings.server_variables,
+            patches=[*patches, own] if own else patches,
+            allow_remote_refs=allow_remote_refs or self._settings.allow_remote_refs,
+            server_variables=api.server_variables,
         )
 
     def _check_prompts(self, tools: tuple[str, ...]) -> None:
@@ -151,6 +191,26 @@ class _Reading:
 
     def _beside(self, source: str) -> str:
         return source if is_url(source) else str(self._path.parent / source)
+
+
+def _overrides(flags: Sequence[str], apis: Sequence[str]) -> dict[str, str]:
+    """Returns the source that `--spec` gives each API."""
+    found = {}
+    for flag in flags:
+        named = re.fullmatch(r"([\w-]+)=(.+)", flag) if apis[0] else None
+        name, source = named.groups() if named else (apis[0], flag)
+        place = Place(f"--spec {flag}")
+        if name not in apis:
+            message = f"The overlay has no API named '{name}'."
+            raise unusable(place, message, suggest(name, apis))
+        if not named and len(apis) > 1:
+            raise unusable(
+                place,
+                f"The overlay has several APIs: {', '.join(apis)}.",
+                f"Say whose spec this is, as in --spec {name}={source}.",
+            )
+        found[name] = source
+    return found
 
 
 def _check_format(data: Any, locate: Callable[..., Place]) -> None:

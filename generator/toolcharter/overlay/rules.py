@@ -36,6 +36,9 @@ class OwnRead(Section):
 
     synonyms = {"args": "with", "arguments": "with", "inputs": "with"}  # noqa: RUF012
 
+    api: Text | None = Field(
+        None, description="Name the operation's API, if it is not the tool's."
+    )
     operation: Text = Field(
         description="Give a read's operationId, or its method and path."
     )

@@ -21,7 +21,7 @@ from toolcharter.overlay.scalars import (
     one_or_more,
     short_for,
 )
-from toolcharter.overlay.section import Section, fault, shown
+from toolcharter.overlay.section import Keys, Section, fault, shown
 from toolcharter_runtime.results import ConfigurationError
 
 Integration = Literal[
@@ -148,19 +148,68 @@ _Auth = Annotated[Auth, short_for("type", Auth, _AuthType)]
 _Variable = Annotated[str, Before(_digits_as_text, written=str | int)]
 
 
-class Settings(Section):
+def _api_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        remedy = "Use lower-case letters, digits and underscores, as in billing."
+        raise fault("cannot be part of an environment variable's name.", remedy)
+    if name == "mcp":  # <PACKAGE>_MCP_TOKEN is the MCP server's own secret.
+        raise fault("is the name of the package's own server.", "Choose another.")
+    return name
+
+
+class ApiSettings(Section):
+    """One API. An overlay with no `apis` has these keys at its root."""
+
     synonyms = {"openapi": "spec", "server": "base_url", "url": "base_url"}  # noqa: RUF012
 
+    spec: _Path | None = Field(
+        None,
+        description="Give the spec's URL, its path from this file or a FastAPI "
+        "module:app; or pass --spec.",
+    )
+    patches: Annotated[list[_Path], one_or_more(str)] = Field(
+        [], description="List OpenAPI Overlay documents that repair the spec first."
+    )
+    base_url: Annotated[Text, AfterValidator(_address)] | None = Field(
+        None, description="Give the API's address. Default: the spec's server."
+    )
+    server_variables: dict[str, _Variable] = Field(
+        {}, description="Map the variables of the spec's server URL to values."
+    )
+    auth: (
+        Annotated[
+            list[_Auth],
+            Field(min_length=1),
+            AfterValidator(_one_kind),
+            one_or_more(_Auth),
+        ]
+        | None
+    ) = Field(
+        None,
+        description="Give a credential, as in {type: bearer, env: SHOP_TOKEN}, a list "
+        "of them, or none.",
+    )
+    headers: Headers = Field(
+        {}, description="Map constant headers of every request to their values."
+    )
+
+
+_Apis = Annotated[
+    dict[Annotated[str, AfterValidator(_api_name)], ApiSettings], Field(min_length=1)
+]
+
+
+class Settings(ApiSettings):
     toolcharter: Annotated[Literal[1, 2, 3], BeforeValidator(_version)] = Field(
         description="Give the edition of the overlay's defaults: the number 3, 2 or 1."
     )
     package: Annotated[str, AfterValidator(_package)] = Field(
         description="Name the Python package to generate, such as shop_tools."
     )
-    spec: _Path | None = Field(
+    apis: Annotated[_Apis, Deferred(_Apis)] | None = Field(
         None,
-        description="Give the spec's URL, its path from this file or a FastAPI "
-        "module:app; or pass --spec.",
+        description="Map the name of each API to its spec, patches, base_url, "
+        "server_variables, auth and headers.",
     )
     out: _Path = Field(
         ".", description="Give the folder for the package, as a path from this file."
@@ -183,30 +232,8 @@ class Settings(Section):
     integrations: Annotated[list[_Integration], one_or_more(_Integration)] = Field(
         ["mcp"], description="List the adapters that the package offers; [] for none."
     )
-    patches: Annotated[list[_Path], one_or_more(str)] = Field(
-        [], description="List OpenAPI Overlay documents that repair the spec first."
-    )
     allow_remote_refs: Flag = Field(
         False, description="Say true to follow references to other hosts."
-    )
-    base_url: Annotated[Text, AfterValidator(_address)] | None = Field(
-        None, description="Give the API's address. Default: the spec's server."
-    )
-    server_variables: dict[str, _Variable] = Field(
-        {}, description="Map the variables of the spec's server URL to values."
-    )
-    auth: (
-        Annotated[
-            list[_Auth],
-            Field(min_length=1),
-            AfterValidator(_one_kind),
-            one_or_more(_Auth),
-        ]
-        | None
-    ) = Field(
-        None,
-        description="Give a credential, as in {type: bearer, env: SHOP_TOKEN}, a list "
-        "of them, or none.",
     )
     max_tools: Annotated[int, Field(ge=1)] = Field(
         10, description="Give the most tools that this overlay may hold."
@@ -215,9 +242,6 @@ class Settings(Section):
         None,
         description="Say true to mend arguments that a client has garbled. Default: "
         "true, or false in edition 1.",
-    )
-    headers: Headers = Field(
-        {}, description="Map constant headers of every request to their values."
     )
     language: Annotated[str, AfterValidator(_language)] = Field(
         "en", description="Give the language of the fixed phrases: en or pt."
@@ -230,6 +254,11 @@ class Settings(Section):
     )
 
     @property
+    def every_api(self) -> dict[str, ApiSettings]:
+        """Returns the APIs by name. Without `apis`, the only one is named ""."""
+        return self.apis or {"": self}
+
+    @property
     def copies_runtime(self) -> bool:
         return (self.runtime or EDITIONS[self.toolcharter].runtime) == "copied"
 
@@ -237,6 +266,11 @@ class Settings(Section):
     def base_language(self) -> str:
         """pt, for pt-BR."""
         return re.split("[-_]", self.language)[0].lower()
+
+
+def keys_of_api(name: str) -> Keys:
+    """Returns where an API's keys stand in the overlay."""
+    return ("apis", name) if name else ()
 
 
 class Root(Settings):

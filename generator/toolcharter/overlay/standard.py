@@ -3,11 +3,14 @@
 Its actions are applied to the spec like any patch, and its tools are read back from
 the operations. Meanwhile its `x-agent-tool` keys go by a name that nobody can guess,
 so that one which the spec itself carries is neither read nor merged into them.
+
+With several APIs, an action is applied to the spec of its tools' `api`. One that adds
+no tool is applied to the spec that the document `extends`, or else to the first.
 """
 
 import difflib
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -57,10 +60,12 @@ class StandardForm:
             return self._document.place("extends")
         return self._document.place(*at, *keys)
 
-    def load(self, load_spec: Callable[[Document], Spec]) -> Spec:
-        """Load the spec with this document as its last patch, and collect the tools."""
+    def load(
+        self, load_specs: Callable[[Mapping[str, Document]], dict[str, Spec]]
+    ) -> dict[str, Spec]:
+        """Loads the specs with this document as a patch, and collects the tools."""
         try:
-            spec = load_spec(self._patch)
+            specs = load_specs(self._patches())
         except UnusableInput as error:
             raise UnusableInput(
                 *(
@@ -70,8 +75,36 @@ class StandardForm:
                     for d in error.diagnostics
                 )
             ) from None
-        self.data["tools"] = self._tools(spec)
-        return spec
+        self.data["tools"] = self._tools(specs)
+        return specs
+
+    def _patches(self) -> dict[str, Document]:
+        """Returns the share of this document's actions that is for each API."""
+        apis, actions = self.data.get("apis"), self._patch.data.get("actions")
+        if not isinstance(apis, dict):
+            return {"": self._patch}
+        extended = _extended(apis, self._document.data.get("extends"))
+        extended = extended or next(iter(apis))
+        if not isinstance(actions, list) or not actions:
+            return {extended: self._patch}  # Reading it reports the fault.
+        defaults = self.data.get("defaults")
+        usual = defaults.get("api") if isinstance(defaults, dict) else None
+        shares: dict[str, list[int]] = {}
+        for index, action in enumerate(actions):
+            holders = _holders([action], self._disguise, ())
+            tools = [t for _, h in holders for _, t in _each(h[self._disguise])]
+            named = [t.get("api", usual) for t in tools if isinstance(t, dict)]
+            api = str(named[0]) if named and named[0] else extended
+            if named and (
+                api not in apis or (len(apis) > 1 and named != [api] * len(named))
+            ):
+                raise unusable(
+                    self._document.place("actions", index),
+                    "This action's tools must all name one API as their 'api'.",
+                    f"Name one of: {', '.join(apis)}.",
+                )
+            shares.setdefault(api, []).append(index)
+        return {api: _with_actions(self._patch, share) for api, share in shares.items()}
 
     def _plain(self, text: Any) -> Any:
         return text.replace(self._disguise, TOOL) if isinstance(text, str) else text
@@ -129,12 +162,23 @@ class StandardForm:
             self._report.error(place(*at, "tools"), message, _ON_AN_OPERATION)
         extends = self._document.data.get("extends")
         own = {key: value for key, value in root.items() if key != "tools"}
-        return own if extends is None else {"spec": extends} | own
+        if extends is None:
+            return own
+        if not isinstance(apis := own.get("apis"), dict):
+            return {"spec": extends} | own
+        if not (name := _extended(apis, extends)):
+            raise unusable(
+                place("extends"),
+                "'extends' is the spec of none of the 'apis'.",
+                "Remove it, or leave 'spec' out of the API that it is for.",
+            )
+        return own | {"apis": apis | {name: {"spec": extends} | apis[name]}}
 
-    def _tools(self, spec: Spec) -> dict[str, Any]:
+    def _tools(self, specs: Mapping[str, Spec]) -> dict[str, Any]:
         tools: dict[str, Any] = {}
         landed = set()
-        for route, keys, value in self._landings(spec):
+        landings = [(s, *each) for s in specs.values() for each in self._landings(s)]
+        for spec, route, keys, value in landings:
             for index, tool in _each(value):
                 locate = partial(spec.place_at, *keys, *index)
                 name = tool.get("name") if isinstance(tool, dict) else None
@@ -191,6 +235,25 @@ class StandardForm:
         if not landed:
             place = self._document.place("actions")
             self._report.error(place, f"No action adds an '{TOOL}'.", _ON_AN_OPERATION)
+
+
+def _extended(apis: dict[str, Any], extends: object) -> str | None:
+    """Returns the first API whose spec is `extends`, or that names no spec."""
+    maps = {name: api for name, api in apis.items() if isinstance(api, dict)}
+    return next((n for n in maps if maps[n].get("spec", extends) == extends), None)
+
+
+def _with_actions(patch: Document, indexes: list[int]) -> Document:
+    """Returns the patch with only these actions, each still on its own line."""
+
+    def line(keys: Keys) -> int:
+        match keys:
+            case ("actions", int(index), *rest):
+                keys = ("actions", indexes[index], *rest)
+        return patch.place(*keys).line or 1
+
+    actions = [patch.data["actions"][index] for index in indexes]
+    return replace(patch, data=patch.data | {"actions": actions}, _line=line)
 
 
 def _each(tools: Any) -> list[tuple[Keys, Any]]:

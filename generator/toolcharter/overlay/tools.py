@@ -1,13 +1,13 @@
 """Read the tools: merge in `defaults`, and check all that needs no spec."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Tool
 from toolcharter.overlay.names import folded, tool_name_problem, usable_tool_name
-from toolcharter.overlay.rules import Limit
+from toolcharter.overlay.rules import Limit, OwnRead
 from toolcharter.overlay.section import Keys, shown
 from toolcharter.overlay.validation import UNKNOWN, OverlayMap, Validated
 from toolcharter.overlay.writes import Idempotency, ReversibleBy
@@ -38,6 +38,7 @@ _RIVALS = {
 def read_tools(
     written: dict[str, Any],
     defaults: dict[str, Any],
+    apis: Collection[str],
     place: Callable[..., Place],
     report: Report,
 ) -> tuple[dict[str, Tool], Tool]:
@@ -64,10 +65,15 @@ def read_tools(
         _check_examples(part, tool)
         if "level" in given:
             levels[name] = tool.level
-        if "operation" in given:
+        if len(apis) > 1 and kept.lacks("api") and common.lacks("api"):
+            part.error(("api",), "is missing.", f"Name one of: {', '.join(apis)}.")
+        named = [api for _, api in _named_apis(tool)]
+        has_api = {*named} <= {*apis} and (tool.api or len(apis) == 1)
+        if "operation" in given and has_api:
             usable[name] = tool
     for part, tool in [(common_part, common_tool), *own.values()]:
         _check_references(part, tool, levels)
+        _check_apis(part, tool, apis)
     _check_named_limits({name: own[name][0] for name in usable}, usable)
     return usable, common_tool
 
@@ -177,6 +183,21 @@ def _check_examples(part: OverlayMap, tool: Tool) -> None:
         if firsts.setdefault(example.name, index) != index and example.name != UNKNOWN:
             problem = "is that of an earlier example."
             part.error(("examples", index, "name"), problem, "Rename one of the two.")
+
+
+def _named_apis(tool: Tool) -> Iterator[tuple[Keys, str]]:
+    callers: dict[Keys, Tool | OwnRead] = {(): tool, **tool.own_reads}
+    return (((*keys, "api"), each.api) for keys, each in callers.items() if each.api)
+
+
+def _check_apis(part: OverlayMap, tool: Tool, apis: Collection[str]) -> None:
+    for keys, name in _named_apis(tool):
+        if "" in apis:
+            remedy = "Remove it, or move 'spec' and 'auth' to an entry of 'apis'."
+            part.error(keys, f"names '{name}', but the overlay has no 'apis'.", remedy)
+        elif name not in apis:
+            problem = f"names '{name}', which is not an API of this overlay."
+            part.error(keys, problem, suggest(name, apis))
 
 
 def _references(tool: Tool) -> Iterator[tuple[Keys, str | None]]:
