@@ -19,7 +19,10 @@ _overlays = click.argument(
     "overlays", metavar="OVERLAY...", nargs=-1, required=True, type=_PATH
 )
 _spec = click.option(
-    "--spec", metavar="PATH|URL", help="Instead of the overlay's `spec`."
+    "--spec",
+    metavar="[NAME=]PATH|URL",
+    multiple=True,
+    help="Instead of the overlay's `spec`. With several APIs, name each one's.",
 )
 _out = click.option(
     "--out", metavar="DIR", type=_PATH, help="Instead of the overlay's `out`."
@@ -43,7 +46,7 @@ def build_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @dataclass(frozen=True)
 class Job:
     overlays: Sequence[Path]
-    spec: str | None
+    spec: Sequence[str]
     out: Path | None
     strict: bool
     allow_remote_refs: bool

@@ -91,7 +91,7 @@ def _show_fix(job: Job, overlay: Path, found: Drift) -> None:
     if not found.to_write and not found.to_delete:
         return
     command = ["toolcharter", "generate", str(overlay)]
-    command += ["--spec", job.spec] if job.spec else []
+    command += [word for spec in job.spec for word in ("--spec", spec)]
     command += ["--out", str(job.out)] if job.out else []
     command += ["--allow-remote-refs"] if job.allow_remote_refs else []
     command += ["--force"] if found.having(State.FOREIGN) else []

@@ -39,7 +39,7 @@ def diff(
     against: str | None,
     style: str,
     fail_on: set[str],
-    spec: str | None,
+    spec: tuple[str, ...],
     out: Path | None,
     allow_remote_refs: bool,
 ) -> None:

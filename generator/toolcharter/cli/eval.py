@@ -106,7 +106,7 @@ def _api_key(_: click.Context, __: click.Parameter, name: str | None) -> str | N
 @source_options
 def evaluate(
     overlay: Path,
-    spec: str | None,
+    spec: tuple[str, ...],
     out: Path | None,
     allow_remote_refs: bool,
     repeats: int,

@@ -27,7 +27,7 @@ class Version:
 
 @dataclass
 class Reader:
-    spec: str | None
+    spec: tuple[str, ...]
     out: Path | None
     allow_remote_refs: bool
     has_built: bool = False

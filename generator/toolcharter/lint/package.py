@@ -35,6 +35,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
                 fatal=overlay.settings.toolcharter >= found.since,
             )
     _unused_lookups(package, overlay, report)
+    _unused_apis(package, overlay, report)
     _untranslated(overlay, report)
 
 
@@ -66,6 +67,20 @@ def _unused_lookups(package: LoweredPackage, overlay: Overlay, report: Report) -
                 "Use it in a rule, or remove it.",
                 tool=names[0] if len(names) == 1 else None,
                 fatal=overlay.settings.toolcharter >= 2,
+            )
+
+
+def _unused_apis(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
+    tools = package.tools.values()
+    called = {each.scope.api.name for t in tools for each in (t, *t.reads.values())}
+    for name in overlay.settings.apis or ():
+        if name not in called:
+            report.warn(
+                "unused-api",
+                overlay.place("apis", name),
+                f"No tool or lookup calls the API '{name}'.",
+                f"Add a tool with 'api: {name}', or remove it.",
+                fatal=overlay.settings.toolcharter >= 3,
             )
 
 

@@ -4,4 +4,5 @@ from toolcharter_runtime.contract import Request
 
 
 def route_text(request: Request) -> str:
-    return f"{request['method']} {request.get('base_url', '')}{request['path']}"
+    route = f"{request['method']} {request.get('base_url', '')}{request['path']}"
+    return f"{request['api']}: {route}" if "api" in request else route

@@ -89,17 +89,18 @@ class Session:
 
     @cached_property
     def credentials(self) -> Keyring:
-        """Raises ConfigurationError unless this session has all that calls need.
-
-        A session with no tools is checked for the credentials of every API.
-        """
-        tools = [self.shared.charter.tools[name] for name in self.tools]
-        needed = {api for tool in tools for api in tool.apis}
-        self.keyring.require(needed or self.shared.apis)
-        for tool in tools:
-            if tool.context_names:
+        """Raises ConfigurationError unless this session has all that calls need."""
+        self.require_credentials()
+        for name in self.tools:
+            if (tool := self.shared.charter.tools[name]).context_names:
                 check_context(tool, self.context)
         return self.keyring
+
+    def require_credentials(self) -> None:
+        """Raises unless it has those of its tools' APIs; with no tool, of all APIs."""
+        tools = self.shared.charter.tools
+        needed = {api for name in self.tools for api in tools[name].apis}
+        self.keyring.require(needed or self.shared.apis)
 
     async def authorize(
         self, api: str, base_url: str, timeout: float

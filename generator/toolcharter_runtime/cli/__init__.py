@@ -12,17 +12,18 @@ from typing import Any
 
 from ..call.charter import Charter
 from ..client import AsyncClient, SyncClient, operator_for
+from ..contract import apis_of
 from ..ledger.database import LedgerError
 from ..operator import OperatorError
 from ..results import ConfigurationError
 from ..text import printable
 from . import display, terminal
 from .controls import Controls
-from .parser import parse
+from .parser import addresses, parse
 
 __all__ = ["main"]
 
-_CLIENT_FLAGS = ("base_url", "ledger", "retention", "principal", "scope", "timeout")
+_CLIENT_FLAGS = ("ledger", "retention", "principal", "scope", "timeout")
 _INTEGRATIONS = {"mcp": "MCP server", "console": "console", "testing": "fake API"}
 
 
@@ -73,12 +74,17 @@ def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
     arguments = options.arguments
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
-    # The other tools' context values are not needed for this call.
-    keywords = _client_keywords(options)
+    # This call needs neither the other tools' context nor other APIs' credentials.
+    keywords, known = _client_keywords(tools._charter, options), tools._charter.tools
+    wanted = known.get(options.name)
     only = [
         name
-        for name, tool in tools._charter.tools.items()
-        if name == options.name or keywords["context"].keys() >= {*tool.needed_context}
+        for name, tool in known.items()
+        if tool is wanted
+        or (
+            keywords["context"].keys() >= {*tool.needed_context}
+            and (wanted is None or tool.apis <= wanted.apis)
+        )
     ]
     with tools(**keywords, only=only) as client:
         key = options.idempotency_key
@@ -93,8 +99,11 @@ def _control(tools: type[SyncClient], options: argparse.Namespace) -> int:
         operator, name = stack.enter_context(operator_for(tools._charter, *ledger))
         if options.command in ("undo", "reconcile"):  # only these call the API
             # Each write brings the principal and context that it was made with.
-            client = tools(**_client_keywords(options), per_user=True)
-            stack.enter_context(client).view(only=[])  # raises if it has no credential
+            client = tools(**_client_keywords(tools._charter, options), per_user=True)
+            stack.enter_context(client)
+            # Of several APIs, only the write will tell whose credential is needed.
+            if len(apis_of(tools._charter.contracts)) == 1:
+                client.view(only=[])  # This raises if there is no credential.
             operator = client.operator
         status: int = getattr(Controls(operator, options, name), options.command)()
         return status
@@ -107,9 +116,17 @@ def _serve(
     rest: list[str],
 ) -> int:
     charter = tools._charter
-    server, flags = _integration(name, charter), _client_keywords(options)
+    server, flags = (
+        _integration(name, charter),
+        _client_keywords(tools._charter, options),
+    )
 
     def make_tools(fake: bool = False, **keywords: Any) -> Any:
+        if "base_url" in keywords:  # A server's own address is for every API.
+            url = keywords.pop("base_url")
+            keywords |= _address_keywords(
+                dict.fromkeys(apis_of(charter.contracts), url)
+            )
         if fake:
             return _integration("testing", charter).fake_client(
                 tools, **flags | keywords
@@ -133,9 +150,21 @@ def _integration(name: str, charter: Charter) -> ModuleType:
         raise ConfigurationError(str(error)) from error
 
 
-def _client_keywords(options: argparse.Namespace) -> dict[str, Any]:
+def _address_keywords(urls: dict[str, str]) -> dict[str, Any]:
+    named = {name: {"base_url": url} for name, url in urls.items() if name}
+    return {"base_url": urls.get(""), "apis": named}
+
+
+def _client_keywords(charter: Charter, options: argparse.Namespace) -> dict[str, Any]:
     given = vars(options)
     keywords = {flag: given[flag] for flag in _CLIENT_FLAGS if flag in given}
+    urls, apis = addresses(options), list(apis_of(charter.contracts))
+    if "" in urls and len(apis) > 1:
+        raise ConfigurationError(
+            f"This package has several APIs: {', '.join(apis)}. Say whose address it "
+            f"is, as in --base-url {apis[0]}=URL."
+        )
+    keywords |= _address_keywords(urls)
     context: dict[str, Any] = {}
     for entry in given.get("context", ()):
         name, equals, text = entry.partition("=")

@@ -12,6 +12,26 @@ SERVERS = ("mcp", "console")  # each has flags and help of its own
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 366 * 86400}
 
 
+class _Address(argparse.Action):
+    """Keeps each API's address as an option of its own, `base_url NAME`.
+
+    In one list, those after the command would replace those before it.
+    """
+
+    def __call__(
+        self, _: object, options: argparse.Namespace, text: object, flag: object = None
+    ) -> None:
+        named = re.fullmatch(r"([\w-]+)=(.*)", str(text), re.DOTALL)
+        name, url = named.groups() if named else ("", text)
+        setattr(options, f"base_url {name}", url)
+
+
+def addresses(options: argparse.Namespace) -> dict[str, str]:
+    """Returns what `--base-url` gave, by the API's name, or by "" if it named none."""
+    keys = (key for key in vars(options) if key.startswith("base_url "))
+    return {key.partition(" ")[2]: vars(options)[key] for key in keys}
+
+
 def parse(
     package: str, argv: Sequence[str] | None
 ) -> tuple[argparse.Namespace, list[str]]:
@@ -44,7 +64,13 @@ def _parser(package: str) -> argparse.ArgumentParser:
     who.add_argument("--principal", help="whom the agent acts for")
     who.add_argument("--scope", help="the unit of intent, such as a ticket")
     api = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
-    api.add_argument("--base-url", help=f"the API's address (or {variable}_BASE_URL)")
+    api.add_argument(
+        "--base-url",
+        action=_Address,
+        metavar="[NAME=]URL",
+        help=f"the API's address (or {variable}_BASE_URL); with several APIs, NAME=URL "
+        f"for each (or {variable}_<NAME>_BASE_URL)",
+    )
     api.add_argument("--timeout", type=float, metavar="SECONDS")
     api.add_argument(
         "--context",

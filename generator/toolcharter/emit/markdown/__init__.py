@@ -17,7 +17,7 @@ from toolcharter.emit.markup import bullets, cell_code, code, prose, table
 from toolcharter.wording import guards as wording
 from toolcharter.wording.routes import route_text
 from toolcharter.wording.size import definition_bytes, estimated_tokens
-from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
+from toolcharter_runtime.contract import Contracts, ToolContract, apis_of, limits_of
 from toolcharter_runtime.contract.methods import SAFE
 from toolcharter_runtime.text import duration_text
 
@@ -145,10 +145,12 @@ def _shared_blocks(contracts: Contracts, usual: dict[str, str]) -> Iterator[str]
 
 
 def _package_items(contracts: Contracts) -> Iterator[str]:
-    address = contracts.get("base_url")
-    yield f"**API:** {code(address) if address else 'given by the host'}"
-    credentials = [code(wording.credential_text(each)) for each in contracts["auth"]]
-    yield from (f"**Credential:** {text}" for text in credentials or ["none"])
+    for name, api in apis_of(contracts).items():
+        label, address = f" {code(name)}" if name else "", api.get("base_url")
+        yield f"**API{label}:** {code(address) if address else 'given by the host'}"
+        label = label and f" for{label}"
+        credentials = [code(wording.credential_text(each)) for each in api["auth"]]
+        yield from (f"**Credential{label}:** {x}" for x in credentials or ["none"])
     if "edition" in contracts:
         yield f"**Edition:** {contracts['edition']}"
     if "language" in contracts:

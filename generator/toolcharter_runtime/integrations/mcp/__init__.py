@@ -84,7 +84,7 @@ async def _serve_http(tools: AsyncClient, options: argparse.Namespace) -> None:
 
 def _callers(tools: AsyncClient, options: argparse.Namespace) -> JwtCallers:
     session, claims = session_of(tools), dict(options.context_claim)
-    tools.view(only=[])  # raises if the service has no credential
+    session.require_credentials()
     if session.principal is not None:
         raise ConfigurationError("Each token names its principal. Drop --principal.")
     for name in sorted(claims.keys() & session.context.keys()):
