@@ -317,7 +317,7 @@ def test_init_stays_short_and_shares_inputs_without_widening_a_tool(tmp_path):
     assert "repeatable' is still marked TODO" in toolcharter("generate", path).stderr
     path.write_text(path.read_text().replace("repeatable: TODO", "repeatable: true"))
     built = build_contracts(path)
-    assert built.settings.toolcharter == 2
+    assert built.settings.toolcharter == 3
     first, *_, edit = (
         t["input_schema"]["properties"] for t in built.contracts["tools"]
     )

@@ -236,5 +236,7 @@ def test_only_the_widened_cases_of_an_old_warning_are_new(tmp_path, name, fatal)
     api = one_operation(
         "POST /a", body=obj(**{name: "number"}), returns=obj(id="string")
     )
-    path = write_overlay(tmp_path, api, {"pay": write_tool(**GOOD | UNATTENDED)})
+    path = write_overlay(
+        tmp_path, api, {"pay": write_tool(**GOOD | UNATTENDED)}, toolcharter=1
+    )
     assert [each.fatal for each in build_contracts(path).warnings] == [fatal]

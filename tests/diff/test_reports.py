@@ -137,13 +137,13 @@ def test_against_says_in_one_line_that_the_runtime_changed(tmp_path, monkeypatch
         return result
 
     monkeypatch.chdir(tmp_path)
-    overlay, package = project(tmp_path), tmp_path / "out/demo_tools"
+    overlay, package = project(tmp_path, runtime="copied"), tmp_path / "out/demo_tools"
     toolcharter("generate", overlay)
     commit()
     for paths in ([], [overlay]):
         assert said(*paths).output == "No contract changed.\n"
 
-    project(tmp_path, integrations=["mcp", "postgres"])
+    project(tmp_path, integrations=["mcp", "postgres"], runtime="copied")
     before_generating = said(overlay).stdout
     toolcharter("generate", overlay)
     _, line = said().stdout.splitlines()

@@ -10,9 +10,9 @@ from tests.support.packages import one_operation, read_tool, write_overlay
 # Calls the package: after generating it, or where CEL cannot be imported.
 SCRIPT = """
 import sys
-from toolcharter.cli import main
 step, overlay, url = sys.argv[1:]
 if step == "generate":
+    from toolcharter.cli import main
     main(["generate", overlay], standalone_mode=False)
 else:
     sys.modules["cel_expr_python"] = None
@@ -20,7 +20,8 @@ sys.path.append("out")
 from demo_tools import Tools
 assert Tools(base_url=url).call("thing", {})["ok"]
 parser = "toolcharter_runtime.expressions.syntax"
-print("cel_expr_python" in sys.modules or parser in sys.modules)
+has_parser = step != "generate" and parser in sys.modules  # the generator imports it
+print(bool(sys.modules.get("cel_expr_python")) or has_parser)
 """
 RULE = {"closed": {"require": "principal == null", "says": "Not for you."}}
 
@@ -39,3 +40,4 @@ def test_the_library_is_imported_only_for_an_expression(tmp_path, api, keys):
     without = run("absent", overlay, api)
     assert ("pip install cel-expr-python" in without.stderr) == bool(keys)
     assert bool(without.returncode) == bool(keys)
+    assert without.stdout == ("" if keys else "False\n")

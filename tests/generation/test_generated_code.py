@@ -96,7 +96,9 @@ def whole_project(tmp_path_factory):
 def test_output_depends_only_on_what_the_tools_use(out, tmp_path):
     other = SPEC | {"info": {"title": "Other", "version": "2"}}
     other["paths"] = SPEC["paths"] | {"/broken": {"get": {"parameters": 7}}}
-    overlay = write_overlay(tmp_path / "elsewhere", other, TOOLS, integrations=[])
+    overlay = write_overlay(
+        tmp_path / "elsewhere", other, TOOLS, integrations=[], runtime="copied"
+    )
     (tmp_path / "ruff.toml").write_text("line-length = 40")
 
     result = run("toolcharter", "generate", overlay, cwd=tmp_path, PYTHONHASHSEED="7")

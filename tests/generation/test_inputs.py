@@ -91,7 +91,7 @@ def test_a_misspelt_nested_member_is_refused(client, api):
 
 
 def test_null_cannot_step_around_a_bound_on_an_amount(client):
-    call = client(ORDER, narrowed(amount={"maximum": 50}))
+    call = client(ORDER, narrowed(amount={"maximum": 50}) | {"repair": False})
     assert [call(id="o", amount=a)["ok"] for a in (50, 51, None)] == [
         True,
         False,

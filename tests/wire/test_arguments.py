@@ -81,7 +81,7 @@ def package(tmp_path_factory):
         ),
         "upload": tool("POST /", requestBody=content("application/octet-stream", {})),
     }
-    return package_of(tmp_path_factory, tools, {"Node": {"anyOf": KINDS}})
+    return package_of(tmp_path_factory, tools, {"Node": {"anyOf": KINDS}}, repair=False)
 
 
 def test_one_refusal_lists_every_fault_with_its_remedy(tools, api):

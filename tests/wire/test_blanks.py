@@ -59,7 +59,9 @@ def package(tmp_path_factory):
         "optional": tool(parameters=[parameter("v", schema=IDS, explode=False)]),
         "remove": tool("DELETE /", few, parameters=[parameter("ids", schema=IDS)]),
     }
-    return package_of(tmp_path_factory, tools, {"Maybe": NULLABLE["listed"]})
+    return package_of(
+        tmp_path_factory, tools, {"Maybe": NULLABLE["listed"]}, repair=False
+    )
 
 
 def test_a_null_that_the_spec_allows_sends_nothing_even_without_repair(tools, send):

@@ -92,7 +92,7 @@ def closed():
 @pytest.fixture
 def freshness(package, monkeypatch):
     """Sets how long a connection may have been idle and still take a write."""
-    streams = sys.modules[f"{package.__name__}._runtime.http.transport.streams"]
+    streams = sys.modules["toolcharter_runtime.http.transport.streams"]
     return lambda seconds: monkeypatch.setattr(streams, "FRESH", seconds)
 
 

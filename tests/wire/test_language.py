@@ -29,7 +29,7 @@ def package(tmp_path_factory):
             parameters=[described],
         ),
     }
-    return package_of(tmp_path_factory, tools, language="pt")
+    return package_of(tmp_path_factory, tools, language="pt", repair=False)
 
 
 def schema_of(package, name):

@@ -79,7 +79,9 @@ def package(tmp_path_factory):
         "strict": tool(overlay=read_tool(repair=False), parameters=QUERY),
     }
     schemas = {"Node": {"anyOf": nodes}}
-    return package_of(tmp_path_factory, tools, schemas, toolcharter=2)
+    return package_of(
+        tmp_path_factory, tools, schemas, toolcharter=2, runtime="installed"
+    )
 
 
 @pytest.mark.parametrize(

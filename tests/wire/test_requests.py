@@ -84,7 +84,7 @@ def package(tmp_path_factory):
             body=obj(lines={"type": "array", "items": line}),
         ),
     }
-    return package_of(tmp_path_factory, tools)
+    return package_of(tmp_path_factory, tools, repair=False)
 
 
 @pytest.mark.parametrize("row", range(len(STYLES)))

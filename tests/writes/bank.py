@@ -68,6 +68,7 @@ TOOLS = {
         inputs={"order": None, "amount": None, "note": {"sensitive": True}}
     ),
 }
+FIRST_EDITION = {"toolcharter": 1, "runtime": "installed"}
 
 
 def bank_package(folder, tools=TOOLS, **settings):

@@ -205,6 +205,7 @@ TOOLS = {
 def store_package(folder, tools=TOOLS, **settings):
     settings = {
         "toolcharter": 2,
+        "runtime": "installed",
         "auth": {"type": "bearer", "env": "BANK_TOKEN"},
         "integrations": ["postgres"],
         "max_tools": 30,

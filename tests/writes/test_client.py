@@ -61,7 +61,7 @@ def test_settings_come_from_the_environment(bank, api, ledger, monkeypatch):
 
 def test_what_a_package_lacks_is_named(settings, tmp_path):
     tool = free(inputs={"order": None, "customer": {"context": "who"}})
-    package = bank_package(tmp_path, {"pay": tool}, integrations=[])
+    package = bank_package(tmp_path, {"pay": tool}, integrations=[], runtime="copied")
     with pytest.raises(package.ConfigurationError, match="add postgres to"):
         package.Tools(**settings | {"ledger": "postgresql://127.0.0.1:1/x"})
     with pytest.raises(package.ConfigurationError, match="'who'"):

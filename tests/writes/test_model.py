@@ -91,7 +91,13 @@ def package(tmp_path_factory):
     tools = {tool.name: contract(tool) for tool in [*DOERS, *map(undoer_of, DOERS)]}
     folder = tmp_path_factory.mktemp("model")
     return generate_package(
-        folder, spec, tools, toolcharter=2, integrations=["postgres"], max_tools=40
+        folder,
+        spec,
+        tools,
+        toolcharter=2,
+        runtime="installed",
+        integrations=["postgres"],
+        max_tools=40,
     )
 
 

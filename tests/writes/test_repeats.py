@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.api import HANG_UP, Reply
 from tests.writes.bank import (
+    FIRST_EDITION,
     Held,
     bank_package,
     both_clients,
@@ -77,7 +78,16 @@ def test_a_host_key_stands_for_scope_and_identity(tools):
     assert pay("k2", "a") == "ok"
 
 
-def test_after_the_window_a_repeat_is_new_work_under_a_new_key(tools, ledger, api):
+@pytest.fixture(scope="module")
+def first_edition(tmp_path_factory):
+    """The bank with a window of 24 hours."""
+    return bank_package(tmp_path_factory.mktemp("first"), **FIRST_EDITION)
+
+
+def test_after_the_window_a_repeat_is_new_work_under_a_new_key(
+    connect, first_edition, ledger, api
+):
+    tools = connect(first_edition)
     tools.pay(order="o1")
     ledger.age(23 * 3600)
     assert code(tools.pay(order="o1")) == "replayed"
@@ -96,13 +106,15 @@ def test_a_refused_write_is_sent_again_under_a_new_key(tools, api, status):
 
 @sqlite_only
 def test_another_ledger_sends_the_same_key_in_the_same_period(
-    connect, api, tmp_path, versions, monkeypatch
+    connect, first_edition, api, tmp_path, monkeypatch
 ):
+    refunds = {"pay": free(operation="refund")}
+    unrelated = bank_package(tmp_path, refunds, package="other_tools", **FIRST_EDITION)
     ledgers = (tmp_path / f"{n}.sqlite3" for n in itertools.count())
 
-    def key_at(hour, tool="pay", **settings):
+    def key_at(hour, tool="pay", package=first_edition, **settings):
         monkeypatch.setattr(time, "time", lambda: 20_000 * 86400 + hour * 3600)
-        connect(ledger=next(ledgers), **settings).call(tool, {"order": "o1"})
+        connect(package, ledger=next(ledgers), **settings).call(tool, {"order": "o1"})
         return wire_keys(api)[-1]
 
     first = key_at(1)
@@ -110,7 +122,7 @@ def test_another_ledger_sends_the_same_key_in_the_same_period(
     others = [
         key_at(25),
         key_at(1, principal="bia"),
-        key_at(1, package=versions["unrelated"]),
+        key_at(1, package=unrelated),
         key_at(1, "set_state"),
         key_at(1, "set_state"),
     ]

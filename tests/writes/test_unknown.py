@@ -8,7 +8,15 @@ import socket
 import pytest
 
 from tests.support.api import HANG_UP, Reply
-from tests.writes.bank import Held, both_clients, code, sqlite_only, wire_keys
+from tests.writes.bank import (
+    FIRST_EDITION,
+    Held,
+    bank_package,
+    both_clients,
+    code,
+    sqlite_only,
+    wire_keys,
+)
 
 
 @both_clients
@@ -143,7 +151,10 @@ def test_a_refused_resend_proves_nothing(tools, api, status, retryable):
     assert len(set(wire_keys(api))) == 1
 
 
-def test_resends_end_with_the_window_of_the_first_request(tools, api, ledger):
+def test_resends_end_with_the_window_of_the_first_request(
+    connect, api, ledger, tmp_path
+):
+    tools = connect(bank_package(tmp_path, **FIRST_EDITION))  # keys last for the window
     api.default = HANG_UP
     for _ in "12":
         tools.pay_honoured(order="o1")
@@ -224,12 +235,12 @@ def test_ctrl_c_at_any_step(
     owner = getattr(runtime(module), owner) if owner else runtime(module)
     original = getattr(owner, step)
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **keywords):
         if getattr(owner, step) is original:
-            return original(*arguments)
+            return original(*arguments, **keywords)
         monkeypatch.setattr(owner, step, original)
         if after:
-            original(*arguments)
+            original(*arguments, **keywords)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(owner, step, interrupted)
