@@ -420,7 +420,8 @@ def operator_for(
 def with_given(tools: ClientT, given: Mapping[str, Any]) -> ClientT:
     """A view whose lookups and `prepared` result are these, for an example."""
     view = copy.copy(tools)
-    view._session, view._is_view = replace(tools._session, given=given).checked(), True
+    session = replace(tools._session, given=given, is_example=True)
+    view._session, view._is_view = session.checked(), True
     return view
 
 

@@ -17,6 +17,7 @@ from .call.journal import Journal
 from .call.session import Session
 from .call.settings import label
 from .call.state import Call, Consent, End, Findings, Next, Question, Recorded, Refusal
+from .contract import may_ask
 from .guards import after, approval, computed, host, limits, lock, rules
 from .ledger.database import LedgerError
 from .results import Result
@@ -52,10 +53,11 @@ class Plan(NamedTuple):
 def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
     contract, write = tool.contract, tool.is_write
     has_expressions, has_lookups = "variables" in contract, "lookups" in contract
-    may_ask = write and contract["approval"] != "never"
     table = [
         _Guard(after.find_prepared, "after" in contract, reads_state=True),
+        _Guard(lock.identify, "lock" in contract),
         _Guard(lock.take, "lock" in contract, reads_state=True),
+        _Guard(lock.check_settled, "lock_until_settled" in contract),
         _Guard(
             rules.before_sending,
             "rules" in contract or has_lookups,
@@ -64,7 +66,7 @@ def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
         _Guard(computed.fix_inputs, tool.computes),
         _Guard(host.ask_guards, has_host_guards),
         _Guard(limits.weigh, tool.limits, may_refuse=has_expressions),
-        _Guard(approval.judge_need, may_ask, may_refuse=has_expressions),
+        _Guard(approval.judge_need, may_ask(contract), may_refuse=has_expressions),
     ]
     guards = [guard for guard in table if guard.applies]
     may_be_refused = any(guard.may_refuse for guard in guards)
@@ -141,11 +143,7 @@ async def open_approval(
 ) -> ApprovalRequest | None:
     """Run a write up to its claim, for a framework that pauses before calling."""
     contract = session.checked().tools.get(name)
-    if (
-        contract is None
-        or contract.get("approval", "never") == "never"
-        or session.approver
-    ):
+    if contract is None or not may_ask(contract) or session.approver:
         return None
     tool = session.shared.charter.tools[name]
     journal = Journal(session, name, "write")
@@ -155,7 +153,7 @@ async def open_approval(
             for stage in plan_of(tool, bool(session.shared.guards)).before_claim:
                 if isinstance(call, Call) and stage is not lock.take:
                     call = await stage(call)
-            if isinstance(call, Call) and call.found.need:
+            if isinstance(call, Call):
                 return await claim.open_approval(call, shown_for)
         except LedgerError:
             pass  # the call itself will say so

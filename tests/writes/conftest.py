@@ -19,6 +19,8 @@ _TIMES = {
     "approval_notes": ("opened",),
     "spends": ("used", "expires"),
     "locks": ("expires",),
+    "questions": ("expires",),
+    "tallies": ("expires",),
     "prepared": ("made", "expires"),
     "marks": ("started", "expires"),
     "reversals": ("expires",),

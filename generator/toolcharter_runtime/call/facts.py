@@ -7,12 +7,13 @@ expression that depends on it has a value.
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from ..contract import Expression, JsonObject, Template
 from ..expressions import Bindings, Unevaluable, names_in
-from ..expressions.templates import parts_of, shown
+from ..expressions.templates import expressions_in, filled
 from ..http.reply.receiving import RawReply
 from ..http.reply.successes import raw_data
 from ..http.request.styles import is_absent
@@ -92,10 +93,11 @@ class Facts:
 
     def render(self, template: Template, unknown: str) -> str:
         """A part that has no value becomes `unknown`. Values are never templates."""
-        return "".join(
-            self._shown(text, unknown) if is_expression else text
-            for text, is_expression in parts_of(template)
-        )
+        values = {}
+        for source in expressions_in(template):
+            with suppress(Unavailable):
+                values[source] = self.value(source)
+        return filled(template, values, unknown)
 
     def values_read(self, source: Expression) -> dict[str, Any]:
         """Returns the available values that it reads, by path, as in `order.total`."""
@@ -107,12 +109,6 @@ class Facts:
             return None
         names = {name for source in sources for name in names_in(source)}
         return next((v for k, v in self._unavailable.items() if k in names), None)
-
-    def _shown(self, source: Expression, unknown: str) -> str:
-        try:
-            return shown(self.value(source))
-        except Unavailable:
-            return unknown
 
     def _judge(
         self, evaluate: Callable[[Expression], T], source: Expression, what: str | None

@@ -7,7 +7,7 @@ from typing import Any
 from ..contract import After, Idempotency, Limit, Rule
 from ..http.request.styles import scalar_text
 from ..ledger.database import LedgerError, MisplacedLedgerError, NewerLedgerError
-from ..ledger.tables.limits import OverLimit
+from ..ledger.tables.limits import OverLimit, ceiling
 from ..ledger.tables.operations import Operation
 from ..ledger.tables.pauses import Pause
 from ..phrases import say
@@ -54,6 +54,14 @@ def prepare_required(after: After) -> Failure:
 def held_up() -> Failure:
     """Another write has the lock, or has just changed what this one was judged on."""
     return failure("in_progress", say("held_up"), say("held_up.hint"), retryable=True)
+
+
+def unsettled(operation_id: str) -> Failure:
+    """Another write keeps the lock, since nobody knows whether it happened."""
+    message = say("unsettled", id=operation_id)
+    result = failure("in_progress", message, say("unsettled.hint"))
+    result["error"]["operation_id"] = operation_id
+    return result
 
 
 def rule_broken(rule: Rule, message: str) -> Failure:
@@ -207,11 +215,31 @@ def _about(operation: Operation, result: Failure) -> Failure:
     return result
 
 
+def why_past_limit(limit: Limit) -> str:
+    """Returns what the approver is told of a limit that asks."""
+    per = duration_text(limit["per"])
+    if "calls" in limit and "unit" not in limit:
+        text = say("describe.calls", count=limit["calls"], period=per)
+    else:
+        text = say("describe.total", maximum=_ceiling_text(limit), period=per)
+    if limit.get("by") == "everyone":
+        text = say("describe.by_everyone", limit=text)
+    if "name" in limit:
+        text = say("describe.shared", limit=text, name=limit["name"])
+    return say("approval.why.limit", limit=text)
+
+
 def _limit_text(limit: Limit) -> str:
     per = duration_text(limit["per"])
-    if "calls" in limit:
-        return say("limit.calls", count=limit["calls"], per=per)
-    return say("limit.total", maximum=scalar_text(limit["maximum"]), per=per)
+    if "calls" in limit and "unit" not in limit:
+        text = say("limit.calls", count=limit["calls"], per=per)
+    else:
+        text = say("limit.total", maximum=_ceiling_text(limit), per=per)
+    return _joined(text, "name" in limit and say("limit.shared", name=limit["name"]))
+
+
+def _ceiling_text(limit: Limit) -> str:
+    return _joined(scalar_text(ceiling(limit)), limit.get("unit"))
 
 
 def _how_to_check(rules: Idempotency) -> str | None:

@@ -77,6 +77,7 @@ class Session:
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
     approver: Approver | None = None
     given: Mapping[str, Any] = field(default_factory=dict)  # by an overlay's example
+    is_example: bool = False
 
     @property
     def package(self) -> str:

@@ -32,6 +32,7 @@ class Need(NamedTuple):
 
     summary: str | None = None
     computed: Mapping[str, Any] | None = None
+    whole: str | None = None  # A digest of the summary's values, if any was cut.
 
 
 class Consent(NamedTuple):
@@ -73,10 +74,12 @@ class Findings(NamedTuple):
     facts: Facts = NO_FACTS
     resends: Operation | None = None
     prepared: Prepared | None = None
-    lock: str | None = None
+    lock_id: str | None = None
+    lock: str | None = None  # The same, once this call holds it.
     outgoing: Outgoing | None = None  # only for a tool with computed inputs
     charges: Sequence[Charge] = ()
     need: Need | None = None
+    why: str | None = None  # Why a call that is otherwise exempt needs approval.
 
 
 class Call(NamedTuple):

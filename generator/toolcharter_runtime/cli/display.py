@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..contract import JsonObject, ToolContract
+from ..contract import JsonObject, ToolContract, may_ask
 from ..text import compact_json, shorten
 from ..trail.abridging import excerpt
 from ..trail.record import ApprovalRequest, TrailRecord
@@ -18,6 +18,8 @@ def tools(contracts: Iterable[ToolContract]) -> None:
         rule = tool.get("approval", "-")
         if not isinstance(rule, str):
             rule = "unless" if "unless" in rule else "always"
+        if rule == "never" and may_ask(tool):
+            rule = "past a limit"
         rows.append((tool["name"], tool["level"], rule, " ".join(tool["does"].split())))
     terminal.table(("TOOL", "LEVEL", "APPROVAL", "DOES"), rows)
 
@@ -44,6 +46,7 @@ def approval(request: ApprovalRequest, *, full: bool) -> None:
         f"{request['id']}  {request['tool']}",
         {
             "summary": summary,
+            "why": request.get("why"),
             "does": " ".join(request["does"].split()),
             "reversible": reversible,
             "asked": request["time"],

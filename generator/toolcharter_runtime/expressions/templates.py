@@ -1,7 +1,9 @@
 """Text with {expression} in it. `{{` and `}}` are literal braces."""
 
+import json
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -53,6 +55,24 @@ def shown(value: Any) -> str:
     text = value if isinstance(value, str) else _spelt(value)
     visible = "".join(map(_visible, text[: MAX_VALUE_LENGTH + 1]))
     return shorten(visible, MAX_VALUE_LENGTH)
+
+
+def is_shown_whole(value: Any) -> bool:
+    """Says whether a reader of `shown(value)` learns exactly this value."""
+    if isinstance(value, str):
+        return shown(value) == value
+    try:
+        return bool(json.loads(shown(value)) == value)
+    except ValueError:
+        return False
+
+
+def filled(template: str, values: Mapping[str, Any], unknown: str) -> str:
+    """Returns the text, with `unknown` for each expression that `values` lacks."""
+    return "".join(
+        (shown(values[text]) if text in values else unknown) if is_expression else text
+        for text, is_expression in parts_of(template)
+    )
 
 
 def _end_of_expression(template: str, start: int) -> int:

@@ -65,6 +65,12 @@ async def keep_prepared(call: Call) -> Next:
     return call
 
 
+def use_up(tx: Transaction, call: Call, operation_id: str) -> None:
+    if found := call.found.prepared:
+        uses_all = "uses_all" in call.tool.contract["after"]
+        prepared.use(tx, found, operation_id, and_rest=uses_all)
+
+
 def _seeing(call: Call, values: Any) -> Call:
     if "variables" not in call.contract or values is None:
         return call

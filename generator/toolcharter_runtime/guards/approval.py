@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from ..call.facts import Unavailable
-from ..call.state import Call, Need, Next
-from ..contract import JsonObject
+from ..call.facts import Unavailable, as_sent, log_unavailable
+from ..call.state import Call, Need, Next, Refusal
+from ..contract import Expression, JsonObject, Template
 from ..contract.members import all_members
+from ..expressions import expressions_in
+from ..expressions.reading import Reading, reading_of
+from ..expressions.templates import filled, is_shown_whole
 from ..http.request.building import build_request
 from ..ledger.identity import digest
 from ..phrases import say
@@ -23,22 +26,37 @@ async def judge_need(call: Call) -> Next:
     terms = call.contract["approval"]
     if isinstance(terms, dict) and _is_exempt(call, terms.get("unless")):
         return call
-    summary = None
+    return call if terms == "never" else needing(call)
+
+
+def needing(call: Call, why: str | None = None) -> Call | Refusal:
+    """Returns the call with all that a person must agree to."""
+    terms, need = call.contract["approval"], Need(computed=call.computed or None)
     if isinstance(terms, dict) and "summary" in terms:
-        rendered = call.facts.render(terms["summary"], say("value.unknown"))
-        summary = call.journal.redact(rendered)
-    needing = call.with_findings(
-        call.found._replace(need=Need(summary, call.computed or None))
-    )
-    if summary is not None:
-        call.journal.record["summary"] = _masked_summary(needing)
-    return needing
+        try:
+            values = _summary_values(call, terms["summary"])
+        except Unavailable as unavailable:
+            return Refusal(unavailable.failure)
+        summary = call.journal.redact(
+            filled(terms["summary"], values, say("value.unknown"))
+        )
+        is_whole = all(map(is_shown_whole, values.values()))
+        need = need._replace(
+            summary=summary, whole=None if is_whole else digest(values)
+        )
+    call = call.with_findings(call.found._replace(need=need, why=why))
+    if need.summary is not None:
+        call.journal.record["summary"] = _masked_summary(call)
+    return call
 
 
 def binding(call: Call) -> str:
-    """What a deferred approval is for."""
-    of_call = call_binding(call)
-    return of_call if call.found.need == Need() else digest([of_call, call.found.need])
+    """Returns what a deferred approval is for. Older packages make the same hash."""
+    of_call, need = call_binding(call), call.found.need
+    assert need is not None
+    if need == Need():
+        return of_call
+    return digest([of_call, need if need.whole else need[:2]])
 
 
 def call_binding(call: Call) -> str:
@@ -68,6 +86,8 @@ def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
     }
     if call.found.need and call.found.need.summary is not None:
         shown["summary"] = _masked_summary(call) if masked else call.found.need.summary
+    if call.found.why:
+        shown["why"] = call.found.why
     return shown
 
 
@@ -109,6 +129,41 @@ def _mark_derived_secrets(call: Call, fixed_inputs: list[Any]) -> None:
     for member, copy in zip(written, fixed, strict=True):
         if "value" in member and member["value"] not in plain:
             copy["sensitive"] = True
+
+
+def _summary_values(call: Call, summary: Template) -> dict[str, Any]:
+    """Returns the summary's values by expression, or raises `Unavailable`."""
+    # Nobody is about to read the summary of a resend, or of an operator's undo.
+    is_settled = call.found.resends or (call.consent and call.consent.to is None)
+    values = {}
+    for source in expressions_in(summary):
+        try:
+            values[source] = call.facts.value(source)
+        except Unavailable as unavailable:
+            # An example need give only the fields that decide its outcome.
+            is_omitted = (
+                call.session.is_example
+                and unavailable.failure["error"]["code"] == "rule_unchecked"
+            )
+            if not (is_settled or is_omitted or _shows_absent_argument(call, source)):
+                log_unavailable(call.journal, "the summary", unavailable)
+                raise
+    return values
+
+
+def _shows_absent_argument(call: Call, source: Expression) -> bool:
+    """Such a part hides nothing, since the approver sees all that the call gave."""
+    readings = reading_of(source)
+    if not readings or not readings.keys() <= {"args", "context"}:
+        return False
+    given = {"args": as_sent(call.tool, call.arguments), "context": call.context}
+    return any(_lacks(given[name], reading) for name, reading in readings.items())
+
+
+def _lacks(value: Any, reading: Reading) -> bool:
+    if not isinstance(value, dict):
+        return value is None
+    return any(_lacks(value.get(key), inner) for key, inner in reading.fields.items())
 
 
 def _masked_summary(call: Call) -> str:

@@ -36,19 +36,44 @@ async def count_read(call: Call) -> Next:
     return outcomes.limit_exceeded(over) if over else call
 
 
+def counted(call: Call, *, is_approved: bool) -> list[Charge]:
+    """A limit that asks counts only the calls that nobody approved."""
+    return [each for each in call.found.charges if not (is_approved and each.asks)]
+
+
 def locks_for(call: Call) -> list[str]:
     """The subject's lock covers its own quotas. Those that others share have theirs."""
-    shared = {charge.quota for charge in call.found.charges if "by" in charge.limit}
+    charges = call.found.charges
+    shared = {each.quota for each in charges if each.limit.keys() & {"by", "name"}}
     return [call.subject, *sorted(shared)]
 
 
 def counts_own_calls(limit: Limit) -> bool:
-    return "calls" in limit and "by" not in limit
+    return "calls" in limit and limit.keys().isdisjoint(("by", "name", "then"))
 
 
 def budget_of(package: str, tool: str, limit: Limit) -> str:
     """A new maximum or window goes on from what has been used."""
-    return digest([package, tool, limit.get("total"), limit.get("by")])
+    if "name" in limit:
+        return digest(
+            [package, {"name": limit["name"]}, "calls" in limit, limit.get("by")]
+        )
+    asks = ["ask"] if "then" in limit else []
+    return digest([package, tool, limit.get("total"), limit.get("by"), *asks])
+
+
+def _caller(call: Call, name: str) -> object:
+    """Returns the principal, in a form that is the same for every tool of a limit."""
+    if call.session.principal is not None:
+        return call.session.principal
+    tools = call.session.shared.charter.tools.values()
+    apis = {
+        tool.api
+        for tool in tools
+        if any(limit.get("name") == name for limit in tool.limits)
+    }
+    # Nothing says which credentials of two APIs are one person's.
+    return [call.authorization.fingerprint] if len(apis) == 1 else []
 
 
 def _charge(call: Call, limit: Limit) -> Charge:
@@ -62,7 +87,10 @@ def _charge(call: Call, limit: Limit) -> Charge:
             raise Unavailable("the total is no number")
         if amount < 0:
             raise Unavailable("the total is negative", outcomes.negative_amount())
-    owner, holder = call.subject, session.principal or ""
+        if float(str(amount)) != amount:
+            raise Unavailable("the total has more digits than the ledger keeps")
+    owner = _caller(call, limit["name"]) if "name" in limit else call.subject
+    holder = session.principal or ""
     if limit.get("by") == EVERYONE:
         owner = holder = EVERYONE
     elif "by" in limit:
@@ -71,5 +99,5 @@ def _charge(call: Call, limit: Limit) -> Charge:
         owner = scalar_text(value)
         holder = without_echoes(call.journal.redact(owner), call.journal.secrets)
     budget = budget_of(session.package, call.tool.name, limit)
-    quota = digest([call.base_url, budget, owner])
+    quota = digest([None if "name" in limit else call.base_url, budget, owner])
     return Charge(limit, quota, budget, shorten(holder, 200), amount)

@@ -16,7 +16,7 @@ from ..ledger.tables import locks
 _SHARE_FOR_WAITING = 0.75  # of the timeout; the rest is for the lookups and the write
 
 
-async def take(call: Call) -> Next:
+async def identify(call: Call) -> Next:
     try:
         value = call.facts.value(call.tool.contract["lock"], "lock")
     except Unavailable as unavailable:
@@ -25,6 +25,12 @@ async def take(call: Call) -> Next:
         return Refusal(outcomes.rule_unchecked())
     is_scalar = not isinstance(value, dict | list)  # 7 and "7" are one record
     lock = digest([call.session.package, scalar_text(value) if is_scalar else value])
+    return call.with_findings(call.found._replace(lock_id=lock))
+
+
+async def take(call: Call) -> Next:
+    lock = call.found.lock_id
+    assert lock is not None
     locked = call.with_findings(call.found._replace(lock=lock))
 
     def try_once(tx: Transaction) -> bool:
@@ -34,10 +40,23 @@ async def take(call: Call) -> Next:
     waits = pauses(call.deadline - (1 - _SHARE_FOR_WAITING) * call.timeout)
     job, take_back = Job(try_once, "write", ahead=None), partial(release_later, locked)
     while not await call.in_ledger(job, take_back):
+        if isinstance(refusal := await check_settled(call), Refusal):
+            return refusal
         if (pause := next(waits, None)) is None:
             return Refusal(outcomes.held_up())
         await call.session.shared.effects.sleep(pause * random.uniform(0.5, 1))
     return locked
+
+
+async def check_settled(call: Call) -> Next:
+    """Refuses while an earlier write may yet land, which lookups would not show."""
+    if "lock_until_settled" not in call.tool.contract:
+        return call
+    assert call.found.lock_id is not None
+    query, own = locks.unsettled(call.found.lock_id), call.found.resends
+    rows = await call.in_ledger(Job(lambda tx: tx.rows(*query), "read", ahead=[query]))
+    others = [found for (found,) in rows if not own or found != own.id]
+    return Refusal(outcomes.unsettled(others[0])) if others else call
 
 
 async def release(call: Call) -> None:

@@ -161,9 +161,5 @@ def summary_first(request: ApprovalRequest) -> ApprovalRequest:
     return cast("ApprovalRequest", {**first, **request})
 
 
-def may_pause(contract: ToolContract) -> bool:
-    return contract["level"] == "write" and contract["approval"] != "never"
-
-
 def awaits_approval(result: Result[Any]) -> bool:
     return not result["ok"] and result["error"]["code"] == "approval_required"

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from ..contract import may_ask
 from ..providers import result_text
 from ..trail.record import ApprovalRequest
-from .bridge import Answer, Bridge, Client, Offer, may_pause, requires, summary_first
+from .bridge import Answer, Bridge, Client, Offer, requires, summary_first
 
 with requires("openai-agents"):
     from agents import FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
@@ -41,7 +42,7 @@ def approval_for(
 
 
 def _function_tool(bridge: Bridge, offer: Offer) -> FunctionTool:
-    name, is_gated = offer.contract["name"], may_pause(offer.contract)
+    name, is_gated = offer.contract["name"], may_ask(offer.contract)
 
     async def needs_approval(
         _: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str

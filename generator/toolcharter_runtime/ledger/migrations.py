@@ -1,8 +1,8 @@
 """The ledger's tables, as the steps that make them.
 
 Deploys roll, so packages of several releases share a ledger. A step therefore only
-adds: tables, indexes, triggers, and optional columns of `operations`. The first release
-inserts into its other tables by position, so those can never gain a column.
+adds: tables, indexes, triggers, and optional columns. The first release inserts into
+its tables by position, apart from `operations`, so those can never gain a column.
 
 `toolcharter_schema.version` is the oldest reader that may still use the ledger. Only
 a step that older readers cannot safely ignore would raise it.
@@ -25,7 +25,7 @@ OLDEST_READER: Query = ("SELECT version FROM toolcharter_schema", ())
 class Step(NamedTuple):
     tables: tuple[str, ...]
     indexes: dict[str, str]
-    operation_columns: tuple[str, ...] = ()
+    columns: Mapping[str, tuple[str, ...]] = {}  # By table.
     triggers: Mapping[Dialect, tuple[str, ...]] = {}
 
 
@@ -102,7 +102,7 @@ _FIRST = Step(
     },
 )
 _RULES_AND_CONTROLS = Step(
-    operation_columns=("request TEXT", "details TEXT"),
+    columns={"operations": ("request TEXT", "details TEXT")},
     tables=(
         """approval_notes (
             id TEXT PRIMARY KEY,
@@ -178,7 +178,24 @@ _INDEX_AGAIN = (
     " VALUES (NEW.id, NEW.id, CAST(random() AS TEXT));"
 )
 _THIRD = Step(
+    columns={"operations": ("lock_id TEXT",), "spends": ("tallied INTEGER",)},
     tables=(
+        # The call and the lock that a person was asked about, which a no covers.
+        """questions (
+            id TEXT PRIMARY KEY,
+            digest TEXT NOT NULL,
+            lock_id TEXT,
+            denied_to TEXT,
+            expires DOUBLE PRECISION NOT NULL
+        )""",
+        # An upper bound on the tallied spends of a quota, for each length of window.
+        """tallies (
+            id TEXT NOT NULL,
+            per DOUBLE PRECISION NOT NULL,
+            total DOUBLE PRECISION NOT NULL,
+            expires DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (id, per)
+        )""",
         """settings (
             package TEXT PRIMARY KEY,
             retention DOUBLE PRECISION NOT NULL
@@ -192,6 +209,10 @@ _THIRD = Step(
         )""",
     ),
     indexes={
+        "questions_denied": "questions (denied_to) WHERE denied_to IS NOT NULL",
+        "questions_expires": "questions (expires)",
+        "spends_untallied": "spends (quota, tallied, amount) WHERE tallied IS NULL",
+        "tallies_expires": "tallies (expires)",
         "trail_index_missing": "trail_index (last_id, first_id) WHERE hashes IS NULL",
     },
     triggers={
@@ -237,8 +258,9 @@ def migrate(tx: Transaction, tables: set[str], dialect: Dialect) -> list[str]:
     for number, step in enumerate(STEPS[taken:], taken + 1):
         for table in step.tables:
             tx.change(f"CREATE TABLE toolcharter_{table} {table_options}")
-        for column in step.operation_columns:
-            tx.change(f"ALTER TABLE toolcharter_operations ADD COLUMN {column}")
+        for table, columns in step.columns.items():
+            for column in columns:
+                tx.change(f"ALTER TABLE toolcharter_{table} ADD COLUMN {column}")
         for name, index in step.indexes.items():
             tx.change(f"CREATE INDEX toolcharter_{name} ON toolcharter_{index}")
         for trigger in step.triggers.get(dialect, ()):

@@ -6,6 +6,7 @@ from .tables import trail_index
 _EXPIRING = (
     *("operations", "uses", "approvals", "trail"),
     *("spends", "locks", "prepared", "marks", "reversals"),
+    *("questions", "tallies"),
 )
 # The table whose rows go with their parent's, and its column that names the parent.
 _DEPENDENT = {

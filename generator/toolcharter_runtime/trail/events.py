@@ -121,7 +121,8 @@ def _sentence(kind: str, package: str, subject: JsonObject, facts: JsonObject) -
         call += f" for {_quoted(subject['principal'], 100)}"
     what = _quoted(subject.get("summary") or compact_json(subject.get("arguments", {})))
     if kind == "approval.requested":
-        return f"Approval needed: {call}: {what}"
+        why = f" ({_quoted(subject['why'])})" if "why" in subject else ""
+        return f"Approval needed: {call}{why}: {what}"
     if kind == "approval.answered":
         answer = f"{facts['answer'].capitalize()}"
         if facts.get("by"):

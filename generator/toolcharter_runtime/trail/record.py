@@ -106,6 +106,7 @@ class ApprovalRequest(TypedDict):
     request: JsonObject  # method, url, headers and body, with fixed and context values
     shown_for: list[str]  # the framework calls that paused for it
     summary: NotRequired[str]
+    why: NotRequired[str]  # Why a call that is otherwise exempt needs approval.
     # Only `operator.approval` and the list of approved requests add these.
     state: NotRequired[Literal["pending", "approved", "denied", "used", "expired"]]
     expires: NotRequired[str]

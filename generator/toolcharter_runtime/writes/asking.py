@@ -4,12 +4,15 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from ..call import outcomes
 from ..call.session import Asking
-from ..call.state import Call, Consent, End, Question
+from ..call.state import GRACE, Call, Consent, End, Question
 from ..guards.approval import approval_request
+from ..ledger.store import Job
 from . import replay
+from .consent import note_denial
 
 _APPROVER = "approver"
 _MOST_QUESTIONS = 3
@@ -43,8 +46,10 @@ async def ask(
             if not isinstance(outcome, Question):
                 return outcome
             call, started = outcome.call, time.monotonic()
-            if not await _approves(call):
+            if not (answer := await _answer(call)):
                 mine.refused = True
+                if answer is False:
+                    await _keep_denial(call)
                 return _denied(call)
             waited += time.monotonic() - started
             consent = Consent(_APPROVER, to=call.found.need)
@@ -57,7 +62,8 @@ async def ask(
             del shared.asking[topic]
 
 
-async def _approves(call: Call) -> bool:
+async def _answer(call: Call) -> bool | None:
+    """Returns None if the approver failed, which refuses only this call."""
     session, request = call.session, approval_request(call, masked=False)
     assert session.approver is not None
     try:
@@ -65,7 +71,14 @@ async def _approves(call: Call) -> bool:
     except Exception as error:  # noqa: BLE001 (any failure refuses)
         # Its text may quote a sensitive argument.
         log.warning("The approver raised %s, which refuses.", type(error).__name__)
-        return False
+        return None
+
+
+async def _keep_denial(call: Call) -> None:
+    shared = call.session.shared
+    job = Job(partial(note_denial, call), "durable", [call.keys.subject], None)
+    save, deadline = partial(shared.ledger.do, job), time.monotonic() + GRACE
+    await shared.ledger.run_or_defer(shared.effects, save, deadline)
 
 
 def _denied(call: Call) -> End:

@@ -6,13 +6,9 @@ from typing import Any, NamedTuple
 
 from ..call import outcomes
 from ..call.state import Call, Claim, Consent, Next, Question, Recorded
-from ..guards.approval import (
-    approval_request,
-    binding,
-    call_binding,
-    computed_without_secrets,
-)
-from ..guards.limits import locks_for
+from ..guards import after
+from ..guards.approval import computed_without_secrets, needing
+from ..guards.limits import counted, locks_for
 from ..ledger.database import Query, Transaction
 from ..ledger.identity import wire_key_of
 from ..ledger.store import Job
@@ -27,16 +23,16 @@ from ..ledger.tables import (
 )
 from ..ledger.tables import records as trail
 from ..ledger.tables.approvals import Approval
+from ..ledger.tables.limits import Charge
 from ..ledger.tables.operations import Details, Operation
 from ..results import Failure
 from ..trail.abridging import abridged_request
 from ..trail.record import ApprovalRequest, TrailRecord, record_text
-from . import confirm, history, replay, reversal, settle
+from . import confirm, consent, history, replay, reversal, settle
+from .consent import MustAsk
 from .history import Earlier
 
 _LEASE_MARGIN = 2.0  # after the timeout, for a live worker to save its outcome
-# What a person saw of a request. The first release bound it to hashes that may differ.
-_SHOWN = ("tool", "does", "reversible", "arguments", "request")
 
 
 class _Go(NamedTuple):
@@ -48,6 +44,7 @@ class _Go(NamedTuple):
 class _Claimed(NamedTuple):
     claim: Claim
     facts: dict[str, Any]  # for the trail
+    charges: list[Charge]  # Those that count.
 
 
 class _Orphan(NamedTuple):
@@ -61,8 +58,10 @@ class _Asked(NamedTuple):
     request: ApprovalRequest
 
 
-_Verdict = _Go | Earlier | Approval | Question | Failure
-_Outcome = _Claimed | _Orphan | _Asked | Earlier | Approval | Question | Failure
+_Verdict = _Go | Earlier | Approval | Question | MustAsk | Failure
+_Outcome = (
+    _Claimed | _Orphan | _Asked | Earlier | Approval | Question | MustAsk | Failure
+)
 
 
 async def claim(call: Call) -> Next:
@@ -70,7 +69,7 @@ async def claim(call: Call) -> Next:
     ahead = _ahead(call, asked)
     if call.found.need and call.session.approver and not call.consent:
         # Nobody is asked about a call that could not be sent. Seeing so needs no lock.
-        look = Job(partial(_consider, call, asked), "read", (), ahead)
+        look = Job(partial(_consider, call, asked, is_locked=False), "read", (), ahead)
         if isinstance(question := await call.in_ledger(look), Question):
             return question
     job = Job(partial(_claim, call, asked), "durable", _locks(call), ahead)
@@ -79,7 +78,11 @@ async def claim(call: Call) -> Next:
         outcome = await call.in_ledger(job, take_back)
         if isinstance(outcome, _Claimed):
             call.journal.record.update(outcome.facts)  # type: ignore[typeddict-item]
-            return call._replace(claim=outcome.claim)
+            found = call.found._replace(charges=outcome.charges)
+            return call._replace(claim=outcome.claim, found=found)
+        if isinstance(outcome, MustAsk):
+            asking = needing(call, outcome.why)
+            return await claim(asking) if isinstance(asking, Call) else asking
         if not isinstance(outcome, Earlier) or outcome.reason != "running":
             return _end(call, outcome)
         waits = waits or replay.waits_for_twin(call)
@@ -92,8 +95,10 @@ async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | 
     """The approval that a claim would now wait for. Nothing is claimed."""
     asked = history.queries(call)
 
-    def work(tx: Transaction) -> Approval | None:
+    def work(tx: Transaction) -> Approval | MustAsk | None:
         verdict = _consider(call, asked, tx)
+        if isinstance(verdict, MustAsk):
+            return verdict
         if not isinstance(verdict, Approval) or verdict.state != "pending":
             return None
         return approvals.note_shown(tx, verdict, shown_for) if shown_for else verdict
@@ -101,12 +106,19 @@ async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | 
     job = Job(work, "durable", _locks(call), _ahead(call, asked))
     if (approval := await call.in_ledger(job)) is None:
         return None
+    if isinstance(approval, MustAsk):
+        asking = needing(call, approval.why)
+        return (
+            await open_approval(asking, shown_for) if isinstance(asking, Call) else None
+        )
     if _is_new(call, approval):
         _announce(call, approval.request)
     return approval.request
 
 
-def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
+def _consider(
+    call: Call, asked: list[Query], tx: Transaction, *, is_locked: bool = True
+) -> _Verdict:
     """What a claim would get. It changes nothing, but may open an approval."""
     rows = history.related(tx, asked)
     earlier = history.judge(tx, call, rows) if rows else None
@@ -118,8 +130,8 @@ def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
         return earlier._replace(reason="running") if earlier else outcomes.held_up()
     if earlier:
         first = earlier.operation.first_record()
-        consent = Consent(first.get("approved_by"), first.get("approval_id"))
-        return _Go(consent, resends=earlier)
+        given = Consent(first.get("approved_by"), first.get("approval_id"))
+        return _Go(given, resends=earlier)
     if (
         call.found.resends
     ):  # a person has resolved it since, so it was judged on old values
@@ -128,51 +140,11 @@ def _consider(call: Call, asked: list[Query], tx: Transaction) -> _Verdict:
         tx, prepared.unused(call.found.prepared.id)
     ):
         return outcomes.prepare_required(call.contract["after"])
-    if call.found.charges and (over := limits.check(tx, call.found.charges)):
+    refusing = [charge for charge in call.found.charges if not charge.asks]
+    if refusing and (over := limits.check(tx, refusing, is_locked=is_locked)):
         return outcomes.limit_exceeded(over)
-    consent_or_wait = _consent(tx, call)
-    if isinstance(consent_or_wait, Consent):
-        return _Go(consent_or_wait, has_past=bool(rows))
-    return consent_or_wait
-
-
-def _consent(tx: Transaction, call: Call) -> Consent | Approval | Question:
-    need, consent = call.found.need, call.consent
-    if consent and (need is None or consent.to in (None, need)):
-        return consent
-    if need is None:
-        return Consent()
-    if call.session.approver is not None:
-        return Question(call)
-    approval = _deferred_approval(tx, call)
-    if approval.state == "approved":
-        return Consent(approval.decided_by, approval.id)
-    return approval
-
-
-def _deferred_approval(tx: Transaction, call: Call) -> Approval:
-    keys, shared, bound_to = call.keys, call.session.shared, binding(call)
-    if found := approvals.standing(tx, approvals.bound_to(bound_to)):
-        return found[0]
-    request = approval_request(call, masked=True)
-    if not call.tool.has_sensitive and "variables" not in call.contract:
-        older = approvals.without_notes(keys.subject, keys.package)
-        for approval in approvals.standing(tx, older):
-            if _shown(approval.request) == _shown(request):
-                return approval
-    approval = approvals.open_request(
-        tx,
-        request,
-        subject=keys.subject,
-        binding=bound_to,
-        call_binding=call_binding(call),
-        lifetime=shared.approval_ttl,
-    )
-    if call.found.prepared:
-        prepared.keep_until(
-            tx, call.found.prepared.id, approval.expires + approval.lifetime
-        )
-    return approval
+    found = consent.find(tx, call, is_locked=is_locked)
+    return _Go(found, has_past=bool(rows)) if isinstance(found, Consent) else found
 
 
 def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
@@ -200,6 +172,7 @@ def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
 def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
     lease, record = call.timeout + _LEASE_MARGIN, call.journal.so_far()
     earlier = go.resends and go.resends.operation
+    charges = counted(call, is_approved=go.consent != Consent())
     facts = {"operation_id": earlier.id if earlier else f"op_{call.id}"}
     if go.consent.by:
         facts["approved_by"] = go.consent.by
@@ -216,7 +189,8 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
     else:
         operation = _new_operation(tx, call, go, record, text)
         operations.insert(tx, operation)
-        _use_up(tx, call, operation, go.consent)
+        limits.count(tx, charges, operation.id)
+        _use_up(tx, call, operation, go.consent.approval_id)
     if call.found.lock:
         locks.keep(tx, call.found.lock, call.id, lease + 1)
     trail.add(tx, record, call.session.shared.ledger.retention, text)
@@ -228,20 +202,17 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
         send_by=send_by,
         send_by_wall_clock=time.time() + send_by - time.monotonic(),
     )
-    return _Claimed(claim, facts)
+    return _Claimed(claim, facts, charges)
 
 
 def _use_up(
-    tx: Transaction, call: Call, operation: Operation, consent: Consent
+    tx: Transaction, call: Call, operation: Operation, approval_id: str | None
 ) -> None:
     if call.twin:
         operations.add_aliases(tx, call.twin, operation)
-    if call.found.charges:
-        limits.count(tx, call.found.charges, operation.id)
-    if call.found.prepared:
-        prepared.use(tx, call.found.prepared.id, operation.id)
-    if consent.approval_id:
-        approvals.use(tx, consent.approval_id)
+    after.use_up(tx, call, operation.id)
+    if approval_id:
+        approvals.use(tx, approval_id)
     if left := reversal.left_by(call):
         touched.add(tx, operation, left, reversal.lifetime(call))
 
@@ -272,6 +243,7 @@ def _new_operation(
         result=None,
         request=call.request_hash,
         details=operations.details_text(_details(call)),
+        lock_id=call.found.lock,
     )
 
 
@@ -318,25 +290,24 @@ def _end(call: Call, outcome: _Outcome) -> Next:
                 call.journal.record["denied_by"] = outcome.decided_by
             return outcomes.approval_denied(outcome.id, outcome.reason)
         case _:
-            assert not isinstance(outcome, _Claimed)
+            assert not isinstance(outcome, _Claimed | MustAsk)
             return outcome
 
 
 def _locks(call: Call) -> list[str]:
     held = locks_for(call) if call.found.charges else [call.keys.subject]
-    return [*held, call.found.prepared.id] if call.found.prepared else held
+    found = call.found.prepared
+    return [*held, found.match_key, found.id] if found else held
 
 
 def _ahead(call: Call, asked: list[Query]) -> list[Query]:
     ahead = [*asked, pauses.of_package(call.session.package)]
-    ahead += [charge.query for charge in call.found.charges]
+    ahead += [each.query for each in counted(call, is_approved=bool(call.found.need))]
     if call.found.lock:
         ahead.append(locks.held_by(call.found.lock, call.id))
     if call.found.prepared:
         ahead.append(prepared.unused(call.found.prepared.id))
-    if call.found.need and call.session.approver is None:
-        ahead.append(approvals.bound_to(binding(call)))
-    return ahead
+    return ahead + consent.queries(call)
 
 
 def _announce(call: Call, request: ApprovalRequest) -> None:
@@ -346,7 +317,3 @@ def _announce(call: Call, request: ApprovalRequest) -> None:
 
 def _is_new(call: Call, approval: Approval) -> bool:
     return approval.id == f"ap_{call.id}"
-
-
-def _shown(request: ApprovalRequest) -> list[object]:
-    return [request.get(key) for key in _SHOWN]

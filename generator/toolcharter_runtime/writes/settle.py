@@ -8,6 +8,7 @@ from ..call import outcomes
 from ..call.charter import Charter
 from ..call.session import Session
 from ..call.state import GRACE, Call, Next, Recorded
+from ..guards import after
 from ..guards.approval import masked_request
 from ..http.api import Exchange
 from ..ledger.database import Transaction, WaitLimit
@@ -144,6 +145,8 @@ def as_found(
         if record := record or (first if first.get("id") == record_id else None):
             record["resolved"] = finding
             records.save(tx, record, retention)
+    if operation.lock_id:
+        locks.release(tx, operation.lock_id, operation.record_id)
     if finding["happened"]:
         as_done(tx, operation, None, operation.read_details(), retention)
     else:
@@ -295,10 +298,9 @@ def _after_success(tx: Transaction, call: Call) -> Details:
 
 def _take_again(tx: Transaction, call: Call, operation: Operation) -> None:
     """What was given back when it was thought not to have happened."""
-    limits.count(tx, call.found.charges, operation.id)
+    limits.count(tx, call.found.charges, operation.id, is_locked=False)
     touched.add(tx, operation, reversal.left_by(call), reversal.lifetime(call))
-    if call.found.prepared:
-        prepared.use(tx, call.found.prepared.id, operation.id)
+    after.use_up(tx, call, operation.id)
 
 
 def _as_unknown(call: Call, operation: Operation, record: TrailRecord) -> Operation:

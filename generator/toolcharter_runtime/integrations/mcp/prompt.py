@@ -20,7 +20,7 @@ def message(request: ApprovalRequest) -> str:
     question = say("prompt.approve", name=request["tool"], does=does)
     undo = say("prompt.reversible" if request["reversible"] else "prompt.irreversible")
     lines = [
-        *([summary] if summary else []),
+        *filter(None, [summary, request.get("why")]),
         f"{question} {undo}",
         f"{wire['method']} {wire['url']}",
         *(f"{name}: {value}" for name, value in wire.get("headers", {}).items()),

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...client import SyncClient, with_given
-from ...contract import Example, ToolContract
+from ...contract import Example, ToolContract, may_skip_approval
 from ...results import Result
 from ...trail.record import TrailRecord
 from .clients import api_of, fake_client
@@ -94,8 +94,7 @@ def run_example(
 
 
 def _is_answered(tool: ToolContract, example: Example) -> bool:
-    """Under `unless`, `ok` says that no person is needed, so none steps in."""
-    approval = tool.get("approval")
+    """Where some calls are exempt, `ok` says that this one is, so nobody steps in."""
     if example["expect"] == OK:
-        return not (isinstance(approval, dict) and "unless" in approval)
+        return not may_skip_approval(tool)
     return example["expect"] != WAITS

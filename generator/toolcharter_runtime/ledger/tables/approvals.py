@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...trail.record import ApprovalRequest
 from ..database import NOW, Query, Transaction
+from ..identity import quota_of
 
 TIME_TO_ANSWER = 24 * 3600.0
 
@@ -27,6 +28,16 @@ class Approval(NamedTuple):
     def request(self) -> ApprovalRequest:
         request: ApprovalRequest = json.loads(self.stored_request)
         return request
+
+
+class Denial(NamedTuple):
+    """A person's no that still stands."""
+
+    approval_id: str | None  # None if it was the answer of the host's approver.
+    # An older package has kept only the last of these three.
+    digest: str | None
+    lock_id: str | None
+    call_binding: str | None
 
 
 _SELECT = (
@@ -53,6 +64,37 @@ def without_notes(subject: str, package: str) -> Query:
 def asked_for(call_binding: str) -> Query:
     """Asks for the approvals of one call, whatever their summaries were."""
     return _SELECT + "call_binding = ?", (call_binding,)
+
+
+def denials(subject: str, package: str) -> Query:
+    """Asks for each `Denial` of one principal's calls of one tool."""
+    sql = (
+        "SELECT a.id, digest, lock_id, call_binding FROM toolcharter_approvals AS a"
+        " LEFT JOIN toolcharter_questions AS asked ON asked.id = a.id"
+        " LEFT JOIN toolcharter_approval_notes AS notes ON notes.id = a.id"
+        " WHERE package = ? AND state = 'denied' AND subject = ?"
+        f" AND +a.expires > {NOW}"
+        " UNION ALL SELECT NULL, digest, lock_id, NULL FROM toolcharter_questions"
+        f" WHERE denied_to = ? AND +expires > {NOW}"
+    )
+    return sql, (package, subject, quota_of(subject, package))
+
+
+def note_question(
+    tx: Transaction,
+    question_id: str,
+    digest: str,
+    lock_id: str | None,
+    *,
+    lifetime: float,
+    denied_to: str | None = None,
+) -> None:
+    """Keeps what a no would cover. `denied_to` is a quota whose approver said no."""
+    tx.change(
+        "INSERT INTO toolcharter_questions (id, digest, lock_id, denied_to, expires)"
+        f" VALUES (?, ?, ?, ?, {NOW} + ?) ON CONFLICT DO NOTHING",
+        (question_id, digest, lock_id, denied_to, lifetime),
+    )
 
 
 def standing(tx: Transaction, query: Query) -> list[Approval]:

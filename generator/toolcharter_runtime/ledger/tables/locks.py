@@ -28,6 +28,15 @@ def is_held(tx: Transaction, lock: str, holder: str) -> bool:
     return any(until > tx.now + 1 for (until,) in tx.rows(*held_by(lock, holder)))
 
 
+def unsettled(lock: str) -> Query:
+    """Asks for the writes under this lock whose outcome nobody knows."""
+    sql = (
+        "SELECT id FROM toolcharter_operations WHERE expires IS NULL AND lock_id = ?"
+        f" AND (state = 'unknown' OR lease_until <= {NOW}) ORDER BY id"
+    )
+    return sql, (lock,)
+
+
 def keep(tx: Transaction, lock: str, holder: str, seconds: float) -> None:
     """Hold it for this much longer, and no more."""
     tx.change(

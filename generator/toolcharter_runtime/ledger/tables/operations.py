@@ -52,6 +52,7 @@ class Operation(NamedTuple):
     result: str | None
     request: str | None  # the first release leaves these two empty
     details: str | None
+    lock_id: str | None = None
 
     def is_running(self, now: float) -> bool:
         return self.state == "in_flight" and now < self.lease_until

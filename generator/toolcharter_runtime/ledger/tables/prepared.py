@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from ..database import NOW, Query, Transaction
 
-_SELECT = "SELECT id, made, result FROM toolcharter_prepared WHERE "
+_SELECT = "SELECT id, match_key, made, result FROM toolcharter_prepared WHERE "
+_BESIDES = " besides"  # It follows the id of a write that was judged on another result.
 
 
 class Prepared(NamedTuple):
     id: str  # of the call that made it
+    match_key: str
     made: float
     result: str  # its `args` and `data`, with sensitive values sealed
 
@@ -50,11 +52,18 @@ def keep_until(tx: Transaction, prepared_id: str, expires: float) -> None:
     )
 
 
-def use(tx: Transaction, prepared_id: str, operation_id: str) -> None:
-    sql = "UPDATE toolcharter_prepared SET used_by = ? WHERE id = ?"
-    tx.change(sql, (operation_id, prepared_id))
+def use(tx: Transaction, found: Prepared, operation_id: str, *, and_rest: bool) -> None:
+    """With `and_rest`, also uses up the other results that the write could have had."""
+    sql = "UPDATE toolcharter_prepared SET used_by = ? WHERE "
+    tx.change(sql + "id = ?", (operation_id, found.id))
+    if and_rest:
+        tx.change(
+            sql + "used_by IS NULL"
+            " AND id IN (SELECT id FROM toolcharter_prepared WHERE match_key = ?)",
+            (operation_id + _BESIDES, found.match_key),
+        )
 
 
 def give_back(tx: Transaction, operation_id: str) -> None:
-    sql = "UPDATE toolcharter_prepared SET used_by = NULL WHERE used_by = ?"
-    tx.change(sql, (operation_id,))
+    sql = "UPDATE toolcharter_prepared SET used_by = NULL WHERE used_by IN (?, ?)"
+    tx.change(sql, (operation_id, operation_id + _BESIDES))

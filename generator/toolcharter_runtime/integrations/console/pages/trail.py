@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from starlette.responses import Response
 
+from ....contract import may_ask
 from ....ledger.trail_reports import COLUMNS, Found, time_of
 from ....trail.record import TrailRecord, first_id_at
 from .. import chart
@@ -90,7 +91,7 @@ def _may_undo(visit: Visit, record: TrailRecord) -> bool:
     tool = contracts.get(record["tool"])
     reversible = tool.get("reversible") if tool else None
     undoing = contracts.get(reversible["by"]) if isinstance(reversible, dict) else None
-    is_free = undoing is not None and undoing.get("approval") == "never"
+    is_free = undoing is not None and not may_ask(undoing)
     return is_free or visit.may_approve_for(record.get("principal"))
 
 
