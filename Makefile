@@ -1,10 +1,11 @@
-PYTHON ?= python3
+# The first of these that the example's CEL library has a wheel for.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint .ci/constraints.txt --editable
 REQUIREMENTS := pyproject.toml .ci/constraints.txt
 
-.PHONY: demo console example test lint bench
+.PHONY: demo console example test test-fast lint dist bench
 
 demo: example
 	@PYTHONPATH=generated_example $(BIN)/python -m specs.demo
@@ -18,6 +19,13 @@ example: .venv/generator-installed
 test: .venv/dev-installed
 	$(BIN)/pytest -n 2
 
+# Leaves out the tests that install, or that need a server program or a framework.
+SLOW := tests/example tests/integrations tests/console/test_browser.py \
+	tests/writes/test_fault_run.py tests/writes/test_model.py tests/writes/test_upgrade.py
+
+test-fast: .venv/dev-installed
+	$(BIN)/pytest -n 2 $(addprefix --ignore=,$(SLOW)) -k "not postgres and not gitea"
+
 lint: .venv/dev-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -25,14 +33,25 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 	$(BIN)/toolcharter check --strict specs/shop.overlay.yaml
 
+# setuptools would put whatever an earlier build left in these folders into the wheel.
+dist: .venv/created
+	rm -rf dist build generator/build
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps \
+		--wheel-dir dist . ./generator
+	@rm -rf build generator/build generator/toolcharter_runtime.egg-info
+	@ls dist/*
+
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks
 
 .venv/created:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or newer is needed. Try: make PYTHON=python3.11"; exit 1; }
-	$(PYTHON) -m venv .venv
-	@touch $@
+	@for python in $(PYTHON); do \
+		"$$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \
+			2>/dev/null && "$$python" -m venv .venv && touch $@ && exit 0; \
+	done; \
+	echo "None of these works: $(PYTHON). Install Python 3.11, 3.12, 3.13 or 3.14," \
+		"with its venv module, or name one: make PYTHON=/path/to/python3.14" >&2; \
+	exit 1
 
 .venv/generator-installed: .venv/created $(REQUIREMENTS)
 	$(INSTALL) .

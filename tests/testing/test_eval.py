@@ -107,6 +107,14 @@ def test_a_model_that_is_always_right_needs_no_key(run, model):
     assert (sent.json["model"], sent.json["temperature"]) == ("m", 0)
 
 
+def test_the_reasoning_effort_is_sent_only_if_given(run, model):
+    run()
+    run("--reasoning-effort", "none")
+    first, *_, last = (request.json for request in model.requests)
+    assert "reasoning_effort" not in first
+    assert last["reasoning_effort"] == "none"
+
+
 def test_each_kind_of_mistake_is_counted_apart(run, model):
     model.default = answering(
         {

@@ -74,6 +74,11 @@ def _api_key(_: click.Context, __: click.Parameter, name: str | None) -> str | N
 )
 @click.option("--system", metavar="TEXT", help="Your agent's system prompt.")
 @click.option("--temperature", type=_Number(0), help="Default: the server's.")
+@click.option(
+    "--reasoning-effort",
+    metavar="LEVEL",
+    help="Such as none or low. Some models refuse tools without it.",
+)
 @click.option("--max-tokens", type=_COUNT, help="For each answer.")
 @click.option("--repeats", default=1, type=_COUNT, help="Ask each prompt so often.")
 @click.option(

@@ -7,12 +7,12 @@ from collections import Counter
 from typing import Any
 
 from toolcharter.diagnostics import Place, unusable
+from toolcharter.documents.limits import MAX_DEPTH, nests_too_deep
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.shapes import TypedValue, parts
 
 FILE_NAME = "contracts.json"
 _REMEDY = "Use the contracts.json of a generated package, or generate it again."
-_DEEPEST = 200
 _NAMES = {
     dict: "an object",
     list: "a list",
@@ -61,8 +61,8 @@ def as_contracts(data: Any, name: str) -> contract.Contracts:
 def _whole_fault(data: Any, version: object) -> str | None:
     if version != contract.FORMAT:
         return f"'format' is not {contract.FORMAT}"
-    if _depth(data) > _DEEPEST:
-        return f"they nest more than {_DEEPEST} levels deep"
+    if nests_too_deep(data):
+        return f"they nest more than {MAX_DEPTH} levels deep"
     for part in parts(data, contract.Contracts, "$"):
         if fault := _fault(part):
             return fault
@@ -82,18 +82,6 @@ def _map(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"the key '{key}' is repeated")
     return found
-
-
-def _depth(data: object) -> int:
-    depth, level = 0, [data]
-    while level := [
-        inner
-        for value in level
-        if isinstance(value, dict | list)
-        for inner in (value.values() if isinstance(value, dict) else value)
-    ]:
-        depth += 1
-    return depth
 
 
 def _fault(part: TypedValue) -> str | None:

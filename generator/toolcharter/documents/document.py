@@ -1,9 +1,8 @@
 """A document's values, and the line on which each was written."""
 
-import gc
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,7 +14,7 @@ from toolcharter.documents.applications import application_named, spec_of
 from toolcharter.documents.json_reader import JsonReader
 from toolcharter.documents.limits import Key, Keys
 
-_JSON_START = re.compile(rb'\s*(\[\s*)*\{\s*["}/]|\s*\[\s*["\[\]]|\s*/[/*]')
+_JSON_START = re.compile(r'(?a)\s*(\[\s*)*\{\s*["}/]|\s*\[\s*["\[\]]|\s*/[/*]')
 
 
 class _Reader(Protocol):
@@ -33,9 +32,8 @@ class Document:
     _line: Callable[[Keys], int | None] = field(repr=False)
 
     def place(self, *keys: Key) -> Place:
-        """The line of that key or index, else of its nearest parent."""
-        with _collector_paused():
-            return Place(self.name, self._line(keys))
+        """Returns the line of that key or index, or else of its nearest parent."""
+        return Place(self.name, self._line(keys))
 
 
 def read_document(
@@ -68,43 +66,28 @@ def read_spec(source: str) -> Document:
 
 
 def _parsed(content: bytes, name: str, uri: str, strict_keys: bool) -> Document:
-    content = sources.as_utf8(content, name)
-    causes.refuse_other_content(content, name)
-    with _collector_paused():
-        if _JSON_START.match(content[:4096]):
-            reader = _read_json(content, name, strict_keys)
-        else:
-            reader = _read_yaml(content, name, strict_keys)
+    text = sources.as_text(content, name)
+    causes.refuse_other_content(text, name)
+    read = _read_json if _JSON_START.match(text[:4096]) else _read_yaml
+    reader = read(text, name, strict_keys)
     if reader.data is None:
         raise causes.empty(name)
     return Document(name, uri, reader.data, reader.line)
 
 
-def _read_json(content: bytes, name: str, strict_keys: bool) -> _Reader:
+def _read_json(text: str, name: str, strict_keys: bool) -> _Reader:
     try:
-        return JsonReader(content, name, strict_keys=strict_keys)
+        return JsonReader(text, name, strict_keys=strict_keys)
     except UnusableInput:
         # YAML's flow style can start like JSON. Only a file that claims to be YAML is
         # tried as such, since YAML would take a slip in JSON for unquoted text.
         if name.lower().endswith((".yaml", ".yml")):
             with suppress(UnusableInput):
-                return _read_yaml(content, name, strict_keys)
+                return _read_yaml(text, name, strict_keys)
         raise
 
 
-def _read_yaml(content: bytes, name: str, strict_keys: bool) -> _Reader:
+def _read_yaml(text: str, name: str, strict_keys: bool) -> _Reader:
     from toolcharter.documents.yaml_reader import YamlReader
 
-    return YamlReader(content, name, strict_keys=strict_keys)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes no cycles, and looking for them takes a third of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    return YamlReader(text, name, strict_keys=strict_keys)

@@ -3,72 +3,29 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
-
-import pydantic_core
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import limits as values
 from toolcharter.documents.limits import Key, Keys
 
-_NON_ASCII = re.compile(rb"[\x80-\xff]+")
-_CHUNK_BYTES = 4096
 _SURROGATE = re.compile(
     r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
 _SEPARATORS = re.compile(r"[\s,:]*")
-_SKIPPER = json.JSONDecoder(
-    object_pairs_hook=len, parse_int=len, parse_float=len, strict=False
-)
-
-
-def _ascii_json(content: bytes) -> str:
-    """The same JSON in ASCII, which Python holds in a quarter of the memory."""
-    pieces = []
-    start = 0
-    while start < len(content):
-        end = start + _CHUNK_BYTES
-        while end < len(content) and content[end] & 0xC0 == 0x80:
-            end += 1
-        piece = content[start:end]
-        if not piece.isascii():
-            piece = _NON_ASCII.sub(_escaped, piece)
-        pieces.append(piece.decode("ascii"))
-        start = end
-    return "".join(pieces)
-
-
-def _escaped(run: re.Match[bytes]) -> bytes:
-    return json.dumps(run[0].decode("utf-8"))[1:-1].encode("ascii")
-
-
-def _read_plain(content: bytes) -> Any:
-    """Several times as fast. None for a document that needs mending or refusing."""
-    try:
-        data = pydantic_core.from_json(content, allow_inf_nan=False)
-    except ValueError:
-        return None
-    return data if values.is_within_limits(data) else None
+_DECODER = json.JSONDecoder(parse_int=values.integer, strict=False)
 
 
 class JsonReader:
-    def __init__(self, content: bytes, name: str, *, strict_keys: bool) -> None:
-        self._content = content
-        self._name = name
-        self._indexes: dict[int, dict[Key, tuple[int, int]]] = {}
-        plain = None if strict_keys else _read_plain(content)
-        self.data = self._parse(strict_keys) if plain is None else plain
-
-    @cached_property
-    def _text(self) -> str:
-        text, self._content = _ascii_json(self._content), b""
+    def __init__(self, text: str, name: str, *, strict_keys: bool) -> None:
         # UTF-8 cannot hold half a surrogate pair, so nothing could be written of it.
-        return _SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
-
-    @cached_property
-    def _start(self) -> int:
-        return self._skip_separators(0)
+        if any(found[1] for found in _SURROGATE.finditer(text)):
+            text = _SURROGATE.sub(lambda m: "\\ufffd" if m[1] else m[0], text)
+        self._text = text
+        self._name = name
+        self._start = self._skip_separators(0)
+        self._indexes: dict[int, dict[Key, tuple[int, int]]] = {}
+        self.data = self._parse(strict_keys)
 
     def line(self, keys: Keys) -> int:
         key_at = value_at = self._start
@@ -84,14 +41,6 @@ class JsonReader:
         return self._line_at(key_at)
 
     def _parse(self, strict_keys: bool) -> Any:
-        duplicates = False
-
-        def noting_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-            nonlocal duplicates
-            members = dict(pairs)
-            duplicates |= len(members) < len(pairs)
-            return members
-
         try:
             data = json.loads(
                 self._text,
@@ -99,11 +48,10 @@ class JsonReader:
                 parse_int=values.integer,
                 parse_float=values.decimal,
                 parse_constant=str,
-                object_pairs_hook=noting_duplicates if strict_keys else None,
             )
             if values.nests_too_deep(data):
                 raise values.too_deep(Place(self._name))
-            if duplicates:
+            if strict_keys:
                 self._refuse_duplicates(self._start)
         except RecursionError:
             raise values.too_deep(Place(self._name)) from None
@@ -121,7 +69,7 @@ class JsonReader:
             self._refuse_duplicates(value_at)
 
     def _members(self, start: int) -> Iterator[tuple[Key, int, int]]:
-        """Each key or index of the value at `start`, where it and its value begin."""
+        """Yields each key or index at `start`, and where it and its value begin."""
         text = self._text
         if text[start] not in "{[":
             return
@@ -131,10 +79,10 @@ class JsonReader:
             key: Key = index
             key_at = at
             if text[start] == "{":
-                key, end = _SKIPPER.raw_decode(text, at)
+                key, end = _DECODER.raw_decode(text, at)
                 at = self._skip_separators(end)
             yield key, key_at, at
-            at = self._skip_separators(_SKIPPER.raw_decode(text, at)[1])
+            at = self._skip_separators(_DECODER.raw_decode(text, at)[1])
             index += 1
 
     def _skip_separators(self, at: int) -> int:
@@ -159,7 +107,7 @@ class JsonReader:
         elif not after.strip() or error.msg.startswith("Unterminated"):
             cause = "it ends too early"
             remedy = "Check that the file is complete and every bracket is closed."
-        elif after.startswith(("'", "\\u201", "\\u00a0")):
+        elif after.startswith(tuple("'\u2018\u2019\u201c\u201d\xa0")):
             cause = "it has a single quote, a curly quote or a no-break space"
             remedy = 'Use plain " quotes and plain spaces.'
         else:

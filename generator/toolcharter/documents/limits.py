@@ -1,10 +1,7 @@
 """What JSON and YAML documents may hold, and the limits on both."""
 
-import gc
 import math
-from collections.abc import Iterable
-from itertools import compress
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter_runtime.text import shorten
@@ -16,8 +13,6 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 5_000_000
 _MAX_DIGITS = 308
-_TOO_LARGE = 10 ** (_MAX_DIGITS - 1)  # a minus sign counts as a digit
-_NUMBERS = {int, float}
 
 
 def integer(text: str) -> int | str:
@@ -33,19 +28,13 @@ def decimal(text: str) -> float | str:
 def nests_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
-        level = gc.get_referents(*level)  # the members of each list and map, at C speed
+        level = [
+            member
+            for each in level
+            if isinstance(each, dict | list)
+            for member in (each.values() if isinstance(each, dict) else each)
+        ]
     return any(isinstance(each, dict | list) for each in level)
-
-
-def is_within_limits(value: object) -> bool:
-    """Whether it is not too deep, and holds no number that would have stayed text."""
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        level = gc.get_referents(*level)
-        numbers = compress(level, map(_NUMBERS.__contains__, map(type, level)))
-        if any(abs(number) >= _TOO_LARGE for number in cast(Iterable[float], numbers)):
-            return False
-    return not level
 
 
 def too_deep(place: Place) -> UnusableInput:

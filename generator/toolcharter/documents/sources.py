@@ -1,6 +1,5 @@
-"""The bytes of a document, as UTF-8, wherever it is and however it was saved."""
+"""The text of a document, wherever it is and however it was saved."""
 
-import codecs
 import json
 import time
 from collections.abc import Callable
@@ -10,8 +9,6 @@ from urllib.parse import urlsplit
 from toolcharter.diagnostics import Place, UnusableInput, suggest, unusable
 from toolcharter.documents.limits import MAX_BYTES
 
-_CHUNK_BYTES = 2**20
-_PIECE_BYTES = 2**14
 _MAX_REDIRECTS = 10
 _QUIET_SECONDS = 30
 _DOWNLOAD_SECONDS = 300
@@ -30,7 +27,7 @@ def is_url(source: str | Path) -> bool:
 
 
 def public_url(url: str) -> str:
-    """`url` without the parts that may hold a secret."""
+    """Returns `url` without the parts that may hold a secret."""
     scheme, _, rest = url.partition("#")[0].partition("?")[0].partition("://")
     authority, slash, path = rest.partition("/")
     return f"{scheme}://{authority.rpartition('@')[2]}{slash}{path}"
@@ -67,7 +64,7 @@ def read_file(path: Path) -> bytes:
 
 
 def download(url: str, may_visit: Callable[[str], bool]) -> tuple[bytes, str]:
-    """The content, and the URL at which redirects ended."""
+    """Returns the content, and the URL at which redirects ended."""
     import httpx2
 
     place = Place(public_url(url))
@@ -110,8 +107,8 @@ def download(url: str, may_visit: Callable[[str], bool]) -> tuple[bytes, str]:
         raise unusable(place, f"Cannot download this: {reason}.", remedy) from None
 
 
-def as_utf8(content: bytes, name: str) -> bytes:
-    """`content` in UTF-8 with no byte-order mark, and with LF ending each line."""
+def as_text(content: bytes, name: str) -> str:
+    """Returns the text with no byte-order mark, and with LF ending each line."""
     for magic, kind in _BINARY_FORMATS.items():
         if content.startswith(magic):
             raise unusable(
@@ -121,40 +118,23 @@ def as_utf8(content: bytes, name: str) -> bytes:
             )
     encoding = json.detect_encoding(content)
     try:
-        if encoding.startswith("utf-8"):
-            _check_utf8(content, name)
-        else:
-            content = content.decode(encoding).encode("utf-8")
-    except UnicodeError:
-        raise unusable(
-            Place(name),
-            f"The file starts as {encoding.upper()}, but is not valid as that.",
-            "Save it as UTF-8.",
-        ) from None
-    content = content.removeprefix(codecs.BOM_UTF8).removeprefix(codecs.BOM_UTF8)
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise _undecodable(error, encoding, name) from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _check_utf8(content: bytes, name: str) -> None:
-    # In pieces: one emoji would make the whole text take four bytes a character.
-    start = 0
-    while start < len(content):
-        end = start + _PIECE_BYTES
-        try:
-            if (piece := content[start:end]).isascii():
-                start = end
-            else:
-                start += codecs.utf_8_decode(piece, "strict", end >= len(content))[1]
-        except UnicodeDecodeError as error:
-            at = start + error.start
-            raise unusable(
-                Place(name, content.count(b"\n", 0, at) + 1),
-                f"The text is not UTF-8 (byte 0x{content[at]:02X}); its encoding may "
-                "be Latin-1 or Windows-1252.",
-                "Save it as UTF-8.",
-            ) from None
+def _undecodable(error: UnicodeDecodeError, encoding: str, name: str) -> UnusableInput:
+    if encoding.startswith("utf-8"):
+        place = Place(name, error.object.count(b"\n", 0, error.start) + 1)
+        fault = (
+            f"The text is not UTF-8 (byte 0x{error.object[error.start]:02X}); its "
+            "encoding may be Latin-1 or Windows-1252."
+        )
+    else:
+        place = Place(name)
+        fault = f"The file starts as {encoding.upper()}, but is not valid as that."
+    return unusable(place, fault, "Save it as UTF-8.")
 
 
 def _neighbours(path: Path) -> list[str]:

@@ -11,23 +11,22 @@ from toolcharter.documents.limits import MAX_DEPTH, Keys
 from toolcharter.documents.yaml_tree import YamlTree
 
 _OPERATION_DEPTH = 3  # paths, a path, a method: the lines that every run may need
-_ORDINARY_BYTES = bytes(range(0x20, 0x7F)) + b"\t\n"
 # The parsers refuse these or take them for line breaks. Real descriptions hold them.
-_AWKWARD = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_AWKWARD = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _PRIVATE_USE = range(0x100000, 0x10FFFE)
-_TABBED_EMPTY_LINE = re.compile(rb"(?m)^ *\t[ \t]*+(?=#|$)")
+_TABBED_EMPTY_LINE = re.compile(r"(?m)^ *\t[ \t]*+(?=#|$)")
 # libyaml refuses these in valid YAML; the slower parser in Python does not.
 _LIBYAML_GAPS = ("invalid Unicode character escape", "where an indentation space")
 
 
 class YamlReader:
-    def __init__(self, content: bytes, name: str, *, strict_keys: bool) -> None:
+    def __init__(self, text: str, name: str, *, strict_keys: bool) -> None:
         self._name = name
         self._strict_keys = strict_keys
-        self._originals = _stand_ins(content)
+        self._originals = _stand_ins(text)
         for code, original in self._originals.items():
-            content = content.replace(original.encode(), chr(code).encode())
-        self._content = content
+            text = text.replace(original, chr(code))
+        self._text = text
         self._loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
         self._tree = self._parse(MAX_DEPTH if strict_keys else _OPERATION_DEPTH)
         self.data = self._tree.data
@@ -58,11 +57,9 @@ class YamlReader:
 
     def _work_around(self, error: yaml.MarkedYAMLError) -> bool:
         """Whether valid YAML that the parser refuses is worth another try."""
-        spaced = _TABBED_EMPTY_LINE.sub(
-            lambda indent: b" " * len(indent[0]), self._content
-        )
-        if spaced != self._content:
-            self._content = spaced
+        spaced = _TABBED_EMPTY_LINE.sub(lambda indent: " " * len(indent[0]), self._text)
+        if spaced != self._text:
+            self._text = spaced
             return True
         is_gap = any(gap in str(error.problem) for gap in _LIBYAML_GAPS)
         if is_gap and self._loader is not yaml.BaseLoader:
@@ -71,7 +68,7 @@ class YamlReader:
         return False
 
     def _events(self) -> Callable[[], Any]:
-        next_event: Callable[[], Any] = self._loader(self._content).get_event
+        next_event: Callable[[], Any] = self._loader(self._text).get_event
         in_python = self._loader is yaml.BaseLoader
 
         def next_restored_event() -> Any:
@@ -90,9 +87,9 @@ class YamlReader:
         mark = error.problem_mark
         if error.context_mark and re.search("quoted scalar|simple key", str(error)):
             mark = mark if "escape" in problem else error.context_mark
-        lines = self._content.split(b"\n", mark.line + 1) if mark else []
+        lines = self._text.split("\n", mark.line + 1) if mark else []
         index = min(mark.line, len(lines) - 1) if mark else -1
-        near = [line.decode("utf-8") for line in lines[max(index - 1, 0) : index + 1]]
+        near = lines[max(index - 1, 0) : index + 1]
         text = near[-1] if near else ""
         indent = text[: len(text) - len(text.lstrip())]
         remedy = "Check the indentation and the quotes here and on the line above."
@@ -119,10 +116,9 @@ class YamlReader:
         return unusable(place, f"This is not valid YAML: {problem}.", remedy)
 
 
-def _stand_ins(content: bytes) -> dict[int, str]:
-    """An unused character for each that the parsers would mistake."""
-    unusual = content.translate(None, _ORDINARY_BYTES).decode("utf-8")
-    awkward = sorted(set(_AWKWARD.findall(unusual)))
-    used = set(unusual) if awkward else set()
+def _stand_ins(text: str) -> dict[int, str]:
+    """Returns an unused character for each that the parsers would mistake."""
+    awkward = sorted(set(_AWKWARD.findall(text)))
+    used = set(text) if awkward else set()
     unused = (code for code in reversed(_PRIVATE_USE) if chr(code) not in used)
     return dict(zip(unused, awkward, strict=False))

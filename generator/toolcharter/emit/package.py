@@ -83,15 +83,12 @@ def _project_files(
     chosen = runtime_copy.chosen_integrations(settings)
     extras = {name: each.requirements for name, each in chosen.items()}
     suffixes = {PurePosixPath(name).suffix for name in copied} - {".py"}
-    requirements = runtime_copy.requirements(contracts)
-    if settings.runtime_requirement:
-        requirements.append(settings.runtime_requirement)
     return {
         "pyproject.toml": render(
             "pyproject.toml.jinja",
             quoted=json.dumps,  # TOML escapes ASCII text as JSON does
             package=package,
-            requirements=requirements,
+            requirements=runtime_copy.requirements(contracts, settings),
             extras=extras,
             data=[f"{runtime_copy.FOLDER}/**/*{each}" for each in sorted(suffixes)],
         ),

@@ -20,6 +20,12 @@ if TYPE_CHECKING:  # `diff` of stored contracts does without pydantic
 SOURCE = Path(toolcharter_runtime.__file__).parent
 FOLDER = "_runtime"
 VERSION_FILE = "_version.py"
+BASE = (
+    "anyio>=4",
+    "httpcore2>=2.18,<2.19",
+    "httpx2>=2.18,<3",
+    "jsonschema-rs>=0.66,<1",
+)
 CEL = "cel-expr-python>=0.1.4,<0.2"
 _SUFFIXES = (".py", ".jinja", ".html", ".css", ".js", ".svg")
 _VERSION_LINE = re.compile(rb'^RUNTIME = "([\w.+-]{1,60})"\s*$', re.MULTILINE)
@@ -39,7 +45,7 @@ INTEGRATIONS = {
     ),
     "pydantic-ai": Integration("integrations/pydantic_ai", ("pydantic-ai-slim>=2.82",)),
     "langchain": Integration(
-        "integrations/langchain", ("langchain-core>=1.9", "langgraph>=1.3")
+        "integrations/langchain", ("langchain-core>=1.9", "langgraph>=1.3,<1.4")
     ),
     "postgres": Integration("ledger/backends/postgres", ("psycopg[binary]>=3.3",)),
     "console": Integration(
@@ -57,10 +63,13 @@ INTEGRATIONS = {
 }
 
 
-def requirements(contracts: Contracts) -> list[str]:
-    """What the package needs, whatever its integrations."""
-    needed = ["httpx2>=2.18,<3", "jsonschema-rs>=0.66,<1"]
-    return [CEL, *needed] if _has_expressions(contracts) else needed
+def requirements(contracts: Contracts, settings: "Settings") -> list[str]:
+    """Returns what a project needs, whatever its integrations."""
+    needed = [CEL] if _has_expressions(contracts) else []
+    if settings.copies_runtime:
+        return [*needed, *BASE]
+    # An installed runtime brings its own libraries, and a newer one may need others.
+    return [*needed, *filter(None, [settings.runtime_requirement])]
 
 
 def runtime_extras(contracts: Contracts, settings: "Settings") -> list[str]:

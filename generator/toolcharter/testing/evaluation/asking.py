@@ -24,6 +24,7 @@ class Model:
     api_key: str | None = field(default=None, repr=False)
     system: str | None = None
     temperature: float | None = None
+    reasoning_effort: str | None = None
     max_tokens: int | None = None
     timeout: float = 120
     concurrency: int = 4
@@ -70,6 +71,7 @@ def _request(model: Model, definitions: list[JsonObject], prompt: str) -> JsonOb
         ],
         "tools": definitions,
         "temperature": model.temperature,
+        "reasoning_effort": model.reasoning_effort,
         "max_completion_tokens": model.max_tokens,
     }
     return {name: value for name, value in request.items() if value is not None}
