@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +29,10 @@ class Unusable(ValueError):
     """No part of the value can be used."""
 
 
+class Rounded(float):
+    """The nearest double to a number that was written with more digits."""
+
+
 class _Pairs(list[tuple[str, Any]]):
     """An object from JSON text, with any repeated key still there to be found."""
 
@@ -50,7 +55,17 @@ def parse(text: str | bytes) -> object:
 def _number(text: str) -> int | float:
     """A whole number keeps all its digits, even when it is written with ".0"."""
     whole, _, fraction = text.partition(".")
-    return int(whole) if fraction and not fraction.strip("0") else float(text)
+    return int(whole) if fraction and not fraction.strip("0") else to_float(text)
+
+
+def to_float(text: str) -> float:
+    """Returns a `Rounded` unless the double spells the same number as the text."""
+    number = float(text)
+    try:
+        is_kept = text == repr(number) or Decimal(text) == Decimal(repr(number))
+    except InvalidOperation:  # The exponent is beyond even a Decimal.
+        is_kept = False
+    return number if is_kept else Rounded(number)
 
 
 def snapshot(value: object) -> tuple[Any, list[Fault]]:
@@ -95,6 +110,8 @@ class _Copier:
             if value.bit_length() <= _MAX_INTEGER_BITS:
                 return int(value)
             problem = say("json.huge_number")
+        elif isinstance(value, Rounded) and math.isfinite(value):
+            problem = say("json.too_many_digits")
         elif isinstance(value, float):
             # 5.0 is the JSON number 5. One spelling suits the APIs that refuse "5.0"
             # for an integer, and keeps a repeated write recognisable.

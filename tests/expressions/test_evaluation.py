@@ -13,8 +13,8 @@ from toolcharter_runtime.call.facts import Facts
 from toolcharter_runtime.expressions import (
     Bindings,
     Unevaluable,
+    evaluation,
     expressions_in,
-    library,
     names_in,
 )
 
@@ -178,7 +178,7 @@ READERS = [
 def test_giving_the_library_only_what_is_read_changes_no_result(value):
     for source in READERS:
         try:
-            expected = library.evaluate(source, {"v": value})
+            expected = evaluation.evaluate(source, {"v": value})
         except Unevaluable:
             continue
         assert Bindings({}, {"v": value}).value(source) == expected, source

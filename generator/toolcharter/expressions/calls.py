@@ -28,6 +28,7 @@ from toolcharter.expressions.kinds import (
 )
 from toolcharter.expressions.overloads import clash, result_of
 from toolcharter_runtime.expressions import Bindings, Unevaluable
+from toolcharter_runtime.expressions.money import money
 from toolcharter_runtime.expressions.syntax import (
     Collection,
     Constant,
@@ -78,6 +79,8 @@ def type_of_call(call: FunctionCall, arguments: Sequence[Type]) -> Type:
             return _indexed(call, holder, key)
         case "sum", (numbers,):
             return _sum(call, numbers)
+        case "money", _:
+            return _money(call, arguments)
         case "optional.none", ():
             return optional_of(())
         case "optional.of" | "optional.ofNonZeroValue", (value,):
@@ -198,6 +201,27 @@ def _sum(call: FunctionCall, numbers: Type) -> Type:
     if only(items, "double"):
         return NUMBER
     return ANY if only(items, "dyn") else INTEGER
+
+
+def _money(call: FunctionCall, arguments: Sequence[Type]) -> Type:
+    wanted = (NUMERIC, {"string"}, {"int"})
+    fitting = (
+        only(a, "dyn", *names) for a, names in zip(arguments, wanted, strict=False)
+    )
+    if call.is_method or len(arguments) not in (2, 3) or not all(fitting):
+        remedy = "Give minor units, a currency and perhaps digits: money(7500, 'usd')."
+        raise clash(call, arguments, remedy)
+    # What is not written out is tried with a value that fits.
+    trial = [
+        node.value if isinstance(node, Constant) else sample
+        for node, sample in zip(call.arguments, (1, "usd", 2), strict=False)
+    ]
+    try:
+        money(*trial)
+    except ValueError as error:
+        remedy = "For a currency of your own, give its digits: money(5, 'pts', 0)."
+        raise Mistake(f"{error}.", remedy) from None
+    return TEXT
 
 
 def _extreme(call: FunctionCall, arguments: Sequence[Type]) -> Type:

@@ -31,7 +31,7 @@ _WELL_KNOWN = """
     all base64.decode base64.encode cel.bind contains distinct double duration endsWith
     exists exists_one filter first flatten format has hasValue indexOf int join last
     lists.range lowerAscii map matches math.abs math.ceil math.floor math.greatest
-    math.least math.round orValue replace reverse size slice sort sortBy split
+    math.least math.round money orValue replace reverse size slice sort sortBy split
     startsWith string substring sum timestamp trim upperAscii
 """
 _IN_OTHER_LANGUAGES = {

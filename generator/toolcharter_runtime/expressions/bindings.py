@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..contract import Expression, Variables
-from .library import Unevaluable, evaluate
+from .library import Unevaluable
 from .reading import reading_of
 from .values import Doubles, parts_read, to_cel, to_json
 
@@ -59,6 +59,8 @@ class Bindings:
         }
 
     def _evaluate(self, source: Expression) -> Any:
+        from .evaluation import evaluate  # Many packages never need it.
+
         data, left_out = {}, ""
         for name, reading in reading_of(source).items():
             if name in self._values:

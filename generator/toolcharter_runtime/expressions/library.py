@@ -1,4 +1,4 @@
-"""The CEL library, set up with its extensions and `sum`.
+"""The CEL library, set up with its extensions and our own functions.
 
 Programs are compiled without the library's type check, which `generate` has made
 against the spec. That check knows no nullable field, and refuses `price <= 50`.
@@ -7,11 +7,9 @@ against the spec. That check knows no nullable field, and refuses `price <= 50`.
 # The library has no py.typed, and is absent where no tool has an expression.
 # mypy: disable-error-code="import-not-found,import-untyped"
 
-import math
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..contract import ToolContract
 from ..results import ConfigurationError
@@ -22,17 +20,17 @@ if TYPE_CHECKING:
 MAX_CACHED = 4096  # expressions
 TIMESTAMPS = ("now", "sent_at")  # the library takes a datetime only where it is told
 
-_UNWRAP = "\n).orValue(null)"  # the library cannot hand over an optional
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "_+_": operator.add,
-    "_-_": operator.sub,
-    "_*_": operator.mul,
-    "_/_": operator.truediv,
-}
+MOST_MEMBERS = 2000  # of an object that `map` or `filter` runs over
+
+Program: TypeAlias = "cel.Expression"
 
 
 class Unevaluable(Exception):
     """An expression has no value. The text is for the host's log, not for the model."""
+
+
+class TooManySteps(Unevaluable):
+    """The loops of one run took 10,000 steps."""
 
 
 def prepare(tool: ToolContract) -> None:
@@ -73,24 +71,31 @@ def new_environment(
 
 
 @lru_cache(MAX_CACHED)
-def program(source: str) -> "cel.Expression":
+def parsed(source: str) -> bytes:
+    """Returns the syntax tree as protobuf bytes."""
     try:
-        return _environment().compile(source, disable_check=True)
+        return bytes(_environment().compile(source, disable_check=True).serialize())
     except Exception as error:
         raise Unevaluable(str(error)) from error
 
 
-def evaluate(source: str, data: Mapping[str, Any]) -> Any:
-    """The result as Python values. An optional is its value, or None."""
+def load(tree: bytes) -> Program:
     try:
-        result = program(source).eval(data=data)
+        return _environment().deserialize(tree)
+    except Exception as error:
+        raise Unevaluable("recursion limit exceeded") from error
+
+
+def run(program: Program, data: Mapping[str, Any]) -> Any:
+    try:
+        result = program.eval(data=data)
         value = result.plain_value()
     except Exception as error:
-        if str(error).startswith("Unimplemented type") and not source.endswith(_UNWRAP):
-            return evaluate(f"({source}{_UNWRAP}", data)
+        if "Iteration budget exceeded" in str(error):
+            raise TooManySteps("its loops take 10,000 steps or more") from error
         raise Unevaluable(str(error)) from error
     if isinstance(value, str) and result.type().name() != "STRING":
-        raise Unevaluable(value)  # most failures come as a value
+        raise Unevaluable(value)  # Most failures come as a value.
     return value
 
 
@@ -98,36 +103,45 @@ def evaluate(source: str, data: Mapping[str, Any]) -> Any:
 def _environment() -> "cel.Env":
     from cel_expr_python import cel
 
-    dyn, whole, double = cel.Type.DYN, cel.Type.INT, cel.Type.DOUBLE
-    sums = [
-        cel.Overload("sum_list", dyn, [cel.Type.LIST], impl=_sum),
-        cel.Overload("list_sum", dyn, [cel.Type.LIST], is_member=True, impl=_sum),
-    ]
-    functions = [cel.FunctionDecl("sum", sums)]
+    from . import numbers, ordering
+    from .money import money
+
+    # No parameter is of any type, since the library crashes on passing an optional.
+    types = cel.Type
+    whole, double, text, flag = types.INT, types.DOUBLE, types.STRING, types.BOOL
     # An int can stand where `generate` saw a double: the sum of an empty list is 0,
     # and a number that the spec does not describe is an int whenever it is whole.
-    for name, impl in _ARITHMETIC.items():
-        mixed = [
-            cel.Overload(f"{name}int_double", double, [whole, double], impl=impl),
-            cel.Overload(f"{name}double_int", double, [double, whole], impl=impl),
-        ]
-        functions.append(cel.FunctionDecl(name, mixed))
+    pairs = [(double, double), (whole, double), (double, whole)]
+    amounts = [[n, text, *digits] for n in (whole, double) for digits in ([], [whole])]
+    table: dict[str, tuple[Any, list[list[cel.Type]]]] = {
+        "@calculate": (numbers.calculate, [[text, *pair, flag] for pair in pairs]),
+        "@check_members": (_check_members, [[whole]]),
+        "@check_order": (ordering.check_order, [[text, text]]),
+        "@check_sort": (ordering.check_sort, [[types.LIST]]),
+        "@double": (numbers.to_double, [[text], [whole]]),
+        "@string": (numbers.plain_text, [[double]]),
+        "@sum": (numbers.total, [[types.LIST, flag]]),
+        "money": (money, amounts),
+    }
     for name in ("math.ceil", "math.floor", "math.round", "math.trunc"):
-        of_int = cel.Overload(f"{name}_int", double, [whole], impl=float)
-        functions.append(cel.FunctionDecl(name, [of_int]))
-    variables = dict.fromkeys(TIMESTAMPS, cel.Type.TIMESTAMP)
-    environment = new_environment(variables, [cel.CelExtension("numbers", functions)])
+        table[name] = numbers.to_double, [[whole]]
+    functions = [
+        cel.FunctionDecl(
+            name,
+            [
+                cel.Overload(f"{name}_ours_{at}", types.DYN, parameters, impl=impl)
+                for at, parameters in enumerate(signatures)
+            ],
+        )
+        for name, (impl, signatures) in table.items()
+    ]
+    variables = dict.fromkeys(TIMESTAMPS, types.TIMESTAMP)
+    environment = new_environment(variables, [cel.CelExtension("ours", functions)])
     environment.compile("0", disable_check=True).eval()  # built before it is shared
     return environment
 
 
-def _sum(numbers: list[Any]) -> int | float:
-    types = set(map(type, numbers))
-    if not types <= {int, float}:
-        raise TypeError("sum() takes a list of numbers")
-    if float in types:
-        return math.fsum(numbers)
-    total: int = sum(numbers)
-    if not -(2**63) <= total < 2**63:
-        raise OverflowError("sum() overflows")
-    return total
+def _check_members(count: int) -> bool:
+    if count > MOST_MEMBERS:
+        raise ValueError(f"a list is built from over {MOST_MEMBERS:,} members")
+    return True

@@ -13,9 +13,10 @@ from .parts import Reading
 @lru_cache(MAX_CACHED)
 def reading_of(source: str) -> dict[str, Reading]:
     """By variable. Raises `Unevaluable` for bad syntax."""
-    from .tracing import variables_of  # slow to import, and many packages need none
+    from .syntax import parse  # These are slow to import, and few packages need them.
+    from .tracing import variables_of
 
-    return variables_of(source).fields
+    return variables_of(parse(source)).fields
 
 
 @lru_cache(MAX_CACHED)

@@ -5,10 +5,11 @@ The field numbers are those of `cel.expr.ParsedExpr`. Macros arrive expanded.
 
 import struct
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-from .library import Unevaluable, program
+from .library import Unevaluable, parsed
 
 NAMESPACES = frozenset({"base64", "cel", "lists", "math", "optional", "strings"})
 ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
@@ -78,6 +79,7 @@ class Loop:
     start: "Node"
     step: "Node"
     result: "Node"
+    condition: "Node" = Constant("bool", True)  # for going on
 
 
 Node: TypeAlias = Constant | Name | Select | FunctionCall | Collection | Bind | Loop
@@ -85,8 +87,29 @@ _Message: TypeAlias = defaultdict[int, list[Any]]
 
 
 def parse(source: str) -> Node:
-    parsed = _message(_message(program(source).serialize())[2][0])
-    return _node(parsed[2][0])
+    return _node(_message(_message(parsed(source))[2][0])[2][0])
+
+
+def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    """Returns the node with each of its direct children changed."""
+    match node:
+        case Select(operand):
+            return replace(node, operand=change(operand))
+        case FunctionCall(_, arguments):
+            return replace(node, arguments=tuple(map(change, arguments)))
+        case Collection(kind, entries):
+            changed = (
+                Entry(
+                    each.key and change(each.key), change(each.value), each.is_optional
+                )
+                for each in entries
+            )
+            return Collection(kind, tuple(changed))
+        case Bind(name, value, body):
+            return Bind(name, change(value), change(body))
+        case Loop(over=over, step=step):  # A macro writes the other parts itself.
+            return replace(node, over=change(over), step=change(step))
+    return node
 
 
 def _node(data: bytes) -> Node:
@@ -100,8 +123,8 @@ def _node(data: bytes) -> Node:
             return Constant("type", name) if name in TYPE_NAMES else Name(name)
         case 5:
             operand = _node(parts[1][0])
-            if operand == Constant("type", "google"):
-                return operand
+            if isinstance(operand, Constant) and operand.type == "type":
+                return Constant("type", f"{operand.value}.{_text(parts, 2)}")
             return Select(operand, _text(parts, 2), "has" if parts[3] else "plain")
         case 6:
             return _call(parts)
@@ -164,7 +187,7 @@ def _comprehension(parts: _Message) -> Node:
     over, start, step, result = (_node(parts[number][0]) for number in (2, 4, 6, 7))
     if variable == "#unused":
         return Bind(accumulator, start, result)
-    return Loop(variable, over, accumulator, start, step, result)
+    return Loop(variable, over, accumulator, start, step, result, _node(parts[5][0]))
 
 
 def _text(parts: _Message, number: int) -> str:

@@ -13,7 +13,6 @@ from .syntax import (
     Name,
     Node,
     Select,
-    parse,
 )
 
 # Functions whose result is made of their arguments, or of the first alone.
@@ -25,9 +24,9 @@ _Origins: TypeAlias = set[tuple[Reading, int]]
 _Scope: TypeAlias = Mapping[str, _Origins]
 
 
-def variables_of(source: str) -> Reading:
+def variables_of(tree: Node) -> Reading:
     variables = Reading()
-    _read_whole(_Tracer(variables).trace(parse(source), {}))
+    _read_whole(_Tracer(variables).trace(tree, {}))
     variables.settle()
     return variables
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
 from ..contract import Keep
+from ..snapshot import Rounded, to_float
 from .library import Unevaluable
 from .parts import Reading
 
@@ -121,17 +122,22 @@ def _text(text: str) -> str:
 
 
 def _number(number: float, doubles: Doubles) -> float:
+    """Beyond 2**53 a whole number is an int, as doubles no longer tell it apart."""
+    if isinstance(number, Rounded):
+        raise Unevaluable("a number has more digits than a double holds")
     if isinstance(number, float):
         if not math.isfinite(number):
             raise Unevaluable(f"a number is {number}")
         if doubles in (True, "as given") or not number.is_integer():
             return number
-        return int(number) if abs(number) < 2**63 else number
-    if doubles is True and number.bit_length() < 1024:
+        return int(number) if abs(number) <= 2**53 else number
+    if doubles is True and abs(number) <= 2**53:
         return float(number)
-    if not -(2**63) <= number < 2**64:
-        raise Unevaluable("an integer is beyond 64 bits")
-    return number
+    if -(2**63) <= number < 2**64:
+        return number
+    if doubles is True and not isinstance(double := to_float(str(number)), Rounded):
+        return double
+    raise Unevaluable("an integer is beyond 64 bits")
 
 
 def _within(doubles: Doubles, name: str) -> Doubles:

@@ -132,6 +132,7 @@ PHRASES = {
     ),
     "json.too_deep": "The arguments are nested more than {depth} levels deep.",
     "json.huge_number": "Is too large a number.",
+    "json.too_many_digits": "Has more digits than can be kept. Give at most 15.",
     "json.not_finite": "Must be a finite number.",
     "json.python_value": "Must be a JSON value, not a Python {type}.",
     "json.key_not_text": "Every key must be a string.",

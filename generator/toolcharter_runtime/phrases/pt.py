@@ -144,6 +144,7 @@ PHRASES = {
     ),
     "json.too_deep": "Os argumentos têm mais de {depth} níveis de aninhamento.",
     "json.huge_number": "É um número grande demais.",
+    "json.too_many_digits": "Tem mais dígitos do que cabem. Use no máximo 15.",
     "json.not_finite": "Deve ser um número finito.",
     "json.python_value": "Deve ser um valor JSON, e não um {type} do Python.",
     "json.key_not_text": "Toda chave deve ser um texto.",

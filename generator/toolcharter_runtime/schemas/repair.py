@@ -4,7 +4,6 @@ A value that fits its schema is never touched, and nothing is guessed.
 """
 
 import re
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ..contract import Schema
@@ -134,5 +133,4 @@ def _spelt_by(text: str) -> Any:
         value, faults = snapshot(parse(text))
     except Unusable:
         return _NOTHING
-    is_rounded = type(value) in (int, float) and Decimal(text) != Decimal(str(value))
-    return _NOTHING if faults or is_rounded else value
+    return _NOTHING if faults else value
