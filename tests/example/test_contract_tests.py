@@ -75,6 +75,9 @@ def test_each_weakened_contract_fails_its_test(tmp_path):
     for source in tools["charge_customer"]["request"]["inputs"]:
         if "fixed" in source:
             source["fixed"] = "eur"
+    for source in tools["refund_order"]["request"]["inputs"]:
+        if "value" in source:
+            source["value"] = "'eur'"
     path.write_text(json.dumps(contracts), "utf-8")
 
     output, _, failed, _ = run_emitted_tests(tmp_path)
@@ -89,6 +92,7 @@ def test_each_weakened_contract_fails_its_test(tmp_path):
         "a_write_whose_reply_is_lost_is_not_sent_again cancel_order",
         "a_write_waits_for_approval charge_customer",
         "a_valid_call_sends_one_request charge_customer",
+        "a_valid_call_sends_one_request refund_order",
         "calls_stop_at_the_limit send_message",
         "a_repeated_write_is_replayed send_message",
     }, output

@@ -27,9 +27,8 @@ from toolcharter_runtime.integrations.testing.samples import (
     route_of,
 )
 from toolcharter_runtime.snapshot import plain_copy
-from toolcharter_runtime.text import compact_json
 
-_FIELD_READ = re.compile(r"""\.\??(\w+)|\[\??\\?["']([^"'\\]+)""")
+_FIELD_READ = re.compile(r"""\.\??(\w+)|\[\??["']([^"'\\]+)""")
 _RESPONSE_PATH = re.compile(r"\bresponse((?:\.\??\w+\b(?!\())+)")
 _LITERAL = re.compile(r"""'([^'\\]*)'|"([^"\\]*)"|\b(\d{1,9})\b""")
 _MOST_TRIES = 500
@@ -39,7 +38,7 @@ Caller = LoweredTool | LoweredRead
 
 @dataclass
 class _Uses:
-    """Of one operation, by all the tools, lookups and confirmations that call it."""
+    """How the tools, lookups and confirmations use one operation."""
 
     callers: list[Caller] = field(default_factory=list)
     tools: list[ToolContract] = field(default_factory=list)
@@ -60,7 +59,7 @@ def sample_api(package: LoweredPackage, spec: Spec) -> SampleApi:
     """A reply has only what is used, so other changes to the spec change no file."""
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     for lowered in package.tools.values():
-        tool, fields = lowered.contract, _fields_read(lowered.contract)
+        tool, fields = lowered.contract, fields_read(lowered.contract)
         uses[operation_name(tool)].add(lowered, tool["output"].get("paging"), fields)
         uses[operation_name(tool)].tools.append(tool)
         for read in lowered.reads.values():
@@ -77,12 +76,24 @@ def sample_api(package: LoweredPackage, spec: Spec) -> SampleApi:
     return {"context": context, "operations": operations}
 
 
-def _fields_read(tool: ToolContract) -> set[str]:
-    """Every name after a dot or in brackets. One too many does no harm."""
+def fields_read(tool: ToolContract, of: str = "") -> set[str]:
+    """Returns each name after a dot or in brackets, in the texts that mention `of`.
+
+    One name too many does no harm.
+    """
     if "variables" not in tool:
         return set()
-    terms = {key: value for key, value in tool.items() if key != "examples"}
-    return set(map("".join, _FIELD_READ.findall(compact_json(terms))))
+    unread = ("examples", "description", "does", "not_for", "input_schema")
+    texts = _texts([value for key, value in tool.items() if key not in unread])
+    return {"".join(name) for t in texts if of in t for name in _FIELD_READ.findall(t)}
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
 
 
 def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operation:
@@ -90,7 +101,7 @@ def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operati
     responses = first.scope.operation.responses
     successes = [each for each in responses if each.status.startswith("2")]
     successes = successes or [each for each in responses if each.status == "default"]
-    # One with a body shows more than an empty one.
+    # A reply with a body shows more than an empty one.
     response = min(successes, key=lambda each: not each.contents, default=None)
     status = int(response.status) if response and response.status.isdigit() else 200
     operation: Operation = {

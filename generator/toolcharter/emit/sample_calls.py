@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from logging.handlers import BufferingHandler
-from typing import Any
 
 from toolcharter.schemas.counterexamples import near_misses
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
@@ -18,17 +17,13 @@ from toolcharter_runtime.contract import (
     Contracts,
     Credential,
     JsonObject,
-    Keep,
     Schema,
     ToolContract,
 )
 from toolcharter_runtime.contract.members import all_members
-from toolcharter_runtime.http.reply.content import trim
 from toolcharter_runtime.integrations.testing.samples import own_reads
 from toolcharter_runtime.schemas.validation import satisfies
-from toolcharter_runtime.text import compact_json
 
-_UNLISTED = "not in the contract"
 _ATTEMPTS = 10
 
 
@@ -39,7 +34,7 @@ def valid_call(
     optional: bool = False,
     words: Sequence[str] = PLAIN_WORDS,
 ) -> JsonObject:
-    """Arguments that pass the schema and the package's own checks, or NoSample."""
+    """Returns arguments that pass the package's checks, or raises NoSample."""
     checker = ArgumentChecker(tool)
     schema = tool["input_schema"]
     if groups := tool.get("requires_any"):
@@ -57,7 +52,7 @@ def valid_call(
 
 
 def secrets(credentials: Iterable[Credential]) -> dict[str, str]:
-    """A value for each credential's environment variable."""
+    """Returns a value for each credential's environment variable."""
     pair, single = "made-up-user:made-up-secret", "made-up-secret"
     return {
         each["env"]: pair if each["type"] in ("basic", "oauth2") else single
@@ -66,7 +61,7 @@ def secrets(credentials: Iterable[Credential]) -> dict[str, str]:
 
 
 def client_for(contracts: Contracts) -> type[SyncClient]:
-    """The `Tools` that these contracts would be generated as, without the methods."""
+    """Returns the `Tools` class of these contracts, without its typed methods."""
     return type("Tools", (SyncClient,), {"_charter": Charter(contracts)})
 
 
@@ -83,7 +78,7 @@ def runtime_log() -> Iterator[list[logging.LogRecord]]:
 
 
 def context_schemas(tools: Iterable[ToolContract]) -> dict[str, list[Schema]]:
-    """What each context value must satisfy, as far as the contracts tell."""
+    """Returns what each context value must satisfy, as far as the contracts tell."""
     schemas: dict[str, list[Schema]] = {}
     for tool in tools:
         for name in tool.get("variables", {}).get("context", ()):
@@ -109,7 +104,7 @@ def _context_name(source: str) -> str:
 
 
 def host_context(tools: Sequence[ToolContract]) -> JsonObject:
-    """A value from the examples, or a made-up one, for each name that can have one."""
+    """Returns the context values: from the examples if they fit, or else made up."""
     examples = [example for tool in tools for example in tool.get("examples", ())]
     # Another example may well have an odd value on purpose.
     examples.sort(key=lambda example: example["expect"] != "ok")
@@ -126,34 +121,6 @@ def host_context(tools: Sequence[ToolContract]) -> JsonObject:
     return context
 
 
-def fat_reply(tool: ToolContract) -> tuple[Any, Any]:
-    """A reply with an unlisted value wherever one must be dropped, and what is left."""
-    output = tool["output"]
-    rng = random.Random(tool["name"])
-    try:
-        drawn = sample(output["schema"], rng, optional=output["keep"] is not True)
-    except NoSample:
-        drawn = {}
-    if drawn is None or len(compact_json(drawn)) > min(output["max_bytes"] / 2, 2000):
-        drawn = {}  # too long to read, or to come back uncut
-    reply = with_unlisted(drawn, output["keep"], output["max_items"])
-    return reply, trim(reply, output["keep"])
-
-
-def with_unlisted(value: Any, keep: Keep, max_items: int) -> Any:
-    if isinstance(value, list):
-        return [with_unlisted(item, keep, max_items) for item in value[:max_items]]
-    if not isinstance(value, dict):
-        return value
-    rules = {"*": keep} if keep is True else keep
-    listed = {
-        name: member if rule is None else with_unlisted(member, rule, max_items)
-        for name, member in value.items()
-        for rule in [rules.get(name, rules.get("*"))]
-    }
-    return listed if rules.keys() & {"*", "extra"} else listed | {"extra": _UNLISTED}
-
-
 class Exemption:
     """Finds calls on either side of a tool's `approval.unless`."""
 
@@ -165,7 +132,7 @@ class Exemption:
         self._call = call
 
     def met(self) -> JsonObject | None:
-        """Changes that make the call exempt, at the very bounds if it can be."""
+        """Returns changes that make the call exempt, at the bounds if possible."""
         at_bounds = {
             name: {"const": rule["maximum"]} | rule if "maximum" in rule else rule
             for name, rule in self._conditions.items()
@@ -174,7 +141,7 @@ class Exemption:
         return self._changes(choices, lambda call: True)
 
     def missed(self, name: str) -> JsonObject | None:
-        """Changes after which `name` fails its condition and the others hold."""
+        """Returns changes after which `name` alone fails its condition."""
         rule = self._conditions[name]
         misses = [{"const": value} for value in near_misses(rule)] + [{"not": rule}]
         choices = [self._all_of(self._conditions | {name: miss}) for miss in misses]

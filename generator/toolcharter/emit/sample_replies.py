@@ -18,12 +18,12 @@ from toolcharter_runtime.contract import Keep, Schema
 from toolcharter_runtime.http.reply.content import trim
 from toolcharter_runtime.snapshot import Unusable, snapshot
 
-_OPTIONAL_DEPTH = 4  # of a value that is kept whole
+_OPTIONAL_DEPTH = 4  # A value that is kept whole has optional members this deep.
 _MAX_DEPTH = 12
-_MOST_VALUES = 600  # after which optional members are left out
+_MOST_VALUES = 600  # Optional members are left out after this many values.
 _MAX_HOPS = 8
 _IS_TRUE = re.compile("ok|success|succeeded", re.IGNORECASE)
-LEADS_ON = re.compile(r"(@odata\.)?next", re.IGNORECASE)  # to another page
+LEADS_ON = re.compile(r"(@odata\.)?next", re.IGNORECASE)  # It points to another page.
 
 Path = list[str | int]
 
@@ -43,7 +43,7 @@ class ReplyMaker:
         self._read = fields_read
         self._seed = seed
         self._values = 0
-        self.invented: list[tuple[Path, Any]] = []  # the scalars of no example
+        self.invented: list[tuple[Path, Any]] = []  # Scalars that no example gave.
 
     def reply(self, shapes: list[Shape], content: Content | None, keep: Keep) -> Any:
         example = content and content.example
@@ -81,7 +81,7 @@ class ReplyMaker:
         return self._value(readable(self._reader, node), examples, keep, path)
 
     def _usefulness(self, shape: Shape, keep: Keep) -> int:
-        """Of an id or the whole record, the record if any field of it is wanted."""
+        """Counts the wanted fields, so that a whole record is preferred to its id."""
         wanted = {*self._read, *(() if keep is True else keep)}
         return len(wanted & shape.properties.keys())
 
@@ -91,7 +91,10 @@ class ReplyMaker:
         is_shallow = has_room and len(path) < _OPTIONAL_DEPTH
         rules = {"*": keep} if keep is True else keep
         members: dict[str, Keep] = {}
-        for name in declared or [each for each in rules if each != "*"]:
+        # The overlay's order comes first. The spec's order must change no file.
+        listed = [name for name in rules if name in declared]
+        names = [*listed, *sorted(set(declared).difference(listed))]
+        for name in names or [each for each in rules if each != "*"]:
             is_due = name in shape.required and self._values < 4 * _MOST_VALUES
             if name in rules:
                 members[name] = rules[name]
@@ -109,7 +112,7 @@ class ReplyMaker:
         }
 
     def _is_read_inside(self, shape: Shape, name: str) -> bool:
-        """Otherwise an expression uses the member whole."""
+        """Returns whether expressions read the member's fields, and not all of it."""
         inner = readable(self._reader, shape.properties.get(name, ()))
         inner += [s for each in inner for s in readable(self._reader, each.items)]
         return any(self._usefulness(each, {}) for each in inner)
@@ -125,7 +128,7 @@ class ReplyMaker:
             for keyword, value in keywords.items()
             if keyword != "required"
         }
-        # Seeded by its place, so that one new field changes no other.
+        # The path is the seed, so that one new field changes no other.
         rng = random.Random(f"{self._seed}{path}")
         try:
             return sample(schema, rng, optional=False)

@@ -1,16 +1,18 @@
-"""Tries a tool that has expressions, since only running it tells what it will do."""
+"""Runs a tool against the fake API, to learn what its emitted tests should expect."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
+from unittest.mock import ANY
 
-import httpx2
-
-from toolcharter.emit.sample_calls import runtime_log, with_unlisted
+from toolcharter.emit.sample_api import fields_read
+from toolcharter.emit.sample_calls import runtime_log
 from toolcharter.schemas.samples import NoSample
 from toolcharter_runtime.client import SyncClient
-from toolcharter_runtime.contract import Example, JsonObject, ToolContract
-from toolcharter_runtime.integrations.testing import api_of
+from toolcharter_runtime.contract import Example, JsonObject, Keep, ToolContract, media
+from toolcharter_runtime.integrations.testing import Request, api_of
+from toolcharter_runtime.integrations.testing.clients import BASE_URL
 from toolcharter_runtime.integrations.testing.examples import OK, WAITS, code_of, staged
 from toolcharter_runtime.integrations.testing.samples import (
     SampleApi,
@@ -21,21 +23,24 @@ from toolcharter_runtime.results import ConfigurationError, Result
 from toolcharter_runtime.text import compact_json
 
 _NOW = "2030-01-15T09:30:00Z"
-_MOST_CALLS = 30  # to find where a limit on a total is reached
-_LONGEST_REPLY = 2000  # characters that are worth reading in a test
+_MOST_CALLS = 30  # A limit on a total is looked for within this many calls.
+_LONGEST_REPLY = 2000  # A longer one is not worth reading in a test.
+UNLISTED = {"unlisted": "not in the contract"}
 
 
 class TrialRun:
+    """One call of a tool, in the situation that `case` describes."""
+
     def __init__(
         self, client: type[SyncClient], api: SampleApi, tool: ToolContract, case: Any
     ) -> None:
         self._client = client
         self._api = api
         self._tool = tool
-        self.case = case  # an example, without its name and what it expects
+        self.case = case  # It has the form of an example.
 
     def alone(self, changes: JsonObject) -> str:
-        """What the call gives with these changes, when nobody approves."""
+        """Returns the call's code with these changes, when nobody approves."""
         with self._staged() as tools:
             return code_of(self._call(tools, changes))
 
@@ -43,36 +48,42 @@ class TrialRun:
         with self._staged(approver=_yes) as tools:
             return code_of(self._call(tools, changes))
 
-    def request(self) -> tuple[str, str, bytes]:
-        """Method, URL and body. The URL lacks the key, which differs each time."""
-        with self._staged(approver=_yes) as tools:
-            self._call(tools, {})
-        request = api_of(tools).requests[-1]
-        url, key = httpx2.URL(request.url), self._tool.get("idempotency")
-        if key and key["location"] == "query":
-            url = url.copy_remove_param(key["name"])
-        return request.method, str(url), request.content
+    def request(self) -> tuple[str, JsonObject]:
+        """Returns the request's route, and its query and body by `Request`'s names.
+
+        What differs between two scopes is an idempotency key, and becomes `ANY`.
+        """
+        first, second = map(self._request_in, ("ticket-1", "ticket-2"))
+        address = first.url.partition("?")[0].removeprefix(BASE_URL)
+        return f"{first.method} {address}", _common(_parts(first), _parts(second))
 
     def trimming(self) -> tuple[Any, Any] | None:
-        """A reply with fields that the tool must drop, and the data that is left."""
-        output = self._tool["output"]
+        """Returns a reply, and the data that it gives with unlisted fields added."""
+        keep = self._tool["output"]["keep"]
         sample = _body(self._api, operation_name(self._tool), self.case)
-        reply = _filled(self.case["given"].get("response", sample), sample)
-        reply = with_unlisted(reply, output["keep"], output["max_items"])
-        if reply is None or len(compact_json(reply)) > _LONGEST_REPLY:
-            return None
+        sample = _pruned(sample, keep, fields_read(self._tool, "response"))
+        reply = _filled(self.case.get("given", {}).get("response", sample), sample)
+        if not isinstance(reply, dict | list):
+            return None  # Text and files have no fields.
+        if len(compact_json(reply)) > _LONGEST_REPLY:
+            reply = type(reply)()
         with self._staged(approver=_yes) as tools:
-            api_of(tools).reply(operation_name(self._tool), reply)
+            api_of(tools).reply(operation_name(self._tool), _with_unlisted(reply))
             result = self._call(tools, {})
         return (reply, result["data"]) if result["ok"] else None
 
     def calls_allowed(self, at_most: int | None) -> int | None:
-        """None if no limit is reached soon."""
+        """Returns how many calls pass the limits, or None if none is reached soon."""
         with self._staged(approver=_yes) as tools:
             for count in range(min(at_most or _MOST_CALLS, _MOST_CALLS) + 1):
                 if not self._call(tools.view(scope=f"ticket-{count}"), {})["ok"]:
                     return count
         return None
+
+    def _request_in(self, scope: str) -> Request:
+        with self._staged(approver=_yes, scope=scope) as tools:
+            self._call(tools, {})
+        return api_of(tools).requests[-1]
 
     @contextmanager
     def _staged(self, **settings: Any) -> Iterator[SyncClient]:
@@ -89,32 +100,38 @@ class TrialRun:
 def passing_trial(
     client: type[SyncClient], api: SampleApi, tool: ToolContract, call: JsonObject
 ) -> TrialRun:
-    """Of an example that passes the rules, or else of the made-up call, or NoSample."""
+    """Returns a trial of an example that passes the rules, or else of the made-up call.
+
+    Raises NoSample if neither passes.
+    """
     code = ""
     for example in _candidates(api, tool, call):
-        case = {k: v for k, v in example.items() if k not in ("name", "expect")}
-        case["given"] = _sample_given(api, tool, case) | example.get("given", {})
-        trial = TrialRun(client, api, tool, case)
-        try:
-            if (code := trial.approved({})) == OK:
-                return trial
-        except ConfigurationError:
-            code = "an error about its context"
+        whole = _sample_given(api, tool, example)
+        read = fields_read(tool)
+        # The shorter situation reads better, and is nearly always enough.
+        for sample in ({k: _pruned(v, {}, read) for k, v in whole.items()}, whole):
+            given = sample | example.get("given", {})
+            trial = TrialRun(
+                client, api, tool, example | {"given": given} if given else example
+            )
+            try:
+                if (code := trial.approved({})) == OK:
+                    return trial
+            except ConfigurationError:
+                code = "an error about its context"
     raise NoSample(f"a made-up call gets {code}; add an example that expects {OK}")
 
 
-def _candidates(
-    api: SampleApi, tool: ToolContract, call: JsonObject
-) -> Iterator[Example]:
+def _candidates(api: SampleApi, tool: ToolContract, call: JsonObject) -> Iterator[Any]:
     yield from (e for e in tool.get("examples", ()) if e["expect"] in (OK, WAITS))
-    sample: Example = {"name": "made up", "arguments": call, "expect": OK}
-    yield sample
-    if api["context"]:  # a rule may want a value that is optional for this tool
-        yield sample | {"context": api["context"]}
+    yield {"arguments": call}
+    if api["context"]:  # A rule may want a value that is optional for this tool.
+        yield {"arguments": call, "context": api["context"]}
 
 
-def _sample_given(api: SampleApi, tool: ToolContract, case: Any) -> JsonObject:
-    given: JsonObject = {"now": _NOW}
+def _sample_given(api: SampleApi, tool: ToolContract, case: Example) -> JsonObject:
+    reads_time = "variables" in tool and re.search(r"\bnow\b", compact_json(tool))
+    given: JsonObject = {"now": _NOW} if reads_time else {}
     for name, lookup in tool.get("lookups", {}).items():
         value = _body(api, operation_name(lookup), case)
         for key in lookup.get("items", ()):
@@ -133,11 +150,46 @@ def _body(api: SampleApi, name: str, case: Any) -> Any:
     )
 
 
+def _pruned(value: Any, keep: Keep, read: Collection[str]) -> Any:
+    """Leaves out the members that are neither kept nor read by an expression."""
+    if isinstance(value, list):
+        return [_pruned(item, keep, read) for item in value]
+    if not isinstance(value, dict) or keep is True or "*" in keep:
+        return value
+    wanted = [name for name in value if name in keep or name in read]
+    return {name: _pruned(value[name], keep.get(name, {}), read) for name in wanted}
+
+
 def _filled(given: Any, sample: Any) -> Any:
-    """An example gives only what its rules read, which is too little to trim."""
+    """Completes an example's reply, which has only what its rules read."""
     if not isinstance(given, dict) or not isinstance(sample, dict):
         return given
     return sample | {key: _filled(given[key], sample.get(key)) for key in given}
+
+
+def _with_unlisted(value: Any) -> Any:
+    """Adds a field to every object, as the emitted test does."""
+    if isinstance(value, list):
+        return list(map(_with_unlisted, value))
+    if isinstance(value, dict):
+        return {name: _with_unlisted(each) for name, each in value.items()} | UNLISTED
+    return value
+
+
+def _parts(request: Request) -> JsonObject:
+    parts: JsonObject = {"query": request.query} if request.query else {}
+    if request.form:
+        return parts | {"form": request.form}
+    if request.content and media.is_json(request.headers.get("content-type", "")):
+        with suppress(ValueError):
+            return parts | {"json": request.json}
+    return parts | ({"content": request.content} if request.content else {})
+
+
+def _common(first: Any, second: Any) -> Any:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return {name: _common(each, second.get(name)) for name, each in first.items()}
+    return first if first == second else ANY
 
 
 def _yes(_: object) -> bool:

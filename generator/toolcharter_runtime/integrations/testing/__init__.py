@@ -1,8 +1,8 @@
 """Real tools over an API and a ledger that live in memory. No socket is opened."""
 
-from . import examples
 from .api import FakeApi, Fault
 from .clients import api_of, fake_client
+from .examples import run_example, staged
 from .scripts import Reply, Request, ScriptError, in_turn
 
 __all__ = [
@@ -12,7 +12,8 @@ __all__ = [
     "Request",
     "ScriptError",
     "api_of",
-    "examples",
     "fake_client",
     "in_turn",
+    "run_example",
+    "staged",
 ]
