@@ -95,6 +95,23 @@ def test_each_release_carries_on_from_the_other(packages, connect, api):
     assert old.operator.trace() == new.operator.trace()
 
 
+def test_the_release_works_on_after_its_records_are_found_and_erased(
+    packages, connect, api, ledger
+):
+    old = connect(packages[0], principal="zelda")
+    old.pay(order="ord_zelda")
+    old.operator.deny(waiting(old, "ord_zelda"))
+    old.operator.trace()
+    operator = connect(packages[1]).operator
+    assert len(operator.trace(about="ord_zelda")) == 2
+    operator.erase(principal="zelda")
+    assert "zelda" not in ledger.dump()
+    assert len(old.operator.trace()) == 3
+    assert code(old.pay(order="ord_zelda")) == "replayed"
+    assert code(old.pay_approved(order="ord_zelda")) == "approval_denied"
+    assert (code(old.pay(order="another")), len(api.requests)) == ("ok", 2)
+
+
 def test_an_approval_outlives_a_contract_that_only_the_generator_changed(
     packages, connect, monkeypatch
 ):

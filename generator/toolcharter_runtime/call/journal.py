@@ -28,6 +28,7 @@ class Journal:
             "attempts": [],
             "outcome": "unfinished",
         }
+        self._session = session
         self.final: TrailRecord | None = None
         self.redact: Callable[[Any], Any] = session.credentials.redact
         self.secrets: Sequence[str] = ()  # the call's sensitive values
@@ -61,7 +62,14 @@ class Journal:
             if context:
                 self.record["context"] = abridged(self.redact(context))
             self._asked = None  # last, as a ledger's thread may be here too
-        return self.record.copy()
+        record = self.record.copy()
+        if given := self._session.context:
+            shown = record.get("context", {})
+            if shown != given:
+                hashes = self._session.context_hashes
+                if hidden := [h for k, h in hashes.items() if shown.get(k) != given[k]]:
+                    record["context_hashes"] = hidden
+        return record
 
     def ended(self, result: Result[Any] | None) -> TrailRecord:
         """The record if the call ends so. None stands for one that was cancelled."""

@@ -16,6 +16,7 @@ from ..ledger.store import Ledger
 from ..results import ConfigurationError, Failure
 from ..text import nearest
 from ..trail.events import Events
+from ..trail.owners import context_hashes
 from ..trail.record import ApprovalRequest, RecordHook
 from .charter import Charter, Tool
 from .context import check_context
@@ -109,6 +110,10 @@ class Session:
         """Fetches the caller's current credential for one API."""
         credentials = self.credentials.of(api)
         return await self.shared.apis[api].authorize(credentials, base_url, timeout)
+
+    @cached_property
+    def context_hashes(self) -> dict[str, str]:
+        return context_hashes(self.context)
 
     def checked(self) -> Self:
         _ = self.credentials

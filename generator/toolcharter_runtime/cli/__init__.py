@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -11,15 +10,15 @@ from types import ModuleType
 from typing import Any
 
 from ..call.charter import Charter
-from ..client import AsyncClient, SyncClient, operator_for
+from ..client import AsyncClient, SyncClient, operator_for, session_of
 from ..contract import apis_of
 from ..ledger.database import LedgerError
-from ..operator import OperatorError
+from ..operator import OperatorError, readiness
 from ..results import ConfigurationError
 from ..text import printable
 from . import display, terminal
 from .controls import Controls
-from .parser import addresses, parse
+from .parser import addresses, context_of, parse
 
 __all__ = ["main"]
 
@@ -48,6 +47,8 @@ def main(
             status = _list(charter, options)
         elif options.command == "call":
             status = _call(tools, options)
+        elif options.command == "ready":
+            status = _ready(tools, options)
         else:
             status = _control(tools, options)
         sys.stdout.flush()
@@ -91,6 +92,23 @@ def _call(tools: type[SyncClient], options: argparse.Namespace) -> int:
         result = client.call(options.name, arguments, idempotency_key=key)
         terminal.json_value(result, indent=2)
     return 0 if result["ok"] else 1
+
+
+def _ready(tools: type[SyncClient], options: argparse.Namespace) -> int:
+    try:
+        # Such a client starts without credentials or libraries, so all get named.
+        keywords = _client_keywords(tools._charter, options)
+        with tools(**keywords, per_user=True, only=[]) as client:
+            session, problems = session_of(client), client.operator.problems()
+            if not options.per_user:
+                problems += readiness.missing_credentials(session)
+    except ConfigurationError as error:
+        problems = [str(error)]
+    for line in problems or [
+        f"Ready, with the ledger at {session.shared.ledger.name}."
+    ]:
+        terminal.line(line)
+    return 1 if problems else 0
 
 
 def _control(tools: type[SyncClient], options: argparse.Namespace) -> int:
@@ -165,15 +183,4 @@ def _client_keywords(charter: Charter, options: argparse.Namespace) -> dict[str,
             f"is, as in --base-url {apis[0]}=URL."
         )
     keywords |= _address_keywords(urls)
-    context: dict[str, Any] = {}
-    for entry in given.get("context", ()):
-        name, equals, text = entry.partition("=")
-        if not equals or not name:
-            raise ConfigurationError("Write --context as NAME=VALUE or NAME:=JSON.")
-        try:
-            context[name.removesuffix(":")] = (
-                json.loads(text) if name.endswith(":") else text
-            )
-        except ValueError as error:
-            raise ConfigurationError(f"--context {name}= needs JSON: {error}") from None
-    return keywords | {"context": context}
+    return keywords | {"context": context_of(options)}

@@ -9,6 +9,7 @@ from ..operator import Operator, OperatorError
 from ..results import ConfigurationError
 from ..trail.record import TrailRecord
 from . import display, terminal
+from .parser import context_of
 
 _PAGE = 100
 _WAIT_STATUS = {"approved": 0, "denied": 1, "pending": 3}
@@ -126,6 +127,16 @@ class Controls:
         result = self.operator.undo(self.options.id, **self._signature)
         terminal.json_value(result, indent=2)
         return 0 if result["ok"] else 1
+
+    def erase(self) -> int:
+        counts = self.operator.erase(
+            principal=getattr(self.options, "principal", None),
+            context=context_of(self.options) or None,
+            **self._signature,
+        )
+        amounts = ", ".join(f"{kind}: {count}" for kind, count in counts.items())
+        terminal.line(f"Erased from the ledger at {self.ledger}: {amounts}.")
+        return 0
 
     def trace(self) -> int:
         options = self.options

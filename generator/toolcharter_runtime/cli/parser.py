@@ -1,10 +1,13 @@
 """The arguments of `python -m <package>`."""
 
 import argparse
+import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
+from ..results import ConfigurationError
 from ..text import printable
 from ..version import runtime_version
 
@@ -45,6 +48,21 @@ def parse(
     if rest and options.command not in SERVERS:
         options.refuse(f"unrecognized arguments: {printable(' '.join(rest))}")
     return options, rest
+
+
+def context_of(options: argparse.Namespace) -> dict[str, Any]:
+    context: dict[str, Any] = {}
+    for entry in getattr(options, "context", ()):
+        name, equals, text = entry.partition("=")
+        if not equals or not name:
+            raise ConfigurationError("Write --context as NAME=VALUE or NAME:=JSON.")
+        try:
+            context[name.removesuffix(":")] = (
+                json.loads(text) if name.endswith(":") else text
+            )
+        except ValueError as error:
+            raise ConfigurationError(f"--context {name}= needs JSON: {error}") from None
+    return context
 
 
 def _parser(package: str) -> argparse.ArgumentParser:
@@ -146,6 +164,21 @@ def _parser(package: str) -> argparse.ArgumentParser:
     undo = command("undo", "Reverse a write with the tool that undoes it.", ledger, api)
     undo.add_argument("id", help="of the operation, as `trace --full` shows it")
 
+    ready = command("ready", "Check what a write needs. It calls no API.", ledger, api)
+    ready.epilog = "Exit status: 0 ready, 1 not ready."
+    ready.add_argument(
+        "--per-user", action="store_true", help="each user brings a credential"
+    )
+    erase = command("erase", "Remove one person's data from the ledger.", ledger)
+    erase.add_argument("--principal", default=argparse.SUPPRESS, help="their name")
+    erase.add_argument(
+        "--context",
+        action="append",
+        default=argparse.SUPPRESS,
+        metavar="NAME=VALUE",
+        help="or a context value that all their calls had",
+    )
+
     trace = command("trace", "Show the trail of calls.", ledger, who)
     trace.add_argument(
         "--about", metavar="VALUE", help="an argument, context value or result's id"
@@ -159,7 +192,7 @@ def _parser(package: str) -> argparse.ArgumentParser:
 
     for about_one in (approve, deny, wait, show):
         about_one.add_argument("id")
-    for act in (approve, deny, pause, resume, resolve, reconcile, undo):
+    for act in (approve, deny, pause, resume, resolve, reconcile, undo, erase):
         act.add_argument("--by", help="your name in the trail (default: your login)")
         act.add_argument("--reason", metavar="TEXT", help="why, for the trail")
     for report in (waiting, show, pauses, resolve, reconcile, trace):

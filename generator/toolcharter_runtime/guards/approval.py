@@ -88,6 +88,8 @@ def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
         shown["summary"] = _masked_summary(call) if masked else call.found.need.summary
     if call.found.why:
         shown["why"] = call.found.why
+    if masked and session.context_hashes:
+        shown["context_hashes"] = list(session.context_hashes.values())
     return shown
 
 

@@ -200,6 +200,11 @@ _THIRD = Step(
             package TEXT PRIMARY KEY,
             retention DOUBLE PRECISION NOT NULL
         )""",
+        # The keys that all workers share. None of them opens an API.
+        """secrets (
+            name TEXT PRIMARY KEY,
+            secret TEXT NOT NULL
+        )""",
         """trail_index (
             first_id TEXT NOT NULL,
             last_id TEXT NOT NULL,
@@ -274,3 +279,13 @@ def check_version(tx: Transaction) -> None:
     ((oldest,),) = tx.rows(*OLDEST_READER)
     if oldest > READER_VERSION:
         raise NewerLedgerError(oldest, READER_VERSION)
+
+
+def check_rights(tx: Transaction) -> None:
+    """Raises unless every table can be changed. It changes no row."""
+    for definition in (table for step in STEPS for table in step.tables):
+        name, column = definition.replace("(", " ").split()[:2]
+        table = f"toolcharter_{name}"
+        tx.change(f"INSERT INTO {table} SELECT * FROM {table} WHERE 1 = 0")
+        tx.change(f"UPDATE {table} SET {column} = {column} WHERE 1 = 0")
+        tx.change(f"DELETE FROM {table} WHERE 1 = 0")

@@ -144,6 +144,8 @@ def _record_of(
         "message": result["error"]["message"],
         "approval_id": approval.id,
     }
+    if "context_hashes" in request:
+        record["context_hashes"] = request["context_hashes"]
     if "summary" in request:
         record["summary"] = request["summary"]
     if verdict == "denied":

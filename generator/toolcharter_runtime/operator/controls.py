@@ -1,6 +1,6 @@
 """What people do: answer, stop, settle, undo and look back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
@@ -13,7 +13,7 @@ from ..ledger.tables.pauses import Pause
 from ..results import Result
 from ..text import printable
 from ..trail.record import ApprovalRequest, TrailRecord
-from . import answering, pausing, resolving, undoing
+from . import answering, erasing, pausing, readiness, resolving, undoing
 from .services import Services, act
 
 _MOST_HOLDERS = 20
@@ -162,6 +162,26 @@ class Operator:
 
     def can_undo(self, operation_id: str, /) -> bool:
         return undoing.can_undo(self._services, operation_id)
+
+    def erase(
+        self,
+        *,
+        principal: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> dict[str, int]:
+        """Remove one person's data from the whole ledger, for every package in it.
+
+        Name a principal, or context values that all their calls had. Returns how many
+        `records`, `writes` and `approvals` were erased. Repeats are still not sent.
+        """
+        person = erasing.person_named(principal, context)
+        return erasing.erase(self._services, person, act(by, reason))
+
+    def problems(self) -> list[str]:
+        """What would make a write fail; empty if all is well. It calls no API."""
+        return readiness.problems(self._services)
 
     def trace(
         self,

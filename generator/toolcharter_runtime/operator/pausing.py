@@ -10,7 +10,7 @@ from .services import Services
 
 def pause(services: Services, tool: str | None, act: Act) -> None:
     _check_is_write(services, tool)
-    record = _record(services, tool, "writes_paused", act)
+    record = control_record(services, tool, "writes_paused", act)
 
     def work(tx: Transaction) -> None:
         by, reason, time = act["by"], act.get("reason"), act["time"]
@@ -23,7 +23,7 @@ def pause(services: Services, tool: str | None, act: Act) -> None:
 
 
 def resume(services: Services, tool: str | None, act: Act) -> None:
-    record = _record(services, tool, "writes_resumed", act)
+    record = control_record(services, tool, "writes_resumed", act)
 
     def work(tx: Transaction) -> bool:
         paused = {each["tool"] for each in pauses.current(tx, services.package)}
@@ -54,7 +54,7 @@ def _check_is_write(services: Services, tool: str | None) -> None:
         raise OperatorError(f"{printable(str(tool))} is not a write tool. {remedy}")
 
 
-def _record(
+def control_record(
     services: Services, tool: str | None, outcome: str, act: Act
 ) -> TrailRecord:
     return {

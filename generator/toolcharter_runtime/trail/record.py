@@ -68,6 +68,8 @@ class TrailRecord(TypedDict):
     # ok, replayed, an error code, cancelled, or unfinished: running, or killed
     outcome: str
     context: NotRequired[JsonObject]
+    context_hashes: NotRequired[list[str]]  # of the values that `context` does not show
+    erased: NotRequired[bool]  # The person's data has been removed.
     duration_ms: NotRequired[float]
     message: NotRequired[str]
     effect: NotRequired[Literal["none", "unknown"]]
@@ -85,7 +87,7 @@ class TrailRecord(TypedDict):
     resolved: NotRequired[Resolution]
     undo: NotRequired[Undo]
     undone: NotRequired[Undone]
-    control: NotRequired[Act]  # on writes_paused and writes_resumed
+    control: NotRequired[Act]  # on writes_paused, writes_resumed and erased
     # Only `operator.unresolved` adds these.
     check: NotRequired[str]
     request: NotRequired[JsonObject]
@@ -107,6 +109,7 @@ class ApprovalRequest(TypedDict):
     shown_for: list[str]  # the framework calls that paused for it
     summary: NotRequired[str]
     why: NotRequired[str]  # Why a call that is otherwise exempt needs approval.
+    context_hashes: NotRequired[list[str]]  # so that an erasure finds it
     # Only `operator.approval` and the list of approved requests add these.
     state: NotRequired[Literal["pending", "approved", "denied", "used", "expired"]]
     expires: NotRequired[str]

@@ -34,7 +34,7 @@ def database_at(
         return _postgres(text.strip(), connections)
     if _NO_PATH.search(text):  # The message leaves out the text, as it may be secret.
         raise ConfigurationError(
-            "ledger must be the path of a SQLite file, a postgresql:// URL, or "
+            "ledger must be the path of a SQLite file or a postgresql:// URL, or "
             'PostgreSQL\'s settings, as in "host=db dbname=agent". It '
             "cannot be in memory, where a crash would forget what was sent. For "
             "tests, list testing in `integrations` and use its `fake`."
