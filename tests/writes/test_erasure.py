@@ -33,7 +33,7 @@ COLUMNS = {
     "approval_notes": "id call_binding opened reason",
     "locks": "id holder expires",
     "prepared": "id match_key made used_by expires result",
-    "marks": "id mark request started expires",
+    "marks": "id mark request started expires note",
     "reversals": "id package reversal expires",
 }
 ORDER = {"order": None, "amount": None, "note": None}

@@ -25,7 +25,7 @@ from ..contract.members import all_members, inputs_of
 from ..contract.paths import resolve
 from ..contract.schema_paths import Names
 from ..contract.shapes import unknown_parts
-from ..ledger.identity import digest, route_of
+from ..ledger.identity import digest, fixed_values, route_of
 from ..results import ConfigurationError
 from ..snapshot import plain_copy
 from ..text import printable
@@ -117,6 +117,14 @@ class Tool:
     @cached_property
     def route(self) -> str:
         return route_of(self.contract)
+
+    @cached_property
+    def fixed_values(self) -> dict[str, str | None]:
+        return fixed_values(self.contract)
+
+    @cached_property
+    def has_defaults(self) -> bool:
+        return '"default": ' in json.dumps(self.contract["input_schema"])
 
     @cached_property
     def identity(self) -> list[Names] | None:

@@ -65,7 +65,8 @@ class Identity(NamedTuple):
     """The hashes by which the ledger knows a write."""
 
     keys: Keys
-    twin: Keys | None  # of the same call without its empty arguments
+    twin: Keys | None  # The same call without its empty arguments and its defaults.
+    unnamed: Keys | None  # That call, with its extra inputs known by position.
 
 
 class Findings(NamedTuple):
@@ -132,8 +133,10 @@ class Call(NamedTuple):
         return _present(self.identity).keys
 
     @property
-    def twin(self) -> Keys | None:
-        return _present(self.identity).twin
+    def twins(self) -> list[Keys]:
+        """The keys of this call in its other spellings."""
+        identity = _present(self.identity)
+        return [keys for keys in (identity.twin, identity.unnamed) if keys]
 
     @property
     def exchange(self) -> Exchange:

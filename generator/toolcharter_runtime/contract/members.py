@@ -1,9 +1,26 @@
 """Walks over the inputs of a contract, and the rules for their members."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from .tool import ToolContract
 from .wire import Member
+
+_AMOUNT = re.compile(
+    r"(.*_)?(amount|price|total|cost|fee|cents|quantity|qty|credits|points|units)"
+    r"|amount_(in_)?(minor|decimal|micros|money|usd|eur|gbp|to_.*)"
+)
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
+
+
+def amount_arguments(tool: ToolContract) -> list[str]:
+    """Returns the arguments whose names say that they hold money or a quantity."""
+    return [
+        name
+        for name, schema in tool["input_schema"].get("properties", {}).items()
+        if _AMOUNT.fullmatch(_WORD_START.sub("_", name).lower())
+        and schema.get("type") != "boolean"
+    ]
 
 
 def all_members(members: Iterable[Member]) -> Iterator[Member]:

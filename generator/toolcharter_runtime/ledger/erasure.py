@@ -21,7 +21,6 @@ _RECORD_KEYS = (
 )
 _ATTEMPT_KEYS = ("delivery", "status", "duration_ms")
 _REQUEST_KEYS = ("id", "time", "package", "tool", "does", "level", "reversible")
-_DETAIL_KEYS = ("watches", "twin")  # These hashes tell a repeat from a new write.
 _NOBODY: dict[str, Any] = {"principal": None, "scope": None, "arguments": {}}
 # The columns of JSON in rows that may outlive their call's record, or precede it.
 _JSON_COLUMNS = {
@@ -124,7 +123,7 @@ def _erase_writes(tx: Transaction, calls: Sequence[str]) -> int:
     for each in found:
         # A row with a result is known to have ended in time, so JSON's null stays.
         result = each.result and "null"
-        details = json.dumps(_only(each.read_details(), _DETAIL_KEYS))
+        details = json.dumps(_only(each.read_details(), operations.LASTING_DETAILS))
         tx.change(
             "UPDATE toolcharter_operations SET summary = NULL, result = ?, details = ?"
             " WHERE id = ?",

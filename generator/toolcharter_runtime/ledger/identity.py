@@ -18,6 +18,7 @@ from ..contract.schema_paths import Names
 from ..http.request.building import Request
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+_VERSION = re.compile(r"(x-.*|\w+-|api_?)version|version", re.IGNORECASE)
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -35,6 +36,10 @@ class Keys(NamedTuple):
     @property
     def quota(self) -> str:
         return quota_of(self.subject, self.package)
+
+    @property
+    def in_any_scope(self) -> str:
+        return _hash(f"{self.subject}\nany scope\n{self.intent}")
 
 
 def digest(value: object) -> str:
@@ -67,6 +72,20 @@ def route_of(tool: ToolContract) -> str:
     return digest([request["method"], path, sorted(fixed)])
 
 
+def fixed_values(tool: ToolContract) -> dict[str, str | None]:
+    """Returns each input's name, with the hash of its value if the overlay fixes it.
+
+    A secret or the API's version can change and leave the write the same.
+    """
+    values: dict[str, list[Any]] = {}
+    for member in all_members(tool["request"]["inputs"]):
+        fixed = values.setdefault(name := member.get("name", ""), [])
+        is_incidental = member.get("sensitive") or _VERSION.fullmatch(name)
+        if "fixed" in member and not is_incidental:
+            fixed.append(member["fixed"])
+    return {name: digest(fixed) if fixed else None for name, fixed in values.items()}
+
+
 def keys_of(
     tool: ToolContract,
     arguments: JsonObject,
@@ -78,11 +97,17 @@ def keys_of(
     identity: Sequence[Names] | None,
     scope: str | None,
     host_key: str | None,
+    unnamed: bool = False,
 ) -> Keys:
-    """`identity` holds the resolved paths of the arguments that identify a write."""
-    intent = everything = digest(_by_wire_name(tool, arguments, context))
+    """`identity` holds the resolved paths of the arguments that identify a write.
+
+    With `unnamed`, an extra input is known by its position, which survives a rename.
+    """
+    intent = everything = digest(_by_wire_name(tool, arguments, context, unnamed))
     if identity is not None:
-        intent = digest(_by_wire_name(tool, _only(arguments, identity), context))
+        intent = digest(
+            _by_wire_name(tool, _only(arguments, identity), context, unnamed)
+        )
     exact_key = None
     if host_key is not None:
         key = _hash(f"{subject}\nhost\n{host_key}")
@@ -148,7 +173,7 @@ def _only(value: Any, paths: Sequence[Names]) -> Any:
 
 
 def _by_wire_name(
-    tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
+    tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any], unnamed: bool
 ) -> list[JsonObject]:
     """The values of a call under names that survive a rename in the overlay."""
     given: JsonObject = {}
@@ -165,9 +190,11 @@ def _by_wire_name(
                 place = f"{name} {inner.get('name')}"
                 from_host.setdefault(place, []).append(context.get(inner["context"]))
     if "variables" in tool:  # what only expressions read
-        for extra in tool.get("extra_inputs", ()):
+        for position, extra in enumerate(tool.get("extra_inputs", ())):
             if (argument := extra["argument"]) in arguments:
-                given[f"extra {argument}"] = arguments[argument]
+                given[f"extra {position if unnamed else argument}"] = arguments[
+                    argument
+                ]
         sent = {m.get("context") for m in all_members(tool["request"]["inputs"])}
         from_host |= {f"context {k}": v for k, v in context.items() if k not in sent}
     return [given, from_host]

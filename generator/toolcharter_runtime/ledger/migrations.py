@@ -142,7 +142,7 @@ _RULES_AND_CONTROLS = Step(
             result TEXT NOT NULL,
             PRIMARY KEY (id, match_key)
         )""",
-        # What each operation touched, so that an earlier result can go stale.
+        # The targets that each operation touched, so that a result can go stale.
         """marks (
             id TEXT NOT NULL,
             mark TEXT NOT NULL,
@@ -178,7 +178,11 @@ _INDEX_AGAIN = (
     " VALUES (NEW.id, NEW.id, CAST(random() AS TEXT));"
 )
 _THIRD = Step(
-    columns={"operations": ("lock_id TEXT",), "spends": ("tallied INTEGER",)},
+    columns={
+        "operations": ("lock_id TEXT",),
+        "spends": ("tallied INTEGER",),
+        "marks": ("note TEXT",),
+    },
     tables=(
         # The call and the lock that a person was asked about, which a no covers.
         """questions (

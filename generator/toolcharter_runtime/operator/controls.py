@@ -152,6 +152,13 @@ class Operator:
         self, *, by: str | None = None, reason: str | None = None
     ) -> dict[str, resolving.Finding]:
         """Try `confirm` on each unknown outcome. Returns the findings by operation."""
+        reports = self.reconcile_in_detail(by=by, reason=reason)
+        return {operation: report["finding"] for operation, report in reports.items()}
+
+    def reconcile_in_detail(
+        self, *, by: str | None = None, reason: str | None = None
+    ) -> dict[str, resolving.Report]:
+        """Reconcile, and say of each write what was found, or why nothing was."""
         return resolving.reconcile(self._services, act(by, reason))
 
     def undo(
@@ -161,7 +168,11 @@ class Operator:
         return undoing.undo(self._services, operation_id, act(by, reason))
 
     def can_undo(self, operation_id: str, /) -> bool:
-        return undoing.can_undo(self._services, operation_id)
+        return self.why_not_undo(operation_id) is None
+
+    def why_not_undo(self, operation_id: str, /) -> str | None:
+        """Say what keeps this client from undoing a write, if anything does."""
+        return undoing.why_not(self._services, operation_id)
 
     def erase(
         self,

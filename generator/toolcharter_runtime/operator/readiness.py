@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from .. import expressions
 from ..call.session import Session
 from ..contract import ToolContract
-from ..expressions.library import evaluate
+from ..expressions import Bindings
 from ..ledger import migrations
 from ..ledger.database import LedgerError
 from ..results import ConfigurationError
@@ -54,7 +54,7 @@ def _of_expressions(tools: list[ToolContract]) -> Iterator[str]:
             zones.update(name or _ANY_ZONE for name in _ZONE.findall(json.dumps(tool)))
     for zone in sorted(zones):
         try:
-            evaluate("timestamp(0).getHours(zone)", {"zone": zone})
+            Bindings({}, {"zone": zone}).value("timestamp(0).getHours(zone)")
         except expressions.Unevaluable:
             yield (
                 f"An expression needs a time zone, and this system lacks {zone}."

@@ -1,30 +1,38 @@
 """Settling unknown outcomes, by a person's word or by each tool's `confirm`."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from functools import partial
+from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 from .. import phrases
 from ..call.journal import Journal
 from ..call.session import Session
 from ..call.state import Call
 from ..ledger.database import Transaction
-from ..ledger.identity import keys_of
 from ..ledger.tables import operations, records
 from ..ledger.tables.operations import Operation
-from ..results import OperatorError
+from ..results import ConfigurationError, OperatorError
 from ..text import printable
-from ..trail.record import Act, Resolution, TrailRecord, time_text
-from ..writes import confirm, settle
-from ..writes.confirm import Values
+from ..trail.masking import MASK, sensitive_values
+from ..trail.record import Act, LookupRecord, Resolution, TrailRecord, time_text
+from ..writes import callers, confirm, settle
+from ..writes.confirm import Reading, Values
 from .services import Services
 
 Finding: TypeAlias = Literal["happened", "not_happened", "unknown"]
+Cause: TypeAlias = Literal[
+    "no_confirm", "other_caller", "not_on_record", "read_failed", "absent", "running"
+]
 
-_FINDINGS: dict[bool | None, Finding] = {
-    True: "happened",
-    False: "not_happened",
-    None: "unknown",
-}
+
+class Report(TypedDict):
+    """What a reconcile did about one write."""
+
+    finding: Finding
+    message: str
+    cause: NotRequired[Cause]  # Why it is still unknown.
+    status: NotRequired[int]  # Of the read that failed.
+    proof_at: NotRequired[str]  # From this time on, absence is proof.
 
 
 def unresolved(services: Services) -> list[TrailRecord]:
@@ -58,13 +66,13 @@ def resolve(services: Services, ids: Sequence[str], happened: bool, act: Act) ->
     services.transact(work, "durable", *sorted(subjects))
 
 
-def reconcile(services: Services, act: Act) -> dict[str, Finding]:
+def reconcile(services: Services, act: Act) -> dict[str, Report]:
     session = services.client_session("reconcile")
     found = services.transact(
         lambda tx: operations.unresolved(tx, services.package), "read"
     )
     return {
-        operation.id: _FINDINGS[services.block_on(_confirm(session, operation, act))]
+        operation.id: services.block_on(_confirm(session, operation, act))
         for operation in found
     }
 
@@ -85,48 +93,79 @@ def _open_operation(
     return operation
 
 
-async def _confirm(operators: Session, operation: Operation, act: Act) -> bool | None:
+async def _confirm(operators: Session, operation: Operation, act: Act) -> Report:
     first = operation.first_record()
     name, principal = first.get("tool", ""), first.get("principal")
     tool = operators.shared.charter.tools.get(name)
-    if tool is None or tool.confirmation is None:
-        return None
-    # Another credential may not see the user's record, and would call it absent.
-    is_theirs = operators.has_own_auth and operators.principal == principal
-    if operation.read_details().get("has_own_auth") and not is_theirs:
-        return None
+    if tool is None or (read := tool.confirmation) is None:
+        return _left("no_confirm", "Its tool has no `confirm`, so a person must look.")
     stored = confirm.stored_values(operation)
-    values = stored or Values(first["arguments"], first.get("context", {}))
-    context = {**operators.context, **values.context}
-    if not context.keys() >= {*tool.needed_context}:
-        return None
-    session = operators.acting_for(principal, first["scope"], context, name)
+    arguments, kept = stored or Values(first["arguments"], {})
+    caller = confirm.caller_of(operators, operation)
+    fits = partial(callers.made_with, tool, operation, arguments)
+    if stored is None:
+        kept = {k: v for k, v in first.get("context", {}).items() if v != MASK}
+    context = callers.context_for(operators, tool, operation.id, caller, kept, fits)
+    if isinstance(context, str):
+        return _left("other_caller", context)
+    if stored is None and not fits(context):
+        return _left("not_on_record", "The trail's copy of it is cut or masked.")
+    doubt = callers.credential_doubt(operators, principal, caller, read.contract, {})
+    try:
+        session = operators.acting_for(principal, first["scope"], context, name)
+    except ConfigurationError:
+        if doubt:
+            return _left("other_caller", doubt)
+        raise
     journal = Journal(session, name, "write")
     base_url, timeout = session.shared.base_urls[name], session.shared.timeout_of(tool)
     with phrases.speaking(session.shared.charter.phrases):
         granted = await session.authorize(tool.api, base_url, timeout)
         if isinstance(granted, dict):
-            return None
+            return _left("read_failed", granted["error"]["message"])
+        if doubt and not callers.is_their_credential(
+            caller, operation.id, granted.fingerprint
+        ):
+            return _left("other_caller", doubt)
         call = Call(session, tool, journal, {}, context, granted, deadline=0.0)
         journal.redact = granted.redact
         journal.keeps_messages = not tool.has_sensitive
-        # The same API and caller; and the trail's copy, if used, is whole and unmasked.
-        if call.subject != operation.subject or not (
-            stored or _fits(call, operation, values)
-        ):
-            return None
-        return await confirm.by_reading(call, operation, values, act)
+        journal.secrets = sensitive_values(read.contract, {}, context)
+        if call.subject != operation.subject:
+            why = "It went to another address, or with another credential."
+            return _left("other_caller", why)
+        reading = await confirm.by_reading(
+            call, operation, Values(arguments, kept), act
+        )
+    return _report(reading, journal.record.get("lookups", []))
 
 
-def _fits(call: Call, operation: Operation, values: Values) -> bool:
-    keys = keys_of(
-        call.tool.contract,
-        *values,
-        subject=operation.subject,
-        package=operation.package,
-        route=operation.route,
-        identity=None,
-        scope=None,
-        host_key=None,
-    )
-    return keys.digest == operation.digest
+def _report(reading: Reading, requests: Sequence[LookupRecord]) -> Report:
+    if reading.happened:
+        return {"finding": "happened", "message": "The API shows it."}
+    if reading.happened is False:
+        why = "The API does not show it, and has had the time to."
+        return {"finding": "not_happened", "message": why}
+    if reading.cause == "absent":
+        why = "The API does not show it."
+        if reading.proof_at is None:
+            return _left(
+                "absent", f"{why} Without `absent_after`, that proves nothing."
+            )
+        when = time_text(reading.proof_at)
+        return _left("absent", f"{why} That is proof from {when}.") | {"proof_at": when}
+    if reading.cause != "read_failed":
+        return _left("running", "It has been sent again since the read.")
+    if not requests:
+        why = "The read needs a value that is not stored, such as a sensitive one."
+        return _left("not_on_record", why)
+    if (status := requests[-1].get("status")) is None:
+        return _left("read_failed", "The read got no answer.")
+    why = f"The read failed with status {status}."
+    if status < 300:
+        why = f"The read got status {status}, but its reply proves nothing."
+    return _left("read_failed", why) | {"status": status}
+
+
+def _left(cause: Cause, message: str) -> Report:
+    return {"finding": "unknown", "cause": cause, "message": message}

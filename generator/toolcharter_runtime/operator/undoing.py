@@ -1,60 +1,85 @@
 """Undoing a write with the tool that its `reversible.by` names."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..call.session import Session
+from ..contract import JsonObject
 from ..ledger.database import Transaction
 from ..ledger.tables import operations, records, reversals
-from ..ledger.tables.reversals import Reversal
+from ..ledger.tables.operations import Operation
+from ..ledger.tables.reversals import Reversal, Standing
 from ..pipeline import call_tool
-from ..results import OperatorError, Result
+from ..results import ConfigurationError, OperatorError, Result
 from ..text import printable
-from ..trail.record import Act, Undo
+from ..trail.record import Act, TrailRecord, Undo, time_of
+from ..writes import callers, settle
+from ..writes.reversal import Pair, later_writes, weigh
 from .services import Services
 
+_REVERSED = {
+    "whole": "has reversed it, or may have",
+    "part": "has taken back a part of it, and the undo would take back the whole",
+    "running": "is reversing it now",
+}
 
-def can_undo(services: Services, operation_id: str) -> bool:
+
+class _Plan(NamedTuple):
+    """All that the ledger knows about undoing one write."""
+
+    reversal: Reversal
+    operation: Operation | None  # It is pruned long before the reversal is.
+    record: TrailRecord | None
+    unsettled: Operation | None = None  # An earlier undo, whose outcome is not known.
+
+
+def why_not(services: Services, operation_id: str) -> str | None:
     operation_id = printable(operation_id)
-    reversal = services.transact(
-        lambda tx: reversals.get(tx, operation_id, services.package), "read"
+    try:
+        plan = services.transact(lambda tx: _plan(services, operation_id, tx), "read")
+        if "done" in plan.reversal:
+            return f"{operation_id} has been undone."
+        if services.session:
+            _stand_in(services, services.session, operation_id, plan)
+    except (OperatorError, ConfigurationError) as error:
+        return str(error)
+    name, caller = plan.reversal["tool"], plan.reversal.get("caller", {})
+    undoer = services.charter.tools[name]
+    rules = undoer.contract["idempotency"]
+    may_go_on = rules["honoured"] or rules["repeatable"] or "confirm" in rules
+    if plan.unsettled and not may_go_on:
+        return f"An earlier undo may have happened. Resolve {plan.unsettled.id} first."
+    if after := undoer.contract.get("after"):
+        return (
+            f"{name} needs a call of {after['tool']} first, which undo does not make."
+        )
+    is_private = undoer.api in caller.get("own_auth", ()) or (
+        caller.get("context", {}).keys() & undoer.context_names
     )
-    return bool(
-        reversal
-        and "done" not in reversal
-        and reversal["tool"] in services.charter.tools
-    )
+    if is_private and not services.session:
+        return "It needs its caller's own credential or context, which are not stored."
+    return None
 
 
 def undo(services: Services, operation_id: str, act: Act) -> Result[Any]:
     operation_id = printable(operation_id)
-    reversal = services.transact(lambda tx: _find(services, operation_id, tx), "read")
+    plan = services.transact(lambda tx: _plan(services, operation_id, tx), "read")
+    reversal = plan.reversal
     if "done" in reversal:
         return {"ok": True, "data": reversal["done"], "replayed": True}
-    operators, name = services.client_session("undo"), reversal["tool"]
-    if operators.shared.base_urls.get(name) != reversal["base_url"]:
-        raise OperatorError(
-            f"{operation_id} is undone by {name} at {reversal['base_url']}, which this "
-            "client does not call."
-        )
-    context = {**operators.context, **reversal["context"]}
-    session = operators.acting_for(
-        reversal["principal"], reversal["scope"], context, name
-    )
+    session = _stand_in(services, services.client_session("undo"), operation_id, plan)
     note: Undo = {"of": operation_id, **act}
     # Under one key, two operators who undo at once make one write.
+    key = f"undo {operation_id}"
     result, record = services.block_on(
-        call_tool(
-            session, name, reversal["arguments"], f"undo {operation_id}", undo=note
-        )
+        call_tool(session, reversal["tool"], reversal["arguments"], key, undo=note)
     )
 
     def remember(tx: Transaction) -> None:
-        done = record.get("result", {}).get("data")
-        reversals.update(tx, operation_id, reversal | {"done": done})
-        original = records.get(tx, operation_id.removeprefix("op_"))
-        if original and "undone" not in original:
-            original["undone"] = {"record_id": record["id"], **act}
-            records.save(tx, original, services.ledger.retention)
+        # The credit goes to whoever sent the write, though its reply came to another.
+        first = records.get(tx, record["operation_id"].removeprefix("op_")) or record
+        data = record.get("result", {}).get("data")
+        settle.note_undone(tx, first, data, services.ledger.retention)
 
     if result["ok"]:
         # The result stands even if this cannot be saved; the key still stops a repeat.
@@ -64,20 +89,131 @@ def undo(services: Services, operation_id: str, act: Act) -> Result[Any]:
     return found
 
 
-def _find(services: Services, operation_id: str, tx: Transaction) -> Reversal:
-    if reversal := reversals.get(tx, operation_id, services.package):
-        return reversal
+def _plan(services: Services, operation_id: str, tx: Transaction) -> _Plan:
+    """Raises OperatorError if the ledger shows that the write cannot be undone."""
+    reversal = reversals.get(tx, operation_id, services.package)
     operation = operations.get(tx, operation_id)
     record = records.get(tx, operation_id.removeprefix("op_"))
-    if operation is None and record is None:
-        raise services.missing(f"operation {operation_id}")
     if operation and operation.state != "succeeded":
         state = "had no effect" if operation.is_settled else "is not resolved"
         raise OperatorError(f"{operation_id} {state}, so it cannot be undone.")
+    if reversal is None:
+        raise _no_reversal(services, operation_id, operation, record)
+    plan = _Plan(reversal, operation, record)
+    if "done" in reversal:
+        return plan
+    if reversal["tool"] not in services.charter.tools:
+        raise OperatorError(
+            f"{operation_id} is undone by {reversal['tool']}, which this package no "
+            "longer has."
+        )
+    standing = reversal.get("standing") or _standing(services, operation_id, plan)
+    others = []
+    for touch in later_writes(tx, operation_id, **standing):
+        call = records.get(tx, touch.operation_id.removeprefix("op_"))
+        if not call or call.get("undo", {"of": None})["of"] != operation_id:
+            others.append(touch)
+        elif (own := operations.get(tx, touch.operation_id)) and not own.is_settled:
+            plan = plan._replace(unsettled=own)
+    verdict = weigh(others, standing["watch"])
+    # With no amount, the undo takes back only what is left.
+    names = {name for touch in others for name in touch.note.get("amounts", ())}
+    if verdict and (verdict != "part" or names & reversal["arguments"].keys()):
+        raise OperatorError(
+            f"{operation_id} cannot be undone: a later call of {reversal['tool']} "
+            f"({others[0].operation_id}) {_REVERSED[verdict]}."
+        )
+    return plan
+
+
+def _no_reversal(
+    services: Services,
+    operation_id: str,
+    operation: Operation | None,
+    record: TrailRecord | None,
+) -> OperatorError:
+    if operation is None and record is None:
+        return services.missing(f"operation {operation_id}")
     tool = services.charter.tools.get(record["tool"]) if record else None
-    if tool is None or tool.undone_by is None:
-        raise OperatorError(f"No tool of this package undoes {operation_id}.")
-    raise OperatorError(
+    if record is None or tool is None or tool.undone_by is None:
+        return OperatorError(f"No tool of this package undoes {operation_id}.")
+    cause = "They need a `with`, a sensitive value, or a field that the reply lacked."
+    if found := record.get("resolved"):
+        if not found["happened"]:
+            return OperatorError(
+                f"{operation_id} had no effect, so it cannot be undone."
+            )
+        if Pair(tool, tool.undone_by).reads_reply:
+            cause = (
+                f"They come from the API's reply, which was lost before {found['by']} "
+                "settled the write. Undo it at the API."
+            )
+    return OperatorError(
         f"The arguments with which {tool.undone_by.name} would undo {operation_id} are "
-        "not on record. They need the API's reply, a `with`, or a sensitive value."
+        f"not on record. {cause}"
     )
+
+
+def _standing(services: Services, operation_id: str, plan: _Plan) -> Standing:
+    """Works out what an earlier release did not store with the reversal."""
+    reversal, operation = plan.reversal, plan.operation
+    undoer, targets = services.charter.tools[reversal["tool"]], []
+    context = {**(services.session.context if services.session else {})}
+    values = reversal["arguments"], context | reversal["context"], reversal["base_url"]
+    for doer in undoer.undoes:
+        with suppress(KeyError):  # Without that context value, the undo is refused.
+            targets += Pair(doer, undoer).targets("undone", *values)
+    return {
+        "started": operation.started
+        if operation
+        else time_of(operation_id.removeprefix("op_")),
+        "request": operation.request if operation else None,
+        "targets": targets,
+        "watch": {"seen": {}},
+        "tenant": {},
+    }
+
+
+def _stand_in(
+    services: Services, operators: Session, operation_id: str, plan: _Plan
+) -> Session:
+    """Returns a session that acts as the caller did, or raises OperatorError."""
+    reversal, operation, record = plan.reversal, plan.operation, plan.record
+    name, base_url = reversal["tool"], reversal["base_url"]
+    undoer, caller = services.charter.tools[name], reversal.get("caller", {})
+    if operators.shared.base_urls[name] != base_url:
+        raise OperatorError(
+            f"{operation_id} is undone by {name} at {base_url}, which this client does "
+            "not call."
+        )
+
+    def fits(context: JsonObject) -> bool:
+        doer = services.charter.tools.get(record["tool"]) if record else None
+        if doer is None or record is None or operation is None:
+            return False
+        whole = record.get("context", {}) | context
+        return callers.made_with(doer, operation, record["arguments"], whole)
+
+    refusal, principal = f"{operation_id} cannot be undone here.", reversal["principal"]
+    context = callers.context_for(
+        operators, undoer, operation_id, caller, reversal["context"], fits
+    )
+    if isinstance(context, str):
+        raise OperatorError(f"{refusal} {context}")
+    doubt = callers.credential_doubt(
+        operators, principal, caller, undoer.contract, reversal["arguments"]
+    )
+    try:
+        session = operators.acting_for(principal, reversal["scope"], context, name)
+    except ConfigurationError as error:
+        if doubt:
+            raise OperatorError(f"{refusal} {doubt}") from error
+        raise
+    if doubt:
+        timeout = session.shared.timeout_of(undoer)
+        granted = services.block_on(session.authorize(undoer.api, base_url, timeout))
+        if isinstance(granted, dict) or not callers.is_their_credential(
+            caller, operation_id, granted.fingerprint
+        ):
+            raise OperatorError(f"{refusal} {doubt}")
+    return session

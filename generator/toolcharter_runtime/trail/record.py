@@ -55,6 +55,14 @@ class Undone(Act):
     record_id: str  # of the call that undid it
 
 
+class KeyRecord(TypedDict):
+    """A write's idempotency key, and where its request carried it."""
+
+    location: str  # header, query or body
+    name: str
+    value: str
+
+
 class TrailRecord(TypedDict):
     id: str
     time: str
@@ -92,6 +100,7 @@ class TrailRecord(TypedDict):
     check: NotRequired[str]
     request: NotRequired[JsonObject]
     confirmable: NotRequired[bool]
+    idempotency_key: NotRequired[KeyRecord]
 
 
 class ApprovalRequest(TypedDict):
@@ -130,6 +139,10 @@ def new_id() -> str:
 
 def first_id_at(seconds: float) -> str:
     return f"{max(0, int(seconds * 1e6)):014x}"
+
+
+def time_of(record_id: str) -> float:
+    return int(record_id[:14], 16) / 1e6
 
 
 def time_text(seconds: float) -> str:

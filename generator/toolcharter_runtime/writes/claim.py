@@ -185,7 +185,9 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
         operation = earlier._replace(record_id=call.id, lease_until=tx.now + lease)
         operations.lease_again(tx, operation)
         operations.add_aliases(tx, call.keys, operation)
-        touched.renew(tx, operation.id)
+        # A resend may be the request that takes effect.
+        touched.remove(tx, operation.id)
+        reversal.note_targets(tx, call, operation._replace(started=tx.now))
     else:
         operation = _new_operation(tx, call, go, record, text)
         operations.insert(tx, operation)
@@ -208,20 +210,18 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
 def _use_up(
     tx: Transaction, call: Call, operation: Operation, approval_id: str | None
 ) -> None:
-    if call.twin:
-        operations.add_aliases(tx, call.twin, operation)
+    history.add_spellings(tx, call, operation)
     after.use_up(tx, call, operation.id)
     if approval_id:
         approvals.use(tx, approval_id)
-    if left := reversal.left_by(call):
-        touched.add(tx, operation, left, reversal.lifetime(call))
+    reversal.note_targets(tx, call, operation)
 
 
 def _new_operation(
     tx: Transaction, call: Call, go: _Go, record: TrailRecord, summary: str
 ) -> Operation:
     keys, rules, now = call.keys, call.contract["idempotency"], tx.now
-    return Operation(
+    operation = Operation(
         id=record["operation_id"],
         key=keys.key,
         exact_key=keys.exact_key,
@@ -242,20 +242,21 @@ def _new_operation(
         summary=summary,
         result=None,
         request=call.request_hash,
-        details=operations.details_text(_details(call)),
+        details=None,
         lock_id=call.found.lock,
     )
+    details = _details(tx, call, operation)
+    return operation._replace(details=operations.details_text(details))
 
 
-def _details(call: Call) -> Details:
-    details = settle.lasting_details(call)
+def _details(tx: Transaction, call: Call, operation: Operation) -> Details:
+    seen = touched.seen_now(tx, reversal.watched_at_claim(call))
+    details = settle.details_of(call, operation, seen)
     if call.computed and call.contract["idempotency"]["honoured"]:
         values = computed_without_secrets(call)
         details["computed"] = values if call.journal.redact(values) == values else {}
     if call.tool.confirmation:
-        details |= confirm.details(call)
-    if call.tool.undone_by and (undoing := reversal.reversal_of(call)):
-        details["reversal"] = undoing
+        details |= confirm.details(call, operation.id)
     return details
 
 
@@ -303,6 +304,8 @@ def _locks(call: Call) -> list[str]:
 def _ahead(call: Call, asked: list[Query]) -> list[Query]:
     ahead = [*asked, pauses.of_package(call.session.package)]
     ahead += [each.query for each in counted(call, is_approved=bool(call.found.need))]
+    if targets := reversal.watched_at_claim(call):
+        ahead.append(touched.latest(targets))
     if call.found.lock:
         ahead.append(locks.held_by(call.found.lock, call.id))
     if call.found.prepared:

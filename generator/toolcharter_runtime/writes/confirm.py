@@ -2,11 +2,13 @@
 
 import time
 from datetime import UTC, datetime
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 from ..call import outcomes
 from ..call.facts import Facts, facts_of, log_unavailable
 from ..call.own_reads import Reader
+from ..call.session import Session
 from ..call.state import Call, Next
 from ..contract import JsonObject
 from ..contract.members import all_members, inputs_of
@@ -15,8 +17,9 @@ from ..ledger.database import Transaction
 from ..ledger.store import Job
 from ..ledger.tables import operations
 from ..ledger.tables.operations import Details, Operation
+from ..ledger.tables.reversals import Caller
 from ..trail.record import Act, time_text
-from . import history, settle
+from . import callers, history, settle
 
 CONFIRM = "confirm"  # who resolved it, on the trail
 _LONGEST = 5.0  # beyond the call's timeout, which a lost reply has often used up
@@ -27,6 +30,14 @@ class Values(NamedTuple):
 
     arguments: JsonObject
     context: JsonObject
+
+
+class Reading(NamedTuple):
+    """What a read has shown of an unknown outcome."""
+
+    happened: bool | None  # None says that it stays unknown, for the cause below.
+    cause: Literal["read_failed", "absent", "running"] | None = None
+    proof_at: float | None = None  # From this time on, absence is proof.
 
 
 async def at_once(call: Call) -> Next:
@@ -43,57 +54,69 @@ async def at_once(call: Call) -> Next:
 
 async def on_repeat(call: Call, operation: Operation) -> bool:
     """Whether the operation is now settled."""
-    if call.tool.confirmation is None:
+    if not _can_see(call, operation):
         return False
     values: Values | None = Values(call.arguments, call.context)
     if not history.is_same_call(call, operation):
         values = stored_values(operation)
-    return (
-        values is not None
-        and await by_reading(call, operation, values, _by_confirm()) is not None
-    )
+    if values is None:
+        return False
+    reading = await by_reading(call, operation, values, _by_confirm())
+    return reading.happened is not None
 
 
-async def by_reading(
-    call: Call, seen: Operation, values: Values, act: Act
-) -> bool | None:
-    """Whether it happened. None: it stays unknown."""
+async def still_stands(call: Call, done: Operation) -> bool | None:
+    """Reads whether a write outlasted a reversal that may have been of its record."""
+    if not _can_see(call, done):
+        return None
+    values = Values(call.arguments, call.context)
+    if (stands := await _has_happened(call, done, values)) is False:
+        details = done.read_details() | {"is_reversed": True}
+        work = partial(operations.save_details, operation_id=done.id, details=details)
+        await call.in_ledger(Job(work, "write", [done.subject]))
+    return stands
+
+
+async def by_reading(call: Call, seen: Operation, values: Values, act: Act) -> Reading:
+    """Settles the operation if the read allows it."""
     confirm = call.tool.contract["idempotency"]["confirm"]
     started = time.monotonic()
     if (happened := await _has_happened(call, seen, values)) is None:
-        return None
+        return Reading(None, "read_failed")
     if not happened and "absent_after" not in confirm:
-        return None
+        return Reading(None, "absent")
     retention = call.session.shared.ledger.retention
 
-    def work(tx: Transaction) -> bool | None:
+    def work(tx: Transaction) -> Reading:
         row = operations.get(tx, seen.id)
         if row is None or row.is_settled:
-            return row and row.state == "succeeded"
+            return Reading(row and row.state == "succeeded")
         if row.record_id != seen.record_id or row.is_running(tx.now):
-            return None  # it has been sent again since the read
+            return Reading(None, "running")  # It has been sent again since the read.
         is_resent = row.record_id != row.first_record_id
         last_sent = row.lease_until if is_resent else row.started
         read_at = tx.now - (time.monotonic() - started)
-        if not happened and read_at < last_sent + confirm["absent_after"]:
-            return None
+        proof_at = last_sent + confirm.get("absent_after", 0.0)
+        if not happened and read_at < proof_at:
+            return Reading(None, "absent", proof_at)
         settle.as_found(tx, row, {"happened": happened, **act}, retention)
-        return happened
+        return Reading(happened)
 
     return await call.in_ledger(Job(work, "durable", [seen.subject]))
 
 
-def details(call: Call) -> Details:
-    """What a later process needs. A secret is left out, and fails what reads it."""
+def details(call: Call, operation_id: str) -> Details:
+    """Returns what a later process needs to confirm the write. It holds no secret."""
     secret = {
         source.get("argument")
         for source in inputs_of(call.tool.contract)
         if any(member.get("sensitive") for member in all_members([source]))
     }
-    hidden = call.tool.hidden_context
+    context = _without(call, call.context, call.tool.hidden_context)
     return {
         "arguments": _without(call, call.arguments, secret),
-        "context": _without(call, call.context, hidden),
+        "context": context,
+        "caller": callers.caller_of(call, operation_id, context),
         "has_own_auth": call.session.has_own_auth,
     }
 
@@ -103,6 +126,26 @@ def stored_values(operation: Operation) -> Values | None:
     if "arguments" not in stored:
         return None
     return Values(stored["arguments"], stored["context"])
+
+
+def caller_of(session: Session, operation: Operation) -> Caller:
+    stored = operation.read_details()
+    if "caller" in stored or "has_own_auth" not in stored:
+        return stored.get("caller", {})
+    return {"own_auth": list(session.shared.apis) if stored["has_own_auth"] else []}
+
+
+def _can_see(call: Call, operation: Operation) -> bool:
+    """Another credential may not see the record, and would call it absent."""
+    if (read := call.tool.confirmation) is None:
+        return False
+    session, caller = call.session, caller_of(call.session, operation)
+    doubt = callers.credential_doubt(
+        session, session.principal, caller, read.contract, {}
+    )
+    return doubt is None or callers.is_their_credential(
+        caller, operation.id, call.authorization.fingerprint
+    )
 
 
 def _without(
@@ -120,11 +163,11 @@ async def _has_happened(
     read, session = call.tool.confirmation, call.session
     assert read is not None
     source = call.tool.contract["idempotency"]["confirm"]["happened"]
-    facts = facts_of(session, call.tool, call.journal, *values).plus(
+    context = call.context | values.context  # The call has the values that are secret.
+    facts = facts_of(session, call.tool, call.journal, values.arguments, context).plus(
         key=operation.wire_key, sent_at=datetime.fromtimestamp(operation.started, UTC)
     )
     deadline = call.deadline_leaving(min(call.timeout, _LONGEST))
-    context = call.context | values.context
     reader = Reader(session, call.journal, call.authorization, context, deadline)
     try:
         request = reader.request(read, facts.arguments(read.arguments))

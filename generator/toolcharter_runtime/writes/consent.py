@@ -75,8 +75,8 @@ def note_denial(call: Call, tx: Transaction) -> None:
 
 
 def _digest(call: Call) -> str:
-    """An empty argument that sends nothing does not make another call."""
-    return (call.twin or call.keys).digest
+    """An empty argument or a default spelt out does not make another call."""
+    return ((call.identity and call.identity.twin) or call.keys).digest
 
 
 def _is_of(call: Call, denial: Denial) -> bool:

@@ -4,13 +4,13 @@ from typing import Any, Literal, NamedTuple
 
 from ..call import outcomes
 from ..call.state import Call, Identity, Next
-from ..contract import Idempotency, JsonObject
+from ..contract import Idempotency, JsonObject, Schema
 from ..contract.members import all_members
 from ..http.request.styles import sends_nothing
 from ..ledger.database import Query, Transaction
-from ..ledger.identity import Keys, keys_of
-from ..ledger.tables import operations, touched
-from ..ledger.tables.operations import Operation
+from ..ledger.identity import Keys, digest, keys_of
+from ..ledger.tables import operations
+from ..ledger.tables.operations import Details, Operation
 from ..results import Result
 from ..trail.masking import unseal
 from . import reversal
@@ -22,26 +22,45 @@ class Earlier(NamedTuple):
     reason: Literal["replay", "conflict", "running", "unknown", "resend"]
     operation: Operation
     may_be_reversed: bool = False
+    needs_reading: bool = False  # Only a read can tell whether it was reversed.
 
 
 async def identify(call: Call) -> Next:
-    arguments, inputs = call.arguments, call.tool.inputs_by_argument
-    twin = None
-    if not all(arguments.values()):
-        sent = {
-            name: value
-            for name, value in arguments.items()
-            if name not in inputs or not sends_nothing(inputs[name], value)
-        }
-        twin = _keys(call, sent) if len(sent) < len(arguments) else None
-    return call._replace(identity=Identity(_keys(call, arguments), twin))
+    arguments, plain = call.arguments, _plainly_spelt(call)
+    twin = _keys(call, plain) if plain != arguments else None
+    has_extras = "extra_inputs" in call.tool.contract
+    unnamed = _keys(call, plain, unnamed=True) if has_extras else None
+    return call._replace(identity=Identity(_keys(call, arguments), twin, unnamed))
 
 
 def queries(call: Call) -> list[Query]:
     if call.tool.contract["idempotency"]["repeatable"] and not call.keys.from_host:
         return []
     found = [operations.related(call.keys, call.request_hash)]
-    return [*found, operations.related(call.twin, None)] if call.twin else found
+    found += [operations.related(twin, None) for twin in call.twins]
+    if call.tool.has_defaults:
+        found.append(operations.unsettled_under(_plainest(call).in_any_scope))
+    return found
+
+
+def add_spellings(tx: Transaction, call: Call, operation: Operation) -> None:
+    """Lets a call that is spelt in another way find this operation."""
+    for twin in call.twins:
+        operations.add_aliases(tx, twin, operation)
+    if call.twins and call.tool.has_defaults:
+        operations.add_alias(tx, _plainest(call).in_any_scope, operation.id)
+
+
+def identifying_details(call: Call) -> Details:
+    assert call.identity is not None
+    details: Details = {}
+    if twin := call.identity.twin:
+        details["twin"] = twin.digest
+    if unnamed := call.identity.unnamed:
+        details |= {"unnamed": unnamed.digest, "extra_inputs": _extra_names(call)}
+    if fixed := {k: value for k, value in call.tool.fixed_values.items() if value}:
+        details["fixed"] = fixed
+    return details
 
 
 def related(tx: Transaction, asked: list[Query]) -> list[Operation]:
@@ -63,6 +82,7 @@ def judge(tx: Transaction, call: Call, rows: list[Operation]) -> Earlier | None:
         # Either may change in a new version of a tool. Both differ in an unrelated one.
         and (row.package == keys.package or row.route == keys.route)
         and (row.expires is None or row.expires > tx.now)
+        and not _is_mistaken(call, row)
     ]
     if done := _standing_success(tx, call, rows):
         return done
@@ -77,7 +97,8 @@ def judge(tx: Transaction, call: Call, rows: list[Operation]) -> Earlier | None:
     row = unsettled[0]
     if not _may_resend(tx, call, row):
         return Earlier("unknown", row)
-    return Earlier("resend", row, may_be_reversed=bool(_reversal_of(tx, call, row)))
+    is_doubtful = reversal.verdict_on(tx, call, row) is not None
+    return Earlier("resend", row, may_be_reversed=is_doubtful)
 
 
 def note_held_up(tx: Transaction, call: Call, row: Operation) -> bool:
@@ -109,8 +130,11 @@ def answer(call: Call, earlier: Earlier) -> Result[Any]:
 
 
 def is_same_call(call: Call, row: Operation) -> bool:
-    own = (call.keys.digest, call.twin.digest) if call.twin else (call.keys.digest,)
-    if row.digest in own or row.read_details().get("twin") in own:
+    details, own = (
+        row.read_details(),
+        {keys.digest for keys in (call.keys, *call.twins)},
+    )
+    if own & {row.digest, details.get("twin"), details.get("unnamed")}:
         return True
     # With expressions, two callers or two intents may share one request.
     is_plain = "variables" not in call.tool.contract
@@ -132,26 +156,50 @@ def _standing_success(
     for row in reversed(rows):
         if row.state != "succeeded":
             continue
-        reversed_by = _reversal_of(tx, call, row)
+        verdict, from_host = reversal.verdict_on(tx, call, row), call.keys.from_host
         # A host's key names one attempt: its redelivery must not undo what came since.
-        if reversed_by and not call.keys.from_host:
-            if reversed_by == "running":
-                return Earlier("running", row)
-        elif is_same_call(call, row):
-            return Earlier("replay", row, may_be_reversed=reversed_by is not None)
-        else:
-            conflict = Earlier("conflict", row)
+        if verdict == "running" and not from_host:
+            return Earlier("running", row)
+        is_refixed = _is_refixed(call, row)
+        if (verdict == "whole" or is_refixed) and not from_host:
+            continue
+        if is_same_call(call, row) and not is_refixed:
+            needs_reading = verdict == "perhaps" and not from_host
+            return Earlier("replay", row, verdict is not None, needs_reading)
+        conflict = Earlier("conflict", row)
     return conflict
 
 
-def _reversal_of(tx: Transaction, call: Call, row: Operation) -> str | None:
-    request = row.request or call.request_hash
-    return touched.reversal_of(tx, row, request, reversal.watched_by(call, row))
+def _is_refixed(call: Call, row: Operation) -> bool:
+    """Whether the overlay has changed or dropped a fixed value, such as `dry_run`."""
+    if row.route == call.keys.route:
+        return False
+    now = call.tool.fixed_values
+    return any(
+        name not in now or now[name] not in (None, value)
+        for name, value in row.read_details().get("fixed", {}).items()
+    )
+
+
+def _is_mistaken(call: Call, row: Operation) -> bool:
+    """Whether a row matches only because the overlay has moved its extra inputs."""
+    if "extra_inputs" not in call.tool.contract:
+        return False
+    details, names = row.read_details(), _extra_names(call)
+    before = details.get("extra_inputs", names)
+    has_moved = any(
+        old != new and (old in names or new in before)
+        for old, new in zip(before, names, strict=False)
+    )
+    own = {keys.key for keys in (call.keys, *call.twins[:-1])}
+    is_matched = row.key in own or row.intent == call.keys.intent
+    return has_moved and not is_matched and row.request != call.request_hash
 
 
 def _may_resend(tx: Transaction, call: Call, row: Operation) -> bool:
     keys, rules = call.keys, call.tool.contract["idempotency"]
-    request = call.request_hash if call.tool.computes else None
+    is_exact = row.digest == call.keys.digest and not call.tool.computes
+    request = None if is_exact else call.request_hash
     return (
         is_same_call(call, row)
         and row.route == keys.route
@@ -163,7 +211,55 @@ def _may_resend(tx: Transaction, call: Call, row: Operation) -> bool:
     )
 
 
-def _keys(call: Call, arguments: JsonObject) -> Keys:
+def _plainly_spelt(call: Call) -> JsonObject:
+    """Returns the arguments without those that change nothing by being there."""
+    arguments, tool, inputs = call.arguments, call.tool, call.tool.inputs_by_argument
+    if not all(arguments.values()):
+        arguments = {
+            name: value
+            for name, value in arguments.items()
+            if name not in inputs or not sends_nothing(inputs[name], value)
+        }
+    if not tool.has_defaults:
+        return arguments
+    # A PATCH leaves alone what it leaves out, so a default in its body is a change.
+    is_patch = tool.contract["request"]["method"] == "PATCH"
+    plain: JsonObject = _without_defaults(arguments, tool.contract["input_schema"])
+    return plain | {
+        name: value
+        for name, value in arguments.items()
+        if name not in inputs or (is_patch and inputs[name]["location"] == "body")
+    }
+
+
+def _without_defaults(value: Any, schema: Schema) -> Any:
+    if isinstance(value, list):
+        return [_without_defaults(item, schema.get("items") or {}) for item in value]
+    if not isinstance(value, dict) or not isinstance(schema, dict):
+        return value
+    kept = {}
+    for name, member in value.items():
+        described = schema.get("properties", {}).get(name)
+        if not isinstance(described, dict):
+            kept[name] = member
+        elif "default" not in described or digest(described["default"]) != digest(
+            member
+        ):
+            plain = _without_defaults(member, described)
+            if plain != {} or member == {}:
+                kept[name] = plain
+    return kept
+
+
+def _plainest(call: Call) -> Keys:
+    return (call.twins or [call.keys])[-1]
+
+
+def _extra_names(call: Call) -> list[str]:
+    return [extra["argument"] for extra in call.tool.contract.get("extra_inputs", ())]
+
+
+def _keys(call: Call, arguments: JsonObject, *, unnamed: bool = False) -> Keys:
     return keys_of(
         call.tool.contract,
         arguments,
@@ -174,4 +270,5 @@ def _keys(call: Call, arguments: JsonObject) -> Keys:
         identity=call.tool.identity,
         scope=call.session.scope,
         host_key=call.host_key,
+        unnamed=unnamed,
     )

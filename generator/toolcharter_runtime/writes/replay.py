@@ -28,6 +28,12 @@ async def look_back(call: Call) -> Next:
         await _note_held_up(call, earlier.operation)
         if await confirm.on_repeat(call, earlier.operation):
             earlier, pause = await _look(call)
+    if earlier and earlier.needs_reading:
+        stands = await confirm.still_stands(call, earlier.operation)
+        if stands:
+            earlier = earlier._replace(may_be_reversed=False)
+        elif stands is False:
+            earlier, pause = await _look(call)
     if earlier and earlier.reason != "resend":
         return history.answer(call, earlier)
     if pause:

@@ -1,119 +1,331 @@
 """Which writes may reverse which: by their URL, or by `reversible.by`.
 
-A write leaves marks in the ledger, and watches for those that would make its result
-stale.
+A write notes its targets in the ledger, and watches those on which a later write would
+make its result stale. Targets are stored, so the way of hashing them must stay.
 """
 
-from collections.abc import Iterator
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..call.charter import Tool
 from ..call.state import Call
 from ..contract import JsonObject, methods
-from ..expressions import Unevaluable
+from ..contract.members import amount_arguments
+from ..expressions import REPLY_NAMES, Unevaluable, names_in
 from ..http.request.styles import scalar_text
 from ..ledger import identity
+from ..ledger.database import Transaction
+from ..ledger.tables import touched
 from ..ledger.tables.operations import Operation
 from ..ledger.tables.reversals import Reversal
-from ..snapshot import snapshot
-from ..trail.masking import without_echoes
+from ..ledger.tables.touched import Note, Touch, Watch
+from ..trail.masking import MASK, without_echoes
+from . import callers
+
+# A reversal is under way, has ended, took back a part, or hit an unidentified record.
+Verdict: TypeAlias = Literal["running", "whole", "part", "perhaps"]
 
 # Beyond any window, since a person may resolve an older write days later.
 _SPARE_LIFETIME = 7 * 86400.0
+_NEW_RECORD = re.compile(r"(string\()?response\.(data\.)?id\)?")
+_LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 
-def left_by(call: Call) -> list[str]:
-    tool = call.tool
-    is_paired = tool.undone_by or tool.undoes
-    found = list(_record_marks(call, "done", "undone")) if is_paired else []
-    if call.contract["request"]["method"] in methods.SET_STATE:
-        found.append(_url_mark(call))
-    return found
+class Pair(NamedTuple):
+    """A tool, and the one that undoes it."""
+
+    doer: Tool
+    undoer: Tool
+
+    @property
+    def sources(self) -> dict[str, str] | None:
+        """The expressions of `reversible.with`."""
+        reversible = self.doer.contract.get("reversible")
+        return reversible.get("arguments") if isinstance(reversible, dict) else None
+
+    @property
+    def required(self) -> list[str]:
+        return list(self.undoer.contract["input_schema"].get("required", ()))
+
+    @property
+    def passed_on(self) -> list[str]:
+        given = self.sources or self.doer.contract["input_schema"].get("properties", {})
+        taken = self.undoer.contract["input_schema"].get("properties", {})
+        return [name for name in taken if name in given]
+
+    @property
+    def reads_reply(self) -> bool:
+        sources = (self.sources or {}).values()
+        return any(not names_in(each).isdisjoint(REPLY_NAMES) for each in sources)
+
+    @property
+    def record_names(self) -> list[str]:
+        """The undoing tool's arguments that say which record it acts on."""
+        sources, inputs = self.sources or {}, self.undoer.inputs_by_argument
+        in_path = {name for name, each in inputs.items() if each["location"] == "path"}
+        left_out = {
+            name
+            for name, source in sources.items()
+            if _is_remark(source) and name not in in_path
+        }
+        # On an account, only its amount tells one write from another.
+        if any(map(_NEW_RECORD.fullmatch, sources.values())):
+            left_out.update(amount_arguments(self.undoer.contract))
+        kept = [name for name in self.required if name not in left_out]
+        return kept or [name for name in self.passed_on if name not in left_out]
+
+    @property
+    def free_amounts(self) -> list[str]:
+        """The arguments by which the undoing tool can take back only a part."""
+        names = self.record_names
+        return [n for n in amount_arguments(self.undoer.contract) if n not in names]
+
+    def targets(
+        self, role: str, values: JsonObject | None, context: JsonObject, address: str
+    ) -> list[str]:
+        if values is None or not values.keys() >= {*self.required}:
+            return []
+        # Earlier releases know a record only by the second list of names.
+        lists = self.record_names, self.required or self.passed_on
+        records = ({n: _comparable(values.get(n)) for n in names} for names in lists)
+        found = (self.target(role, record, context, address) for record in records)
+        return list(dict.fromkeys(found))
+
+    def target(
+        self, role: str, record: JsonObject | None, context: JsonObject, address: str
+    ) -> str:
+        """With no record, this is the target of every call in that role."""
+        # Two tenants may each have a record of that name.
+        shared = set(self.doer.sent_context) & set(self.undoer.sent_context)
+        place = {name: context[name] for name in shared}
+        routes = self.doer.route, self.undoer.route
+        return identity.digest([role, address, *routes, record, place])
 
 
-def lifetime(call: Call) -> float:
-    return call.session.shared.charter.longest_window + _SPARE_LIFETIME
+def note_targets(tx: Transaction, call: Call, operation: Operation) -> None:
+    """Records what the call touches, as of now."""
+    if notes := dict(_notes(call)):
+        shared = call.session.shared
+        lifetime = shared.charter.longest_window + _SPARE_LIFETIME
+        if call.tool.undoes:  # An operator can ask for an undo for this long.
+            lifetime = max(lifetime, shared.ledger.retention)
+        started = operation.started
+        touched.add(tx, operation.id, operation.request, started, notes, lifetime)
 
 
-def watched_by(call: Call, row: Operation | None = None) -> list[str]:
-    if row and (stored := row.read_details().get("watches")):
-        return stored
-    found = list(_record_marks(call, "undone", "done"))
-    return found if call.outgoing is None else [*found, _url_mark(call)]
+def watched_by(call: Call) -> list[str]:
+    found = [
+        target
+        for pair in _undoing(call)
+        for target in _targets(call, pair, "done", call.arguments)
+    ]
+    if pair := _undone_by(call):
+        found += _targets(call, pair, "undone", _undoing_arguments(call, pair))
+    return found if call.outgoing is None else [*found, _url_target(call)]
+
+
+def watched_at_claim(call: Call) -> list[str]:
+    if call.contract["idempotency"]["repeatable"] and not (
+        call.keys.from_host or call.tool.undone_by
+    ):
+        return []  # It is never replayed or undone.
+    return [*watched_by(call), *filter(None, [_any_record(call)])]
 
 
 def must_be_stored(tool: Tool) -> bool:
-    """Whether a repeat could not work out the marks from its own arguments."""
-    return tool.computes or _with_of(tool) is not None
+    """Whether a repeat could not work out the targets from its own arguments."""
+    return tool.computes or bool(tool.undone_by and Pair(tool, tool.undone_by).sources)
 
 
-def reversal_of(call: Call) -> Reversal | None:
-    """The call that would undo this one, if it is known and holds no secret."""
-    undoer, arguments = call.tool.undone_by, _undoing_arguments(call)
-    if undoer is None or arguments is None:
+def watch_of(call: Call, seen: Mapping[str, float | None]) -> Watch:
+    """`seen` is what the claim saw. Once there is a reply, this knows more."""
+    watch: Watch = {"seen": dict(seen)}
+    if (pair := _undone_by(call)) is None:
+        return watch
+    values, any_record = _undoing_arguments(call, pair), _any_record(call)
+    targets = _targets(call, pair, "undone", values)
+    if any_record and not targets:
+        watch["any_record"] = any_record
+    elif any_record and any_record in seen:
+        # Whatever touches one record touches that target too.
+        watch["seen"] = dict.fromkeys(targets, seen[any_record]) | watch["seen"]
+    if amounts := _own_amounts(call, pair, values or {}):
+        watch["amounts"] = amounts
+    return watch
+
+
+def verdict_on(tx: Transaction, call: Call, row: Operation) -> Verdict | None:
+    """Says whether a later write has reversed the operation that this call repeats."""
+    details = row.read_details()
+    if details.get("is_reversed"):
+        return "whole"
+    watch: Watch = details.get("watch", {"seen": {}})
+    request, tenant = row.request or call.request_hash, callers.tenant_watched(call)
+
+    def later(targets: Sequence[str]) -> list[Touch]:
+        return later_writes(tx, row.id, row.started, request, targets, watch, tenant)
+
+    verdict = weigh(later(details.get("watches") or watched_by(call)), watch)
+    if verdict is None and "any_record" in watch and later([watch["any_record"]]):
+        return "perhaps"
+    return verdict
+
+
+def later_writes(
+    tx: Transaction,
+    operation_id: str,
+    started: float,
+    request: str | None,
+    targets: Iterable[str],
+    watch: Watch,
+    tenant: Mapping[str, str],
+) -> list[Touch]:
+    """Returns the same tenant's writes that may have changed what an operation did."""
+    return [
+        touch
+        for target in targets
+        for touch in touched.since(tx, target, started, watch["seen"], request)
+        if touch.operation_id != operation_id
+        and touch.note.get("undoes", operation_id) == operation_id
+        and callers.is_same_tenant(tenant, touch.note.get("tenant", {}))
+    ]
+
+
+def weigh(touches: Sequence[Touch], watch: Watch) -> Verdict | None:
+    ended = [touch for touch in touches if not touch.is_running]
+    if any("amounts" not in touch.note for touch in ended):
+        return "whole"
+    parts = {touch.operation_id: touch.note["amounts"] for touch in ended}.values()
+    whole = watch.get("amounts", {})
+    if parts and all(
+        name in whole and _add_up_to(whole[name], [each.get(name) for each in parts])
+        for name in {name for each in parts for name in each}
+    ):
+        return "whole"
+    if len(ended) < len(touches):
+        return "running"
+    return "part" if ended else None
+
+
+def reversal_of(call: Call, operation: Operation, watch: Watch) -> Reversal | None:
+    """Returns the call that would undo this one, if it is known and holds no secret."""
+    pair = _undone_by(call)
+    if pair is None or (arguments := _undoing_arguments(call, pair)) is None:
         return None
-    if not arguments.keys() >= {*_required(undoer)}:
+    if not arguments.keys() >= {*pair.required}:
         return None
-    session, journal = call.session, call.journal
+    session, journal, undoer = call.session, call.journal, pair.undoer
     if without_echoes(journal.redact(arguments), journal.secrets) != arguments:
         return None
-    hidden = undoer.hidden_context | call.tool.hidden_context
-    names = (session.context.keys() & undoer.context_names) - hidden
+    names = {*undoer.context_names} - undoer.hidden_context - call.tool.hidden_context
+    kept = callers.values_of(session.context, names)
     return {
         "tool": undoer.name,
         "arguments": arguments,
-        "context": {name: snapshot(session.context[name])[0] for name in names},
+        "context": kept,
         "principal": session.principal,
         "scope": session.scope,
         "base_url": session.shared.base_urls[undoer.name],
+        "caller": callers.caller_of(call, operation.id, kept),
+        "standing": {
+            "started": operation.started,
+            "request": operation.request,
+            "targets": _targets(call, pair, "undone", arguments),
+            "watch": watch,
+            "tenant": callers.tenant_watched(call),
+        },
     }
 
 
-def _record_marks(call: Call, as_doer: str, as_undoer: str) -> Iterator[str]:
-    tool = call.tool
-    pairs: list[tuple[str, Tool, Tool, JsonObject | None]] = [
-        (as_undoer, doer, tool, call.arguments) for doer in tool.undoes
-    ]
-    if tool.undone_by:
-        pairs.append((as_doer, tool, tool.undone_by, _undoing_arguments(call)))
-    for role, doer, undoer, values in pairs:
-        if values is None or not values.keys() >= {*_required(undoer)}:
-            continue
-        names = _required(undoer) or _passed_on(doer, undoer)
-        record = {name: _comparable(values.get(name)) for name in names}
-        # Two tenants may each have a record of that name.
-        shared = set(doer.sent_context) & set(undoer.sent_context)
-        place = {name: call.context[name] for name in shared}
-        address = call.session.shared.base_urls[doer.name]
-        yield identity.digest([role, address, doer.route, undoer.route, record, place])
+def _notes(call: Call) -> Iterator[tuple[str, Note]]:
+    if call.contract["request"]["method"] in methods.SET_STATE:
+        yield _url_target(call), {"tenant": callers.tenant_of(call, by_url=True)}
+    if pair := _undone_by(call):
+        for target in _targets(call, pair, "done", _undoing_arguments(call, pair)):
+            yield target, {"tenant": callers.tenant_of(call)}
+    for pair in _undoing(call):
+        note: Note = {"tenant": callers.tenant_of(call)}
+        if amounts := _amounts(call.masked_arguments, pair.free_amounts):
+            note["amounts"] = amounts
+        undo = call.journal.record.get("undo")
+        if undo and {*amount_arguments(call.tool.contract)} & {*pair.record_names}:
+            note["undoes"] = undo["of"]  # One debit does not reverse two equal credits.
+        for target in _targets(call, pair, "undone", call.arguments):
+            yield target, note
+        if pair.reads_reply:
+            yield pair.target("undone", None, call.context, _address(call, pair)), note
 
 
-def _undoing_arguments(call: Call) -> JsonObject | None:
-    tool, undoer = call.tool, call.tool.undone_by
-    if undoer is None:
+def _undone_by(call: Call) -> Pair | None:
+    return Pair(call.tool, call.tool.undone_by) if call.tool.undone_by else None
+
+
+def _undoing(call: Call) -> list[Pair]:
+    return [Pair(doer, call.tool) for doer in call.tool.undoes]
+
+
+def _address(call: Call, pair: Pair) -> str:
+    return call.session.shared.base_urls[pair.doer.name]
+
+
+def _targets(call: Call, pair: Pair, role: str, values: JsonObject | None) -> list[str]:
+    return pair.targets(role, values, call.context, _address(call, pair))
+
+
+def _any_record(call: Call) -> str | None:
+    """Returns the target that stands in for a record that only the reply names."""
+    if (pair := _undone_by(call)) is None or not pair.reads_reply:
         return None
-    if (sources := _with_of(tool)) is None:
-        names = _passed_on(tool, undoer)
-        return {name: call.arguments[name] for name in names if name in call.arguments}
+    return pair.target("undone", None, call.context, _address(call, pair))
+
+
+def _url_target(call: Call) -> str:
+    address, _, query = call.request.url.partition("?")
+    return identity.digest([address, sorted(query.split("&"))])
+
+
+def _undoing_arguments(call: Call, pair: Pair) -> JsonObject | None:
+    if (sources := pair.sources) is None:
+        given = call.arguments
+        return {name: given[name] for name in pair.passed_on if name in given}
     try:
         return call.facts.arguments(sources)
-    except Unevaluable:  # as when it reads a reply that has not come
+    except Unevaluable:  # It may read a reply that has not come.
         return None
 
 
-def _with_of(tool: Tool) -> dict[str, str] | None:
-    reversible = tool.contract.get("reversible")
-    return reversible.get("arguments") if isinstance(reversible, dict) else None
+def _is_remark(source: str) -> bool:
+    """Whether an expression is a constant or a sentence, and so names no record."""
+    is_sentence = any(" " in text[2:-1] for text in _LITERAL.findall(source))
+    return is_sentence or names_in(source) <= {"now"}
 
 
-def _passed_on(doer: Tool, undoer: Tool) -> list[str]:
-    given = _with_of(doer) or doer.contract["input_schema"].get("properties", {})
-    taken = undoer.contract["input_schema"].get("properties", {})
-    return [name for name in taken if name in given]
+def _own_amounts(call: Call, pair: Pair, undoing: JsonObject) -> dict[str, str]:
+    """Where `with` gives no amount, the write's own is the whole."""
+    names, given = pair.free_amounts, call.masked_arguments
+    own = amount_arguments(call.tool.contract)
+    if len(names) == len(own) == 1:
+        given = {names[0]: given.get(own[0])}
+    return _amounts(given | without_echoes(undoing, call.journal.secrets), names)
 
 
-def _required(tool: Tool) -> list[str]:
-    return list(tool.contract["input_schema"].get("required", ()))
+def _amounts(values: JsonObject, names: Iterable[str]) -> dict[str, str]:
+    return {
+        name: identity.digest(value)
+        if isinstance(value, dict | list)
+        else scalar_text(value)
+        for name in names
+        if (value := values.get(name)) is not None
+    }
+
+
+def _add_up_to(whole: str, parts: Sequence[str | None]) -> bool:
+    with suppress(InvalidOperation):
+        return sum(abs(Decimal(part or 0)) for part in parts) >= abs(Decimal(whole))
+    return whole != MASK and whole in parts
 
 
 def _comparable(value: Any) -> Any:
@@ -121,8 +333,3 @@ def _comparable(value: Any) -> Any:
     return (
         value if value is None or isinstance(value, dict | list) else scalar_text(value)
     )
-
-
-def _url_mark(call: Call) -> str:
-    address, _, query = call.request.url.partition("?")
-    return identity.digest([address, sorted(query.split("&"))])

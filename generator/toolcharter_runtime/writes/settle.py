@@ -1,6 +1,7 @@
 """The end of a write, whether its own call, a later read or a person found it out."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal, NamedTuple, cast
 
@@ -28,14 +29,13 @@ from ..results import Result
 from ..trail.abridging import abridged
 from ..trail.masking import seal
 from ..trail.record import Resolution, TrailRecord, record_text
-from . import reversal
+from . import history, reversal
 
 _ABOUT_THE_KEY = re.compile(
     rb"idempot|duplicate.?request|request.id\b.{0,40}used", re.IGNORECASE
 )
 # After an unknown outcome, so that the next write's lookups see one that lands late.
 _LOCK_LINGERS = 2.0
-_LASTING = ("watches", "twin")
 _WORKER_GONE = "The process that made this write ended before it recorded an answer."
 
 
@@ -109,10 +109,17 @@ def take_back(call: Call) -> None:
     ledger.backlog.add_job(partial(ledger.do, Job(work, "write", [call.keys.subject])))
 
 
-def lasting_details(call: Call) -> Details:
-    details: Details = {"twin": call.twin.digest} if call.twin else {}
+def details_of(
+    call: Call, operation: Operation, seen: Mapping[str, float | None]
+) -> Details:
+    """Returns what repeats and undo need of a write, as far as the call knows it."""
+    details, watch = history.identifying_details(call), reversal.watch_of(call, seen)
+    if watch["seen"]:
+        details["watch"] = watch
     if reversal.must_be_stored(call.tool):
         details["watches"] = reversal.watched_by(call)
+    if undoing := reversal.reversal_of(call, operation, watch):
+        details["reversal"] = undoing
     return details
 
 
@@ -149,8 +156,26 @@ def as_found(
         locks.release(tx, operation.lock_id, operation.record_id)
     if finding["happened"]:
         as_done(tx, operation, None, operation.read_details(), retention)
+        note_undone(tx, first, None, retention)
     else:
         as_not_done(tx, operation)
+
+
+def note_undone(
+    tx: Transaction, undoing: TrailRecord, data: object, retention: float
+) -> None:
+    """If this record is of an operator's undo, says so on the write that it undid."""
+    if "undo" not in undoing:
+        return
+    act: Any = {**undoing["undo"]}
+    operation_id = act.pop("of")
+    if found := reversals.get(tx, operation_id, undoing["package"]):
+        done = found.get("done", data)
+        reversals.update(tx, operation_id, found | {"done": done})
+    original = records.get(tx, operation_id.removeprefix("op_"))
+    if original and "undone" not in original:
+        original["undone"] = act | {"record_id": undoing["id"]}
+        records.save(tx, original, retention)
 
 
 def keep_reversal(
@@ -163,7 +188,11 @@ def keep_reversal(
 
 def lasting(details: Details) -> Details:
     """What a success still needs."""
-    kept = {key: value for key, value in details.items() if key in _LASTING}
+    kept = {
+        key: value
+        for key, value in details.items()
+        if key in operations.LASTING_DETAILS
+    }
     return cast(Details, kept)
 
 
@@ -180,6 +209,12 @@ def describe_unknown(
         record["check"] = rules["check"]
     if request := operation.read_details().get("request"):
         record["request"] = request
+    location, _, name = operation.key_place.partition(" ")
+    record["idempotency_key"] = {
+        "location": location,
+        "name": name,
+        "value": operation.wire_key,
+    }
     record["confirmable"] = bool(rules and "confirm" in rules)
     return record
 
@@ -287,19 +322,18 @@ def _save_carefully(
 def _after_success(tx: Transaction, call: Call) -> Details:
     """`reversible.with` may read the reply, which the claim could not."""
     assert call.claim is not None
-    details = lasting_details(call)
-    if call.tool.undone_by:
-        left, lifetime = reversal.left_by(call), reversal.lifetime(call)
-        touched.add(tx, call.claim.operation, left, lifetime)
-        if undoing := reversal.reversal_of(call):
-            details["reversal"] = undoing
-    return details
+    operation = call.claim.operation
+    claimed = operation.read_details()
+    if not call.tool.undone_by:
+        return claimed
+    reversal.note_targets(tx, call, operation)
+    return details_of(call, operation, claimed.get("watch", {"seen": {}})["seen"])
 
 
 def _take_again(tx: Transaction, call: Call, operation: Operation) -> None:
     """What was given back when it was thought not to have happened."""
     limits.count(tx, call.found.charges, operation.id, is_locked=False)
-    touched.add(tx, operation, reversal.left_by(call), reversal.lifetime(call))
+    reversal.note_targets(tx, call, operation)
     after.use_up(tx, call, operation.id)
 
 

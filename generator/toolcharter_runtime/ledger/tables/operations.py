@@ -12,7 +12,8 @@ from ...contract import JsonObject
 from ...trail.record import TrailRecord, record_text
 from ..database import NOW, Query, Transaction
 from ..identity import Keys
-from .reversals import Reversal
+from .reversals import Caller, Reversal
+from .touched import Watch
 
 State: TypeAlias = Literal["in_flight", "succeeded", "rejected", "unknown"]
 
@@ -24,10 +25,23 @@ class Details(TypedDict, total=False):
     arguments: JsonObject  # these three for `confirm`
     context: JsonObject
     has_own_auth: bool
-    watches: list[str]  # the marks that make its result stale
-    twin: str  # the digest of its arguments without those that sent nothing
+    caller: Caller
+    watches: list[str]  # The targets on which a later write makes its result stale.
+    watch: Watch
+    is_reversed: bool  # A read has shown that it no longer stands.
+    twin: str  # The digest of its arguments without those that change nothing.
+    unnamed: str  # The digest with its extra inputs by position, as listed below.
+    extra_inputs: list[str]
+    fixed: dict[str, str]  # The hash of each value that the overlay fixed.
     reversal: Reversal
     request: JsonObject  # once its outcome is unknown
+
+
+# These tell a repeat from a new write, so a success keeps them.
+LASTING_DETAILS = (
+    *("watches", "watch", "is_reversed"),
+    *("twin", "unnamed", "extra_inputs", "fixed"),
+)
 
 
 class Operation(NamedTuple):
@@ -111,6 +125,15 @@ def related(keys: Keys, request: str | None) -> Query:
     return _RELATED, (*hashes, request, keys.key)
 
 
+def unsettled_under(alias: str) -> Query:
+    """Asks as `related` does, for an alias that counts only while it is unsettled."""
+    sql = (
+        "SELECT id, 0 FROM toolcharter_aliases AS a JOIN toolcharter_operations"
+        " ON id = operation_id WHERE a.key = ? AND expires IS NULL"
+    )
+    return sql, (alias,)
+
+
 def get(tx: Transaction, operation_id: str) -> Operation | None:
     return next(iter(get_all(tx, [operation_id])), None)
 
@@ -153,11 +176,20 @@ def lease_again(tx: Transaction, operation: Operation) -> None:
 def add_aliases(tx: Transaction, keys: Keys, operation: Operation) -> None:
     """If the operation turns out to have happened, these keys replay it too."""
     for key in {keys.key, keys.exact_key} - {operation.key, None}:
-        tx.change(
-            "INSERT INTO toolcharter_aliases (key, operation_id) VALUES (?, ?)"
-            " ON CONFLICT DO NOTHING",
-            (key, operation.id),
-        )
+        add_alias(tx, str(key), operation.id)
+
+
+def add_alias(tx: Transaction, alias: str, operation_id: str) -> None:
+    tx.change(
+        "INSERT INTO toolcharter_aliases (key, operation_id) VALUES (?, ?)"
+        " ON CONFLICT DO NOTHING",
+        (alias, operation_id),
+    )
+
+
+def save_details(tx: Transaction, operation_id: str, details: Details) -> None:
+    sql = "UPDATE toolcharter_operations SET details = ? WHERE id = ?"
+    tx.change(sql, (details_text(details), operation_id))
 
 
 def succeed_if_leased(

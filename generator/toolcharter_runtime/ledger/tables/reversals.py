@@ -5,6 +5,25 @@ from typing import Any, NotRequired, TypedDict
 
 from ...contract import JsonObject
 from ..database import NOW, Transaction
+from .touched import Watch
+
+
+class Caller(TypedDict, total=False):
+    """What tells whether a later session can act as a write's caller did."""
+
+    own_auth: list[str]  # The APIs for which a view brought its own credential.
+    credential: str  # This and the values below are hashed with the operation's id.
+    context: dict[str, str]  # The values that are not stored as they are.
+
+
+class Standing(TypedDict):
+    """What tells whether a write has been reversed since, once its row is gone."""
+
+    started: float
+    request: str | None
+    targets: list[str]
+    watch: Watch
+    tenant: dict[str, str]
 
 
 class Reversal(TypedDict):
@@ -16,6 +35,8 @@ class Reversal(TypedDict):
     principal: str | None
     scope: str | None
     base_url: str
+    caller: NotRequired[Caller]  # Earlier releases leave out this and the next.
+    standing: NotRequired[Standing]
     done: NotRequired[Any]  # the undoing call's result, once it has succeeded
 
 

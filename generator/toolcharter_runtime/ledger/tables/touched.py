@@ -1,55 +1,111 @@
-"""What each write touched, so that a result that it may have reversed goes stale."""
+"""The targets that each write touched, so that an earlier result can go stale.
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+A target is the hash of a URL or of a record. It is stored as `mark`. Within one
+target, `started` only rises, so it orders the writes even if the clock steps back.
+"""
 
-from ..database import NOW, Transaction
-from .operations import Operation
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, NotRequired, TypedDict
+
+from ..database import NOW, Query, Transaction
 
 _LONGEST_FLIGHT = 3600.0
+_TICK = 1e-5
+
+
+class Note(TypedDict, total=False):
+    """What narrows a write's effect on a target. Earlier releases leave none."""
+
+    tenant: dict[str, str]  # Hashes of whatever says whose data the write changed.
+    amounts: dict[str, str]  # How much it took back, by argument.
+    undoes: str  # The only operation whose amount it took back.
+
+
+class Watch(TypedDict):
+    """What a write must keep, to tell later whether it still stands."""
+
+    # For each target, when its latest write began, in seconds from this one's start.
+    # None says that it had none. A target that is left out is judged by the clock.
+    seen: dict[str, float | None]
+    amounts: NotRequired[dict[str, str]]  # What an undoing call must take back.
+    any_record: NotRequired[str]  # The target to watch while its own record is unknown.
+
+
+class Touch(NamedTuple):
+    operation_id: str
+    note: Note
+    is_running: bool
 
 
 def add(
-    tx: Transaction, operation: Operation, marks: Iterable[str], lifetime: float
+    tx: Transaction,
+    operation_id: str,
+    request: str | None,
+    started: float,
+    notes: Mapping[str, Note],
+    lifetime: float,
 ) -> None:
-    for mark in marks:
+    """All of a write's targets get the same place in the order."""
+    place = (
+        f"coalesce((SELECT max(started) + {_TICK} FROM toolcharter_marks"
+        f" WHERE mark IN ({', '.join('?' * len(notes))}) AND started >= ?"
+        " AND id <> ?), ?)"
+    )
+    for target, note in notes.items():
+        values = operation_id, target, request, json.dumps(note)
         tx.change(
-            "INSERT INTO toolcharter_marks (id, mark, request, started, expires)"
-            f" VALUES (?, ?, ?, ?, {NOW} + ?) ON CONFLICT DO NOTHING",
-            (operation.id, mark, operation.request, operation.started, lifetime),
+            "INSERT INTO toolcharter_marks (id, mark, request, note, started, expires)"
+            f" VALUES (?, ?, ?, ?, {place}, {NOW} + ?) ON CONFLICT DO NOTHING",
+            (*values, *notes, started, operation_id, started, lifetime),
         )
-
-
-def renew(tx: Transaction, operation_id: str) -> None:
-    """A resend may be the request that takes effect."""
-    sql = f"UPDATE toolcharter_marks SET started = {NOW} WHERE id = ?"
-    tx.change(sql, (operation_id,))
 
 
 def remove(tx: Transaction, operation_id: str) -> None:
     tx.change("DELETE FROM toolcharter_marks WHERE id = ?", (operation_id,))
 
 
-def reversal_of(
-    tx: Transaction, done: Operation, request: str | None, marks: Sequence[str]
-) -> Literal["running", "over"] | None:
-    """Whether another request with one of these marks may have landed after `done`."""
-    if not marks:
-        return None
+def latest(targets: Sequence[str]) -> Query:
+    one = "(SELECT max(started) FROM toolcharter_marks WHERE mark = ?)"
+    return f"SELECT {', '.join([one] * len(targets))}", tuple(targets)
+
+
+def seen_now(tx: Transaction, targets: Sequence[str]) -> dict[str, float | None]:
+    if not targets:
+        return {}
+    (row,) = tx.rows(*latest(targets))
+    return {
+        target: None if started is None else started - tx.now
+        for target, started in zip(targets, row, strict=True)
+    }
+
+
+def since(
+    tx: Transaction,
+    target: str,
+    started: float,
+    seen: Mapping[str, float | None],
+    request: str | None,
+) -> list[Touch]:
+    """Returns the other requests that may have landed on a target after a write."""
+    offset = seen.get(target, 0.0)
+    last_seen = 0.0 if offset is None else started + offset + _TICK / 2
     # The operation's own row is the better witness, but it may have been pruned.
     rows = tx.rows(
-        "SELECT coalesce(o.started, m.started), state, lease_until,"
+        "SELECT m.id, note, m.started, coalesce(o.started, m.started), state,"
+        " lease_until,"
         " CASE WHEN result IS NOT NULL THEN o.expires - lifetime ELSE lease_until END"
         " FROM toolcharter_marks AS m"
         " LEFT JOIN toolcharter_operations AS o ON o.id = m.id"
-        f" WHERE mark IN ({', '.join('?' * len(marks))}) AND m.started > ?"
-        " AND m.id <> ? AND m.request <> ?",
-        (*marks, done.started - _LONGEST_FLIGHT, done.id, request or ""),
+        " WHERE mark = ? AND m.started > ? AND m.request <> ?",
+        (target, min(last_seen, started - _LONGEST_FLIGHT), request or ""),
     )
-    found: Literal["running"] | None = None
-    for started, state, lease_until, ended in rows:
-        if state == "in_flight" and tx.now < lease_until:
-            found = "running"
-        elif state != "rejected" and max(started, ended or 0) > done.started:
-            return "over"
+    found = []
+    for operation_id, note, place, began, state, lease_until, ended in rows:
+        is_running = state == "in_flight" and tx.now < lease_until
+        is_ordered = note is not None and target in seen
+        is_later = place > last_seen if is_ordered else began > started
+        overlaps = began <= started < (ended or 0)
+        if state != "rejected" and (is_running or is_later or overlaps):
+            found.append(Touch(operation_id, json.loads(note or "{}"), is_running))
     return found
