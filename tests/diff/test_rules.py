@@ -279,6 +279,41 @@ RULED_CASES = [
 ]
 
 
+MOVED = {
+    "apis": {"pay": {key: CONTRACTS[key] for key in ("base_url", "auth")}},
+    "base_url": GONE,
+    "auth": GONE,
+    W + "request/api": "pay",
+    "tools/1/request/api": "pay",
+}
+NAMED = edited(MOVED)
+MAIL = {"apis/mail": {"auth": []}}
+API_CASES = [
+    ("api-added api-name-required", "api-removed", MAIL),
+    ("host-changed", "host-changed", {"apis/pay/base_url": "https://other.example"}),
+    ("credential-changed", "credential-changed", {"apis/pay/auth": []}),
+    (
+        "api-added api-name-required host-changed",
+        "api-removed host-changed",
+        MAIL | {W + "request/api": "mail"},
+    ),
+]
+
+
+@pytest.mark.parametrize(("done", "undone", "edits"), API_CASES)
+def test_a_change_to_the_apis_yields_exactly_its_rules(done, undone, edits):
+    new = edited(edits, NAMED)
+    assert rules_between(NAMED, new) == set(done.split())
+    assert rules_between(new, NAMED) == set(undone.split())
+
+
+def test_a_move_into_apis_is_safe_and_hides_no_other_change():
+    assert rules_between(CONTRACTS, NAMED) == {"setting-changed"}
+    assert rules_between(NAMED, CONTRACTS) == {"api-removed"}
+    elsewhere = edited({"apis/pay/base_url": "https://other.example"}, NAMED)
+    assert rules_between(CONTRACTS, elsewhere) == {"setting-changed", "host-changed"}
+
+
 def rules_between(old, new):
     return {each.note.rule for each in findings(old, new)}
 
@@ -300,7 +335,7 @@ def test_a_summary_alone_still_means_always():
 
 
 def test_every_rule_has_a_case_and_is_documented_under_its_kind():
-    listed = [rules for *both, _ in CASES + RULED_CASES for rules in both]
+    listed = [rules for *both, _ in CASES + RULED_CASES + API_CASES for rules in both]
     assert {rule for rules in listed for rule in rules.split()} == set(KIND_OF)
     page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
     documented = {
@@ -355,6 +390,7 @@ def places(value, path=""):
 PLAIN, FULL = (each | {"tools": each["tools"][:1]} for each in (CONTRACTS, RULED))
 PLACES = [(PLAIN, *place) for place in places(PLAIN)]
 PLACES += [(FULL, *place) for place in places(FULL) if (PLAIN, *place) not in PLACES]
+PLACES += [(NAMED, *place) for place in places(NAMED) if "api" in place[0]]
 SHAPES = [s for s in vars(contract).values() if typing.is_typeddict(s)]
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 9999) | st.text("ab .\n{", max_size=4),

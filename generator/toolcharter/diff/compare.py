@@ -1,5 +1,6 @@
 """Compare two versions of a package's contracts."""
 
+from toolcharter.diff.apis import aligned
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import (
     EVERY_TOOL,
@@ -31,11 +32,14 @@ _TOLD_BY = {
 
 def compare(old: Contracts | None, new: Contracts | None) -> list[Finding]:
     """What changed, permissions first. None is a package that does not exist."""
+    findings = []
+    if old and new:
+        old, new, renamed = aligned(old, new)
+        findings += [Finding(EVERY_TOOL, found) for found in renamed]
     before, after = (
         {tool["name"]: tool for tool in contracts["tools"]} if contracts else {}
         for contracts in (old, new)
     )
-    findings = []
     if old and new:
         findings += [Finding(EVERY_TOOL, found) for found in _package_notes(old, new)]
     for name in {**after, **before}:

@@ -30,6 +30,7 @@ RULES: dict[Kind, tuple[str, ...]] = {
         "idempotency-weakened",
         "reversibility-claimed",
         "undo-changed",
+        "api-added",
         "host-changed",
         "credential-changed",
         "method-changed",
@@ -48,6 +49,8 @@ RULES: dict[Kind, tuple[str, ...]] = {
     "breaking": (
         "package-renamed",
         "tool-removed",
+        "api-removed",
+        "api-name-required",
         "input-removed",
         "input-required",
         "context-required",

@@ -3,6 +3,7 @@
 import typing
 
 from toolcharter.diff import (
+    apis,
     approvals,
     authored_tests,
     descriptions,
@@ -38,19 +39,25 @@ _MEMBER: dict[str, Judge] = {
     "array": requests.array,
 }
 
+_API: dict[str, Judge] = {
+    "base_url": always("host-changed"),
+    "auth": whole_package.credentials,
+}
+
 JUDGES: Judges = {
     contract.Contracts: {
         "format": with_parent,  # another one cannot be read
         "edition": whole_package.edition,
         "runtime": _SETTING,
         "package": always("package-renamed"),
-        "base_url": always("host-changed"),
-        "auth": whole_package.credentials,
+        **_API,
+        "apis": apis.apis,
         "language": always("phrases-changed"),
         "phrases": whole_package.phrases,
         "tools": whole_package.tool_order,  # `compare` pairs the tools by name
         "prompts": authored_tests.prompts,
     },
+    contract.ApiContract: _API,
     contract.Credential: _weighed_together(
         "type env name prefix optional token_url scopes audience grant"
     ),
@@ -87,6 +94,7 @@ JUDGES: Judges = {
     },
     contract.NotFor: _weighed_together("text use"),
     contract.Request: {
+        "api": always("host-changed"),
         "method": always("method-changed"),
         "path": always("path-changed"),
         "base_url": always("host-changed"),

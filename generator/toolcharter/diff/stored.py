@@ -104,5 +104,9 @@ def _fault(part: TypedValue) -> str | None:
         if sums and "calls" in value:
             return f"{path} both counts calls and sums a total"
         needed |= {"total", "maximum"} if sums else {"calls"}
+    if shape is contract.Contracts:
+        if "apis" in value and value.keys() & {"auth", "base_url"}:
+            return f"{path} has both 'apis' and the keys of one API"
+        needed |= set() if value.get("apis") else {"auth"}
     missing = sorted(needed - value.keys())
     return f"{path} lacks '{missing[0]}'" if missing else None

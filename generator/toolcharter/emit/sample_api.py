@@ -15,7 +15,6 @@ from toolcharter.lower.outputs import success_reply
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
-from toolcharter.spec import Spec
 from toolcharter_runtime.contract import Keep, Paging, Request, ToolContract, media
 from toolcharter_runtime.expressions import Bindings, Unevaluable, names_in
 from toolcharter_runtime.integrations.testing.samples import (
@@ -55,7 +54,7 @@ class _Uses:
         self.fields_read |= fields
 
 
-def sample_api(package: LoweredPackage, spec: Spec) -> SampleApi:
+def sample_api(package: LoweredPackage, _: object) -> SampleApi:
     """A reply has only what is used, so other changes to the spec change no file."""
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     for lowered in package.tools.values():
@@ -68,12 +67,29 @@ def sample_api(package: LoweredPackage, spec: Spec) -> SampleApi:
     context = host_context(package.contracts["tools"])
     variables = [tool.get("variables", {}) for tool in package.contracts["tools"]]
     hosts = {*context, *(n for v in variables for n in v.get("optional_context", ()))}
-    operations = [_operation(name, uses[name], spec, hosts) for name in uses]
-    routes = Counter((each["method"], each["path"]) for each in operations)
+    operations = [_operation(name, uses[name], hosts) for name in uses]
+    routes = Counter((o.get("api"), o["method"], o["path"]) for o in operations)
     for operation in operations:
-        if routes[operation["method"], operation["path"]] > 1:
+        if routes[operation.get("api"), operation["method"], operation["path"]] > 1:
             operation["marks"] = _constants(uses[operation["name"]].requests)
+    _shorten_names([each for each in operations if "api" in each])
     return {"context": context, "operations": operations}
+
+
+def _shorten_names(operations: Sequence[Operation]) -> None:
+    """Lets an id or a route go without its API's name, unless another API has it."""
+
+    def short(operation: Operation) -> tuple[str, str]:
+        return operation["name"].partition(":")[2], operation["aliases"][0]
+
+    owners = {(word, each["api"]) for each in operations for word in short(each)}
+    uses = Counter(word for word, _ in owners)
+    for operation in operations:
+        (name, route), tools = short(operation), operation["aliases"][1:]
+        routes = [f"{operation['api']}:{route}", *[route] * (uses[route] == 1)]
+        operation["aliases"] = [*dict.fromkeys([operation["name"], *routes]), *tools]
+        if uses[name] == 1:
+            operation["name"] = name
 
 
 def fields_read(tool: ToolContract, of: str = "") -> set[str]:
@@ -96,7 +112,7 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(member)
 
 
-def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operation:
+def _operation(name: str, uses: _Uses, context: set[str]) -> Operation:
     first, request = uses.callers[0], uses.requests[0]
     responses = first.scope.operation.responses
     successes = [each for each in responses if each.status.startswith("2")]
@@ -111,6 +127,8 @@ def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operati
         "path": request["path"],
         "status": status,
     }
+    if "api" in request:
+        operation["api"] = request["api"]
     if status in (204, 205) or request["method"] == "HEAD":
         return operation
 
@@ -119,7 +137,7 @@ def _operation(name: str, uses: _Uses, spec: Spec, context: set[str]) -> Operati
     media_type = media.concrete(
         content.media_type if content else "", "application/json"
     )
-    maker = ReplyMaker(spec, reader, uses.fields_read, seed=name)
+    maker = ReplyMaker(first.scope.api.spec, reader, uses.fields_read, seed=name)
     body = maker.reply(
         success_reply(reader, first.scope.operation).shapes,
         content,

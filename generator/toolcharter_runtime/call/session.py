@@ -13,7 +13,8 @@ from ..http.api import Api
 from ..http.auth.credentials import Authorization
 from ..http.auth.keyring import GivenAuth, Keyring
 from ..ledger.store import Ledger
-from ..results import ConfigurationError, Failure
+from ..phrases import say
+from ..results import ConfigurationError, Failure, failure
 from ..text import nearest
 from ..trail.events import Events
 from ..trail.owners import context_hashes
@@ -108,7 +109,10 @@ class Session:
         self, api: str, base_url: str, timeout: float
     ) -> Authorization | Failure:
         """Fetches the caller's current credential for one API."""
-        credentials = self.credentials.of(api)
+        try:
+            credentials = self.keyring.of(api)
+        except ConfigurationError as error:
+            return failure("unauthorized", str(error), say("credential.hint"))
         return await self.shared.apis[api].authorize(credentials, base_url, timeout)
 
     @cached_property

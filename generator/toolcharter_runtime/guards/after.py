@@ -6,11 +6,13 @@ from typing import Any
 from ..call import outcomes
 from ..call.state import Call, Next, Refusal
 from ..contract import After
+from ..http.auth.credentials import Authorization
 from ..ledger.database import Transaction, WaitLimit
 from ..ledger.identity import digest
 from ..ledger.store import Job
 from ..ledger.tables import approvals, prepared
 from ..ledger.tables.prepared import Prepared
+from ..results import Failure
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import seal, unseal
 from .approval import call_binding
@@ -26,7 +28,9 @@ async def find_prepared(call: Call) -> Next:
         if given["prepared"] is None:
             return Refusal(outcomes.prepare_required(after))
         return _seeing(call, {"args": call.arguments, "data": {}} | given["prepared"])
-    query = prepared.latest_unused(_match_key(call, after))
+    if isinstance(authorization := await _authorization_of_prepare(call, after), dict):
+        return Refusal(authorization)
+    query = prepared.latest_unused(_match_key(call, after, authorization))
     if call.found.resends:  # it has used its own up
         query = prepared.used_by(call.found.resends.id)
     waits = approvals.asked_for(call_binding(call))
@@ -52,7 +56,10 @@ async def keep_prepared(call: Call) -> Next:
     values = {"args": journal.redact(call.arguments), "data": call.result["data"]}
     sealed = seal(values, journal.secrets, call.id)
     afters = sorted(call.tool.prepares, key=lambda after: after["within"])
-    lifetimes = {_match_key(call, a): a["within"] + _SPARE_LIFETIME for a in afters}
+    lifetimes = {
+        _match_key(call, a, call.authorization): a["within"] + _SPARE_LIFETIME
+        for a in afters
+    }
 
     def save(wait_limit: WaitLimit) -> None:
         def work(tx: Transaction) -> None:
@@ -77,9 +84,20 @@ def _seeing(call: Call, values: Any) -> Call:
     return call.with_facts(call.facts.plus(prepared=values))
 
 
-def _match_key(call: Call, after: After) -> str:
+async def _authorization_of_prepare(
+    call: Call, after: After
+) -> Authorization | Failure:
+    """With no principal, a prepare belongs to the credential for its own API."""
+    session, name = call.session, after["tool"]
+    api = session.shared.charter.tools[name].api
+    if session.principal or api == call.tool.api:
+        return call.authorization
+    return await session.authorize(api, session.shared.base_urls[name], call.timeout)
+
+
+def _match_key(call: Call, after: After, authorization: Authorization) -> str:
     session, same = call.session, sorted(after["same"])
-    owner = session.principal or [call.authorization.fingerprint]
+    owner = session.principal or [authorization.fingerprint]
     try:
         context = snapshot(session.context)[0]
     except Unusable:

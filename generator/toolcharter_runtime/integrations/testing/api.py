@@ -27,14 +27,22 @@ _TOKEN = {"access_token": "made-up-token", "token_type": "Bearer", "expires_in":
 
 
 class FakeApi:
-    """An operation goes by its id, by "METHOD /path", or by the name of its tool."""
+    """An operation goes by its id, by "METHOD /path", or by the name of its tool.
 
-    def __init__(self, sample: SampleApi, base_url: str, context: JsonObject) -> None:
+    If two APIs have that id or route, put the API's name first: "billing:GetCharge".
+    """
+
+    def __init__(
+        self, sample: SampleApi, base_urls: Mapping[str, str], context: JsonObject
+    ) -> None:
         self.requests: list[Request] = []
         operations = sample["operations"]
         self._names = {a: each["name"] for each in operations for a in each["aliases"]}
         self._names |= {each["name"]: each["name"] for each in operations}
-        self._routes = Routes(operations, base_url)
+        self._routes = {
+            api: Routes([o for o in operations if o.get("api", "") == api], url)
+            for api, url in base_urls.items()
+        }
         self._context = context
         self._scripts: dict[str, Iterator[object]] = {}
         self._faults: dict[str, Iterator[Fault]] = {}
@@ -76,9 +84,9 @@ class FakeApi:
         name = self._name(operation)
         return [request for request in self.requests if request.operation == name]
 
-    def answer(self, sent: httpx2.Request) -> httpx2.Response:
-        """The handler of the client's transport."""
-        if (routed := self._routes.read(sent)) is None:
+    def answer(self, sent: httpx2.Request, api: str = "") -> httpx2.Response:
+        """The handler of the client's transport to one API."""
+        if (routed := self._routes[api].read(sent)) is None:
             if b"grant_type=" in sent.content:
                 return httpx2.Response(200, json=_TOKEN)
             return httpx2.Response(404, json={"message": "No such operation."})

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
 from ...call.charter import Charter
-from ...contract import JsonObject, OwnRead, ToolContract
+from ...contract import JsonObject, OwnRead, ToolContract, api_name
 from ...results import ConfigurationError
 from ...snapshot import plain_copy
 
@@ -25,7 +25,8 @@ class Pages(TypedDict):
 
 
 class Operation(TypedDict):
-    name: str  # its id, or else its method and path
+    api: NotRequired[str]
+    name: str  # its id or route, after its API's name if another API has it too
     aliases: list[str]  # its method and path, and its tools
     method: str
     path: str
@@ -58,7 +59,9 @@ def route_of(caller: ToolContract | OwnRead) -> str:
 
 
 def operation_name(caller: ToolContract | OwnRead) -> str:
-    return caller.get("operation_id") or route_of(caller)
+    """Returns a name that no other API's operation has, such as billing:GetCharge."""
+    name = caller.get("operation_id") or route_of(caller)
+    return f"{api}:{name}" if (api := api_name(caller)) else name
 
 
 def own_reads(tool: ToolContract) -> list[OwnRead]:

@@ -1,0 +1,313 @@
+"""A package with several APIs: what each is sent, and what each must never see."""
+
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.apis.two_apis import (
+    APIS,
+    SECRETS,
+    TOOLS,
+    alone,
+    code,
+    lookup,
+    overlay,
+    package_from,
+    rule,
+    write,
+)
+from tests.support.api import HANG_UP, Reply
+
+ONE = {"id": "r1"}
+OWN_HEADERS = {
+    "billing": {
+        "authorization": f"Bearer {SECRETS['billing']}",
+        "billing-version": "7",
+    },
+    "tracker": {"x-key": SECRETS["tracker"], "tracker-team": "support"},
+}
+
+
+def marks(request):
+    """The credentials and constant headers that a request holds, of any API."""
+    names = [name for headers in OWN_HEADERS.values() for name in headers]
+    return {name: request.headers[name] for name in names if name in request.headers}
+
+
+def assert_kept_apart(servers):
+    for name, server in servers.items():
+        assert server.requests
+        assert all(marks(request) == OWN_HEADERS[name] for request in server.requests)
+
+
+@pytest.fixture
+def nowhere():
+    """An address that refuses connections, on a port that this test holds."""
+    with socket.socket() as unopened:
+        unopened.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unopened.getsockname()[1]}"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_rule_reads_the_other_api_with_its_credential(desk, apis, servers, is_async):
+    async def later():
+        async with desk.AsyncTools(apis=apis) as tools:
+            return await tools.complain(**ONE)
+
+    with desk.Tools(apis=apis) as tools:
+        assert code(asyncio.run(later()) if is_async else tools.complain(**ONE)) == "ok"
+    assert {r.path for r in servers["billing"].requests} == {
+        "/records/r1",
+        "/quotes/r1",
+    }
+    assert [r.method for r in servers["tracker"].requests] == ["POST"]
+    assert_kept_apart(servers)
+
+
+def test_an_undo_and_a_confirmation_use_their_own_api(tools, servers, billing, tracker):
+    billing.queue(HANG_UP)
+    assert code(tools.refund(id="lost")) == "ok"
+    assert code(tools.refund(**ONE)) == "ok"
+    [record, *_] = [r for r in tools.operator.trace() if r["arguments"] == ONE]
+    assert code(tools.operator.undo(record["operation_id"], by="ana")) == "ok"
+    assert [(r.method, r.path) for r in tracker.requests] == [
+        ("GET", "/records/lost"),
+        ("POST", "/records"),
+    ]
+    assert_kept_apart(servers)
+
+
+def test_reconcile_asks_the_api_of_the_confirmation(tools, servers, billing, tracker):
+    billing.queue(HANG_UP)
+    tracker.queue(Reply(status=400))
+    assert tools.refund(**ONE)["error"]["effect"] == "unknown"
+    assert list(tools.operator.reconcile(by="ana").values()) == ["happened"]
+    assert len(billing.requests) == 1
+    assert_kept_apart(servers)
+
+
+@pytest.mark.parametrize("tool", ["get_charge", "complain", "refund"])
+@pytest.mark.parametrize("status", [302, 303, 307])
+def test_a_redirect_to_the_other_api_takes_nothing(
+    tools, billing, tracker, tool, status
+):
+    billing.default = Reply(status=status, headers={"location": f"{tracker.url}/moved"})
+    tools.call(tool, ONE)
+    moved = [request for request in tracker.requests if request.path == "/moved"]
+    assert bool(moved) == (tool != "refund")
+    assert all(marks(request) == {} for request in moved)
+
+
+def test_a_page_link_to_the_other_api_takes_nothing(tools, billing, tracker):
+    link = f'<{tracker.url}/charges?page=2>; rel="next"'
+    billing.queue(Reply([ONE], headers={"link": link}))
+    billing.default = Reply([])
+    tools.complain_of_any(**ONE)
+    assert billing.requests
+    assert all(request.path == "/records" for request in tracker.requests)
+    assert all(marks(request) == OWN_HEADERS["tracker"] for request in tracker.requests)
+
+
+def test_a_cookie_of_one_api_is_not_sent_to_the_other(tools, billing, tracker):
+    billing.queue(Reply(ONE, headers={"set-cookie": "session=abc"}))
+    assert tools.get_charge(**ONE)["ok"]
+    assert tools.get_ticket(**ONE)["ok"]
+    assert "cookie" not in tracker.requests[0].headers
+
+
+def test_an_api_that_is_down_stops_only_what_needs_it(desk, apis, tracker, nowhere):
+    apis["billing"]["base_url"] = nowhere
+    with desk.Tools(apis=apis, timeout=0.3) as tools:
+        assert code(tools.get_ticket(**ONE)) == "ok"
+        assert code(tools.report(**ONE)) == "ok"
+        refused = tools.complain(id="r2")["error"]
+    assert (refused["code"], refused["effect"]) == ("rule_unchecked", "none")
+    assert len(tracker.requests) == 2
+
+
+def test_a_credential_is_fetched_once_and_only_when_needed(desk, apis):
+    asked = []
+    for name, api in apis.items():
+        api["auth"] = lambda name=name: asked.append(name) or SECRETS[name]
+    with desk.Tools(apis=apis, principal="ana") as tools:
+        assert tools.refund(**ONE)["ok"]  # Its confirmation is never needed.
+        assert asked == ["billing"]
+        assert tools.complain(**ONE)["ok"]  # It makes two lookups at once.
+        assert asked == ["billing", "tracker", "billing"]
+        assert tools.complain(**ONE)["replayed"]
+        assert asked[3:] == ["tracker"]
+
+
+def test_a_lookup_with_no_credential_refuses_the_write(desk, apis, billing, tracker):
+    apis["billing"]["auth"] = lambda: 1 / 0
+    with desk.Tools(apis=apis, principal="ana") as tools:
+        assert code(tools.complain(**ONE)) == "rule_unchecked"
+        assert billing.requests == tracker.requests == []
+        assert code(tools.report(**ONE)) == "ok"
+
+
+@pytest.mark.parametrize("is_callable", [False, True])
+def test_every_apis_secret_is_redacted(desk, apis, servers, is_callable):
+    for name, server in servers.items():
+        server.default = Reply({"id": "r1", "owner": "x", "note": str(SECRETS)})
+        if is_callable:
+            apis[name]["auth"] = lambda name=name: SECRETS[name]
+    with desk.Tools(apis=apis, principal="ana") as tools:
+        results = [tools.call(name, ONE) for name in ("complain", "get_charge")]
+        results.append(tools.get_ticket(id=SECRETS["billing"]))
+        shown = json.dumps([results, tools.operator.trace()])
+    assert [code(result) for result in results] == ["not_yours", "ok", "ok"]
+    assert not any(secret in shown for secret in SECRETS.values())
+
+
+def test_a_view_replaces_only_the_credentials_that_it_names(tools, billing, tracker):
+    view = tools.view(principal="ana", apis={"tracker": {"auth": "anas-own-token"}})
+    assert view.complain(**ONE)["ok"]
+    assert tools.get_ticket(**ONE)["ok"]
+    assert [r.headers["x-key"] for r in tracker.requests] == [
+        "anas-own-token",
+        SECRETS["tracker"],
+    ]
+    assert all(marks(r) == OWN_HEADERS["billing"] for r in billing.requests)
+
+
+def test_a_user_with_no_credential_never_gets_the_services(desk, apis):
+    nobody = {"principal": "ana", "apis": {"tracker": {"auth": None}}}
+    with desk.Tools(apis=apis, per_user=True) as tools:
+        with pytest.raises(desk.ConfigurationError, match=r"tracker.*No credential"):
+            tools.view(**nobody)
+        assert tools.view(**nobody, only=["get_charge"]).get_charge(**ONE)["ok"]
+
+
+def test_a_prepare_on_one_api_serves_only_its_callers_write(tools):
+    other = tools.view(apis={"billing": {"auth": "another-users-token"}})
+    assert tools.quote(**ONE)["ok"]
+    assert code(other.file_quoted(**ONE)) == "prepare_required"
+    assert code(tools.file_quoted(**ONE)) == "ok"
+
+
+def test_a_hosts_client_serves_only_its_api(desk, apis, billing, tracker):
+    with httpx2.Client(headers={"X-Proxy": "billing"}, trust_env=False) as client:
+        apis["billing"]["http_client"] = client
+        with desk.Tools(apis=apis) as tools:
+            assert tools.complain(**ONE)["ok"]
+    assert all("x-proxy" in request.headers for request in billing.requests)
+    assert "x-proxy" not in tracker.requests[0].headers
+
+
+def test_each_api_has_its_own_variables(desk, servers, monkeypatch):
+    monkeypatch.setenv("BILLING_KEY", SECRETS["billing"])
+    for name, server in servers.items():
+        monkeypatch.setenv(f"DESK_TOOLS_{name.upper()}_BASE_URL", server.url)
+    with pytest.raises(desk.ConfigurationError, match="DESK_TOOLS_TRACKER_TOKEN"):
+        desk.Tools()
+    with desk.Tools(only=["get_charge"]) as tools:
+        assert tools.get_charge(**ONE)["ok"]
+    monkeypatch.setenv("DESK_TOOLS_TRACKER_TOKEN", SECRETS["tracker"])
+    with desk.Tools() as tools:
+        assert tools.complain(**ONE)["ok"]
+    assert_kept_apart(servers)
+
+
+def test_an_address_that_names_no_api_is_not_ignored(desk, apis, monkeypatch):
+    monkeypatch.setenv("DESK_TOOLS_BASE_URL", apis["tracker"].pop("base_url"))
+    with pytest.raises(desk.ConfigurationError, match="DESK_TOOLS_TRACKER_BASE_URL"):
+        desk.Tools(apis=apis)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"auth": "a-secret"}, "auth= does not say which API"),
+        ({"base_url": "http://127.0.0.1:1"}, "base_url= does not say which API"),
+        ({"apis": {"biling": {}}}, "The APIs are: billing, tracker"),
+        ({"apis": {"billing": {"token": "a-secret"}}}, "keys among: auth"),
+        ({"apis": {"billing": "a-secret"}}, "must be a mapping"),
+        ({"apis": {"billing": {"base_url": "billing"}}}, r"\['billing'\]: base_url"),
+        ({"apis": {"billing": {"timeout": 0}}}, r"\['billing'\]: timeout"),
+        ({"apis": ["billing"]}, "must map each API's name"),
+    ],
+)
+def test_a_mistaken_setting_raises(desk, apis, settings, words):
+    with pytest.raises(desk.ConfigurationError, match=words) as raised:
+        desk.Tools(**{"apis": apis} | settings)
+    assert "a-secret" not in str(raised.value)
+
+
+def test_a_view_takes_no_address_and_no_unnamed_credential(desk, tools):
+    with pytest.raises(desk.ConfigurationError, match="keys among: auth, on_refresh"):
+        tools.view(apis={"billing": {"base_url": "http://127.0.0.1:1"}})
+    with pytest.raises(desk.ConfigurationError, match="which API"):
+        tools.view(auth="a-secret")
+
+
+def test_the_command_line_takes_each_apis_address(desk, billing, tracker, tmp_path):
+    def run(*words, **variables):
+        return subprocess.run(
+            [sys.executable, "-m", "desk_tools", *words],
+            cwd=Path(desk.__file__).parents[1],
+            env={"DESK_TOOLS_LEDGER": str(tmp_path / "ledger"), **variables},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
+    before, after = (
+        f"--base-url=billing={billing.url}",
+        f"--base-url=tracker={tracker.url}",
+    )
+    call = ("call", "get_charge", json.dumps(ONE))
+    done = run(before, *call, after, BILLING_KEY=SECRETS["billing"])
+    assert done.returncode == 0, done.stderr
+    assert len(billing.requests) == 1
+    refused = run(*call, "--base-url", billing.url)
+    assert refused.returncode == 2
+    assert "--base-url billing=URL" in refused.stderr
+
+
+@pytest.mark.parametrize("principal", [None, "ana"])
+def test_a_tool_moved_into_apis_keeps_its_past(tmp_path, apis, billing, principal):
+    charge = {k: v for k, v in lookup("billing").items() if k != "api"}
+    pay = write(
+        "billing",
+        "refund",
+        lookups={"charge": charge},
+        rules={"not_yours": rule("charge.owner == 'me'")},
+        approval={"unless": "args.id != 'large'"},
+        limit=[{"calls": 3, "per": "1h"}, {"total": "10", "maximum": 30, "per": "1h"}],
+    )
+    before = package_from(tmp_path / "a", alone({"pay": pay}))
+    after = package_from(
+        tmp_path / "b", overlay({"pay": pay, "report": TOOLS["report"]})
+    )
+    with before.Tools(**apis["billing"], principal=principal) as tools:
+        assert tools.pay(id="first")["ok"]
+        billing.queue(billing.default, HANG_UP)
+        assert tools.pay(id="lost")["error"]["effect"] == "unknown"
+        tools.operator.approve(tools.pay(id="large")["error"]["approval_id"], by="bo")
+    with after.Tools(apis=apis, principal=principal) as tools:
+        assert tools.pay(id="first")["replayed"]
+        assert code(tools.pay(id="lost")) == "outcome_unknown"
+        assert code(tools.pay(id="large")) == "ok"
+        assert code(tools.pay(id="fourth")) == "limit_exceeded"
+    assert sum(request.method == "POST" for request in billing.requests) == 3
+
+
+def test_one_named_api_also_takes_unnamed_settings(
+    tmp_path, apis, billing, monkeypatch
+):
+    tool = {k: v for k, v in TOOLS["get_charge"].items() if k != "api"}
+    package = package_from(
+        tmp_path, overlay({"get": tool}, {"billing": APIS["billing"]})
+    )
+    monkeypatch.setenv("DESK_TOOLS_BASE_URL", billing.url)
+    for settings in ({"auth": "a-secret"}, {"apis": {"billing": apis["billing"]}}):
+        with package.Tools(**settings) as tools:
+            assert tools.get(**ONE)["ok"]
+    assert len(billing.requests) == 2
