@@ -10,12 +10,13 @@ from toolcharter.diagnostics import Diagnostic, Report
 from toolcharter.emit import cache
 from toolcharter.emit.runtime_copy import chosen_integrations
 from toolcharter.lint.package import lint_package, without_accepted
+from toolcharter.lower.ordering import settle_order
 from toolcharter.lower.package import LoweredPackage, lower_package
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.settings import Settings
 from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
-from toolcharter_runtime.contract import Contracts
+from toolcharter_runtime.contract import Contracts, ToolContract
 
 if TYPE_CHECKING:
     from toolcharter_runtime.integrations.testing.samples import SampleApi
@@ -47,12 +48,13 @@ def build_contracts(
     report = Report()
     overlay, loaded = read_overlay(overlay_path, report, spec, allow_remote_refs)
     out = out or overlay_path.parent / overlay.settings.out
-    earlier = _earlier_operations(out / overlay.settings.package / "contracts.json")
-    lowered = lower_package(overlay, loaded, report, earlier)
+    earlier, operations = _generated(out / overlay.settings.package / "contracts.json")
+    lowered = lower_package(overlay, loaded, report, operations)
     contracts = lowered.contracts
     report.diagnostics = without_accepted(report.diagnostics, overlay)
     report.raise_on_errors()
     lint_package(lowered, overlay, report)
+    settle_order(contracts, overlay, earlier)
     warnings = without_accepted(report.in_order(), overlay)
     built = Build(contracts, overlay.settings, out, warnings)
     return (
@@ -78,7 +80,7 @@ def build(
         allow_remote_refs=allow_remote_refs,
         with_tests=True,
     )
-    if built.failing_examples:  # nothing will be written, and the tests need them
+    if built.failing_examples:  # Nothing will be written, so nothing is rendered.
         return built
     inputs = (built.contracts, built.settings, built.fake_api)
     if reuse and (files := cache.recall(*inputs, built.out)):
@@ -90,7 +92,7 @@ def build(
 
 
 def _with_tests(built: Build, lowered: LoweredPackage, spec: Spec) -> Build:
-    """These load the whole runtime, so only an overlay that uses them pays for it."""
+    """Runs the examples and makes the fake, which is slow, if the overlay has them."""
     has_fake = "testing" in chosen_integrations(built.settings)
     if not has_fake and not any("examples" in t for t in built.contracts["tools"]):
         return built
@@ -102,10 +104,13 @@ def _with_tests(built: Build, lowered: LoweredPackage, spec: Spec) -> Build:
     return replace(built, fake_api=api if has_fake else None, failing_examples=failing)
 
 
-def _earlier_operations(contracts_path: Path) -> dict[str, OperationEntry]:
+def _generated(
+    contracts_path: Path,
+) -> tuple[dict[str, ToolContract], dict[str, OperationEntry]]:
+    """Returns each tool's contract and operation, as they were last generated."""
     try:
         tools = json.loads(contracts_path.read_bytes())["tools"]
-        return {
+        return {tool["name"]: tool for tool in tools}, {
             tool["name"]: OperationEntry(
                 tool.get("operation_id"),
                 tool["request"]["method"],
@@ -114,4 +119,4 @@ def _earlier_operations(contracts_path: Path) -> dict[str, OperationEntry]:
             for tool in tools
         }
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return {}  # it only improves an error message
+        return {}, {}  # The file is about to be written again.

@@ -106,6 +106,7 @@ def test_generation_fails_on_the_open_decisions_and_no_others(tmp_path):
         "id": True,
         "status": True,
         "items": {"sku": True},
+        "amount": True,
     }
 
 

@@ -31,6 +31,17 @@ _INSIDES = (
     "metadata",
     "snippet",
 )
+# A wrapper around one record, such as a search hit, holds it under one of these names.
+_CONTENTS = ("document", "doc", "source", "payload", "record", "data", "fields", "item")
+_MONEY = re.compile(
+    r"(.*_)?(amount|balance|price|cost|subtotal)|amount_.*|(grand_|order_)?total"
+)
+_CURRENCY = re.compile(r"(.*_)?currency(_(code|iso))?")
+# A reply with status 200 may still say that the work failed, or is not finished.
+_OUTCOME = re.compile(
+    r"errors?|error_(message|msg|code|description)|last_error|is_error|done"
+    r"|(failure|decline|reject|rejection|finish|stop|done)_(reason|message|code)"
+)
 _TOTAL = re.compile(
     r"(odata_)?count|total(_(count|elements|items|records|results|size))?"
 )
@@ -50,7 +61,7 @@ _WRAPPING = re.compile(
 
 @dataclass
 class Fields:
-    """Paths as `output` takes them."""
+    """The fields of a reply, as paths that `output` takes."""
 
     kept: list[str] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
@@ -112,6 +123,12 @@ def _choose(
         ]
     else:
         kept, opened = _of_a_record(harmless, may_open=depth > 0)
+    if is_record or not opened or any(each.word in _IDENTITY for each in kept):
+        money, holders = _money(harmless, may_open=depth > 0)
+        kept += money
+        opened += [each for each in holders if each not in opened]
+    kept += [each for each in harmless if _OUTCOME.fullmatch(each.word)][:_FEW]
+    kept = [e for n, e in enumerate(kept) if e not in (*kept[:n], *opened)]
     for member in opened:
         if fields_of(member.inner):
             _choose(
@@ -137,7 +154,7 @@ def _choose(
 def _of_a_record(
     members: list[_Member], *, may_open: bool
 ) -> tuple[list[_Member], list[_Member]]:
-    """The members that say which record this is, and those to look into for more."""
+    """Returns the members that identify a record, and those to look into for more."""
     plain = [each for each in members if not each.is_nested]
     kept = [each for each in plain if each.word in _USUAL]
     nested = [
@@ -148,15 +165,55 @@ def _of_a_record(
         and (e.word in _INSIDES or not _only_wraps(e))
     ]
     is_thin = len(plain) <= _FEW and not any(e.word in ("name", "title") for e in kept)
-    if insides := [each for each in nested if is_thin and each.word in _INSIDES]:
+    insides = [each for each in nested if is_thin and each.word in _INSIDES]
+    is_anonymous = not any(each.word in _IDENTITY for each in kept)
+    # The spec often leaves a wrapper's content untyped, since it is the user's own.
+    contents = [
+        each
+        for each in members
+        if may_open and (is_thin or is_anonymous) and _is_content(each)
+    ]
+    if insides:
         return kept, insides
     if len(kept) >= 2:
-        return kept, []
+        return kept, contents[:1]
     rest = [each for each in plain if each not in kept]
     rest.sort(key=lambda each: each.word.rpartition("_")[2] not in _USUAL)
     kept = [*kept, *rest][:_FEW]
     opened = nested[:2] if sum(not _only_wraps(each) for each in plain) < 2 else []
+    opened = [*contents[:1], *(each for each in opened if each not in contents[:1])]
     return kept or ([] if opened else members[:_FEW]), opened
+
+
+def _is_content(member: _Member) -> bool:
+    """Returns whether the member is what its holder exists to carry."""
+    if member.word == "message":
+        return not {"content", "text"}.isdisjoint(fields_of(member.inner))
+    is_untyped = any(shape.type is None for shape in member.inner)
+    return member.word in _CONTENTS and (member.is_nested or is_untyped)
+
+
+def _money(
+    members: list[_Member], *, may_open: bool
+) -> tuple[list[_Member], list[_Member]]:
+    """Returns a record's amounts and their currency, or the part that has them."""
+    amounts = [
+        each
+        for each in members
+        if _MONEY.fullmatch(each.word)
+        and len(fields_of(each.inner)) <= _FEW
+        and not any(shape.type == "boolean" for shape in each.inner)
+    ]
+    if amounts:
+        # The shortest names, such as `amount`, are the main ones.
+        amounts.sort(key=lambda each: each.word.count("_"))
+        currencies = [each for each in members if _CURRENCY.fullmatch(each.word)]
+        currencies.sort(key=lambda each: len(each.word))
+        return [*amounts[:3], *currencies[:1]], []
+    if not may_open or any(each.word in ("name", "title") for each in members):
+        return [], []
+    holders = [e for e in members if "amount" in map(snake_case, fields_of(e.inner))]
+    return [], holders[:1]
 
 
 def _member(
@@ -168,13 +225,13 @@ def _member(
 
 
 def _payloads(members: list[_Member]) -> list[_Member]:
-    """What an envelope holds. Nothing, if these are the members of a record."""
+    """Returns what an envelope holds, or nothing if the members are a record's."""
     own = [each for each in members if each.word in _PAYLOADS or not _only_wraps(each)]
     nested = [each for each in own if each.is_nested]
     usual = [each for each in nested if each.word in _PAYLOADS]
     lists = [each for each in nested if each.is_list]
     plain = [each for each in own if not each.is_nested]
-    if not nested:  # what seemed to be wrapping, such as `messages`, is all there is
+    if not nested:  # A list that looks like wrapping, such as `messages`, is the data.
         lists = [
             e
             for e in members
