@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import hmac
-import importlib
 import json
 import time
 
@@ -43,6 +42,8 @@ from tests.support.packages import (
     read_tool,
     write_tool,
 )
+from toolcharter_runtime.integrations.mcp.keys import KeyFile
+from toolcharter_runtime.integrations.mcp.tokens import JwtCallers
 
 pytestmark = pytest.mark.anyio
 both_revisions = pytest.mark.parametrize("mode", REVISIONS.values())
@@ -243,13 +244,12 @@ def test_a_refusal_leads_a_client_to_the_issuer(served):
 )
 @pytest.mark.parametrize("form", ["pem", "jwks"])
 async def test_a_key_file(key, algorithm, form, accounts, tmp_path):
-    tokens = importlib.import_module("toolcharter_runtime.integrations.mcp.tokens")
     public = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True)
     path = tmp_path / "key"
     path.write_bytes(
         pem(key) if form == "pem" else json.dumps({"keys": [public]}).encode()
     )
-    callers = tokens.JwtCallers(None, tokens.KeyFile(path), ISSUER, AUDIENCE, "sub", {})
+    callers = JwtCallers(None, KeyFile(path), ISSUER, AUDIENCE, "sub", {})
     assert (await callers.verify_token(token("ana", key, algorithm))).subject == "ana"
     assert await callers.verify_token(signed_with_the_public_key()) is None
 

@@ -13,11 +13,12 @@ from ...http.listening import listen, url_host
 from ...results import ConfigurationError
 from ..bridge import requires
 from .http import SignIn, check_token, http_app
+from .keys import KeyFile, PublishedKeys
 from .options import parse, token_variable
 from .server import create_server
 from .signals import Stop
 from .stdio import serve_stdio
-from .tokens import JwtCallers, KeyFile, PublishedKeys
+from .tokens import JwtCallers
 
 with requires("mcp"):
     import uvicorn

@@ -1,12 +1,14 @@
 """Who may reach an MCP server over HTTP."""
 
 import hmac
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...http.listening import is_loopback, url_host
 from ...results import ConfigurationError
 from ..bridge import requires
+from .keys import RETRY_AFTER, KeysUnavailableError
 
 with requires("mcp"):
     from mcp.server import Server
@@ -19,6 +21,7 @@ with requires("mcp"):
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+_LOCAL_ORIGIN = re.compile(r"http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 _SHORTEST_TOKEN = 16
 
 
@@ -27,6 +30,18 @@ class SignIn(NamedTuple):
 
     settings: AuthSettings
     verifier: TokenVerifier
+
+
+class SignedInServer(Server[Any]):
+    """A server whose `view_for` checks each caller, so any host name may reach it."""
+
+    def streamable_http_app(self, **settings: Any) -> Starlette:
+        if settings.get("transport_security") or "host" in settings:
+            return super().streamable_http_app(**settings)
+        any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        app = super().streamable_http_app(**settings | {"transport_security": any_host})
+        app.add_middleware(_RefuseWebPages)
+        return app
 
 
 def check_token(token: str, variable: str, hosts: Sequence[str]) -> None:
@@ -57,11 +72,13 @@ def http_app(
         allowed_origins=[*(f"http://{name}" for name in local), *origins],
     )
     if isinstance(admission, SignIn):
-        return server.streamable_http_app(
+        app = server.streamable_http_app(
             transport_security=security,
             auth=admission.settings,
             token_verifier=admission.verifier,
         )
+        app.add_middleware(_ReportKeyOutage)
+        return app
     app = server.streamable_http_app(transport_security=security)
     if admission:
         app.add_middleware(_RequireToken, token=admission)
@@ -70,6 +87,34 @@ def http_app(
 
 def _authorities(hosts: Sequence[str]) -> list[str]:
     return [url_host(host) + port for host in hosts for port in ("", ":*")]
+
+
+class _RefuseWebPages:
+    """A page that rebinds its name to this server still has to give its origin."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        origin = scope["type"] != "lifespan" and Headers(scope=scope).get("origin")
+        if origin and not _LOCAL_ORIGIN.fullmatch(origin):
+            app = PlainTextResponse("Invalid Origin header", 403)
+        await app(scope, receive, send)
+
+
+class _ReportKeyOutage:
+    """A 401 would make a client throw away a token that may be good."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except KeysUnavailableError as error:
+            later = {"Retry-After": str(RETRY_AFTER)}
+            await PlainTextResponse(str(error), 503, later)(scope, receive, send)
 
 
 class _RequireToken:

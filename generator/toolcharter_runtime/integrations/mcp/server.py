@@ -13,6 +13,8 @@ from ...trail.spans import one_span
 from ..bridge import Bridge, Client, awaits_approval, in_own_language, requires
 from . import prompt
 from .callers import ViewFor, callers_view
+from .http import SignedInServer
+from .sealing import SharedSeal
 
 with requires("mcp"):
     import anyio
@@ -39,14 +41,16 @@ def create_server(
     if view_for is not None and not callable(view_for):
         raise ConfigurationError(f"view_for must be a function, not {view_for!r}.")
     session = session_of(tools) if view_for else session_of(tools).checked()
-    handlers = _Handlers(tools, defer_approvals, view_for)
-    server: Server[Any] = Server(
+    seal = SharedSeal(tools)
+    handlers = _Handlers(tools, defer_approvals, view_for, seal)
+    server: Server[Any] = (SignedInServer if view_for else Server)(
         session.package,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
     )
     # Seals the id of the approval that a prompt showed, and ties it to that call.
-    sealing = RequestStateSecurity.ephemeral(ttl=session.shared.approval_ttl)
+    sealing = RequestStateSecurity(codec=seal, ttl=session.shared.approval_ttl)
+    server.middleware.append(seal.load_for_answers)
     server.middleware.append(
         RequestStateBoundary(sealing, default_audience=session.package)
     )
@@ -58,6 +62,7 @@ class _Handlers:
     tools: Client
     defer_approvals: bool
     view_for: ViewFor | None
+    seal: SharedSeal
 
     async def list_tools(
         self, ctx: ServerRequestContext[Any], _: object
@@ -72,7 +77,7 @@ class _Handlers:
         self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         with in_own_language(self.tools), one_span(params.name, str(ctx.request_id)):
-            call = _Call(await self._bridge(ctx), ctx, params)
+            call = _Call(await self._bridge(ctx), ctx, params, self.seal)
             return await call.answer(_has_forms(ctx) and not self.defer_approvals)
 
     async def _bridge(self, ctx: ServerRequestContext[Any]) -> Bridge:
@@ -87,6 +92,7 @@ class _Call:
     bridge: Bridge
     ctx: ServerRequestContext[Any]
     params: types.CallToolRequestParams
+    seal: SharedSeal
 
     async def answer(
         self, can_ask: bool
@@ -96,13 +102,15 @@ class _Call:
         if self.params.request_state is not None:
             approval_id, asked = self._read_state(self.params.request_state)
             reply = (self.params.input_responses or {}).get(_QUESTION)
-            may_ask &= await self._record(approval_id, reply)
+            # Another worker may have asked, though this one takes no answers.
+            may_ask = can_ask and await self._record(approval_id, reply)
         result = await self._run()
         while may_ask and awaits_approval(result) and asked < _MOST_QUESTIONS:
             if (request := await self.bridge.pending(name, arguments)) is None:
                 break
             asked += 1
             if self.ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                await self.seal.load()
                 return self._input_required(request, asked)
             reply = await self._elicit(request)
             may_ask = await self._record(request["id"], reply)

@@ -1,88 +1,23 @@
 """Callers who prove with a JWT who they are."""
 
-import asyncio
-import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
-from urllib.parse import urlsplit
+from typing import Any
 
 from ...contract import JsonObject
-from ...http.listening import is_loopback
-from ...results import ConfigurationError
 from ...text import printable, shorten
 from ..bridge import Client, requires
+from .keys import Keys, algorithms_of
 
-with requires("mcp"):  # which brings the other two
+with requires("mcp"):  # which brings PyJWT
     import jwt
-    from cryptography import x509
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
-    from cryptography.hazmat.primitives.serialization import load_pem_public_key
     from mcp.server import ServerRequestContext
     from mcp.server.auth.provider import AccessToken
 
-# The key decides, never the token. With no shared secret here, a public key cannot be
-# passed off as one.
-_ALGORITHMS: dict[type, list[str]] = {
-    rsa.RSAPublicKey: ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"],
-    ec.EllipticCurvePublicKey: ["ES256", "ES384", "ES512"],
-    ed25519.Ed25519PublicKey: ["EdDSA"],
-    ed448.Ed448PublicKey: ["EdDSA"],
-}
-_FETCH_SECONDS = 5
 _CLOCK_SKEW = 30  # for `iat` and `nbf`; the SDK checks `exp` again with none
 
 log = logging.getLogger("toolcharter")
-
-
-class Keys(Protocol):
-    def find(self, key_id: str | None) -> list[Any]:
-        """The public keys that may have signed a token. This may block."""
-
-
-class PublishedKeys:
-    """An issuer's key set. PyJWT caches it, and fetches it again for a new key."""
-
-    def __init__(self, url: str) -> None:
-        try:
-            parts = urlsplit(url)
-            is_local = parts.scheme == "http" and is_loopback(parts.hostname or "")
-            is_sound = is_local or (parts.scheme == "https" and bool(parts.hostname))
-        except ValueError:
-            is_sound = False
-        if not is_sound:
-            raise ConfigurationError(f"--jwks-url must be an https URL, not {url!r}.")
-        self._client = jwt.PyJWKClient(url, timeout=_FETCH_SECONDS)
-
-    def find(self, key_id: str | None) -> list[Any]:
-        if key_id is None:
-            return [each.key for each in self._client.get_jwk_set().keys]
-        return [self._client.get_signing_key(key_id).key]
-
-
-class KeyFile:
-    """A PEM public key or certificate, or a JWK or a set of them."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            keys = _keys_in(path.read_bytes().strip())
-        except OSError as error:
-            message = f"--jwt-key {path} cannot be read: {error.strerror}."
-            raise ConfigurationError(message) from error
-        except (ValueError, TypeError, jwt.PyJWTError, UnsupportedAlgorithm):
-            keys = []
-        self._keys = [key for key in keys if _algorithms_of(key)]
-        if not self._keys:
-            raise ConfigurationError(
-                f"--jwt-key {path} holds no RSA, EC or EdDSA public key. Give the "
-                "issuer's public key as PEM or JWKS, not a private key or a secret."
-            )
-
-    def find(self, key_id: str | None) -> list[Any]:
-        return self._keys
 
 
 @dataclass(frozen=True)
@@ -98,7 +33,7 @@ class JwtCallers:
 
     async def verify_token(self, token: str) -> AccessToken | None:
         try:
-            claims = await asyncio.to_thread(self._verified, token)
+            claims = await self._verified(token)
             principal, _ = self._identity(claims)
             scopes = claims.get("scope") or claims.get("scp") or []
             return AccessToken(
@@ -109,7 +44,7 @@ class JwtCallers:
                 subject=principal,  # to which the SDK ties sessions and prompts
                 claims=claims,
             )
-        except (jwt.PyJWTError, ValueError, TypeError, OSError) as error:
+        except (jwt.PyJWTError, ValueError, TypeError) as error:
             log.warning("A token was refused: %s", printable(shorten(str(error), 200)))
             return None
 
@@ -119,10 +54,10 @@ class JwtCallers:
         principal, context = self._identity(ctx.request.user.access_token.claims)
         return self.tools.view(principal=principal, context=context)
 
-    def _verified(self, token: str) -> JsonObject:
+    async def _verified(self, token: str) -> JsonObject:
         header = jwt.get_unverified_header(token)
-        for key in self.keys.find(header.get("kid")):
-            if header.get("alg") not in (algorithms := _algorithms_of(key)):
+        for key in await self.keys.find(header.get("kid")):
+            if header.get("alg") not in (algorithms := algorithms_of(key)):
                 continue
             try:
                 return jwt.decode(
@@ -144,19 +79,6 @@ class JwtCallers:
             raise jwt.InvalidTokenError(f"{self.principal_claim} names nobody")
         context = {name: _claim(claims, c) for name, c in self.context_claims.items()}
         return str(principal), context
-
-
-def _keys_in(content: bytes) -> list[Any]:
-    if content.startswith(b"{"):
-        data = json.loads(content)
-        return [each.key for each in jwt.PyJWKSet(data.get("keys", [data])).keys]
-    if b"BEGIN CERTIFICATE" in content:
-        return [x509.load_pem_x509_certificate(content).public_key()]
-    return [load_pem_public_key(content)]
-
-
-def _algorithms_of(key: object) -> list[str]:
-    return next((a for kind, a in _ALGORITHMS.items() if isinstance(key, kind)), [])
 
 
 def _claim(claims: JsonObject, name: str) -> Any:

@@ -1,5 +1,7 @@
 """The settings on which every process of a package must agree."""
 
+import os
+
 from ..database import Transaction
 
 
@@ -14,3 +16,16 @@ def set_retention(tx: Transaction, package: str, seconds: float) -> None:
         " ON CONFLICT (package) DO UPDATE SET retention = excluded.retention",
         (package, seconds),
     )
+
+
+def secret(tx: Transaction, name: str) -> str:
+    """Returns a random key, which the first process to ask for it makes."""
+    tx.change(
+        "INSERT INTO toolcharter_secrets (name, secret) VALUES (?, ?)"
+        " ON CONFLICT DO NOTHING",
+        (name, os.urandom(32).hex()),
+    )
+    ((key,),) = tx.rows(
+        "SELECT secret FROM toolcharter_secrets WHERE name = ?", (name,)
+    )
+    return str(key)
