@@ -8,6 +8,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -198,3 +199,39 @@ def test_a_faulty_setting_raises_without_showing_it(package, api, options):
     with pytest.raises(package.ConfigurationError, match=next(iter(options))) as raised:
         package.Tools(base_url=api.url, **options)
     assert "pa55word" not in str(raised.value)
+
+
+def test_a_429_slows_the_whole_queue_and_keeps_its_order(
+    package, api, receiver, setting
+):
+    setting("webhook", "_FIRST_GAP", 0.05)
+    taken, last = queue.Queue(), [0.0]
+
+    def one_at_a_time(request):
+        if time.monotonic() < last[0] + 0.05:
+            return Reply(status=429)
+        last[0] = time.monotonic()
+        taken.put(request.json["approval_id"])
+        return Reply({})
+
+    receiver.default = one_at_a_time
+    with package.Tools(base_url=api.url, webhook=receiver.url) as tools:
+        asked = [ask(tools, str(note)) for note in range(10)]
+        assert [taken.get(timeout=30) for _ in asked] == asked
+    assert len(receiver.requests) <= 11
+
+
+def test_a_410_ends_all_posts(package, api, receiver, caplog):
+    receiver.default = Reply(status=410)
+    with package.Tools(base_url=api.url, webhook=receiver.url) as tools:
+        for note in "abc":
+            ask(tools, note)
+        receiver.next()
+    assert (len(receiver.requests), caplog.text.count("no more events")) == (1, 1)
+
+
+def test_a_short_secret_draws_a_warning(package, api, receiver, caplog):
+    for secret, warnings in ((SECRET, 0), (f"{SECRET} whsec_c2hvcnQ=", 1)):
+        options = {"webhook": receiver.url, "webhook_secret": secret}
+        package.Tools(base_url=api.url, **options).close()
+        assert caplog.text.count("short enough to guess") == warnings

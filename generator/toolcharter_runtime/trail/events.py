@@ -8,17 +8,19 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote
 
-from ..contract import JsonObject
+from ..contract import JsonObject, Limit
 from ..http import settings
 from ..results import ConfigurationError
-from ..text import compact_json, printable, shorten
-from .record import new_id, time_text
+from ..text import compact_json, duration_text, printable, shorten
+from .record import TrailRecord, new_id, time_text
 
 if TYPE_CHECKING:
     from .listener import Listener
     from .webhook import Webhook
 
 log = logging.getLogger("toolcharter")
+
+_LEAST_QUIET = 60.0  # seconds between two events about one holder's limit
 
 EventHook: TypeAlias = Callable[[JsonObject], Any]
 
@@ -42,6 +44,7 @@ class Events:
             return given
 
         self._package = package
+        self._quiet_until: dict[object, float] = {}
         self._listener: Listener | None = None
         self._webhook: Webhook | None = None
         self._console = setting("console_url", console_url)
@@ -74,6 +77,17 @@ class Events:
                 self._listener.send(json.loads(body))
         except Exception:
             log.exception("The event %s could not be sent.", kind)
+
+    def limit_reached(
+        self, record: TrailRecord, limit: Limit, quota: str, wait: float | None
+    ) -> None:
+        """Tells once until there is room again, however often the agent tries."""
+        now, key = time.monotonic(), (quota, limit["per"], wait is None)
+        if not self.wanted or self._quiet_until.get(key, 0) > now:
+            return
+        quiet = {k: until for k, until in self._quiet_until.items() if until > now}
+        self._quiet_until = quiet | {key: now + max(wait or 0, _LEAST_QUIET)}
+        self.emit("limit.reached", record=record, limit=limit, retry_after=wait)
 
     def close(self) -> None:
         """Blocks for a moment if something is still to be delivered."""
@@ -130,7 +144,16 @@ def _sentence(kind: str, package: str, subject: JsonObject, facts: JsonObject) -
         if facts.get("reason"):
             answer += f" ({_quoted(facts['reason'])})"
         return f"{answer}: {call}: {what}"
+    if kind == "limit.reached":
+        return f"Limit reached ({_limit_text(facts['limit'])}): {call}: {what}"
     return f"Outcome unknown, please check whether it happened: {call}: {what}"
+
+
+def _limit_text(limit: JsonObject) -> str:
+    most = limit["calls"] if "calls" in limit else limit["maximum"]
+    unit = limit.get("unit", "calls" if "calls" in limit else "")
+    name = f"{limit['name']}: " if "name" in limit else ""
+    return _quoted(f"{name}{most} {unit} per {duration_text(limit['per'])}")
 
 
 def _quoted(text: object, limit: int = 300) -> str:

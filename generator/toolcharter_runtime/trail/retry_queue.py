@@ -14,6 +14,7 @@ from typing import TypeAlias
 log = logging.getLogger("toolcharter")
 
 # Returns None when it is finished, or else the seconds until it is to run again.
+# With 0 it keeps its place in the queue.
 Job: TypeAlias = Callable[[], float | None]
 
 PATIENCE = 2.0  # seconds for which closing, or exit, waits for what is undone
@@ -48,11 +49,15 @@ class RetryQueue:
                 ).start()
                 self._has_thread = True
 
+    def hold(self, seconds: float) -> None:
+        """Starts no job for this long."""
+        self._held_until = time.monotonic() + seconds
+
     def wait(self, until: float) -> bool:
         """Whether all that is due by then was done by then."""
 
         def is_done() -> bool:
-            return not self._is_busy and all(e[0] > until for e in self._jobs[:1])
+            return not self._is_busy and (not self._jobs or self._next_due() > until)
 
         with self._changed:
             return self._changed.wait_for(is_done, until - time.monotonic())
@@ -68,10 +73,14 @@ class RetryQueue:
         self._jobs: list[tuple[float, int, Job]] = []  # a heap, by when due
         self._has_thread = self._is_busy = False
         self._is_awaited = True
+        self._held_until = 0.0
+
+    def _next_due(self) -> float:
+        return max(self._jobs[0][0], self._held_until)
 
     def _run(self) -> None:
         while taken := self._next():
-            serial, job = taken
+            due, serial, job = taken
             try:
                 again = job()
             except BaseException as error:  # the host's code may raise anything
@@ -81,17 +90,17 @@ class RetryQueue:
                 again = None
             with self._changed:
                 if again is not None:
-                    due = time.monotonic() + again
+                    due = time.monotonic() + again if again else due
                     heapq.heappush(self._jobs, (due, serial, job))
                 self._is_busy = False
                 self._changed.notify_all()
 
-    def _next(self) -> tuple[int, Job] | None:
+    def _next(self) -> tuple[float, int, Job] | None:
         with self._changed:
             while self._jobs:
-                if (pause := self._jobs[0][0] - time.monotonic()) <= 0:
+                if (pause := self._next_due() - time.monotonic()) <= 0:
                     self._is_busy = True
-                    return heapq.heappop(self._jobs)[1:]
+                    return heapq.heappop(self._jobs)
                 self._changed.wait(pause)
             self._has_thread = False
             return None

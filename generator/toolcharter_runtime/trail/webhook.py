@@ -25,7 +25,12 @@ log = logging.getLogger("toolcharter")
 
 _PAUSES = (0.5, 2.0, 10.0, 60.0, 300.0, 1800.0)  # between attempts
 _TIMEOUT = 10.0
-_GONE = 410  # the receiver wants no more
+_GONE = 410  # The receiver wants no more.
+_TOO_MANY = 429
+_FIRST_GAP = 1.0  # Slack takes about one post a second.
+_LONGEST_GAP = 60.0
+_CALM = 600.0  # After this long with no 429, posts go at full speed again.
+_SHORTEST_KEY = 24  # bytes
 
 
 class Webhook:
@@ -43,6 +48,8 @@ class Webhook:
         self._redactor = Redactor([target, *filter(None, [address.password])])
         self._connections = SyncConnections()
         self._retry_queue = RetryQueue(self._name)
+        self._is_gone = False
+        self._gap = self._slowed_at = 0.0
         guard_logs()
 
     def send(self, event_id: str, body: bytes) -> None:
@@ -55,10 +62,23 @@ class Webhook:
     def _attempt(
         self, event_id: str, body: bytes, pauses: Iterator[float]
     ) -> float | None:
+        if self._is_gone:
+            return None
         reply = self._post(event_id, body)
+        asked = min(retry_after(reply.headers) or 0, _PAUSES[-1])
+        if reply.status == _TOO_MANY:
+            self._slow_down(asked)
+            return 0
+        if time.monotonic() > self._slowed_at + _CALM:
+            self._gap = 0.0
+        self._retry_queue.hold(self._gap)
         if reply.is_success:
             return None
-        pause = None if reply.status == _GONE else next(pauses, None)
+        if reply.status == _GONE:
+            self._is_gone = True
+            log.error("%s answered 410, so it gets no more events.", self._name)
+            return None
+        pause = next(pauses, None)
         log.log(
             logging.ERROR if pause is None else logging.INFO,
             "%s did not take event %s (%s). %s",
@@ -69,8 +89,15 @@ class Webhook:
         )
         if pause is None:
             return None
-        asked = min(retry_after(reply.headers) or 0, _PAUSES[-1])
         return max(pause * random.uniform(0.8, 1.2), asked)
+
+    def _slow_down(self, asked: float) -> None:
+        """The receiver's limit is on all posts, so the whole queue waits."""
+        first = min(asked or _FIRST_GAP, _FIRST_GAP)
+        self._gap = min(1.5 * self._gap or first, _LONGEST_GAP)
+        self._slowed_at = time.monotonic()
+        self._retry_queue.hold(max(asked, self._gap))
+        log.info("%s answered 429, so posts go %.1f s apart.", self._name, self._gap)
 
     def _post(self, event_id: str, body: bytes) -> RawReply:
         timestamp = str(int(time.time()))
@@ -119,5 +146,11 @@ def _keys_in(secret: object) -> list[bytes]:
         raise ConfigurationError(
             "webhook_secret must be whsec_ followed by base64. To make one, run: "
             "echo whsec_$(openssl rand -base64 32)"
+        )
+    if min(map(len, keys)) < _SHORTEST_KEY:
+        log.warning(
+            "webhook_secret is short enough to guess. Use %d bytes or more, as from: "
+            "echo whsec_$(openssl rand -base64 32)",
+            _SHORTEST_KEY,
         )
     return keys
