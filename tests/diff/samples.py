@@ -195,8 +195,17 @@ RULED = edited(
         f"tools/0/{path}": value
         for path, value in {
             "repair": True,
+            "uuid_case": "lower",
+            "let": {"most": "100"},
             "input_schema/properties/label": {"type": "string"},
-            "extra_inputs": [{"name": "label", "argument": "label", "sensitive": True}],
+            "extra_inputs": [
+                {
+                    "case": "lower",
+                    "name": "label",
+                    "argument": "label",
+                    "sensitive": True,
+                }
+            ],
             "request/headers": {"Api-Version": "7"},
             "request/body/list_media_type": "application/json-patch+json",
             "request/inputs/0/slashes": False,

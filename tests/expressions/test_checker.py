@@ -210,12 +210,10 @@ def test_the_result_must_have_the_expected_type(names, source, expect, fits):
     assert (not ex.Checker().check(source, names, expect).faults) == fits
 
 
-def test_templates_are_checked_part_by_part(names):
-    check = ex.Checker().check_template
-    assert check("{{ {order.total} }}", names) == []
-    assert len(check("{order.totl} {ordr}", names)) == 2
-    assert "never closed" in check("{order.total", names)[0].message
-    assert "no expression" in check("{}", names)[0].message
+def test_the_braces_of_a_template_are_checked():
+    assert ex.template_faults("{{ {order.total} }}") == []
+    assert "never closed" in ex.template_faults("{order.total")[0].message
+    assert "no expression" in ex.template_faults("{}")[0].message
 
 
 def test_variables_hold_what_the_runtime_needs(names):

@@ -36,6 +36,7 @@ _MEMBER: dict[str, Judge] = {
     **_weighed_together("name argument fixed context value members sensitive"),
     "schema": requests.held_schema,
     "encode": _ENCODING,
+    "case": _REPEAT,  # An earlier write may be known by another spelling.
     "array": requests.array,
 }
 
@@ -74,12 +75,14 @@ JUDGES: Judges = {
         "requires_any": requests.requires_any,
         "extra_inputs": requests.inputs,
         "repair": _SETTING,
+        "uuid_case": _REPEAT,
         "request": requests.request,
         "output": outputs.output,
         "errors": outputs.errors,
         "success": guards.expression("success-changed"),
         "timeout": always("setting-changed", duration_text),
         "lookups": rules.lookups,
+        "let": _SETTING,  # Each expression that uses a value is judged with it.
         "rules": rules.rules,
         "variables": rules.variables,
         "limit": limits.limit,

@@ -2,11 +2,11 @@
 
 from toolcharter.expressions.checker import (
     ALWAYS,
-    RESERVED,
     Checked,
     Checker,
     names_in,
-    names_in_template,
+    syntax_faults,
+    template_faults,
 )
 from toolcharter.expressions.faults import Fault
 from toolcharter.expressions.kinds import (
@@ -27,6 +27,7 @@ from toolcharter.expressions.kinds import (
     record,
 )
 from toolcharter.expressions.results import schema_of
+from toolcharter_runtime.expressions.syntax import RESERVED
 
 __all__ = [
     "ALWAYS",
@@ -48,8 +49,9 @@ __all__ = [
     "items_of",
     "list_of",
     "names_in",
-    "names_in_template",
     "nullable",
     "record",
     "schema_of",
+    "syntax_faults",
+    "template_faults",
 ]

@@ -4,9 +4,9 @@ The library's checker knows no unions and none of the spec's fields, so the func
 that pass a value on or compare two are typed here. It is asked about all others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from toolcharter.expressions.faults import Mistake, misspelt, subject
+from toolcharter.expressions.faults import Fault, Mistake, misspelt, subject
 from toolcharter.expressions.kinds import (
     ANY,
     BOOLEAN,
@@ -29,7 +29,9 @@ from toolcharter.expressions.kinds import (
 from toolcharter.expressions.overloads import clash, result_of
 from toolcharter_runtime.expressions import Bindings, Unevaluable
 from toolcharter_runtime.expressions.money import money
+from toolcharter_runtime.expressions.ordering import spelt_value
 from toolcharter_runtime.expressions.syntax import (
+    ORDERINGS,
     Collection,
     Constant,
     FunctionCall,
@@ -95,6 +97,29 @@ def type_of_call(call: FunctionCall, arguments: Sequence[Type]) -> Type:
         ):
             return _of_optional(call, arguments)
     return _of_list(call, arguments) or _of_others(call, arguments)
+
+
+def ordered_text(call: FunctionCall, arguments: Sequence[Type]) -> Iterator[Fault]:
+    """Yields a warning if text is ordered that may spell numbers or times."""
+    texts = only(union(*arguments), "string")
+    if call.function not in ORDERINGS or not texts:
+        return
+    if not all(only(each, "string", "dyn") for each in arguments):
+        return
+    formats = {k.described[1].keywords.get("format") for k in texts if k.described}
+    written = [spelt_value(n.value) for n in call.arguments if isinstance(n, Constant)]
+    if "date" in formats or None in written:
+        return
+    remedy = "Convert both sides: double(…) for numbers, timestamp(…) for times."
+    if "date-time" in formats or any(isinstance(each, tuple) for each in written):
+        remedy = "Convert both sides with timestamp(…)."
+    elif written:
+        remedy = "Convert both sides with double(…)."
+    yield Fault(
+        f"{' and '.join(map(subject, call.arguments))} are text, which is ordered by "
+        "its letters. Where numbers or times order otherwise, it has no value.",
+        remedy,
+    )
 
 
 def members_of(holder: Type, node: Node) -> Type:

@@ -1,6 +1,6 @@
 """Checks the expressions of one tool, and gathers what the runtime must know."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from toolcharter.expressions.faults import Fault, Mistake, syntax_fault, words_for
@@ -17,21 +17,15 @@ from toolcharter.expressions.kinds import (
 from toolcharter.expressions.results import as_json, fits
 from toolcharter_runtime import expressions as runtime
 from toolcharter_runtime.contract import Expression, Keep, Template, Variables
+from toolcharter_runtime.expressions.evaluation import program_of
 from toolcharter_runtime.expressions.reading import reading_of
-from toolcharter_runtime.expressions.syntax import NAMESPACES, TYPE_NAMES, parse
+from toolcharter_runtime.expressions.syntax import parse
 
 ALWAYS: Mapping[str, Type] = {
     "context": ANY,
     "principal": nullable(TEXT),
     "now": TIMESTAMP,
 }
-_OURS = ("args", "confirmed", "prepared", *runtime.REPLY_NAMES)
-_KEYWORDS = """
-    as break const continue else false for function if import in let loop namespace
-    null package return true var void while
-"""
-# Names that a lookup cannot take.
-RESERVED = NAMESPACES | TYPE_NAMES | {*ALWAYS, *_OURS, *_KEYWORDS.split()}
 
 _CONVERSIONS = {
     "bool": "Compare it with something.",
@@ -46,6 +40,7 @@ _CONVERSIONS = {
 class Checked:
     faults: list[Fault]
     type: Type  # of the result as JSON
+    ordered_texts: Sequence[Fault] = ()
 
 
 class Checker:
@@ -58,41 +53,30 @@ class Checker:
         self,
         source: Expression,
         names: Mapping[str, Type],
-        expect: Type = ANY,
+        expect: Type | None = ANY,
         *,
         stored_as: Mapping[str, str | None] | None = None,
     ) -> Checked:
-        """`stored_as` renames a variable in `variables()`, or leaves it out."""
-        try:
-            tree = parse(source)
-        except runtime.Unevaluable as error:
-            return Checked([syntax_fault(source, str(error))], ANY)
+        """`stored_as` renames a variable in `variables()`, or leaves it out.
+
+        With `expect` as None, the result need not be JSON.
+        """
+        if faults := syntax_faults(source):
+            return Checked(faults, ANY)
         inference = Inference(names)
-        result = inference.type_of(tree, {})
+        result = inference.type_of(parse(source), {})
         for name, *steps in inference.doubles:
             if stored := (stored_as or {}).get(name, name):
                 self._doubles.add((stored, *steps))
         faults = list(dict.fromkeys(inference.faults))
         try:
             self._note_context(source)
-            result = as_json(result)
-            _check_result(result, expect)
+            if expect is not None:
+                result = as_json(result)
+                _check_result(result, expect)
         except Mistake as mistake:
             faults.append(mistake.fault)
-        return Checked(faults, ANY if faults else result)
-
-    def check_template(
-        self, template: Template, names: Mapping[str, Type]
-    ) -> list[Fault]:
-        literal = "For a literal brace, write {{ or }}."
-        try:
-            sources = runtime.expressions_in(template)
-        except runtime.Unevaluable:
-            return [Fault("A '{' in the text is never closed.", literal)]
-        if not all(sources):
-            return [Fault("The text has '{}' with no expression in it.", literal)]
-        faults = (fault for each in sources for fault in self.check(each, names).faults)
-        return list(dict.fromkeys(faults))
+        return Checked(faults, ANY if faults else result, inference.ordered_texts)
 
     def variables(self) -> Variables:
         variables: Variables = {}
@@ -118,20 +102,32 @@ class Checker:
             (self._optional_context if is_optional else self._context).add(key)
 
 
+def syntax_faults(source: Expression) -> list[Fault]:
+    try:
+        program_of(source)
+    except runtime.Unevaluable as error:
+        return [syntax_fault(source, str(error))]
+    return []
+
+
+def template_faults(template: Template) -> list[Fault]:
+    """Returns the faults in its braces, but not those of its expressions."""
+    literal = "For a literal brace, write {{ or }}."
+    try:
+        sources = runtime.expressions_in(template)
+    except runtime.Unevaluable:
+        return [Fault("A '{' in the text is never closed.", literal)]
+    if not all(sources):
+        return [Fault("The text has '{}' with no expression in it.", literal)]
+    return []
+
+
 def names_in(source: Expression) -> frozenset[str]:
     """Nothing for bad syntax, which the checker reports."""
     try:
         return runtime.names_in(source)
     except runtime.Unevaluable:
         return frozenset()
-
-
-def names_in_template(template: Template) -> frozenset[str]:
-    try:
-        sources = runtime.expressions_in(template)
-    except runtime.Unevaluable:
-        return frozenset()
-    return frozenset().union(*map(names_in, sources))  # past one with bad syntax
 
 
 def _check_result(result: Type, expected: Type) -> None:

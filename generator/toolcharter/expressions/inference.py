@@ -3,7 +3,12 @@
 from collections.abc import Mapping
 
 from toolcharter.diagnostics import suggest
-from toolcharter.expressions.calls import check_format, members_of, type_of_call
+from toolcharter.expressions.calls import (
+    check_format,
+    members_of,
+    ordered_text,
+    type_of_call,
+)
 from toolcharter.expressions.faults import (
     Fault,
     Mistake,
@@ -50,6 +55,7 @@ class Inference:
     def __init__(self, names: Mapping[str, Type]) -> None:
         self._names = names
         self.faults: list[Fault] = []
+        self.ordered_texts: list[Fault] = []  # These are warnings.
         self.doubles: set[Path] = set()  # where it reads what the spec calls `number`
 
     def type_of(self, node: Node, scope: Mapping[str, Type]) -> Type:
@@ -75,9 +81,9 @@ class Inference:
                 check_format(text, [self._entry(each, scope) for each in items])
                 return TEXT
             case FunctionCall():
-                return type_of_call(
-                    node, [self.type_of(a, scope) for a in node.arguments]
-                )
+                types = [self.type_of(each, scope) for each in node.arguments]
+                self.ordered_texts += ordered_text(node, types)
+                return type_of_call(node, types)
             case Collection("list", entries):
                 return list_of(union(*(self._entry(each, scope) for each in entries)))
             case Collection():

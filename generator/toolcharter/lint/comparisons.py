@@ -102,6 +102,8 @@ def _path(node: Node, aliases: _Aliases) -> Names | None:
         case Select(operand, field, mode) if mode != "has":
             holder = _path(operand, aliases)
             return None if holder is None else (*holder, field)
+        case Bind(name, value, body):
+            return _path(body, {**aliases, name: _path(value, aliases)})
         case FunctionCall(function, (first, *_)) if function in _SAME_VALUE:
             return _path(first, aliases)
     return None

@@ -1,6 +1,6 @@
 """The arguments that a model gives and that only expressions read."""
 
-from toolcharter.lower.narrowing import Narrowed, closed_object
+from toolcharter.lower.narrowing import Narrowed, check_case, closed_object
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import Mismatch, check_applies, tighten
 from toolcharter.overlay.inputs import ExtraInput
@@ -10,7 +10,7 @@ from toolcharter_runtime.contract import Member
 
 
 def extra_input(scope: ToolScope, name: str, declared: ExtraInput) -> Narrowed:
-    member: Member = {"argument": name}
+    member: Member = {"argument": name, **_cases(declared)}
     if any(part.sensitive for part in declared.parts()):
         member["sensitive"] = True
     try:
@@ -23,6 +23,20 @@ def extra_input(scope: ToolScope, name: str, declared: ExtraInput) -> Narrowed:
     return Narrowed(member, shapes, bool(declared.required))
 
 
+def _cases(declared: ExtraInput) -> Member:
+    """Returns the rules for the case of the value, and of what lies within it."""
+    if declared.case:
+        return {"case": declared.case}
+    if declared.items:
+        return _cases(declared.items)
+    members: list[Member] = [
+        {"name": name, "argument": name, **rules}
+        for name, inner in (declared.properties or {}).items()
+        if (rules := _cases(inner))
+    ]
+    return {"members": members} if members else {}
+
+
 def _shapes(scope: ToolScope, declared: ExtraInput) -> list[Shape]:
     shapes = [_of_type(scope, name, declared) for name in _types(declared)]
     for key in ("items", "properties"):
@@ -30,6 +44,8 @@ def _shapes(scope: ToolScope, declared: ExtraInput) -> list[Shape]:
             check_applies(shapes, key)
     rest = {k: v for k, v in declared.constraints.items() if k not in ("type", "items")}
     shapes = tighten(scope.reader, shapes, rest)
+    if declared.case:
+        check_case(scope, shapes, declared.case)
     if declared.description:
         return [s.having(description=Verbatim(declared.description)) for s in shapes]
     return shapes

@@ -16,6 +16,7 @@ from toolcharter.lower.tool_expressions import ToolExpressions, reply_names
 from toolcharter.overlay import rules, writes
 from toolcharter.schemas.prose import one_line
 from toolcharter.wording.description import describe
+from toolcharter_runtime.arguments.cases import mentions_uuid, sent_by_any_request
 from toolcharter_runtime.contract import (
     After,
     ApprovalPolicy,
@@ -23,6 +24,7 @@ from toolcharter_runtime.contract import (
     Limit,
     ReversibleBy,
     Rule,
+    ToolContract,
     may_ask,
     may_skip_approval,
 )
@@ -65,14 +67,23 @@ def with_terms(bare: LoweredTool, others: Others) -> LoweredTool:
         contract["success"] = tool.success
     contract["output"] = with_computed(expressions, contract["output"], reply)
 
+    if let := expressions.values_used():
+        contract["let"] = let
     if expressions.lookups:
         contract["lookups"] = expressions.lookups
     if (variables := expressions.variables()) is not None:
         contract["variables"] = variables
+    if scope.overlay.edition.folds_uuids and _takes_uuid(contract):
+        contract["uuid_case"] = "lower"
     contract["description"] = describe(contract)
     return replace(
         lowered, reads=expressions.reads, arguments_read=expressions.arguments_read
     )
+
+
+def _takes_uuid(contract: ToolContract) -> bool:
+    schemas = [m.get("schema") for m in all_members(sent_by_any_request(contract))]
+    return mentions_uuid([contract["input_schema"], schemas])
 
 
 def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
@@ -110,8 +121,8 @@ def _rule(expressions: ToolExpressions, code: str, seen: Mapping[str, ex.Type]) 
     expressions.check(rule.require, site, ex.BOOLEAN)
     if ex.names_in(rule.require).isdisjoint(seen):
         seen = {}  # it is judged, and worded, before there is a reply
-    says = one_line(rule.says)
-    expressions.check_template(says, expressions.at("rules", code, "says", more=seen))
+    site = expressions.at("rules", code, "says", more=seen)
+    says = expressions.template(rule.says, site)
     lowered: Rule = {"code": code, "require": rule.require, "says": says}
     if rule.use:
         lowered["use"] = rule.use
@@ -220,9 +231,8 @@ def _approval(
             lowered.scope, lowered.inputs, approval.unless
         )
     if approval.summary:
-        terms["summary"] = one_line(approval.summary)
         site = expressions.at("approval", "summary")
-        expressions.check_template(terms["summary"], site)
+        terms["summary"] = expressions.template(approval.summary, site)
     return terms
 
 

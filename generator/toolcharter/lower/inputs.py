@@ -182,9 +182,7 @@ def _check_no_second_door(
 ) -> None:
     """What `defaults` sets must not reach a model under another default name."""
     pinned = {
-        key.lower(): key
-        for key, rule in scope.overlay.common_inputs.items()
-        if rule.sources
+        key.lower(): key for key, rule in scope.common_inputs.items() if rule.sources
     }
     for argument, each in offered.by_argument.items() if pinned else ():
         if argument in ruled:
@@ -209,7 +207,7 @@ def _check_no_second_door(
 def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Entry]:
     entries = {
         key: Entry(key, rule, scope.overlay.place("defaults", "inputs", key))
-        for key, rule in scope.overlay.common_inputs.items()
+        for key, rule in scope.common_inputs.items()
         if first_step(key, available).name in available
     }
     for key, rule in (scope.tool.inputs or {}).items():

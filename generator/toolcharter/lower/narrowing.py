@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from toolcharter.diagnostics import Diagnostic, Place, Report, suggest
 from toolcharter.lower.api_inputs import as_plain_text
 from toolcharter.lower.input_entries import Entries, Entry, group_entries
+from toolcharter.lower.outputs import through_lists
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.tightening import (
     Mismatch,
@@ -26,6 +27,7 @@ from toolcharter.schemas.shape import (
     Shape,
     without_null,
 )
+from toolcharter_runtime.arguments.cases import in_case
 from toolcharter_runtime.contract import Member, Schema
 from toolcharter_runtime.contract.members import always_sent
 
@@ -76,11 +78,15 @@ def _narrow(
             raise Mismatch("only text or a file can be encoded.", "Remove `encode`.")
         member["encode"] = rule.encode
     shapes = tighten(scope.reader, shapes, rule.constraints)
+    if rule.case:
+        check_case(scope, shapes, rule.case)
+        member["case"] = rule.case
     if entries.nested and entries.own and entries.own.pins:
         message = "the whole value is set, so rules for its parts have no effect."
         raise Mismatch(message, "Remove one or the other.")
     if "fixed" in rule.sources:
         value = with_booleans(shapes, {"const": rule.fixed})["const"]
+        value = in_case(value, member)
         check_values(scope.reader, shapes, [value])
         return Narrowed(member | {"fixed": value}, [], False)
     if rule.context:
@@ -102,6 +108,20 @@ def _narrow(
     member["argument"] = rule.name or name
     narrowed = Narrowed(member, shapes, required)
     return _narrow_inside(scope, narrowed, entries) if entries.nested else narrowed
+
+
+def check_case(scope: ToolScope, shapes: list[Shape], case: str) -> None:
+    texts = [
+        s for s in through_lists(scope.reader, shapes) if s.type in ("string", None)
+    ]
+    if not texts:
+        raise Mismatch(
+            "only text has a case.", "Put `case` on text, or on a list of it."
+        )
+    for choice in (c for shape in texts for c in shape.keywords.get("enum", ())):
+        if isinstance(choice, str) and getattr(choice, case)() != choice:
+            message = f"'{choice}' is not in {case} case, so it could never be given."
+            raise Mismatch(message, "Remove `case`, or narrow `enum`.")
 
 
 def _demand(scope: ToolScope, shapes: list[Shape]) -> Schema:
@@ -150,6 +170,8 @@ def _narrow_items(
             member |= {"members": item.member["members"], "array": True}
         if "sensitive" in item.member:
             member["sensitive"] = True
+        if "case" in item.member:
+            member["case"] = item.member["case"]
         if "encode" in item.member:
             member["encode"] = item.member["encode"]
         items = (Known(item.shapes or [closed_object([])]),)

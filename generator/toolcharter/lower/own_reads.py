@@ -150,7 +150,7 @@ def _carried_over(scope: ToolScope, name: str, source: str, location: str) -> In
     """A value that is masked, or may hold slashes, is the same in a lookup."""
     written = [
         rule
-        for entries in (scope.overlay.common_inputs, scope.tool.inputs or {})
+        for entries in (scope.common_inputs, scope.tool.inputs or {})
         for key, rule in entries.items()
         if key == name or source == f"args.{rule.name or key}"
     ]
@@ -168,7 +168,7 @@ def _common_entries(
 ) -> dict[str, Entry]:
     """What `defaults.inputs` sets. Its constraints are for a model, so not these."""
     entries = {}
-    for key, rule in scope.overlay.common_inputs.items():
+    for key, rule in scope.common_inputs.items():
         name = first_step(key, available).name
         if name not in available or name in given or not rule.sources:
             continue

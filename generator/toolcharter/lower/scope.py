@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report
-from toolcharter.overlay.inputs import merged_headers
+from toolcharter.overlay.inputs import InputRule, merged_headers
 from toolcharter.overlay.model import Overlay, Tool
+from toolcharter.overlay.named_values import with_values
 from toolcharter.overlay.section import Keys
 from toolcharter.overlay.settings import ApiSettings
 from toolcharter.schemas.reader import ShapeReader
@@ -45,6 +46,14 @@ class ToolScope:
     def common_headers(self) -> dict[str, str]:
         """Returns the API's headers and those of `defaults`, which lookups send too."""
         return merged_headers(self.api.settings.headers, self.overlay.common_headers)
+
+    @property
+    def common_inputs(self) -> dict[str, InputRule]:
+        """Returns those of `defaults`, with this tool's named values."""
+        inputs: dict[str, InputRule] = with_values(
+            self.overlay.common_inputs, self.tool.let
+        )
+        return inputs
 
     def place(self, *keys: str | int) -> Place:
         return self.overlay.place("tools", self.name, *self.within, *keys)

@@ -9,7 +9,9 @@ from toolcharter.diagnostics import Place
 from toolcharter.lower.own_reads import LoweredRead, lower_own_read
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import rules
+from toolcharter.overlay.named_values import expanded, expanded_template, unwrapped
 from toolcharter.overlay.section import Keys
+from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter_runtime.contract import Lookup, Schema, Variables
 from toolcharter_runtime.expressions import REPLY_NAMES, expressions_in
@@ -50,6 +52,7 @@ class ToolExpressions:
         self._checker = ex.Checker()
         self._open: list[str] = []
         self._is_used = False
+        self._values_used: set[str] = set()
         self._misnamed = self._misnamed_lookups()
 
     def at(
@@ -72,22 +75,26 @@ class ToolExpressions:
         names = self._visible(ex.names_in(source), site)
         if names is None:
             return ex.ANY
+        if self._has_faulty_value(source, names):
+            return ex.ANY
         if "item" in site.more:  # its numbers are typed where it comes from
             stored_as = {"item": None}
         checked = self._checker.check(source, names, expect, stored_as=stored_as)
         self._report(checked.faults, site)
         if not checked.faults:
             self._note_arguments(source)
+            self._warn_of_ordering(checked.ordered_texts, site)
         return checked.type
 
-    def check_template(self, template: str, site: Site) -> None:
-        names = self._visible(ex.names_in_template(template), site)
-        if names is None:
-            return
-        faults = self._checker.check_template(template, names)
+    def template(self, text: str, site: Site) -> str:
+        """Returns the template as a contract holds it. Faults are reported."""
+        template = expanded_template(one_line(text), self.scope.tool.let)
+        self._is_used = True
+        faults = ex.template_faults(template)
         self._report(faults, site)
         for source in () if faults else expressions_in(template):
-            self._note_arguments(source)
+            self.check(source, site)
+        return template
 
     def check_arguments(
         self,
@@ -111,6 +118,39 @@ class ToolExpressions:
     def variables(self) -> Variables | None:
         """None for a tool with no expression, whose package then needs no CEL."""
         return self._checker.variables() if self._is_used else None
+
+    def values_used(self) -> dict[str, str]:
+        """Returns the named values that an expression uses. Bad syntax is reported."""
+        let = self.scope.tool.let
+        for name, source in let.items():
+            self._report(ex.syntax_faults(source), self.at("let", name))
+        return {name: let[name] for name in let if name in self._values_used}
+
+    def _has_faulty_value(self, source: str, names: Mapping[str, ex.Type]) -> bool:
+        """Reports a fault in a named value where that value is written."""
+        let = self.scope.tool.let
+        used, _ = unwrapped(source, let)
+        self._values_used.update(used)
+        for name in used:
+            if (
+                faults := ex.Checker()
+                .check(expanded(let[name], let), names, None)
+                .faults
+            ):
+                self._report(faults, self.at("let", name))
+                return True
+        return False
+
+    def _warn_of_ordering(self, warnings: Iterable[ex.Fault], site: Site) -> None:
+        for each in dict.fromkeys(warnings):
+            self.scope.report.warn(
+                "ordered-text",
+                site.place,
+                f"In `{site.label}`: {each.message}",
+                each.remedy,
+                tool=self.scope.name,
+                fatal=self.scope.overlay.settings.toolcharter >= 3,
+            )
 
     def _misnamed_lookups(self) -> set[str]:
         """Reports them."""
@@ -160,7 +200,8 @@ class ToolExpressions:
             for name in declared
             if name not in site.hidden and name not in names
         }
-        return lookups | names
+        # A named value is bound where it is used. Here it serves as a suggestion.
+        return dict.fromkeys(self.scope.tool.let, ex.ANY) | lookups | names
 
     def _too_early(
         self, used: Collection[str], names: Collection[str], site: Site

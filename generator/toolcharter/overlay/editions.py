@@ -13,6 +13,7 @@ class Edition(NamedTuple):
     locks_until_settled: bool = False
     after_uses_all: bool = False
     asks_after_denial: bool = False
+    folds_uuids: bool = False
     sorts_inputs: bool = False  # Otherwise they come in the spec's order.
 
 
@@ -27,6 +28,7 @@ EDITIONS = {
         locks_until_settled=True,
         after_uses_all=True,
         asks_after_denial=True,
+        folds_uuids=True,
         sorts_inputs=True,
     ),
 }

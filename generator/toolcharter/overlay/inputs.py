@@ -24,6 +24,7 @@ from toolcharter.overlay.section import fault, shown, together
 # The keys that take an input out of the model's hands.
 SOURCES = ("fixed", "context", "value")
 Base64 = Annotated[Literal["base64"], any_case(Literal["base64"])]
+_Case = Literal["lower", "upper"]
 ArgumentName = Annotated[
     str,
     AfterValidator(
@@ -64,6 +65,9 @@ class _Argument(Constraints):
         None, description="Say true to make the model give this argument."
     )
     sensitive: Flag = Field(False, description="Say true to mask it in the trail.")
+    case: Annotated[_Case, any_case(_Case)] | None = Field(
+        None, description="Say lower or upper if the API ignores its case."
+    )
     description: str | None = Field(
         None, description="Describe it for the model, in place of the spec's words."
     )

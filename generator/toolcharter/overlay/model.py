@@ -55,6 +55,7 @@ Code = Literal[
     "unconfined-record",
     "unshared-limit",
     "changing-approval",
+    "ordered-text",
     "untested-rule",
     "unused-lookup",
     "unused-api",
@@ -134,6 +135,9 @@ class Tool(Section):
     )
     lookups: Annotated[_Lookups, Deferred(_Lookups)] = Field(
         {}, description="Name reads that expressions use, each as {operation, with}."
+    )
+    let: dict[str, Expression] = Field(
+        {}, description="Name values for expressions, as in {left: order.total - 5}."
     )
     rules: Annotated[Rules, Deferred(Rules)] = Field(
         {}, description="Map error codes to {require, says}. They are judged in order."

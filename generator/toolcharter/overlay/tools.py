@@ -1,16 +1,19 @@
 """Read the tools: merge in `defaults`, and check all that needs no spec."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.overlay.inputs import merged_headers
 from toolcharter.overlay.model import Tool
+from toolcharter.overlay.named_values import cycle_in, with_values
 from toolcharter.overlay.names import folded, tool_name_problem, usable_tool_name
 from toolcharter.overlay.rules import Limit, OwnRead
 from toolcharter.overlay.section import Keys, shown
 from toolcharter.overlay.validation import UNKNOWN, OverlayMap, Validated
 from toolcharter.overlay.writes import Idempotency, ReversibleBy
+from toolcharter_runtime.expressions.syntax import RESERVED
 
 # In place of a faulty or missing key; none of them brings on an error of its own.
 _STAND_INS = {
@@ -25,7 +28,7 @@ _WRITE_ONLY = ("reversible", "approval", "idempotency", "after", "lock")
 _AGREED = ("calls", "maximum", "per", "by", "then", "unit")
 _MERGED_BY_KEY = ("errors", "idempotency", "accept")
 # Here the names keep their case, and those of `defaults` come first.
-_MERGED_BY_NAME = ("lookups", "rules", "extra_inputs")
+_MERGED_BY_NAME = ("lookups", "let", "rules", "extra_inputs")
 # A tool that sets one of these has chosen against the default's other.
 _RIVALS = {
     "header": "field",
@@ -61,7 +64,7 @@ def read_tools(
         kept = part.validate_each(Tool, keys)
         own[name] = part, Tool.model_validate(_STAND_INS | kept.values)
         given = common.values.keys() | kept.values.keys()
-        tool = _complete(part, kept, common)
+        tool = _with_let(part, _complete(part, kept, common))
         _check_examples(part, tool)
         if "level" in given:
             levels[name] = tool.level
@@ -122,6 +125,33 @@ def _complete(part: OverlayMap, own: Validated, common: Validated) -> Tool:
                 "Add a limit, such as 'limit: {calls: 10, per: 1h}', or 'rules'.",
             )
     return Tool.model_validate(_STAND_INS | _WRITE_STAND_INS | values)
+
+
+def _with_let(part: OverlayMap, tool: Tool) -> Tool:
+    let = dict(tool.let)
+    for name in let:
+        if problem := _let_name_problem(name, tool):
+            part.error(("let", name), problem, "Name it for what it is, such as left.")
+    let = {name: let[name] for name in let if not _let_name_problem(name, tool)}
+    while cycle := cycle_in(let):
+        problem = f"uses itself: {' -> '.join(cycle)}."
+        part.error(("let", cycle[0]), problem, "Write one of these without the next.")
+        let[cycle[0]] = "dyn(0)"  # This brings on no error of its own.
+    expanded: Tool = with_values(tool.model_copy(update={"let": let}), let)
+    return expanded
+
+
+def _let_name_problem(name: str, tool: Tool) -> str | None:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        return "needs a name of letters, digits and underscores."
+    if name in tool.lookups:
+        return "has the name of a lookup."
+    taken = {*RESERVED, "everyone"}
+    if any(lookup.each for lookup in tool.lookups.values()):
+        taken.add("item")
+    if tool.idempotency and tool.idempotency.confirm:
+        taken |= {"key", "sent_at"}
+    return "would hide a built-in variable or word." if name in taken else None
 
 
 def _without_asking(part: OverlayMap, read: Tool, own: Validated) -> Tool:

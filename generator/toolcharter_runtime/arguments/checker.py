@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from ..contract import Input, JsonObject, ToolContract
+from ..contract import Input, JsonObject, Member, ToolContract
+from ..contract.members import all_members, inputs_of
 from ..http.request import sendable, styles
 from ..http.request.wire_values import wire_values
 from ..phrases import say
@@ -12,7 +13,7 @@ from ..results import Failure, FieldFault, failure
 from ..schemas.validation import MAX_FAULTS, SchemaChecker
 from ..snapshot import Fault, Path, Unusable, parse, snapshot
 from ..text import printable, shorten
-from . import members
+from . import cases, members
 
 
 class Checked(NamedTuple):
@@ -40,6 +41,13 @@ class ArgumentChecker:
             for name, source in optional.items()
             if drops_blanks and source["location"] == "query"
         ]
+        self._whole: Member = {
+            "schema": tool["input_schema"],
+            "members": inputs_of(tool),
+        }
+        self._folds = "uuid_case" in tool or any(
+            "case" in member for member in all_members(inputs_of(tool))
+        )
         self._tidies = bool(self._former or self._nullable or self._unset_if_blank)
         self._outside_json = {
             name: source
@@ -53,9 +61,11 @@ class ArgumentChecker:
         try:
             arguments, found = _read(raw)
             repaired = self._tidy(arguments) if self._tidies else []
+            arguments = self._folded(arguments)
             misfits = self._schema.faults(arguments)
             if misfits and self._repairs:
                 arguments, places = self._repair(arguments, misfits)
+                arguments = self._folded(arguments)
                 repaired += places
                 misfits = self._schema.faults(arguments)
         except Unusable as error:
@@ -70,6 +80,11 @@ class ArgumentChecker:
             found += members.clashes(self._nested, arguments)
         found += self._unsendable(arguments, found)
         return Checked(arguments, _refusal(found) if found else None, repaired)
+
+    def _folded(self, arguments: JsonObject) -> JsonObject:
+        if self._folds:
+            arguments = cases.folded(self._tool, self._whole, arguments)
+        return arguments
 
     def _tidy(self, arguments: JsonObject) -> list[str]:
         """Changes what is valid yet has two spellings. Returns the repairs among it."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..arguments.cases import folded_context
 from ..contract import Member, ToolContract
 from ..contract.members import all_members
 from ..http.request import sendable
@@ -26,6 +27,10 @@ def check_context(tool: Tool, context: Mapping[str, Any]) -> None:
     for key in context.keys() & tool.context_names:
         if problem := _misfit({}, context[key]):
             raise _bad_context(tool.name, key, problem)
+    copy = {
+        key: snapshot(context[key])[0] for key in context.keys() & tool.context_names
+    }
+    context = folded_context([tool.contract], copy)
     for contract in (tool.contract, *(read.contract for read in tool.own_reads)):
         _check_inputs(tool.name, contract, context)
 

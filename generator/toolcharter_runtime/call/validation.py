@@ -2,6 +2,7 @@
 
 import time
 
+from ..arguments.cases import folded_context
 from ..contract import JsonObject
 from ..results import Failure
 from ..snapshot import snapshot
@@ -47,6 +48,8 @@ def _validate(
     context = {
         name: snapshot(given[name])[0] for name in tool.context_names if name in given
     }
+    if context:
+        context = folded_context([tool.contract], context)
     masked = arguments
     if tool.has_sensitive:
         journal.keeps_messages = False

@@ -144,12 +144,15 @@ class ToolContract(TypedDict):
     requires_any: NotRequired[list[list[str]]]
     extra_inputs: NotRequired[list[Member]]  # arguments that only expressions read
     repair: NotRequired[bool]
+    uuid_case: NotRequired[Literal["lower"]]  # of each UUID that has no `case`
     request: Request
     output: Output
     errors: dict[str, DeclaredError]  # by "404", "4XX" or "default"
     success: NotRequired[Expression]
     timeout: float
     lookups: NotRequired[dict[str, Lookup]]  # those in use, each after those it needs
+    # For readers only: each expression holds the values that it uses, in `cel.bind`.
+    let: NotRequired[dict[str, Expression]]
     rules: NotRequired[list[Rule]]
     variables: NotRequired[Variables]  # present when the tool has any expression
     limit: NotRequired[Limit | list[Limit]]  # a list only for two or more

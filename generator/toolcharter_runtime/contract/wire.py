@@ -35,6 +35,7 @@ class Member(TypedDict):
     value: NotRequired[Expression]  # computed; the call path turns it into `fixed`
     schema: NotRequired[Schema]  # what a context or computed value must satisfy
     encode: NotRequired[Literal["base64"]]  # the value is plain text until it is sent
+    case: NotRequired[Literal["lower", "upper"]]  # of all text within the value
     sensitive: NotRequired[bool]
     # Rules for the members of this object, or of each object in this array. Members
     # without a rule pass unchanged. Unless `array` is set, an object with a fixed,

@@ -36,13 +36,13 @@ _ITEMS_PER_RUN = 500
 def evaluate(source: str, data: Mapping[str, Any]) -> Any:
     """Returns Python values. An optional is its value, or None."""
     try:
-        return library.run(_program_of(source), data)
+        return library.run(program_of(source), data)
     except TooManySteps:
         return _Runs(data).evaluate(parse(source))
 
 
 @lru_cache(MAX_CACHED)
-def _program_of(source: str) -> "Program":
+def program_of(source: str) -> "Program":
     return _program(parse(source))
 
 
@@ -113,5 +113,6 @@ def _apart(node: Node) -> tuple[Node, Node]:
 
 def _within(binds: tuple[Bind, ...], node: Node) -> Node:
     for bind in reversed(binds):
-        node = replace(bind, body=node)
+        if bind.name in variables_of(node).fields:
+            node = replace(bind, body=node)
     return node

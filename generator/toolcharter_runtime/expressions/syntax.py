@@ -17,6 +17,13 @@ TYPE_NAMES = frozenset(
     {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type"}
     | {"google", "optional_type", "uint"}  # google.protobuf.Timestamp
 )
+_TAKEN = """
+    args confirmed context headers now prepared principal response status
+    as break const continue else false for function if import in let loop namespace
+    null package return true var void while
+"""
+# Names that a lookup or a named value cannot take.
+RESERVED = NAMESPACES | TYPE_NAMES | frozenset(_TAKEN.split())
 
 
 @dataclass(frozen=True)

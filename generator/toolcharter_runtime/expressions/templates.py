@@ -86,11 +86,9 @@ def _end_of_expression(template: str, start: int) -> int:
 
 def _spelt(value: Any) -> str:
     if isinstance(value, float):
-        from decimal import Decimal
+        from .numbers import plain_text
 
-        # Rounding hides what binary fractions leave over: 59.97 - 59.9 is 0.07.
-        rounded = round(value, 9) if abs(value) >= 1e-3 else value
-        return f"{Decimal(f'{rounded + 0.0:.15g}'):f}"
+        return plain_text(value)
     if isinstance(value, list):
         return f"[{', '.join(map(_spelt, value[:MAX_VALUE_LENGTH]))}]"
     if isinstance(value, dict):

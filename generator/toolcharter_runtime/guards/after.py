@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from ..arguments.cases import folded_context
 from ..call import outcomes
 from ..call.state import Call, Next, Refusal
 from ..contract import After
@@ -102,6 +103,9 @@ def _match_key(call: Call, after: After, authorization: Authorization) -> str:
         context = snapshot(session.context)[0]
     except Unusable:
         context = call.context
+    if context:  # Both tools must come to one spelling, whichever of them folds it.
+        tools = session.shared.charter.contracts["tools"]
+        context = folded_context(tools, context)
     values = {path: _at(call.arguments, call.tool.keys_of(path)) for path in same}
     base_url = session.shared.base_urls[after["tool"]]
     return digest([base_url, session.package, after["tool"], owner, context, values])

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+from ..arguments.cases import folded
 from ..call import outcomes
 from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call, Next, Refusal
@@ -59,7 +60,7 @@ def with_values(tool: ToolContract, values: Mapping[str, Any]) -> ToolContract:
         if "filename" in member and (name := values[member.pop("filename")]):
             member["upload_name"] = name
         if "value" in member:
-            value = values[member.pop("value")]
+            value = folded(tool, member, values[member.pop("value")])
             if value is not None:  # with no source left, the member is not sent
                 member["fixed"] = value
     fixed = tool.copy()
@@ -72,7 +73,9 @@ def _problem(
 ) -> str | None:
     member: Member
     for member in all_members(call.tool.contract["request"]["inputs"]):
-        if "value" in member and not _fits(member, values[member["value"]]):
+        if "value" in member and not _fits(
+            member, folded(contract, member, values[member["value"]])
+        ):
             return (
                 f"The value of {member.get('name', 'the body')} does not fit the spec."
             )

@@ -14,6 +14,7 @@ from toolcharter.emit.markdown.guards import approval_cell, guard_blocks, guard_
 from toolcharter.emit.markdown.inputs import input_blocks
 from toolcharter.emit.markdown.results import result_blocks, with_use
 from toolcharter.emit.markup import bullets, cell_code, code, prose, table
+from toolcharter.overlay.named_values import as_written
 from toolcharter.wording import guards as wording
 from toolcharter.wording.routes import route_text
 from toolcharter.wording.size import definition_bytes, estimated_tokens
@@ -26,7 +27,7 @@ _Column = Callable[[ToolContract], str]
 
 
 def contracts_markdown(contracts: Contracts) -> str:
-    tools = contracts["tools"]
+    tools = [_as_written(tool) for tool in contracts["tools"]]
     usual = _usual_settings(tools)
     sections = [
         ("Every tool", _shared_blocks(contracts, usual)),
@@ -44,6 +45,11 @@ def contracts_markdown(contracts: Contracts) -> str:
         overview=_overview(tools),
         sections=sections,
     )
+
+
+def _as_written(tool: ToolContract) -> ToolContract:
+    written: ToolContract = as_written(tool, tool["let"]) if "let" in tool else tool
+    return written
 
 
 def _overview(tools: list[ToolContract]) -> Iterator[str]:

@@ -19,6 +19,8 @@ def guard_notes(tools: list[ToolContract]) -> Iterator[str]:
             "A **lookup** is a read that the package makes with the caller's "
             "credentials. The model never sees it."
         )
+    if "uuid_case" in keys:
+        yield "A **UUID** is put in lower case on arrival, unless it has a `case`."
     if "rules" in keys:
         yield (
             "**Rules** are judged in order. The first that is broken refuses the call, "
@@ -60,6 +62,8 @@ def _fact_items(tool: ToolContract) -> Iterator[str]:
         yield f"**The host's context:** {', '.join(names)}."
     for name, lookup in tool.get("lookups", {}).items():
         yield f"**Lookup** {code(name)}: {_lookup(lookup)}."
+    for name, source in tool.get("let", {}).items():
+        yield f"**Let** {code(name)} be {expression(source)}."
 
 
 def _guard_items(tool: ToolContract) -> Iterator[str]:

@@ -79,6 +79,8 @@ def _manner(member: Mapping[str, Any], argument: str) -> Iterator[str]:
     """Yields what happens to a value on its way to the wire."""
     if member.get("name", argument) != argument:
         yield f"as {cell_code(member['name'])}"
+    if "case" in member:
+        yield f"in {prose(member['case'])} case"
     if "encode" in member:
         yield f"encoded as {prose(member['encode'])}"
     if member.get("slashes"):

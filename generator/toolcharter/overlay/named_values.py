@@ -1,0 +1,143 @@
+"""`let`: each expression gets the named values that it uses, as `cel.bind`s around it.
+
+So a contract's expressions stand alone, and an edit to a value is an edit to each.
+"""
+
+import graphlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from toolcharter.overlay.inputs import InputRule
+from toolcharter.overlay.model import Tool
+from toolcharter.overlay.outputs import OutputField
+from toolcharter.overlay.rules import Limit, OwnRead, Rule
+from toolcharter.overlay.section import Section
+from toolcharter.overlay.writes import ApprovalPolicy, ReversibleBy
+from toolcharter_runtime.expressions import Unevaluable, names_in
+from toolcharter_runtime.expressions.templates import parts_of
+
+Let: TypeAlias = Mapping[str, str]
+
+# The fields that hold an expression, or a map of them.
+_FIELDS: dict[type[Section], tuple[str, ...]] = {
+    ApprovalPolicy: ("unless",),
+    InputRule: ("value", "filename"),
+    Limit: ("total", "by"),
+    OutputField: ("value",),
+    OwnRead: ("arguments", "each", "happened", "failed"),
+    ReversibleBy: ("arguments",),
+    Rule: ("require",),
+    Tool: ("success", "lock"),
+}
+
+
+def cycle_in(let: Let) -> list[str]:
+    """Returns names that each use the next, ending with the first, or none."""
+    try:
+        graphlib.TopologicalSorter({n: _uses(let[n], let) for n in let}).prepare()
+    except graphlib.CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
+
+
+def with_values(part: Any, let: Let) -> Any:
+    """Returns a part of an overlay with its expressions expanded, but no template."""
+    if isinstance(part, dict):
+        return {key: with_values(each, let) for key, each in part.items()}
+    if isinstance(part, list):
+        return [with_values(each, let) for each in part]
+    if not isinstance(part, Section) or not let:
+        return part
+    own = next((keys for kind, keys in _FIELDS.items() if isinstance(part, kind)), ())
+    changed = {}
+    for key in part.model_fields_set:
+        value = getattr(part, key)
+        if key not in own:
+            changed[key] = with_values(value, let)
+        elif key == "arguments":
+            changed[key] = {name: expanded(each, let) for name, each in value.items()}
+        elif isinstance(value, str):
+            changed[key] = expanded(value, let)
+    return part.model_copy(update=changed)
+
+
+def expanded(source: str, let: Let) -> str:
+    if not (names := _needed(source, let)):
+        return source
+    heads = "".join(_head(name, let) for name in names)
+    return heads + _closable(source) + ")" * len(names)
+
+
+def expanded_template(template: str, let: Let) -> str:
+    return _in_template(template, lambda each: expanded(each, let)) if let else template
+
+
+def unwrapped(source: str, let: Let) -> tuple[list[str], str]:
+    """Undoes `expanded`. Returns the names that it bound, and the source as written."""
+    names = []
+    while name := next((n for n in let if source.startswith(_head(n, let))), None):
+        if not source.endswith(")"):
+            break
+        names.append(name)
+        source = source[len(_head(name, let)) : -1]
+    return names, source.removesuffix("\n") if names else source
+
+
+def as_written(part: Any, let: Let) -> Any:
+    """Returns a part of a contract with its expressions as the overlay has them."""
+    if isinstance(part, dict):
+        return {key: as_written(each, let) for key, each in part.items()}
+    if isinstance(part, list):
+        return [as_written(each, let) for each in part]
+    if isinstance(part, str) and "{cel.bind(" in part:
+        return _in_template(part, lambda each: unwrapped(each, let)[1])
+    return unwrapped(part, let)[1] if isinstance(part, str) else part
+
+
+def _needed(source: str, let: Let) -> list[str]:
+    """Returns the values that the source needs, each after those that it uses."""
+    uses: dict[str, list[str]] = {}
+    waiting = _uses(source, let)
+    while waiting:
+        if (name := waiting.pop()) not in uses:
+            uses[name] = _uses(let[name], let)
+            waiting += uses[name]
+    return list(graphlib.TopologicalSorter(uses).static_order())
+
+
+def _uses(source: str, let: Let) -> list[str]:
+    """Leaves out whatever has bad syntax, which the checker reports."""
+    names = _names(source) or ()
+    return sorted(n for n in names if n in let and _names(let[n]) is not None)
+
+
+def _names(source: str) -> frozenset[str] | None:
+    try:
+        return names_in(source)
+    except Unevaluable:
+        return None
+
+
+def _head(name: str, let: Let) -> str:
+    return f"cel.bind({name}, {_closable(let[name])}, "
+
+
+def _closable(source: str) -> str:
+    """Ends a comment, which would swallow what follows."""
+    return f"{source}\n" if "//" in source else source
+
+
+def _in_template(template: str, change: Callable[[str], str]) -> str:
+    def pieces() -> Iterator[str]:
+        for text, is_expression in parts_of(template):
+            if is_expression:
+                source = change(text)
+                yield f"{{ {source} }}" if source.startswith("{") else f"{{{source}}}"
+            else:
+                yield text * 2 if text in ("{", "}") else text
+
+    try:
+        sources = [text for text, is_expression in parts_of(template) if is_expression]
+    except Unevaluable:
+        return template
+    return template if sources == [*map(change, sources)] else "".join(pieces())
