@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import httpx2
 
-from . import expressions, phrases, providers
+from . import expressions, metrics, phrases, providers
 from .call import settings
 from .call.charter import Charter
 from .call.session import Approver, Clock, Guard, Session, Shared
@@ -152,6 +152,7 @@ class _Client(Generic[HttpClientT]):
                 expressions.prepare(tool)
         if not per_user:
             self._session.checked().warn_of_rotation()
+        metrics.watch(shared)
         self._is_per_user = per_user
         self._is_view = False
         # Where a host's own AsyncClient has its connections. Views share the list.

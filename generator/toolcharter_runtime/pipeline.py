@@ -10,7 +10,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from . import phrases
+from . import metrics, phrases
 from .call import outcomes, output, sending, validation
 from .call.charter import Tool
 from .call.journal import Journal
@@ -234,6 +234,10 @@ def _file(session: Session, journal: Journal, end: End | None) -> TrailRecord:
         session.shared.ledger.backlog.add_record(record)
     journal.final = record
     journal.record.update(record)  # which the span reads
+    metrics.count(session.shared, record)
+    if over := journal.over_limit:
+        events = session.shared.events
+        events.limit_reached(record, over.limit, over.quota, over.retry_after)
     return record
 
 

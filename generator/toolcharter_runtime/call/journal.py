@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..contract import JsonObject, Level
+from ..ledger.tables.limits import OverLimit
 from ..results import Result
 from ..trail.abridging import abridged
 from ..trail.masking import MASK, without_echoes
@@ -29,6 +30,7 @@ class Journal:
             "outcome": "unfinished",
         }
         self._session = session
+        self.over_limit: OverLimit | None = None  # It refused the call, or asked.
         self.final: TrailRecord | None = None
         self.redact: Callable[[Any], Any] = session.credentials.redact
         self.secrets: Sequence[str] = ()  # the call's sensitive values

@@ -1,5 +1,7 @@
 """`limit`: what a call counts, and against whom."""
 
+from collections.abc import Sequence
+
 from ..call import outcomes
 from ..call.facts import Unavailable
 from ..call.state import Call, Next, Refusal
@@ -27,13 +29,31 @@ async def weigh(call: Call) -> Next:
 
 async def count_read(call: Call) -> Next:
     def work(tx: Transaction) -> OverLimit | None:
-        if not (over := limits.check(tx, call.found.charges)):
+        if not (over := exceeded(tx, call, call.found.charges)):
             limits.count(tx, call.found.charges, call.id)
         return over
 
     ahead = [charge.query for charge in call.found.charges]
     over = await call.in_ledger(Job(work, "write", locks_for(call), ahead))
     return outcomes.limit_exceeded(over) if over else call
+
+
+def exceeded(
+    tx: Transaction, call: Call, charges: Sequence[Charge], *, is_locked: bool = True
+) -> OverLimit | None:
+    """Returns the limit that stops the call, and notes it for the host's event."""
+    if over := limits.check(tx, charges, is_locked=is_locked):
+        call.journal.over_limit = over
+    return over
+
+
+def fullest(
+    tx: Transaction, package: str, tool: str, limit: Limit, most: int
+) -> list[tuple[str | None, float]]:
+    """Returns those who have used most of a limit, with how much."""
+    if counts_own_calls(limit):
+        return limits.calls_used(tx, package, tool, limit["per"], most)
+    return limits.spent(tx, budget_of(package, tool, limit), limit["per"], most)
 
 
 def counted(call: Call, *, is_approved: bool) -> list[Charge]:

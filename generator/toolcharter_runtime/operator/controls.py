@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 from ..contract import Limit
-from ..guards.limits import budget_of, counts_own_calls
+from ..guards.limits import fullest
 from ..http.request.styles import scalar_text
 from ..ledger.database import Transaction
-from ..ledger.tables import approvals, limits, pauses, records
+from ..ledger.tables import approvals, pauses, records
 from ..ledger.tables.pauses import Pause
 from ..results import Result
 from ..text import printable
@@ -245,13 +245,7 @@ class Operator:
             raise services.missing(f"tool {tool}")
 
         def used(tx: Transaction, limit: Limit) -> Usage:
-            window = limit["per"], _MOST_HOLDERS
-            if counts_own_calls(limit):
-                rows = limits.calls_used(tx, services.package, tool, *window)
-            else:
-                rows = limits.spent(
-                    tx, budget_of(services.package, tool, limit), *window
-                )
+            rows = fullest(tx, services.package, tool, limit, _MOST_HOLDERS)
             shares: list[Share] = [{"by": by or "", "used": sum_} for by, sum_ in rows]
             return {"limit": limit.copy(), "used": shares}
 

@@ -8,7 +8,7 @@ from ..call import outcomes
 from ..call.state import Call, Claim, Consent, Next, Question, Recorded
 from ..guards import after
 from ..guards.approval import computed_without_secrets, needing
-from ..guards.limits import counted, locks_for
+from ..guards.limits import counted, exceeded, locks_for
 from ..ledger.database import Query, Transaction
 from ..ledger.identity import wire_key_of
 from ..ledger.store import Job
@@ -141,7 +141,7 @@ def _consider(
     ):
         return outcomes.prepare_required(call.contract["after"])
     refusing = [charge for charge in call.found.charges if not charge.asks]
-    if refusing and (over := limits.check(tx, refusing, is_locked=is_locked)):
+    if refusing and (over := exceeded(tx, call, refusing, is_locked=is_locked)):
         return outcomes.limit_exceeded(over)
     found = consent.find(tx, call, is_locked=is_locked)
     return _Go(found, has_past=bool(rows)) if isinstance(found, Consent) else found

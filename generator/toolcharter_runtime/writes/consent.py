@@ -6,8 +6,9 @@ from ..call import outcomes
 from ..call.state import Call, Consent, Question
 from ..contract import may_ask
 from ..guards.approval import approval_request, binding, call_binding
+from ..guards.limits import exceeded
 from ..ledger.database import Query, Transaction
-from ..ledger.tables import approvals, limits, prepared
+from ..ledger.tables import approvals, prepared
 from ..ledger.tables.approvals import Approval, Denial
 from ..phrases import say
 from ..trail.record import ApprovalRequest
@@ -49,7 +50,7 @@ def find(
         if any(_reaches(call, denial) for denial in denials):
             return MustAsk(say("approval.why.denied"))
         asking = [charge for charge in call.found.charges if charge.asks]
-        if over := limits.check(tx, asking, is_locked=is_locked):
+        if over := exceeded(tx, call, asking, is_locked=is_locked):
             return MustAsk(outcomes.why_past_limit(over.limit))
         return consent or Consent()
     if consent and consent.to == need:

@@ -70,6 +70,7 @@ class Charge(NamedTuple):
 
 class OverLimit(NamedTuple):
     limit: Limit
+    quota: str
     retry_after: float | None  # None: this amount never fits
 
 
@@ -84,11 +85,11 @@ def check(
 
     A transaction that holds the quotas' locks also renews their tallies.
     """
-    waits = [(_wait(tx, charge, is_locked), charge.limit) for charge in charges]
-    wait, limit = max(waits, key=lambda pair: pair[0], default=(0.0, None))
-    if limit is None or wait <= 0:
+    waits = [(_wait(tx, charge, is_locked), charge) for charge in charges]
+    wait, charge = max(waits, key=lambda pair: pair[0], default=(0.0, None))
+    if charge is None or wait <= 0:
         return None
-    return OverLimit(limit, None if wait == math.inf else wait)
+    return OverLimit(charge.limit, charge.quota, None if wait == math.inf else wait)
 
 
 def _wait(tx: Transaction, charge: Charge, is_locked: bool) -> float:
