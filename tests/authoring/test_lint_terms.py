@@ -96,7 +96,8 @@ def test_what_goes_through_with_nobody_asked(tmp_path, keys, expected):
     )
     if "inputs" in keys:
         keys = keys | {"inputs": keys["inputs"] | {"number": None}}
-    assert codes(tmp_path, api, write_tool(**GOOD | keys)) == expected
+    tool = write_tool(**GOOD | keys, idempotency={"repeatable": False})
+    assert codes(tmp_path, api, tool) == expected
 
 
 @pytest.mark.parametrize(
@@ -240,3 +241,35 @@ def test_only_the_widened_cases_of_an_old_warning_are_new(tmp_path, name, fatal)
         tmp_path, api, {"pay": write_tool(**GOOD | UNATTENDED)}, toolcharter=1
     )
     assert [each.fatal for each in build_contracts(path).warnings] == [fatal]
+
+
+@pytest.mark.parametrize(
+    ("path", "is_asked"),
+    [
+        ("/tasks/{id}", True),
+        ("/droplets/{id}/actions", True),
+        ("/lights/{id}:toggle", True),
+        ("/users/{id}/status.json", True),
+        ("/issues/{id}/comments/", False),
+        ("/payment", False),
+    ],
+)
+def test_a_post_on_one_record_is_asked_what_a_repeat_means(tmp_path, path, is_asked):
+    ids = [parameter("id", "path")] * ("{" in path)
+    api = one_operation(f"POST {path}", parameters=ids, returns=obj(id="string"))
+    assert codes(tmp_path, api, write_tool(**GOOD)) == ["undecided-repeat"] * is_asked
+    released = write_overlay(tmp_path, api, {"pay": write_tool(**GOOD)}, toolcharter=2)
+    assert toolcharter("generate", released, "--strict").exit_code == 0
+    starter = tmp_path / "starter.yaml"
+    toolcharter("init", tmp_path / "spec.json", "op", "--output", starter)
+    assert ("{repeatable: TODO}" in starter.read_text()) == is_asked
+
+
+@pytest.mark.parametrize("amount", [{}, {"refundAmount": "5"}])
+def test_an_undo_that_takes_an_amount_should_be_given_it(tmp_path, amount):
+    body = obj(id="string", refundAmount="integer")
+    api = one_operation("POST /a", body=body, returns=obj(id="string"))
+    undo = {"by": "back", "with": {"id": "response.id"} | amount}
+    tools = {"pay": write_tool(**GOOD, reversible=undo), "back": write_tool(**GOOD)}
+    found = build_contracts(write_overlay(tmp_path, api, tools)).warnings
+    assert ("partial-undo" in [each.code for each in found]) == (not amount)

@@ -43,7 +43,7 @@ class Draft:
 
     @property
     def sets_state(self) -> bool:
-        return self.entry.method in methods.SET_STATE
+        return methods.may_set_state(self.entry.method, self.entry.path)
 
 
 def drafts_for(spec: Spec, operations: Sequence[Operation]) -> list[Draft]:

@@ -170,6 +170,7 @@ JUDGES: Judges = {
     contract.Idempotency: {
         # The API may not recognize the key in its new place or form.
         **dict.fromkeys(("location", "name", "format", "quoted"), _REPEAT),
+        **dict.fromkeys(("path", "style", "explode", "media_type"), _REPEAT),
         "max_length": repeats.max_length,
         "honoured": repeats.resending,
         "honoured_for": repeats.honoured_for,

@@ -43,14 +43,13 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
     headers = merged_headers(scope.common_headers, tool.headers)
     offered = offered_inputs(scope, headers, tool.media_type)
     carrier = key_carrier(scope, offered)
-    key_input = offered.by_argument[carrier] if carrier else None
     reply = success_reply(scope.reader, scope.operation)
     output = lower_output(scope, reply)
     inputs = lower_tool_inputs(scope, without_keys(offered, carrier))
     if paging := lower_paging(scope, inputs, reply):
         output["paging"] = paging
 
-    in_body = key_input is not None and key_input.location == "body"
+    in_body = carrier is not None and carrier.input.location == "body"
     contract: ToolContract = {
         "name": scope.name,
         "level": tool.level,
@@ -79,7 +78,7 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
     if tool.level == "write":
         # The first two keep their place in the file until `terms.py` decides them.
         contract |= {"reversible": False, "approval": "always"}
-        contract["idempotency"] = lower_idempotency(scope, key_input)
+        contract["idempotency"] = lower_idempotency(scope, carrier)
     if tool.examples:
         contract["examples"] = lower_examples(tool)
     _check_fixed_can_be_sent(scope, contract)

@@ -48,6 +48,7 @@ Code = Literal[
     "untyped-output",
     "undecided-repeat",
     "unmatched-undo",
+    "partial-undo",
     "unchecked-success",
     "no-lower-bound",
     "deny-list",

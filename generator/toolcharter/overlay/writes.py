@@ -91,7 +91,8 @@ class Idempotency(Section):
         None, description="Name the header for the key. Default: Idempotency-Key."
     )
     field: Text | None = Field(
-        None, description="Name the body or query field for the key."
+        None,
+        description="Name the body or query field for the key, as in metadata.intent.",
     )
     max_length: Annotated[int, Field(ge=16)] | None = Field(
         None, description="Give the longest key that the API accepts, 16 or more."

@@ -1,8 +1,22 @@
 """What an HTTP method promises."""
 
+import re
+
 SAFE = frozenset({"GET", "HEAD", "OPTIONS", "QUERY", "TRACE"})
 # A search may be a POST, but only its author can say so.
 MAY_READ = SAFE | {"POST"}
 BODILESS = frozenset({"GET", "HEAD"})
 # Each gives its URL a state, which the next of them may take away.
 SET_STATE = frozenset({"DELETE", "PATCH", "PUT"})
+# A plural after a record's id names a collection, unless it is one of these words.
+_ON_ONE_RECORD = re.compile(
+    r".*\}(.*[^s/]|.*(ss|us|actions|settings|preferences|options|details|commands))?",
+    re.IGNORECASE,
+)
+
+
+def may_set_state(method: str, path: str) -> bool:
+    """Whether a write may change one record, rather than add to a collection."""
+    bare = path.rstrip("/").removesuffix(".json")
+    is_on_record = method == "POST" and _ON_ONE_RECORD.fullmatch(bare) is not None
+    return method in SET_STATE or is_on_record

@@ -95,6 +95,10 @@ class Limit(TypedDict):
 class Idempotency(TypedDict):
     location: Literal["header", "query", "body"]
     name: str
+    path: NotRequired[list[str]]  # The key's place within that field's object.
+    style: NotRequired[str]  # These three say how such an object is written.
+    explode: NotRequired[bool]
+    media_type: NotRequired[str]
     max_length: NotRequired[int]
     format: NotRequired[Literal["uuid"]]  # the API wants the key hyphenated as one
     quoted: NotRequired[bool]  # as a structured-field string, which the IETF asks for
@@ -205,6 +209,11 @@ def api_name(caller: ToolContract | OwnRead) -> str:
 def variable_name(package: str, api: str, setting: str) -> str:
     """Returns the environment variable for one setting of an API."""
     return "_".join(filter(None, (package, api, setting))).upper()
+
+
+def key_name(rules: Idempotency) -> str:
+    """Returns the header or the dotted field that carries a write's key."""
+    return ".".join([rules["name"], *rules.get("path", ())])
 
 
 def limits_of(tool: ToolContract) -> list[Limit]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..call import outcomes
 from ..call.state import Call, Identity, Next
-from ..contract import Idempotency, JsonObject, Schema
+from ..contract import Idempotency, JsonObject, Schema, key_name
 from ..contract.members import all_members
 from ..http.request.styles import sends_nothing
 from ..ledger.database import Query, Transaction
@@ -142,7 +142,7 @@ def is_same_call(call: Call, row: Operation) -> bool:
 
 
 def key_place(rules: Idempotency) -> str:
-    return f"{rules['location']} {rules['name']}"
+    return f"{rules['location']} {key_name(rules)}"
 
 
 def resend_time(rules: Idempotency) -> float:

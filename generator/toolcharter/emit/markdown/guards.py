@@ -172,7 +172,7 @@ def _repeat_items(once: contract.Idempotency) -> Iterator[str]:
 
 def _key_sentences(once: contract.Idempotency) -> Iterator[str]:
     quotes = ", in quotes" if once.get("quoted") else ""
-    yield f"in the {once['location']} as {code(once['name'])}{quotes}."
+    yield f"in the {once['location']} as {code(contract.key_name(once))}{quotes}."
     if once["honoured"]:
         kept = once.get("honoured_for")
         yield (

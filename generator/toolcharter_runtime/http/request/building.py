@@ -18,6 +18,7 @@ from .wire_values import wire_values
 
 # These frame and route the message, so they are the HTTP client's alone to write.
 _FRAMING = frozenset({"connection", "content-length", "host", "transfer-encoding"})
+_OF_A_FIELD = ("name", "location", "style", "explode", "media_type")
 _APOSTROPHE = re.compile("'|%27")
 
 
@@ -83,8 +84,7 @@ def build_request(
     contract = tool["request"]
     values = wire_values(tool, arguments, context)
     if wire_key is not None and (rule := tool.get("idempotency")):
-        key = _key_text(rule, wire_key)
-        values.append(({"name": rule["name"], "location": rule["location"]}, key))
+        _add_key(values, rule, _key_text(rule, wire_key))
 
     path: dict[str, str] = {}
     query: list[str] = []
@@ -128,6 +128,24 @@ def build_request(
             headers["content-type"] = ("Content-Type", media_type)
     url = base_url + _target(contract["path"], path, query)
     return Request(contract["method"], url, tuple(headers.values()), content, body)
+
+
+def _add_key(values: bodies.Fields, rule: Idempotency, key: str) -> None:
+    """A key within an object joins whatever else the call sends in that object."""
+    place = rule["name"], rule["location"]
+    for index, (source, value) in enumerate(values if "path" in rule else ()):
+        if (source.get("name"), source["location"]) == place:
+            values[index] = source, _with_member(value, rule["path"], key)
+            return
+    field: Any = {name: value for name, value in rule.items() if name in _OF_A_FIELD}
+    values.append((field, _with_member(None, rule.get("path", []), key)))
+
+
+def _with_member(holder: Any, path: list[str], value: str) -> Any:
+    if not path:
+        return value
+    members = holder if isinstance(holder, dict) else {}
+    return members | {path[0]: _with_member(members.get(path[0]), path[1:], value)}
 
 
 def _key_text(rule: Idempotency, wire_key: str) -> str:
