@@ -17,8 +17,7 @@ from tests.support.packages import toolcharter
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit.drift import State, find_drift
 from toolcharter.emit.manifest import NAME, digest
-from toolcharter.emit.scratch import new_scratch
-from toolcharter.emit.writer import write
+from toolcharter.emit.writer import new_scratch, write
 
 FILES = {"pkg/a.py": "a = 1\n", "pkg/old/b.py": "b = 1\n", "README.md": "Ours\n"}
 NEXT = {"pkg/a.py": "a = 2\n", "pkg/new/c.py": "c = 1\n"}

@@ -5,8 +5,7 @@ import random
 import jsonschema
 import pytest
 
-from toolcharter.schemas.counterexamples import counterexamples
-from toolcharter.schemas.samples import NoSample, sample
+from toolcharter.schemas.samples import NoSample, counterexamples, sample
 
 TREE = {
     "type": "object",

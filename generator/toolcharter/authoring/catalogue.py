@@ -19,7 +19,7 @@ _WIDEST_COLUMN = 48  # one long id must not push every other row to the right
 def search(
     spec: Spec, words: Iterable[str], tags: Sequence[str], methods: Iterable[str]
 ) -> list[OperationEntry]:
-    """Operations with all the words, any tag and any method, the best first."""
+    """Returns the operations with all the words, any tag and method, best first."""
     entries = spec.entries
     wanted_tags = {tag.casefold() for tag in tags}
     known = {tag.casefold(): tag for entry in entries for tag in entry.tags}
@@ -46,7 +46,7 @@ def search(
 
 
 def selectors(spec: Spec) -> dict[OperationEntry, str]:
-    """What an overlay writes to choose each operation, and no other."""
+    """Returns what an overlay writes to choose each operation, and no other."""
     uses = Counter(entry.id for entry in spec.entries)
     return {
         entry: entry.id if entry.id and uses[entry.id] == 1 else entry.route
@@ -55,14 +55,14 @@ def selectors(spec: Spec) -> dict[OperationEntry, str]:
 
 
 def function_of(entry: OperationEntry) -> str | None:
-    """FastAPI makes an id of the function's name, the path and a method."""
+    """Returns the function's name, if the id is one that FastAPI made from it."""
     path = re.sub(r"\W", "_", entry.path)
     found = re.fullmatch(rf"(.+){path}_(get|post|put|patch|delete)", entry.id or "")
     return found[1] if found else None
 
 
 def choose(spec: Spec, wanted: Iterable[str]) -> list[Operation]:
-    """The operations that these selectors name. Raises with every fault."""
+    """Returns the operations that the selectors name, or raises every fault."""
     report, operations = Report(), []
     for selector in wanted:
         entries = spec.find(selector) or [

@@ -39,7 +39,7 @@ _INPUT_DEPTH = 7  # from an operation down to the fields of its body
 def ranked(
     spec: Spec, entries: Sequence[OperationEntry], query: str
 ) -> list[OperationEntry]:
-    """Those that answer every word, the best first."""
+    """Returns the operations that match every word, best first."""
     words = query.casefold().split()
     words = [word for word in words if word not in _GLUE] or words
     if not words:
@@ -98,7 +98,7 @@ class _Text:
         return max(found, default=0.0)
 
     def focus(self, words: Sequence[str]) -> float:
-        """Higher for an operation that is about these words and little else."""
+        """Returns a score that is higher if the operation is about little else."""
         entry = self._entry
         segments = [s for s in entry.path.split("/") if s and not s.startswith("{")]
         asked = set(map(_stem, words))
@@ -110,7 +110,7 @@ class _Text:
 
 
 def _texts_in(spec: Spec, value: Any, depth: int) -> Iterator[tuple[str, bool]]:
-    """The texts of an operation's inputs, and whether each is only a name."""
+    """Yields the texts of an operation's inputs, and whether each is only a name."""
     if isinstance(value, list):
         for item in value:
             yield from _texts_in(spec, item, depth)

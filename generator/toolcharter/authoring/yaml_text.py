@@ -6,12 +6,12 @@ from toolcharter_runtime.text import printable, shorten
 
 
 def comment(text: str) -> str:
-    """Text that cannot end its comment."""
+    """Returns text that cannot break out of a YAML comment."""
     return printable(shorten(" ".join(text.split()), 300))
 
 
 def value_of(value: object) -> str:
-    """YAML on one line. Text is quoted unless YAML 1.1 and 1.2 both read it as such."""
+    """Returns one line of YAML, quoting text that YAML 1.1 or 1.2 would misread."""
     if isinstance(value, dict):
         pairs = (f"{key}: {_in_flow(item)}" for key, item in value.items())
         return f"{{{', '.join(pairs)}}}"

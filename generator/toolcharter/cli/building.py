@@ -34,12 +34,12 @@ _strict = click.option("--strict", is_flag=True, help="Fail on warnings.")
 
 
 def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options of every command that builds an overlay."""
+    """Adds the options of every command that builds an overlay."""
     return _spec(_out(remote_refs_option(command)))
 
 
 def build_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command the fields of `Job` as keyword arguments."""
+    """Gives a command the fields of `Job` as keyword arguments."""
     return _overlays(source_options(_strict(command)))
 
 
@@ -52,7 +52,7 @@ class Job:
     allow_remote_refs: bool
 
     def build_all(self) -> "dict[Path, Build]":
-        """Build each overlay in memory, or raise with the faults of them all."""
+        """Builds each overlay in memory, or raises with the faults of them all."""
         distinct = {os.path.realpath(path): path for path in self.overlays}.values()
         builds, report = {}, Report()
         for number, overlay in enumerate(distinct, 1):
@@ -67,7 +67,7 @@ class Job:
         return builds
 
     def fails(self, builds: "Collection[Build]") -> bool:
-        """Show the warnings and failing examples, and say whether they fail the run."""
+        """Shows warnings and failing examples. Returns whether they fail the run."""
         warnings = [warning for built in builds for warning in built.warnings]
         examples = [failing for built in builds for failing in built.failing_examples]
         show_diagnostics([*warnings, *examples])
@@ -91,7 +91,7 @@ class Job:
 
 
 def remember(built: "Build") -> None:
-    """Let a later run skip the rendering of this package, which is now on disk."""
+    """Lets a later run skip the rendering of this package, which is now on disk."""
     from toolcharter.emit import cache
 
     cache.remember(built.contracts, built.settings, built.fake_api, built.files)
@@ -101,7 +101,7 @@ def _refuse_shared_files(builds: "dict[Path, Build]", report: Report) -> None:
     owners: dict[str, Path] = {}
     for overlay, built in builds.items() if len(builds) > 1 else ():
         for name in (built.package, *built.files):
-            # Folded, because some file systems ignore case.
+            # The path is case-folded, because some file systems ignore case.
             target = os.path.realpath(built.out / name).casefold()
             if (owner := owners.setdefault(target, overlay)) != overlay:
                 report.error(
@@ -114,7 +114,7 @@ def _refuse_shared_files(builds: "dict[Path, Build]", report: Report) -> None:
 
 
 def shown(path: Path) -> str:
-    """A path as short as it can be said from the working folder."""
+    """Returns the shortest spelling of a path from the working folder."""
     resolved = Path(os.path.realpath(path.parent), path.name)
     if resolved.is_relative_to(Path.cwd()):
         return str(resolved.relative_to(Path.cwd()))

@@ -56,7 +56,7 @@ def _show_files(found: Drift) -> None:
         names = found.having(state)
         if state is State.STALE and len(found.states) > 1:  # it follows the others
             names = [name for name in names if not name.endswith(manifest.NAME)]
-        # Only what `generate` mends without a loss may go unnamed.
+        # A list is cut only if `generate` mends its files without losing work.
         most = _MOST_LISTED if state in (State.MISSING, State.STALE) else len(names)
         if names:
             more = f" and {len(names) - most} more" if len(names) > most else ""

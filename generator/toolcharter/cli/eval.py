@@ -25,7 +25,7 @@ _KEY_VARIABLE = "OPENAI_API_KEY"
 
 
 class _Number(click.FloatRange):
-    """click lets "nan" through, under which no score would ever fail."""
+    """A float range that refuses "nan", against which no score would ever fail."""
 
     def convert(self, value: Any, param: Any, ctx: click.Context | None) -> Any:
         if not math.isfinite(number := super().convert(value, param, ctx)):
@@ -128,7 +128,7 @@ def evaluate(
     No tool is run, and the API is never called.
     """
     from toolcharter.build import build_contracts
-    from toolcharter.testing.evaluation import baseline as baselines
+    from toolcharter.testing.evaluation import report as baselines
     from toolcharter.testing.evaluation.asking import Model
     from toolcharter.testing.evaluation.text import report_lines
 
@@ -196,7 +196,7 @@ def _run(
 
 
 def _show_progress(done: int, total: int) -> None:
-    """One line that changes on a terminal, and about ten lines in a log."""
+    """Shows one changing line on a terminal, and about ten lines in a log."""
     line = f"Answers: {done} of {total}"
     if sys.stderr.isatty():
         click.echo(line + ("\n" if done == total else "\r"), err=True, nl=False)

@@ -11,5 +11,5 @@ def phrases(language: str) -> None:
     """Print every fixed phrase that a model reads, to reword or translate."""
     from toolcharter.overlay.phrases import phrases_file
 
-    # As bytes, since the file is UTF-8 whatever the terminal's encoding.
+    # The file is UTF-8, whatever the terminal's encoding.
     click.echo(phrases_file(language).encode("utf-8"), nl=False)

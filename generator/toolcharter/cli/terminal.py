@@ -13,7 +13,7 @@ from toolcharter_runtime.text import printable
 
 
 def tolerate_any_encoding() -> None:
-    """Escape what the terminal's encoding lacks, rather than fail on it."""
+    """Escapes what the terminal's encoding lacks, rather than fail on it."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -29,7 +29,7 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:
-    """Align columns to the left, and the last, which holds numbers, to the right."""
+    """Prints a table whose last column, which holds numbers, is right-aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for *words, number in rows:
         cells = [*map(str.ljust, words, widths), number.rjust(widths[-1])]
@@ -38,7 +38,7 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 @contextmanager
 def progress(message: str) -> Iterator[None]:
-    """Show `message` while the block runs, if a person is watching."""
+    """Shows `message` while the block runs, if a person is watching."""
     if not sys.stderr.isatty():
         yield
         return

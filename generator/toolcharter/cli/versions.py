@@ -33,7 +33,7 @@ class Reader:
     has_built: bool = False
 
     def read(self, path: Path) -> Version:
-        """A contracts.json, a package folder, or an overlay built in memory."""
+        """Reads a contracts.json or a package, or builds an overlay in memory."""
         if path.suffix.lower() in (".yaml", ".yml"):
             return self._build(path)
         if path.is_dir() or not (path.suffix or path.exists()):
@@ -64,7 +64,7 @@ class Reader:
 def since(
     name: str, paths: Sequence[Path], reader: Reader
 ) -> Iterator[tuple[Contracts | None, Version]]:
-    """Each package as it was at the revision `name`, and as it is."""
+    """Returns each package as it was at the revision `name`, and as it is."""
     if not (paths := paths or Revision(name, Path.cwd()).contract_files()):
         raise unusable(
             Place(f"--against {name}"),

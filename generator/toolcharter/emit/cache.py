@@ -1,7 +1,7 @@
 """Remembers what was rendered, so that an unchanged package need not be again.
 
-The memo is in the user's cache folder, not in the package: there, a pull request could
-edit a file and make the memo vouch for it.
+The record is in the user's cache folder. In the package, a pull request could edit a
+file and forge the record to match.
 """
 
 import functools
@@ -26,7 +26,7 @@ _SLOT_DIGITS = 3  # a new entry replaces the one in its slot, which bounds the f
 def remember(
     contracts: Contracts, settings: Settings, fake_api: object, files: Mapping[str, str]
 ) -> None:
-    """Record that these inputs give these files. A cache that fails only costs time."""
+    """Records that these inputs give these files. A failure here only costs time."""
     key = _key(contracts, settings, fake_api, files)
     with suppress(OSError, RuntimeError):
         if not _is_known(key):
@@ -37,7 +37,7 @@ def remember(
 def recall(
     contracts: Contracts, settings: Settings, fake_api: object, out: Path
 ) -> dict[str, str] | None:
-    """The files on disk, if they are exactly what rendering would give."""
+    """Returns the files on disk, if they are exactly what rendering would give."""
     package = contracts["package"]
     listing = out / package / manifest.NAME
     with suppress(OSError, RuntimeError, UnicodeError):

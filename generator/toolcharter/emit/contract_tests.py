@@ -18,8 +18,7 @@ from toolcharter.emit.sample_calls import (
     valid_call,
 )
 from toolcharter.emit.trial_run import UNLISTED, TrialRun, passing_trial
-from toolcharter.schemas.counterexamples import counterexamples
-from toolcharter.schemas.samples import NoSample
+from toolcharter.schemas.samples import NoSample, counterexamples
 from toolcharter_runtime.arguments.checker import ArgumentChecker
 from toolcharter_runtime.client import SyncClient
 from toolcharter_runtime.contract import (

@@ -15,11 +15,11 @@ def formatted(source: str) -> str:
 
 
 def tidied(source: str, package: str) -> str:
-    """Formatted, with its imports, `__all__` and unions put in order first."""
+    """Sorts the imports, `__all__` and unions, and then formats the source."""
     fixed = _ruff(
         source,
         *("check", "--fix-only", "--select", "I,F401,RUF022,RUF036,PYI030"),
-        # Else the folders of the working directory would decide what is first party.
+        # Without this, the working directory would decide what is first party.
         *("--config", "src = []"),
         *("--config", f"lint.isort.known-first-party = ['{package}']"),
     )

@@ -51,9 +51,7 @@ def package_files(
         **_adapter_files(chosen.values(), from_below),
     }
     if fake_api:
-        from toolcharter.emit.fake import fake_files
-
-        written |= fake_files(package, from_below, fake_api)
+        written |= _fake_files(package, from_below, fake_api)
     files = {f"{package}/{name}": text for name, text in written.items()}
     if settings.project and fake_api:
         files |= _project_files(contracts, settings, copied, fake_api)
@@ -134,3 +132,15 @@ def _exported(module: str) -> list[str]:
         if isinstance(statement, ast.Assign)
         and ast.unparse(statement.targets[0]) == "__all__"
     )
+
+
+def _fake_files(package: str, runtime: str, api: "SampleApi") -> dict[str, str]:
+    """Returns the files that the `testing` integration adds."""
+    # This imports the HTTP library, which is slow.
+    from toolcharter_runtime.integrations.testing.samples import FILE_NAME
+
+    return {
+        "integrations/testing.py": render("testing.py.jinja", runtime=runtime),
+        "integrations/fixtures.py": render("fixtures.py.jinja", package=package),
+        FILE_NAME: readable_json(api),
+    }

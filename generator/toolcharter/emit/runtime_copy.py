@@ -110,7 +110,7 @@ def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
 
 
 def source_names(root: Path) -> Iterator[str]:
-    """The POSIX path of each file under `root`, but for what tools leave there."""
+    """Returns the POSIX path of each file under `root`, except tools' caches."""
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
@@ -122,12 +122,12 @@ def is_source(name: str) -> bool:
 
 
 def version_of(files: Mapping[str, bytes]) -> str:
-    """It changes with any byte of the copy, and with nothing else."""
+    """Returns a version that changes with any byte of the copy, and nothing else."""
     listing = manifest.manifest_text(files).encode("utf-8", "backslashreplace")
     return f"{RELEASE}+{hashlib.sha256(listing).hexdigest()[:12]}"
 
 
 def recorded_version(content: bytes | None) -> str | None:
-    """What a package's version file says. The first release wrote none."""
+    """Returns the version in a version file. The first release wrote none."""
     line = _VERSION_LINE.search(content or b"")
     return line[1].decode("ascii") if line else None

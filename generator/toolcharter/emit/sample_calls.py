@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from logging.handlers import BufferingHandler
 
-from toolcharter.schemas.counterexamples import near_misses
-from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, sample
+from toolcharter.schemas.samples import PLAIN_WORDS, NoSample, near_misses, sample
 from toolcharter_runtime.arguments.checker import ArgumentChecker
 from toolcharter_runtime.call.charter import Charter
 from toolcharter_runtime.client import SyncClient

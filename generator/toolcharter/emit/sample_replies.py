@@ -136,7 +136,7 @@ class ReplyMaker:
             return sample({"type": schema["type"]}, rng, optional=False)
 
     def _examples(self, raw: Any, hops: int) -> Iterator[Any]:
-        """An example of one among several parts is no example of the whole."""
+        """Yields a schema's own examples. Those of one part of an `allOf` are not."""
         if not isinstance(raw, dict) or not hops:
             return
         yield raw.get("example")

@@ -1,13 +1,20 @@
-"""Bring packages on disk up to date: all of them, or none."""
+"""Brings packages on disk up to date: all of them, or none."""
 
+import os
 import shutil
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from toolcharter.diagnostics import Diagnostic, Place, UnusableInput, unusable
 from toolcharter.emit.drift import Drift, State
-from toolcharter.emit.scratch import clear_scratch, new_scratch, unwinding_when_stopped
+
+_PREFIX = ".toolcharter-"
+_STOPS = [getattr(signal, n) for n in ("SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
 def write(drifts: Sequence[Drift], *, force: bool = False) -> None:
@@ -43,7 +50,7 @@ def _refuse_foreign_files(drifts: Sequence[Drift]) -> None:
 
 
 def _apply(found: Drift, undo: ExitStack, in_use: ExitStack) -> None:
-    """Write new files aside, then swap them in. `undo` learns to reverse each step."""
+    """Writes new files aside and swaps them in, adding each reversal to `undo`."""
     target = found.out / found.package
     try:
         _make_folder(target, undo)
@@ -70,7 +77,7 @@ def _apply(found: Drift, undo: ExitStack, in_use: ExitStack) -> None:
 
 
 def _tidy(found: Drift) -> None:
-    """Remove the scratch folder, outdated bytecode, and folders that are now empty."""
+    """Removes the scratch folder, outdated bytecode and empty folders."""
     clear_scratch(found.out / found.package)
     for name in (*found.retired, *found.to_write):
         path = found.out / name
@@ -88,7 +95,7 @@ def _tidy(found: Drift) -> None:
 
 
 def _move(source: Path, target: Path, undo: ExitStack) -> None:
-    # In this order, so that a signal between the two steps loses nothing.
+    # The undo comes first, so that a signal between the two steps loses nothing.
     undo.callback(_move_back, source, target)
     source.replace(target)
 
@@ -108,3 +115,53 @@ def _make_folder(folder: Path, undo: ExitStack) -> None:
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
+
+
+def new_scratch(package: Path, in_use: ExitStack) -> Path:
+    """Makes a folder in the package, so that files can be renamed into place."""
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=package))
+    _hold(folder, in_use)
+    return folder
+
+
+def clear_scratch(package: Path) -> None:
+    """Removes this run's folder, and any that a killed run has left."""
+    for folder in package.glob(f"{_PREFIX}{'[a-z0-9_]' * 8}"):
+        with ExitStack() as held:
+            if folder.is_dir() and _hold(folder, held):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _hold(folder: Path, held: ExitStack) -> bool:
+    """Locks the folder until `held` closes. Returns False if another run has it."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # any other is a file system that has no locks
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+@contextmanager
+def unwinding_when_stopped() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP raise, as Ctrl-C does, so that `finally` blocks run."""
+
+    def stop(number: int, _: object) -> None:
+        for each in caught:
+            signal.signal(each, signal.SIG_IGN)
+        raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    caught = [n for n in _STOPS if is_main and signal.getsignal(n) is signal.SIG_DFL]
+    for number in caught:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)

@@ -9,6 +9,6 @@ SAME_BOUND = {
 
 
 def looseness(keyword: str, value: float) -> tuple[float, bool]:
-    """A key that grows as a bound, such as `minItems: 2`, admits more values."""
+    """Returns a sort key that grows as a bound admits more values."""
     is_upper = keyword.startswith(("max", "exclusiveMax"))
     return value if is_upper else -value, not keyword.startswith("exclusive")

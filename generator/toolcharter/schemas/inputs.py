@@ -43,7 +43,7 @@ class _TooLargeInline(Exception):
 
 
 def input_schema(reader: ShapeReader, shapes: list[Shape]) -> tuple[Schema, list[str]]:
-    """The schema, and the mistakes of the spec that were repaired on the way."""
+    """Returns the schema, and the spec's mistakes that were repaired in it."""
     try:
         return _Writer(reader, share_components=False).document(shapes)
     except _TooLargeInline:
@@ -51,7 +51,7 @@ def input_schema(reader: ShapeReader, shapes: list[Shape]) -> tuple[Schema, list
 
 
 def misfits(schema: Schema, values: Iterable[Any]) -> Iterator[tuple[Any, str]]:
-    """Each value that the schema refuses, with the reason."""
+    """Yields each value that the schema refuses, with the reason."""
     validator = jsonschema_rs.Draft202012Validator(schema, validate_formats=True)
     for value in values:
         try:
@@ -195,7 +195,7 @@ def _also(schema: Schema, keyword: str, value: object) -> None:
 
 
 def _opened(schema: Any) -> Any:
-    """A schema that only tests a value must not forbid its other members."""
+    """Lets a schema that only tests a value allow the value's other members."""
     if isinstance(schema, list):
         return [_opened(each) for each in schema]
     if not isinstance(schema, dict):

@@ -40,7 +40,7 @@ def is_set(raw: Mapping[str, Any], flag: str) -> bool:
 
 
 def own_shapes(raw: Mapping[str, Any]) -> list[Shape]:
-    """The alternatives of a schema, leaving aside its references and combinations."""
+    """Returns a schema's alternatives, ignoring references and combinations."""
     repairs: list[str] = []
     keywords = annotations(raw) | _constraints(raw, repairs)
     children = dict(_children(raw, repairs))
@@ -156,7 +156,7 @@ def _names(value: object) -> list[str]:
 
 def _required(raw: Mapping[str, Any]) -> tuple[str, ...]:
     names = _names(raw.get("required"))
-    # Before draft 4 a property said this of itself, and many specs still do.
+    # Before draft 4, each property had its own `required`. Many specs still do.
     names += [
         name
         for name, schema in _map(raw.get("properties")).items()
@@ -175,7 +175,7 @@ def _children(
     properties = _map(raw.get("properties"))
     for name, schema in properties.items():
         yield ("properties", name), (schema,)
-    # What only a condition mentions must still be possible to send.
+    # A property that only a condition mentions must still be possible to send.
     branches = [raw.get("then"), raw.get("else")]
     for branch in [*branches, *_map(raw.get("dependentSchemas")).values()]:
         for name in _map(_map(branch).get("properties")):
@@ -225,7 +225,7 @@ def _enum_variants(
 
 
 def _as_declared(value: Any, types: list[str]) -> Any:
-    """An enum value in its schema's type: 1 for "1", and the other way round."""
+    """Converts an enum value to its schema's type, as "1" to 1 or 1 to "1"."""
     kind = type_of(value)
     if not types or kind in (*types, "null", "array", "object"):
         return value

@@ -17,7 +17,7 @@ class _TooLarge(Exception):
 
 
 def readable(reader: ShapeReader, node: Node) -> list[Shape]:
-    """A reply is passed on even where its schema is broken: as any value."""
+    """Returns a reply's shapes, or any value where its schema is broken."""
     try:
         return reader.shapes(node)
     except UnusableInput:
@@ -25,7 +25,7 @@ def readable(reader: ShapeReader, node: Node) -> list[Shape]:
 
 
 def fields_of(shapes: list[Shape]) -> list[str]:
-    """Every field that one of the alternatives has."""
+    """Returns every field that one of the alternatives has."""
     names = (n for shape in shapes for n in shape.properties if has_field([shape], n))
     return list(dict.fromkeys(names))
 

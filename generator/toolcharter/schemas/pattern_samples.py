@@ -24,7 +24,7 @@ _PROPERTY_MEMBERS = {"Lu": "A", "N": "1", "Nd": "1", "P": "!", "Z": " ", "Zs": "
 
 
 def matching_text(pattern: str, rng: random.Random, stretch: int) -> str:
-    """`stretch` is how many times to repeat what may repeat."""
+    """Returns text that matches, repeating `stretch` times what may repeat."""
     try:
         return _Writer(rng, stretch).sequence(_parsed(pattern))
     except (re.error, OverflowError, RecursionError):
@@ -32,7 +32,7 @@ def matching_text(pattern: str, rng: random.Random, stretch: int) -> str:
 
 
 def always_holds(pattern: str, character: str) -> bool:
-    """Whether the pattern plainly matches no text without this character."""
+    """Returns whether every match plainly contains this character."""
     try:
         return character in pattern and _needs(_parsed(pattern), ord(character))
     except (re.error, OverflowError, RecursionError):

@@ -22,7 +22,7 @@ _LITERAL = re.compile(r"/(\^.*|.*\$)/([gimsu]*)", re.DOTALL)
 
 @functools.cache
 def usable_pattern(pattern: str) -> str | None:
-    """The pattern, respelt if need be with the same meaning. None if it is broken."""
+    """Returns the pattern, respelt for the validator, or None if it is broken."""
     # Taken as it stands, /^a$/ would match nothing at all.
     if literal := _LITERAL.fullmatch(pattern):
         flags = "".join(flag for flag in literal[2] if flag in "ims")

@@ -12,7 +12,7 @@ _READ_AT_MOST = 4000
 _HIDDEN = re.compile(
     r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)", re.DOTALL | re.IGNORECASE
 )
-# Only real tags: in "<owner>/<repo>" the brackets are part of the wording.
+# This matches only real tags, since "<owner>/<repo>" is part of the wording.
 _BLOCK_TAG = re.compile(
     r"</?(?:p|br|hr|div|ul|ol|li|dl|dt|dd|h[1-6]|table|thead|tbody|tr|td|th|pre|"
     r"blockquote|details|summary|section|aside|note|important|fullname)"
@@ -36,7 +36,7 @@ _POINTER = re.compile(
     r"(?:more|further) (?:info|information|details))\b",
     re.IGNORECASE,
 )
-# What may stand before a pointer, and says nothing without it.
+# These words lead in to a pointer to the docs, and say nothing without it.
 _LEAD_IN = re.compile(
     r"\W*(?:(?:for|to)\b[^,;]*[,;]? ?)?(?:(?:please|also|you can|find|get|for)\b ?)*",
     re.IGNORECASE,
@@ -53,7 +53,7 @@ _JOINERS = "\u200c\u200d"  # Persian and emoji are misspelt without them
 
 
 def one_line(text: str) -> str:
-    """Text without line breaks, or characters that a reviewer could not see."""
+    """Removes line breaks, and characters that a reviewer could not see."""
     spaced = " ".join(text.split())
     if spaced.isprintable():
         return spaced
@@ -90,7 +90,7 @@ def _pointer(text: str) -> re.Match[str] | None:
 
 
 def _without_pointer(sentence: str) -> str:
-    """Drop "see the docs", which says nothing once its link is gone."""
+    """Drops "see the docs", which says nothing once its link is gone."""
     if pointer := _pointer(sentence):
         before = sentence[: pointer.start()].replace(_WAS_LINK, "").rstrip()
         if _LEAD_IN.fullmatch(before):

@@ -24,21 +24,21 @@ class ShapeReader:
     def __init__(self, spec: Spec, entry: OperationEntry) -> None:
         self._spec = spec
         self._entry = entry
-        # By id(); an entry holds its schema, so that the id is not used again.
+        # Keys are ids. An entry holds its schema, so that no id is used again.
         self._cache: dict[tuple[int, bool], tuple[RawSchema, list[Shape]]] = {}
         self._open: list[int] = []
         self._loops_cut = 0
         self._steps = 0
 
     def shapes(self, node: Node) -> list[Shape]:
-        """The alternatives that a value may take. Empty if no value fits."""
+        """Returns the alternatives that a value may take, or none if nothing fits."""
         shapes = list(self._read(node[0])) if node else [Shape()]
         for raw in node[1:]:
             shapes = self._all_of(shapes, self._read(raw))
         return shapes
 
     def properties(self, shape: Shape, *, without: str) -> dict[str, Node]:
-        """An object's properties, but for those flagged `readOnly` or `writeOnly`."""
+        """Returns an object's properties, except those that have the flag `without`."""
         declared = dict(shape.properties)
         if declared:
             declared |= {name: () for name in shape.required if name not in declared}
@@ -122,7 +122,7 @@ class ShapeReader:
         return [shape.repaired(repair) for shape in inner]
 
     def _any_of(self, branches: list[Any], raw: Mapping[str, Any]) -> list[Shape]:
-        """oneOf is read as anyOf, since the branches of real specs overlap."""
+        """Reads anyOf, and oneOf as anyOf, since the branches of real specs overlap."""
         targets = [self._spec.resolve(ref) for ref in map(_ref, branches) if ref]
         if any(id(target) in self._open for target in targets):
             self._loops_cut += 1
@@ -135,7 +135,7 @@ class ShapeReader:
         return shapes
 
     def _tagged(self, shape: Shape, raw: Mapping[str, Any], ref: str) -> Shape:
-        """Require the discriminator's value for this branch."""
+        """Requires the discriminator's value for this branch."""
         tag, mapping = _discriminator(raw)
         if not tag or not ref or shape.type != "object" or not shape.properties:
             return shape
@@ -150,7 +150,7 @@ class ShapeReader:
         return intersect(shape, marker) or shape
 
     def _with_subtypes(self, shape: Shape, base: Mapping[str, Any]) -> Shape:
-        """A base that stands for its subtypes may hold any of their properties."""
+        """Adds the properties of its subtypes to a base that stands for them."""
         if shape.type != "object":
             return shape
         added: dict[Child, list[Any]] = {}

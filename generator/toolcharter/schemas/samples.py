@@ -1,4 +1,4 @@
-"""Seeded values that satisfy a contract's schema, for tests."""
+"""Values for tests: seeded ones that satisfy a schema, and ones that just miss it."""
 
 import math
 import random
@@ -30,7 +30,7 @@ _FORMATS = {
     "url": "https://example.com/page",
     "uuid": "5d0c7a52-8f1e-4b6a-9c3d-2e7f4a1b6c90",
 }
-# What a schema without `type` most likely describes.
+# A schema without `type` most likely has the type that its keywords imply.
 _IMPLIED_TYPES = {
     "properties": "object",
     "required": "object",
@@ -44,6 +44,7 @@ _DRAWS = 5000  # for each sample, however its schema nests
 _OPTIONAL_DEPTH = 4
 _MAX_DEPTH = 24
 _MAX_LENGTH = 100_000
+_LONGEST_TEXT = 100_000
 
 
 class NoSample(Exception):
@@ -57,7 +58,7 @@ def sample(
     optional: bool,
     words: Sequence[str] = PLAIN_WORDS,
 ) -> Any:
-    """A valid value, with optional members if asked. Free text comes from `words`."""
+    """Returns a valid value, with optional members if asked and text from `words`."""
     return _Sampler(schema, rng, optional, words).draw(schema, ())
 
 
@@ -72,7 +73,7 @@ class _Sampler:
         self._draws_left = _DRAWS
 
     def draw(self, schema: Schema | bool, path: tuple[str, ...]) -> Any:
-        """Guess and check, since keywords can interact in any way."""
+        """Guesses values and checks them, since keywords can interact in any way."""
         where = ".".join(path)
         reason = NoSample(f"no valid value was found{f' for {where}' if path else ''}")
         whole = {"allOf": [schema], "$defs": self._definitions}
@@ -90,7 +91,7 @@ class _Sampler:
         raise reason
 
     def _flatten(self, schema: Schema | bool) -> Schema:
-        """Merge references, `allOf` and one branch of each union into one schema."""
+        """Merges references, `allOf` and one branch of each union into one schema."""
         flat: Schema = {}
         parts = [schema]
         for _ in range(_DRAWS):  # a union may refer to itself
@@ -243,3 +244,34 @@ def _merge(flat: Schema, part: Schema) -> None:
             flat[keyword] = max(flat[keyword], value)
         elif keyword.startswith(("max", "exclusiveMax")):
             flat[keyword] = min(flat[keyword], value)
+
+
+def near_misses(schema: Schema) -> list[Any]:
+    """Returns one value just outside each bound, list of values, pattern or format."""
+    if not isinstance(schema, dict):
+        return []
+    values = [
+        schema[keyword] + step
+        for keyword, step in (
+            ("minimum", -1),
+            ("exclusiveMinimum", 0),
+            ("maximum", 1),
+            ("exclusiveMaximum", 0),
+        )
+        if keyword in schema
+    ]
+    lengths = (schema.get("minLength", 0) - 1, schema.get("maxLength", -2) + 1)
+    values += ["x" * int(length) for length in lengths if 0 <= length < _LONGEST_TEXT]
+    if isinstance(schema.get("const"), bool):
+        values.append(not schema["const"])
+    elif schema.keys() & {"enum", "const", "pattern", "format"}:
+        values.append("not valid!")
+    return values
+
+
+def counterexamples(schema: Schema, root: Schema) -> list[Any]:
+    """Returns near misses, or a value of the wrong type. `root` holds `$defs`."""
+    whole = {"allOf": [schema], "$defs": root.get("$defs", {})}
+    if found := [each for each in near_misses(schema) if not satisfies(whole, each)]:
+        return found
+    return [each for each in (1.5, "text") if not satisfies(whole, each)][:1]

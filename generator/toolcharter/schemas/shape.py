@@ -66,7 +66,7 @@ class Shape:
 
     @property
     def is_free_form(self) -> bool:
-        """Whether its members can have any name, because the spec names none."""
+        """Returns whether members can have any name, because the spec names none."""
         has_patterns = any(kind == "patternProperties" for kind, _ in self.children)
         return (
             self.type in ("object", None)
@@ -79,12 +79,12 @@ class Shape:
         return () if self.is_closed else self.children.get(OTHER_PROPERTIES, ())
 
     def unchecked(self, *conditions: str) -> list[str]:
-        """The repairs of an object that is rebuilt without these keywords."""
+        """Returns the repairs to report if the object loses these keywords."""
         held = {*self.keywords, *(keyword for keyword, _ in self.children)}
         return [*self.repairs, *(left_to_api(c) for c in conditions if c in held)]
 
     def identity(self) -> object:
-        """Equal wherever a recursive schema meets itself again."""
+        """Returns a key that is equal wherever a recursive schema meets itself."""
         children = [(key, *map(id, node)) for key, node in self.children.items()]
         rules = {k: v for k, v in self.keywords.items() if k != "description"}
         return (self.type, repr(sorted(rules.items())), *children)
@@ -125,7 +125,7 @@ def without_null(shapes: Iterable[Shape]) -> list[Shape]:
 
 
 def intersect(outer: Shape, inner: Shape) -> Shape | None:
-    """What fits both, if anything does. The outer shape's wording wins."""
+    """Returns what fits both, if anything does. The outer shape's wording wins."""
     types = {outer.type, inner.type} - {None}
     if types == set(NUMERIC):
         types = {"integer"}

@@ -45,7 +45,7 @@ def _enums_joined(branches: list[Schema]) -> list[Schema]:
 
 
 def _as_type_list(branches: list[Schema]) -> Schema | None:
-    """One schema with several types, where no branch's keywords touch another's."""
+    """Joins branches into one schema of several types, if their keywords allow."""
     types = [branch.get("type") for branch in branches]
     ruled = [branch for branch in branches if len(branch) > 1]
     if not all(isinstance(name, str) for name in types) or len(set(types)) < len(types):

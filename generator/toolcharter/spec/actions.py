@@ -36,7 +36,7 @@ class Action:
 
 
 def read_actions(patch: Document, report: Report) -> list[Action]:
-    """The sound actions of `patch`. The faults of the others go to `report`."""
+    """Returns the valid actions of `patch`, and reports the faults of the others."""
     data = patch.data if isinstance(patch.data, dict) else {}
     if not re.fullmatch(r"1(\.[0-2](\.\S+)?)?", str(data.get("overlay"))):
         report.error(

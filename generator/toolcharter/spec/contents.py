@@ -65,7 +65,7 @@ def read_contents(
 
 
 def swagger_media_types(reading: Reading, operation: Node, key: str) -> list[str]:
-    """`consumes` or `produces`. An operation's list replaces the spec's."""
+    """Returns `consumes` or `produces`. An operation's list replaces the spec's."""
     return _media_types((operation if key in operation else reading.root)[key].texts)
 
 
@@ -77,7 +77,7 @@ def _media_types(texts: Iterable[str]) -> list[str]:
 def known_style(
     reading: Reading, style: str | None, location: str, subject: str
 ) -> str | None:
-    """`style` if `location` can have it; otherwise None, for the default."""
+    """Returns `style` if `location` allows it, or else None for the default."""
     if style is None or location not in _STYLES:
         return None
     for known in _STYLES[location]:

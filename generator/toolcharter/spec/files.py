@@ -19,7 +19,7 @@ class Files:
         self._downloads = 0
 
     def open(self, uri: str, mention: Node) -> File:
-        """The file at `uri`, which `mention` refers to."""
+        """Returns the file at `uri`, which `mention` refers to."""
         self._check(uri, mention)
         if uri not in self._read:
             try:
@@ -36,7 +36,7 @@ class Files:
         raise mention.error(message, cause.remedy)
 
     def short_name(self, uri: str) -> str:
-        """`uri` as the root would refer to it, with no path of this machine."""
+        """Returns `uri` as the root would refer to it, with no path of this machine."""
         if uri == self.root.uri:
             return ""
         if not (uri.startswith("file:///") and self.root.uri.startswith("file:///")):
@@ -100,7 +100,7 @@ class Files:
 
 
 def _is_special(path: Path) -> bool:
-    """Reading a pipe or a device might never end."""
+    """Returns whether this is a pipe or a device, whose reading might never end."""
     try:
         return path.exists() and not path.is_file()
     except OSError:

@@ -44,14 +44,14 @@ class Node:
             yield key, self[key]
 
     def items(self) -> list["Node"]:
-        """The items of a list. A lone value stands for a list of one."""
+        """Returns the items of a list. A lone value stands for a list of one."""
         if isinstance(self.value, list):
             return [self[index] for index in range(len(self.value))]
         return [] if self.value in (None, {}, "") else [self]
 
     @property
     def text(self) -> str:
-        """Text, or a number that was meant as text; otherwise nothing."""
+        """Returns text, or a number that was meant as text. Anything else is empty."""
         return str(self.value) if type(self.value) in (str, int, float) else ""
 
     @property
@@ -67,7 +67,7 @@ class Node:
 
 
 def kind_of(value: object) -> str:
-    """What a message calls this value."""
+    """Returns what a message calls this value."""
     if isinstance(value, dict | list):
         return "a mapping" if isinstance(value, dict) else "a list"
     if isinstance(value, str | bool):

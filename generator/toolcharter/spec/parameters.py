@@ -39,7 +39,7 @@ def outline_parameters(reading: Reading, listed: Node) -> list[OutlineObject]:
 def read_parameters(
     reading: Reading, shared: Sequence[Checked], own: Sequence[Checked], place: Node
 ) -> Declared:
-    """An operation's `own` parameters override those `shared` by its path."""
+    """Reads the parameters. An operation's `own` override its path's `shared`."""
     found = _by_identity(reading, shared) | _by_identity(reading, own)
     declared = Declared([], [], [])
     groups = {"body": declared.bodies, "formdata": declared.form_fields}
@@ -75,7 +75,7 @@ def _by_identity(
 
 
 def _flattened(reading: Reading, listed: Node) -> list[Node]:
-    """Specs in several files often refer to a whole list of parameters."""
+    """Flattens references to whole lists of parameters, which split specs use."""
     nodes = []
     for item in listed.items():
         target = reading.references.follow(item)
@@ -153,7 +153,7 @@ def _encoding(
 
 
 def _collection(reading: Reading, node: Node, location: str, subject: str) -> Encoding:
-    """Swagger's `collectionFormat`, as a style."""
+    """Returns swagger's `collectionFormat`, as a style."""
     written = node["collectionFormat"].text.lower() or "csv"
     if written == "multi" and location == "query":
         return Encoding("form", explode=True)

@@ -129,7 +129,7 @@ class _Patcher:
         return found
 
     def _missing_step(self, query: Any) -> str:
-        """A remedy, from the first step of `query` that finds nothing."""
+        """Returns a remedy that names the first step of `query` to find nothing."""
         parents = [self.data]
         for count, segment in enumerate(query.segments, 1):
             start = type(query)(env=query.env, segments=query.segments[:count])
@@ -209,7 +209,7 @@ class _Patcher:
         self._copies[id(parent)][1][key] = origin
 
     def _fresh(self, value: Any, origin: _Origin, depth: int) -> Any:
-        """A copy of `value`, within the limits, to be put `depth` levels down."""
+        """Copies `value` for use `depth` levels down, within the size limits."""
         self._written += 1
         if self._written > MAX_WRITTEN_VALUES:
             raise unusable(

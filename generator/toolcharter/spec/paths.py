@@ -15,7 +15,7 @@ _QUERY_START = re.compile(r"\?(?![^{}]*\})")
 def sendable_path(
     written: str, parameters: list[Parameter], operation: Node, repairs: list[str]
 ) -> tuple[str, list[Parameter]]:
-    """The path, with exactly one path parameter for each placeholder."""
+    """Returns the path, with exactly one path parameter for each placeholder."""
     # A fragment is never sent. Specs use one to give a route two operations.
     path = written.strip().partition("#")[0]
     if is_url(path):
@@ -44,7 +44,7 @@ def sendable_path(
 
 
 def _renamed(placeholder: str, unplaced: list[str]) -> str:
-    """The placeholder of the one parameter that it plainly means, if there is one."""
+    """Renames a placeholder to the one parameter that it plainly means, if any."""
     bare = re.split("[:=]", placeholder)[0].strip("+*? ")  # {+id}, {id:[0-9]+}
     alike = [name for name in unplaced if folded_name(name) == folded_name(bare)]
     return f"{{{alike[0] if len(alike) == 1 else bare}}}"
@@ -78,7 +78,7 @@ def _matched(
 def _without_query_parameters(
     path: str, parameters: list[Parameter], repairs: list[str]
 ) -> str:
-    """Turn what varies in a query written into the path into `parameters`."""
+    """Moves the varying parts of a query written in the path into `parameters`."""
     for names in _QUERY_TEMPLATE.findall(path):
         for name in filter(None, (name.strip(" *") for name in names.split(","))):
             _move_to_query(parameters, name, name, required=False)
@@ -105,7 +105,7 @@ def _without_query_parameters(
 def _move_to_query(
     parameters: list[Parameter], source: str, name: str, *, required: bool
 ) -> None:
-    """See that there is a query parameter `name`, made from `source` if need be."""
+    """Makes sure of a query parameter `name`, made from `source` if need be."""
     if _index(parameters, "query", name) is not None:
         return
     moved = Parameter(name, "query", required, {"type": "string"})

@@ -8,7 +8,7 @@ from toolcharter.spec.nodes import Node
 
 
 def is_pointer(fragment: str) -> bool:
-    """Any other fragment names an anchor."""
+    """Returns whether the fragment is a JSON Pointer, and not an anchor's name."""
     return not fragment or fragment.lower().startswith(("/", "%2f"))
 
 

@@ -2,13 +2,14 @@
 
 import functools
 import re
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urljoin
 
 from toolcharter.diagnostics import UnusableInput, suggest
 from toolcharter.documents import Key, Keys, is_url
 from toolcharter.spec import pointers
 from toolcharter.spec.files import Files
-from toolcharter.spec.identifiers import identifiers, join, scope
 from toolcharter.spec.model import RawSchema
 from toolcharter.spec.nodes import REPAIR, File, Node
 from toolcharter_runtime.text import shorten
@@ -32,11 +33,11 @@ class References:
         self._schemas: dict[tuple[File, Keys], RawSchema] = {}
 
     def follow(self, node: Node) -> Node:
-        """What `node` stands for: itself, unless it is a reference."""
+        """Returns what `node` refers to, or `node` itself if it is no reference."""
         return self.chain(node)[-1]
 
     def chain(self, node: Node) -> list[Node]:
-        """`node`, then each value that its reference leads through."""
+        """Yields `node`, then each value that its reference leads through."""
         chain = [node]
         while isinstance((mention := chain[-1]["$ref"]).value, str):
             if len(chain) > MAX_HOPS:
@@ -45,11 +46,11 @@ class References:
         return chain
 
     def schema(self, node: Node) -> RawSchema:
-        """The schema at `node`, with references that `resolve` takes as they are."""
+        """Returns the schema at `node`, with references that `resolve` can follow."""
         return {} if node.value is None else self._rebased(node, is_schema=True)
 
     def resolve(self, ref: str) -> RawSchema:
-        """Every spelling of a reference gives the very same object."""
+        """Returns a reference's target: the same object for every spelling of it."""
         node = self._target(self._mentions.get(ref) or Node(ref, self._files.root, ()))
         if (node.file, node.keys) not in self._schemas:
             self._schemas[node.file, node.keys] = self.schema(node)
@@ -91,7 +92,7 @@ class References:
         return node.value if copy == node.value else copy
 
     def _portable(self, mention: Node) -> str:
-        """The reference as the root would write it. Reads no other file."""
+        """Returns the reference as the root file would write it, reading no file."""
         written: str = mention.value
         start, fragment = self._address(mention)
         if isinstance(start, Node):
@@ -106,7 +107,7 @@ class References:
         return written if ref == written else ref
 
     def _address(self, mention: Node) -> tuple[Node | str, str]:
-        """The value or the URI at which a reference starts, and its fragment."""
+        """Returns the value or URI at which a reference starts, and its fragment."""
         address, _, fragment = mention.value.strip().partition("#")
         file = mention.file
         around, base = scope(mention)
@@ -164,3 +165,56 @@ def _loop(mention: Node) -> UnusableInput:
         f"The reference '{shorten(mention.text, 200)}' goes round in a loop, or "
         f"through more than {MAX_HOPS} others, without reaching a definition."
     )
+
+
+def identifiers(file: File) -> dict[str, Node]:
+    """Returns the values in `file` that declare a URI."""
+    base = _base(file)
+    found = {base: file.top} if "$self" in file.top else {}
+    pending: list[tuple[Any, Keys, str]] = [(file.data, (), base)]
+    while pending:
+        value, keys, base = pending.pop()
+        if isinstance(value, list):
+            children: Any = enumerate(value)
+        elif isinstance(value, dict):
+            children = value.items()
+            if declared := _id(value):
+                base = join(base, declared)
+                found[base] = Node(value, file, keys)
+            anchor = value.get("$anchor") or value.get("$dynamicAnchor")
+            if isinstance(anchor, str):
+                found[f"{base}#{anchor}"] = Node(value, file, keys)
+        else:
+            continue
+        pending += [
+            (child, (*keys, key), base)
+            for key, child in children
+            if isinstance(child, dict | list)
+        ]
+    return found
+
+
+def scope(mention: Node) -> tuple[Node, str]:
+    """Returns the nearest schema with an `$id`, or else the file, and its URI."""
+    nearest = node = mention.file.top
+    base = _base(mention.file)
+    for key in mention.keys:
+        if declared := _id(node.value):
+            nearest, base = node, join(base, declared)
+        node = node[key]
+    return nearest, base
+
+
+def join(base: str, address: str) -> str:
+    with suppress(ValueError):  # a malformed address is refused when it is opened
+        address = urljoin(base, address) if address else base
+    return address.partition("#")[0]
+
+
+def _base(file: File) -> str:
+    return join(file.uri, file.top["$self"].text)
+
+
+def _id(schema: object) -> str:
+    declared = schema.get("$id") if isinstance(schema, dict) else None
+    return declared.partition("#")[0] if isinstance(declared, str) else ""

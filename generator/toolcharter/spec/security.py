@@ -19,13 +19,13 @@ _FLOWS = (  # as OpenAPI 3 and Swagger name them
 
 
 class _Unsupported(Exception):
-    """Why a scheme cannot be used, to follow its name."""
+    """Says why a scheme cannot be used, in words that follow its name."""
 
 
 def read_security(
     reading: Reading, operation: Node
 ) -> tuple[tuple[SecurityScheme, ...], ...]:
-    """The alternatives that a tool can meet. An empty one needs no credential."""
+    """Returns the usable alternatives. An empty one needs no credential."""
     level = operation if "security" in operation else reading.root
     alternatives = []
     obstacles = []
@@ -93,7 +93,7 @@ def _definition(reading: Reading, name: str, requirement: Node) -> Node:
 
 
 def _oauth2(node: Node, scopes: tuple[str, ...]) -> SecurityScheme:
-    """Only a client's own flow needs no person. Any other leaves a token to send."""
+    """Reads client credentials as OAuth2, and any other flow as a bearer token."""
     own, *users = (_flow(node, *names) for names in _FLOWS)
     addresses = (flow[key] for flow in users for key in ("refreshUrl", "tokenUrl"))
     refresh_url = next(filter(None, map(_address, addresses)), None)

@@ -19,7 +19,7 @@ _BARE_HOST = re.compile(
 def server_url(
     levels: list[Node], chosen: Mapping[str, str], repairs: list[str]
 ) -> str | None:
-    """The server of the operation, else of its path, else of the spec: `levels`."""
+    """Returns the first server that `levels` give: operation, path, then spec."""
     level, *outer = levels
     while outer and not level["servers"].items():
         level, *outer = outer
@@ -39,7 +39,7 @@ def server_url(
 
 
 def check_variables(levels: Iterable[Node], root: Node, chosen: Iterable[str]) -> None:
-    """A misspelt variable would leave the default server, perhaps the live one."""
+    """Refuses a misspelt variable, which would leave the default, live server."""
     templates = [_swagger_template(root, root)]
     for level in levels:
         templates += map(_template, level["servers"].items())
@@ -53,7 +53,7 @@ def check_variables(levels: Iterable[Node], root: Node, chosen: Iterable[str]) -
 
 
 def _listed_url(servers: Node, chosen: Mapping[str, str]) -> str | None:
-    """The first HTTP server, unless a later one has more of the chosen variables."""
+    """Returns the first HTTP server, unless another has more chosen variables."""
     server = max(
         (one for one in servers.items() if not _OTHER_SCHEME.match(_template(one))),
         key=lambda one: len(chosen.keys() & set(_VARIABLE.findall(_template(one)))),
@@ -78,7 +78,7 @@ def _swagger_template(operation: Node, root: Node) -> str:
 
 
 def _filled(template: str, variables: Node, chosen: Mapping[str, str]) -> str | None:
-    """None when a variable has no value, or the URL is itself a placeholder."""
+    """Fills in the variables. Returns None if the URL cannot be completed."""
     values = {}
     for name in _VARIABLE.findall(template):
         variable = variables[name]
@@ -101,7 +101,7 @@ def _filled(template: str, variables: Node, chosen: Mapping[str, str]) -> str | 
 
 
 def _resolved(url: str, base: str) -> str | None:
-    """An http(s) URL, or a path when neither `url` nor `base` has a host."""
+    """Returns an http(s) URL, or a path if neither `url` nor `base` has a host."""
     try:
         if is_url(base):
             url = urljoin(public_url(base), url)

@@ -40,14 +40,14 @@ class Reading:
         return "openapi" not in self.root
 
     def mapping(self, node: Node, what: str) -> Node:
-        """The mapping that `node` is or refers to."""
+        """Returns the mapping that `node` is or refers to."""
         target = self.references.follow(node)
         if not isinstance(target.value, dict):
             raise target.error(f"The {what} is {kind_of(target.value)}, not a mapping.")
         return target
 
     def description(self, node: Node) -> str:
-        """One beside a reference replaces the one that it leads to."""
+        """Returns the description. One beside a reference replaces its target's."""
         texts = (link["description"].text for link in self.references.chain(node))
         return next(filter(None, texts), "")
 
@@ -78,7 +78,7 @@ def checked(model: type[_Model], outline: OutlineObject) -> _Model:
 
 
 def _holder(outline: OutlineObject, location: tuple[int | str, ...]) -> OutlineObject:
-    """The innermost part on the way to a fault. A step may name a union's member."""
+    """Returns the innermost node on a fault's path, which may name union members."""
     part = outline
     value: Any = outline
     for step in location[:-1]:

@@ -59,7 +59,7 @@ def _failure(
     lacked = [name for name in tool.get("lookups", ()) if name in asked - given.keys()]
     names = " and ".join(f"'{name}'" for name in lacked)
     lookups = f"the lookup{'s' if len(lacked) > 1 else ''} {names}"
-    # Even where that is expected: it would say nothing about the contract.
+    # This fails even if it was expected, since it says nothing of the contract.
     if lacked and outcome.code == _UNCHECKED:
         return (
             f"expects {expected}, but does not give {lookups}.",

@@ -47,7 +47,7 @@ def _after(after: After) -> str:
 
 
 def _fields(output: Output) -> str:
-    """A field's name speaks for itself in the result, so meanings come first."""
+    """Lists the fields that have meanings or, if none has, the fields' names."""
     if meanings := output["meanings"]:
         return "; ".join(
             f"{path}: {text.rstrip('.')}" for path, text in meanings.items()

@@ -85,7 +85,7 @@ def reversible_text(reversible: bool | contract.ReversibleBy | None) -> str:
 
 
 def limit_text(limit: contract.Limit, names: Mapping[str, str] | None = None) -> str:
-    """With `names`, an expression is shown by its name there, or else not at all."""
+    """Describes a limit. With `names`, it shows only the expressions named there."""
 
     def shown(expression: str) -> str | None:
         return expression if names is None else names.get(expression)

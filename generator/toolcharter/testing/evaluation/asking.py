@@ -40,7 +40,7 @@ def ask(
     cache: Cache | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[list[Answer]]:
-    """The answers to each prompt, or UnusableInput if even one cannot be had."""
+    """Returns the answers to each prompt, or raises UnusableInput if one fails."""
     requests: dict[str, JsonObject] = {}
     keys = []
     for prompt in prompts:
@@ -106,7 +106,7 @@ class _Endpoint:
     def start(
         self, requests: dict[str, JsonObject]
     ) -> SimpleQueue[Future[tuple[str, Answer]]]:
-        """Not a thread pool, whose exit would wait for a slow model after Ctrl-C."""
+        """Starts plain threads, since a pool would wait for the model after Ctrl-C."""
         arrivals: SimpleQueue[Future[tuple[str, Answer]]] = SimpleQueue()
         waiting = iter(list(requests.items()))
 
@@ -172,7 +172,7 @@ class _Endpoint:
 
 
 def _read(completion: Any) -> Answer:
-    """From plain JSON, since the SDK's objects would accept any shape."""
+    """Reads an answer from plain JSON, since the SDK's objects accept any shape."""
     choice = completion["choices"][0]
     message, usage = choice["message"], completion.get("usage") or {}
     if choice.get("finish_reason") == "error":

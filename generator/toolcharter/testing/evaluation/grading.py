@@ -46,7 +46,7 @@ class Grade:
 
 
 def grade(prompt: Prompt, answer: Answer, offers: Mapping[str, Offer]) -> Grade:
-    """Every call counts, since an agent would run them all."""
+    """Grades all the calls of an answer, since an agent would run them all."""
     expected = prompt.get("tool")
     others = list(dict.fromkeys(c.tool for c in answer.calls if c.tool != expected))
     if others:
@@ -82,7 +82,7 @@ def _difference(prompt: Prompt, arguments: JsonObject, offer: Offer) -> str | No
 
 
 def _matches(given: Any, wanted: Any) -> bool:
-    """Members that the prompt does not name are free, at any depth."""
+    """Compares values, ignoring at any depth the members that a prompt omits."""
     if isinstance(wanted, dict) and isinstance(given, dict):
         return all(
             name in given and _matches(given[name], member)
