@@ -17,7 +17,8 @@ from types import ModuleType
 from typing import Any, Literal
 from unittest import mock
 
-from benchmarks.corpus_check import CannotCheck, Recorder, Validator
+from benchmarks.corpus_check import CannotCheck, Validator
+from tests.support.recorder import Recorder
 from toolcharter.build import Build, build
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit.sample_calls import secrets, valid_call

@@ -11,9 +11,8 @@ import sys
 import time
 from typing import Any
 
-from github_tools._runtime import pipeline
-
 from benchmarks.subjects.timing import WARM_UP
+from toolcharter_runtime import pipeline
 
 spent: dict[str, float] = {}
 plan_of = pipeline.plan_of

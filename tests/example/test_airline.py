@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import airline
-from tests.support import needs
+from tests.support import airline, needs
 from tests.support.packages import import_package, toolcharter
 
 CABINS = ["basic_economy", "economy", "business"]

@@ -6,8 +6,9 @@ import shutil
 from click.testing import CliRunner
 
 from benchmarks.corpus import main
-from benchmarks.corpus_check import Recorder, Validator
+from benchmarks.corpus_check import Validator
 from tests.support.packages import ROOT, one_operation
+from tests.support.recorder import Recorder
 from toolcharter.spec.model import OperationEntry
 
 SHOP = ROOT / "specs" / "shop.openapi.yaml"

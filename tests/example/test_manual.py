@@ -68,7 +68,7 @@ def test_the_reference_leaves_nothing_out(package, python):
     for shape in package.TrailRecord, package.ApprovalRequest, results.Error:
         names |= shape.__annotations__.keys()
     names |= results.Success.__annotations__.keys()
-    for source in (ROOT / "generator" / "toolcharter" / "runtime").rglob("*.py"):
+    for source in (ROOT / "generator" / "toolcharter_runtime").rglob("*.py"):
         names |= set(re.findall(r'\bfailure\(\s*"(\w+)"', source.read_text("utf-8")))
     assert names >= {"reconcile", "pauses", "retention", "paused"}
     assert names - set(re.findall(r"`(\w+)[`( ]", USING)) == set()

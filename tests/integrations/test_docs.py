@@ -147,7 +147,10 @@ def test_several_packages(run, generate, monkeypatch):
 def test_a_missing_library_gives_the_documented_command(
     module, library, run, monkeypatch
 ):
+    adapter = f"toolcharter_runtime.integrations.{module}"
     for name in [library, *sys.modules]:
+        if name.startswith(adapter):  # another test may have imported it
+            monkeypatch.delitem(sys.modules, name)
         if name.partition(".")[0] == library:
             monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(ImportError) as raised:
@@ -157,6 +160,6 @@ def test_a_missing_library_gives_the_documented_command(
 
 
 def test_only_listed_integrations_are_in_a_package(tmp_path):
-    shop_package(tmp_path, integrations=["pydantic-ai"])
+    shop_package(tmp_path, integrations=["pydantic-ai"], runtime="copied")
     names = {path.stem for path in tmp_path.glob("**/integrations/*.py")}
     assert names == {"__init__", "bridge", "pydantic_ai"}

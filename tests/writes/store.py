@@ -102,11 +102,21 @@ CONFIRM = {
     "operation": "listRefunds",
     "happened": "response.data.exists(r, r.key == key)",
 }
+REFUND = {"order": "o1", "amount": 1}
+IN_ITS_CURRENCY = {
+    "order": None,
+    "amount": None,
+    "currency": {"value": "order.currency"},
+}
 PLENTY = {"calls": 1000, "per": "1h"}
 
 
 def free(operation="refund", **keys):
     return write_tool(operation=operation, approval="never", limit=PLENTY) | keys
+
+
+def approved(tools):
+    return tools.view(approver=lambda _: True)
 
 
 def rule(require, says="Refused."):
@@ -199,6 +209,42 @@ TOOLS = {
         operation="purge", approval={"unless": "size(args.ids) <= 3"}
     ),
     "add": free("add"),
+    "locked": free(lock="args.order"),
+    "locked_by_amount": free(lock="args.amount"),
+    "locked_by_nothing": free(lock="principal"),
+    "locked_by_a_guess": free(lock="args.currency"),
+    "budgeted": free(limit={"total": "args.amount", "maximum": 100, "per": "1h"}),
+    "budgeted_by_stock": free(
+        limit={"total": "dyn(stock.open)", "maximum": 100, "per": "1h"}
+    ),
+    "refund_computed": free(inputs=IN_ITS_CURRENCY),
+    "computed_honoured": free(inputs=IN_ITS_CURRENCY, idempotency={"honoured": True}),
+    "named_key": free(idempotency={"honoured": True, "header": "X-Once"}),
+    "declared": free(errors={"409": {"effect": "none"}}),
+    "declared_honoured": free(
+        idempotency={"honoured": True}, errors={"409": {"code": "sold_out"}}
+    ),
+    "confirmed_by_order": free(
+        idempotency={
+            "confirm": {
+                "operation": "getOrder",
+                "with": {"order": "args.order"},
+                "happened": "response.refunded > 0",
+                "absent_after": "5m",
+            }
+        }
+    ),
+    "refund_by_amount": free(
+        reversible={"by": "void_freely", "with": {"refund": "dyn(response.amount)"}}
+    ),
+    "void_freely": free("void"),
+    "get_if_closed": read_tool(
+        operation="getOrder", rules={"open": rule("!stock.open")}
+    ),
+    "unless_null": write_tool(
+        operation="refund",
+        approval={"unless": {"card": {"not": {"enum": ["gold", None]}}}},
+    ),
 }
 
 
@@ -208,7 +254,7 @@ def store_package(folder, tools=TOOLS, **settings):
         "runtime": "installed",
         "auth": {"type": "bearer", "env": "BANK_TOKEN"},
         "integrations": ["postgres"],
-        "max_tools": 30,
+        "max_tools": 50,
         "defaults": {"lookups": LOOKUPS},
     } | settings
     return generate_package(folder, SPEC, copy.deepcopy(tools), **settings)

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import HANG_UP, Reply
-from tests.support.packages import write_tool
+from tests.support.packages import one_operation, write_tool
 from tests.writes.bank import TOOLS, bank_package, both_clients, code, sqlite_only
+from tests.writes.store import REFUND
 from toolcharter_runtime.call.charter import Tool
 from toolcharter_runtime.guards.conditions import all_hold
 
@@ -273,3 +274,60 @@ def test_asking_changes_nothing_on_the_wire(settings, tmp_path, api, place):
             assert code(tools.pay(order="o1", amount=1)) == "ok"
     asked, exempt = api.requests
     assert (dict(asked.headers), asked.json) == (dict(exempt.headers), exempt.json)
+
+
+@sqlite_only
+def test_a_listed_null_does_not_widen_a_deny_list(ana):
+    cards = ({"card": "plain"}, {"card": "gold"}, {})
+    codes = [code(ana.unless_null(**REFUND, **card)) for card in cards]
+    assert codes == ["ok", "approval_required", "approval_required"]
+
+
+@sqlite_only
+def test_a_request_that_an_adapter_opens_is_announced_once(connect, runtime):
+    events = []
+    tools, pending = (
+        connect(on_event=events.append),
+        runtime("client").pending_approval,
+    )
+    for _ in "123":
+        asyncio.run(pending(tools, "pay_approved", {"order": "o1"}, shown_for=None))
+    tools.close()
+    assert [event["type"] for event in events] == ["approval.requested"]
+
+
+@sqlite_only
+def test_an_adapter_does_not_ask_again_after_a_no(connect, runtime):
+    tools = connect()
+    tools.operator.deny(tools.pay_approved(order="o1")["error"]["approval_id"])
+    pending = runtime("client").pending_approval
+    asking = pending(tools, "pay_approved", {"order": "o1"}, shown_for=None)
+    assert asyncio.run(asking) is None
+
+
+@pytest.mark.parametrize(("status", "then"), [(429, "ok"), (400, "approval_required")])
+def test_an_approval_outlasts_a_refusal_that_invites_a_retry(tools, api, status, then):
+    tools.operator.approve(tools.pay_approved(order="o1")["error"]["approval_id"])
+    api.queue(Reply(status=status))
+    assert tools.pay_approved(order="o1")["error"]["retryable"] is (then == "ok")
+    assert code(tools.pay_approved(order="o1")) == then
+    assert code(tools.view(scope="new").pay_approved(order="o1")) == "approval_required"
+
+
+def test_a_dotted_key_of_the_callers_decides_nothing(generate, api):
+    body = {"type": "object", "properties": {"payment": {"type": "object"}}}
+    body["properties"]["payment"] |= {"additionalProperties": True}
+    tool = write_tool(
+        approval={"unless": {"payment.price.amount": {"maximum": 50}}},
+        idempotency={"identity": ["payment.order.id"]},
+    )
+    package = generate(one_operation("POST /pay", body=body), {"pay": tool})
+
+    def pay(amount, **more):
+        payment = {"price": {"amount": amount}, "order": {"id": 1}} | more
+        return code(tools.pay(payment=payment))
+
+    with package.Tools(base_url=api.url) as tools:
+        assert pay(99999, **{"price.amount": 1}) == "approval_required"
+        assert pay(5) == "ok"
+        assert pay(5, **{"order.id": 2}) == "idempotency_conflict"

@@ -160,3 +160,27 @@ def test_many_slow_approvers_hold_up_no_other_write(bank, settings):
             return await asking
 
     assert {code(result) for result in asyncio.run(story())} == {"ok"}
+
+
+@pytest.mark.parametrize("service", [None, "the-services-token"])
+def test_a_user_with_no_credential_never_gets_the_services(
+    bank, settings, api, monkeypatch, service
+):
+    monkeypatch.setenv("BANK_TOKEN", "the-services-token")
+    with bank.Tools(**settings | {"auth": service}, per_user=True) as server:
+        for nothing in (None, {}, ""):
+            with pytest.raises(bank.ConfigurationError, match="No credential"):
+                server.view(principal="ana", auth=nothing)
+        server.view(principal="ana", auth=TOKEN).view(auth=None).find()
+        server.view(principal="bia").find()
+    sent = [request.headers["authorization"] for request in api.requests]
+    assert sent == [f"Bearer {TOKEN}", "Bearer the-services-token"]
+
+
+def test_a_rotating_credential_needs_a_principal(connect, recwarn):
+    connect(auth=lambda: TOKEN, principal="ana").view(scope="t")
+    connect(auth=lambda: TOKEN, reads_only=True)
+    assert not recwarn
+    for make in (connect, connect().view):
+        with pytest.warns(UserWarning, match="Pass principal="):
+            make(auth=lambda: TOKEN)

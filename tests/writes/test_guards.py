@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.api import HANG_UP, Reply
 from tests.writes.bank import Held, both_clients, code, sqlite_only
+from tests.writes.store import REFUND
 
 
 def approve(tools, result):
@@ -222,3 +223,53 @@ def test_racing_principals_share_everyones_sum(enter, store):
 
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(refund, range(8))) == ["limit_exceeded"] * 5 + ["ok"] * 3
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "tool", ["locked_by_nothing", "locked_by_a_guess", "budgeted_by_stock"]
+)
+def test_a_lock_or_total_with_no_value_stops_the_write(enter, store, tool):
+    tools = enter(principal=None)
+    assert (code(tools.call(tool, REFUND)), store.writes) == ("rule_unchecked", [])
+
+
+@sqlite_only
+def test_a_number_and_its_digits_are_one_lock(enter, store):
+    def meanwhile(request):
+        seen.append(code(enter(timeout=0.1).locked(order="7", amount=1)))
+
+    seen = []
+    enter(guards=[meanwhile]).locked_by_amount(order="o1", amount=7)
+    assert (seen, len(store.writes)) == (["in_progress"], 1)
+
+
+@sqlite_only
+def test_a_lock_that_has_run_out_sends_nothing(enter, store, ledger):
+    tools = enter(guards=[lambda request: ledger.age(60)])
+    assert (code(tools.locked(**REFUND)), store.writes) == ("in_progress", [])
+
+
+@sqlite_only
+def test_a_lock_lingers_only_after_an_unknown_outcome(ana, store, ledger):
+    store.after_effect = [Reply(status=400), HANG_UP]
+    held = []
+    for _ in "12":
+        ana.locked(**REFUND)
+        held.append(ledger.count("locks"))
+    ledger.age(3)
+    assert (held, code(ana.locked(order="o1", amount=2))) == ([0, 1], "ok")
+
+
+@sqlite_only
+def test_a_sum_says_when_an_amount_will_fit(ana, ledger):
+    def wait_for(amount):
+        error = ana.budgeted(order="o3", amount=amount)["error"]
+        assert error["code"] == "limit_exceeded"
+        return round(error["retry_after"] / 600) if "retry_after" in error else None
+
+    for amount in (30, 31, 39):
+        assert code(ana.budgeted(order="o1", amount=amount)) == "ok"
+        ledger.age(600)
+    amounts = (1, 30, 31, 61, 62, 100, 101)
+    assert list(map(wait_for, amounts)) == [3, 3, 4, 4, 5, 5, None]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.api import HANG_UP, Reply
 from tests.writes.bank import Held, code, postgres_only, sqlite_only
-from tests.writes.store import free, store_package
+from tests.writes.store import approved, free, store_package
 
 HONOURED = {"idempotency": {"honoured": "12h"}}
 
@@ -131,3 +131,43 @@ def test_a_ledger_that_is_slow_for_a_moment_is_waited_for(tools, ledger):
         result = tools.pay(order="o2")
         release.join()
     assert code(result) == "ok"
+
+
+@sqlite_only
+def test_a_reversal_under_way_holds_up_the_repeat(ana, store, ruled, monkeypatch):
+    monkeypatch.setattr("toolcharter_runtime.writes.replay._TWIN_WAIT", 0.05)
+    ana.grant(user="u1", role="admin")
+    store.faults["DELETE /roles/u1"] = held = Held()
+    with held.during(lambda: approved(ana).revoke(user="u1")):
+        assert code(ana.grant(user="u1", role="admin")) == "in_progress"
+    assert code(ana.grant(user="u1", role="admin")) == "ok"
+
+
+def test_a_late_success_keeps_the_persons_word_and_counts_again(tools, api, ledger):
+    api.queue(held := Held())
+    with held.during(lambda: tools.pay_three(order="a")):
+        ledger.age(60)
+        (lost,) = tools.operator.unresolved()
+        tools.operator.resolve(lost["operation_id"], happened=False, by="ana")
+    (record,) = tools.operator.trace()
+    assert (record["outcome"], record["resolved"]["by"]) == ("ok", "ana")
+    codes = [code(tools.pay_three(order=order)) for order in "abcd"]
+    assert codes == ["replayed", "ok", "ok", "limit_exceeded"]
+
+
+@sqlite_only
+def test_a_worker_that_stalls_past_its_lease_sends_nothing(
+    connect, api, runtime, monkeypatch
+):
+    ledger_class, real = runtime("ledger.store").Ledger, time.monotonic
+    do = ledger_class.do
+
+    def stall_after_the_claim(*arguments):
+        monkeypatch.setattr(ledger_class, "do", do)
+        value = do(*arguments)
+        monkeypatch.setattr(time, "monotonic", lambda: real() + 31.5)
+        return value
+
+    monkeypatch.setattr(ledger_class, "do", stall_after_the_claim)
+    error = connect(timeout=30).pay(order="o1")["error"]
+    assert (error["code"], error["effect"], api.requests) == ("timeout", "none", [])

@@ -16,6 +16,7 @@ from tests.writes.bank import (
     sqlite_only,
     wire_keys,
 )
+from tests.writes.store import approved
 
 
 @both_clients
@@ -246,3 +247,100 @@ def test_stored_keys_do_not_change_between_releases(bank, runtime):
 def test_a_whole_float_hashes_as_its_integer(runtime, whole):
     digest = runtime("ledger.identity").digest
     assert digest({"a": [whole]}) == digest({"a": [int(whole)]})
+
+
+@sqlite_only
+def test_a_record_is_the_same_as_a_number_and_as_text(ana):
+    codes = [code(ana.refund_by_amount(order="o1", amount=7))]
+    for refund in ("8", "7"):
+        ana.void_freely(refund=refund)
+        codes.append(code(ana.refund_by_amount(order="o1", amount=7)))
+    assert codes == ["ok", "replayed", "ok"]
+
+
+@both_clients
+def test_revoke_grant_revoke_revokes_with_a_new_approval(ana, store):
+    def revoke():
+        result = ana.revoke(user="u1")
+        if code(result) == "approval_required":
+            ana.operator.approve(result["error"]["approval_id"])
+            return f"asked, {code(ana.revoke(user='u1'))}"
+        return code(result)
+
+    assert [revoke(), revoke()] == ["asked, ok", "replayed"]
+    ana.grant(user="u2", role="admin")
+    assert revoke() == "replayed"
+    ana.view(principal="bia").grant(user="u1", role="admin")
+    assert [revoke(), revoke()] == ["asked, ok", "replayed"]
+    assert [r.method for r in store.writes] == ["DELETE", "PUT", "PUT", "DELETE"]
+    assert len(set(wire_keys(store.api))) == 4
+
+
+def test_a_flag_set_off_on_off_ends_off(ana, store):
+    roles = ["off", "on", "off", "off", "on"]
+    codes = [code(ana.grant(user="u1", role=role)) for role in roles]
+    assert codes == ["ok", "ok", "ok", "replayed", "ok"]
+    assert code(ana.view(scope="b").grant(user="u1", role="on")) == "ok"
+    assert code(ana.grant(user="u1", role="on")) == "replayed"
+
+
+def test_close_reopen_close_on_the_same_record(ana):
+    calls = "close:1 reopen:2 close:1 reopen:1 close:1 close:1 reopen:1 reopen:2"
+    pairs = (call.split(":") for call in calls.split())
+    codes = [code(ana.call(f"{verb}_issue", {"issue": n})) for verb, n in pairs]
+    assert codes == ["ok", "ok", "replayed", "ok", "ok", "replayed", "ok", "replayed"]
+
+
+def test_only_undoing_that_very_record_makes_a_write_new(ana):
+    def refund(amount):
+        return code(ana.refund(order="o1", amount=amount))
+
+    assert [refund(9), refund(5), refund(9)] == ["ok", "ok", "replayed"]
+    approved(ana).void(refund="r2")
+    assert [refund(9), refund(5), refund(5)] == ["replayed", "ok", "replayed"]
+    assert code(approved(ana).void(refund="r2")) == "replayed"
+
+
+@pytest.mark.parametrize(
+    ("reply", "finding", "then"),
+    [
+        (Reply(status=400), None, "replayed"),
+        (HANG_UP, None, "ok"),
+        (HANG_UP, True, "ok"),
+        (HANG_UP, False, "replayed"),
+    ],
+)
+def test_a_reversal_counts_unless_it_had_no_effect(ana, store, reply, finding, then):
+    ana.grant(user="u1", role="admin")
+    store.faults["DELETE /roles/u1"] = reply
+    failed = approved(ana).revoke(user="u1")
+    if finding is not None:
+        ana.operator.resolve(failed["error"]["operation_id"], happened=finding)
+    assert code(ana.grant(user="u1", role="admin")) == then
+
+
+@sqlite_only
+def test_a_redelivered_host_key_undoes_nothing_and_says_so(ana, store):
+    grant = ("grant", {"user": "u1", "role": "admin"})
+    ana.call(*grant, idempotency_key="job-1")
+    approved(ana).revoke(user="u1")
+    again = ana.call(*grant, idempotency_key="job-1")
+    assert (code(again), len(store.writes)) == ("replayed", 2)
+    assert "may have reversed it" in again["note"]
+
+
+@sqlite_only
+def test_a_daily_job_runs_daily_in_edition_2(ana, store, ledger):
+    for jitter in (-5, 5, -5, 5):
+        assert code(ana.add(tags=["daily"])) == "ok"
+        ledger.age(86400 + jitter)
+
+
+@pytest.mark.parametrize("spellings", [({}, {"tags": []}), ({"tags": []}, {})])
+@pytest.mark.parametrize(
+    ("reply", "then"), [(HANG_UP, "outcome_unknown"), (Reply(), "replayed")]
+)
+def test_an_empty_list_does_not_make_a_new_write(ana, store, spellings, reply, then):
+    store.faults["POST /items"] = reply
+    ana.call("add", spellings[0])
+    assert (code(ana.call("add", spellings[1])), len(store.writes)) == (then, 1)

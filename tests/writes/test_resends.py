@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.api import HANG_UP
 from tests.support.packages import write_tool
-from tests.writes.bank import bank_package, code, free, sqlite_only
+from tests.writes.bank import bank_package, code, free, sqlite_only, wire_keys
+from tests.writes.store import REFUND, store_package
 from tests.writes.store import free as free_in_store
-from tests.writes.store import store_package
 
 pytestmark = sqlite_only
 BY_ORDER = {"identity": ["order"]}
@@ -68,3 +68,44 @@ def test_an_empty_list_is_a_repeat_beside_expressions_too(
     tools = connect(with_expressions)
     codes = [code(tools.call("add", each)) for each in (*spellings, {"tags": ["a"]})]
     assert codes == ["ok", "replayed", "ok"]
+
+
+def test_a_resend_is_never_a_request_that_has_changed(ana, store, ledger):
+    store.after_effect = [HANG_UP]
+    ana.computed_honoured(**REFUND)
+    # As when a computed value is too secret to be kept.
+    ledger.sql("UPDATE toolcharter_operations SET details = NULL")
+    store.orders["o1"]["currency"] = "usd"
+    assert code(ana.computed_honoured(**REFUND)) == "outcome_unknown"
+    store.orders["o1"]["currency"] = "brl"
+    assert code(ana.computed_honoured(**REFUND)) == "ok"
+    assert [request.json["currency"] for request in store.writes] == ["brl", "brl"]
+
+
+def test_a_resend_with_an_unclear_claim_leaves_the_write_unknown(
+    connect, api, runtime, monkeypatch
+):
+    tools, connection = connect(), runtime("ledger.backends.sqlite")._Connection
+    commit = connection.commit
+
+    def commit_unheard(self):
+        monkeypatch.setattr(connection, "commit", commit)
+        commit(self)
+        raise ConnectionResetError
+
+    api.queue(HANG_UP)
+    tools.pay_honoured(order="o1")
+    monkeypatch.setattr(connection, "commit", commit_unheard)
+    assert code(tools.pay_honoured(order="o1")) == "ledger_unavailable"
+    assert len(tools.operator.unresolved()) == 1
+    assert code(tools.pay_honoured(order="o1")) == "ok"
+    assert len(set(wire_keys(api))) == 1
+
+
+@pytest.mark.parametrize(("age", "then"), [(3500, "ok"), (3601, "outcome_unknown")])
+@pytest.mark.parametrize("tool", ["refund_kept_an_hour", "refund_honoured"])
+def test_resends_end_when_the_api_forgets_keys(ana, store, ledger, tool, age, then):
+    store.after_effect = [HANG_UP]
+    ana.call(tool, {"order": "o1", "amount": 1})
+    ledger.age(age)
+    assert code(ana.call(tool, {"order": "o1", "amount": 1})) == then

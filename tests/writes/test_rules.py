@@ -226,3 +226,7 @@ def test_only_none_passes_a_host_guard(enter, store, said):
     tools = enter(guards=[lambda _: 1 / 0 if said is ZeroDivisionError else said])
     assert code(tools.add(tags=["a"])) == "refused_by_host"
     assert store.writes == []
+
+
+def test_a_read_that_its_lookup_refuses_is_just_refused(ana, store):
+    assert (code(ana.get_if_closed(order="o1")), store.reads) == ("open", ["/stock"])

@@ -3,6 +3,7 @@
 import json
 import time
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from tests.support.api import Reply
-from tests.support.packages import write_tool
+from tests.support.packages import one_operation, parameter, write_tool
 from tests.writes.bank import TOKEN, bank_package, both_clients, code, sqlite_only
 from toolcharter_runtime.trail.masking import seal, unseal
 from toolcharter_runtime.trail.record import time_text
@@ -172,3 +173,17 @@ def test_a_sealed_result_is_restored_exactly(secrets, data):
 def test_times_are_iso_to_the_millisecond(moment):
     expected = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
     assert time_text(moment.timestamp()) == expected
+
+
+@pytest.mark.parametrize("safe", ["", "/", "@"])
+def test_an_escaped_echo_of_a_secret_is_masked(generate, api, tmp_path, safe):
+    secret = "ana maria/é@example.com"
+    spec = one_operation("POST /users/{who}", parameters=[parameter("who", "path")])
+    package = generate(spec, {"ban": write_tool(inputs={"who": {"sensitive": True}})})
+    api.default = Reply({"url": f"/users/{quote(secret, safe=safe)}"})
+    path = tmp_path / "ledger"
+    with package.Tools(base_url=api.url, ledger=path, approver=lambda _: True) as tools:
+        first, again = (tools.ban(who=secret) for _ in "12")
+        assert tools.operator.trace()[0]["result"]["data"] == {"url": "/users/***"}
+    assert again["data"] == ({"url": "/users/***"} if safe == "@" else first["data"])
+    assert b"maria" not in path.read_bytes()

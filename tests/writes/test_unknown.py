@@ -17,6 +17,7 @@ from tests.writes.bank import (
     sqlite_only,
     wire_keys,
 )
+from tests.writes.store import REFUND
 
 
 @both_clients
@@ -248,3 +249,63 @@ def test_ctrl_c_at_any_step(
         tools.pay(order="o1")
     assert code(tools.pay(order="o1")) == then
     assert len(tools.operator.trace()) == 2
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("status", "finding"),
+    [(404, "not_happened"), (410, "not_happened"), (403, "unknown")],
+)
+def test_only_a_missing_record_shows_absence(ana, store, ledger, status, finding):
+    store.faults["POST /orders/o1/refunds"] = HANG_UP
+    store.faults["GET /orders/o1"] = Reply(status=status)
+    lost = ana.confirmed_by_order(**REFUND)["error"]["operation_id"]
+    ledger.age(301)
+    assert ana.operator.reconcile() == {lost: finding}
+
+
+@sqlite_only
+@pytest.mark.parametrize("happened", [True, False])
+def test_a_persons_word_during_a_confirmation_stands(ana, store, happened):
+    def resolve_meanwhile(request):
+        ana.operator.resolve(lost, happened=happened)
+        return Reply({"refunded": int(not happened)})
+
+    store.faults["POST /orders/o1/refunds"] = HANG_UP
+    lost = ana.confirmed_by_order(**REFUND)["error"]["operation_id"]
+    store.faults["GET /orders/o1"] = resolve_meanwhile
+    finding = "happened" if happened else "not_happened"
+    assert ana.operator.reconcile() == {lost: finding}
+
+
+@sqlite_only
+def test_a_finding_is_on_the_records_of_the_first_and_the_last_sending(connect, api):
+    tools = connect()
+    api.queue(HANG_UP, HANG_UP)
+    tools.pay_honoured(order="o1")
+    lost = tools.pay_honoured(order="o1")["error"]["operation_id"]
+    tools.operator.resolve(lost, happened=True, by="ana")
+    assert [each["resolved"]["by"] for each in tools.operator.trace()] == ["ana"] * 2
+
+
+@sqlite_only
+def test_a_scope_whose_resend_was_paused_shares_the_finding(connect, api):
+    tools = connect()
+    api.queue(HANG_UP)
+    lost = tools.pay_honoured(order="o1")["error"]["operation_id"]
+    tools.operator.pause()
+    later = tools.view(scope="next turn")
+    assert code(later.pay_honoured(order="o1")) == "paused"
+    tools.operator.resolve(lost, happened=True)
+    assert code(later.pay_honoured(order="o1")) == "replayed"
+
+
+def test_two_host_keys_are_never_one_charge(tools, api):
+    def pay(key):
+        return code(tools.call("pay_honoured", {"order": "o"}, idempotency_key=key))
+
+    api.queue(HANG_UP)
+    keys = ["invoice-1", "invoice-2", "invoice-1", "invoice-2"]
+    assert list(map(pay, keys)) == ["upstream_error", "outcome_unknown", "ok", "ok"]
+    first, resent, second = wire_keys(api)
+    assert first == resent != second
