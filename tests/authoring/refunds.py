@@ -76,6 +76,7 @@ toolcharter: 2
 package: shop_tools
 spec: spec.json
 defaults:
+  accept: {unconfined-record: Only the refund is under test.}
   lookups:
     order: {operation: getOrder, with: {order_id: args.order_id}}
 tools:

@@ -1,4 +1,4 @@
-"""Warnings about what a write lets through with nobody asked."""
+"""Warnings about what a write lets through unasked, or asks about for ever."""
 
 import re
 from collections.abc import Iterator
@@ -14,14 +14,18 @@ from toolcharter.lint.comparisons import (
 from toolcharter.lint.fields import Field, fields, keys_of
 from toolcharter.lint.finding import Finding
 from toolcharter.overlay.section import Keys
-from toolcharter_runtime.contract import Schema, ToolContract, limits_of
+from toolcharter_runtime.contract import Schema, ToolContract, limits_of, may_ask
+from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.contract.paths import resolve
 from toolcharter_runtime.contract.schema_paths import Names, forms
+from toolcharter_runtime.expressions import expressions_in, names_in
 
 _UNLESS = ("approval", "unless")
 
 
 def approval_findings(tool: ToolContract) -> Iterator[Finding]:
+    if may_ask(tool):
+        yield from _ever_changing(tool)
     approval = tool.get("approval", "always")
     unless = approval.get("unless") if isinstance(approval, dict) else None
     if approval != "never" and unless is None:
@@ -62,6 +66,31 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
     summed = comparisons(totals)
     for field in arguments.values():
         yield from _unbounded(tool, field, asked | summed)
+
+
+def _ever_changing(tool: ToolContract) -> Iterator[Finding]:
+    """A yes is bound to the summary and the computed inputs."""
+    approval = tool["approval"]
+    summary = approval.get("summary", "") if isinstance(approval, dict) else ""
+    places: list[tuple[Keys, str]] = [
+        (("approval", "summary"), source) for source in expressions_in(summary)
+    ]
+    places += [
+        (("inputs", each.get("name", "body")), source)
+        for each in tool["request"]["inputs"]
+        for member in all_members([each])
+        if (source := member.get("value"))
+    ]
+    for keys, source in places:
+        if "now" in names_in(source):
+            yield Finding(
+                "changing-approval",
+                keys,
+                f"'{source}' reads `now`, so it changes while a person answers, and "
+                "the call is asked about again and again.",
+                "Leave the time to the API, or take it from a lookup or the context.",
+                since=3,
+            )
 
 
 def _conditions(

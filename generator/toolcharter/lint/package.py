@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from toolcharter.diagnostics import Diagnostic, Report
 from toolcharter.lint.approval import approval_findings
+from toolcharter.lint.confinement import confinement_findings
 from toolcharter.lint.definitions import definition_findings, twins_among
 from toolcharter.lint.operations import operation_findings
 from toolcharter.lint.repeats import repeat_findings
@@ -25,6 +26,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
             *repeat_findings(tools[name], overlay.tools[name], tools),
             *reply_findings(lowered),
             *rule_findings(lowered, tools),
+            *confinement_findings(lowered, tools),
         ):
             report.warn(
                 found.code,
@@ -36,6 +38,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
             )
     _unused_lookups(package, overlay, report)
     _unused_apis(package, overlay, report)
+    _unshared_limits(overlay, report)
     _untranslated(overlay, report)
 
 
@@ -80,6 +83,20 @@ def _unused_apis(package: LoweredPackage, overlay: Overlay, report: Report) -> N
                 overlay.place("apis", name),
                 f"No tool or lookup calls the API '{name}'.",
                 f"Add a tool with 'api: {name}', or remove it.",
+                fatal=overlay.settings.toolcharter >= 3,
+            )
+
+
+def _unshared_limits(overlay: Overlay, report: Report) -> None:
+    for index, limit in enumerate(overlay.common_limits):
+        is_used = any(limit in (tool.limit or ()) for tool in overlay.tools.values())
+        if is_used and limit.name is None:
+            report.warn(
+                "unshared-limit",
+                overlay.place("defaults", "limit", index),
+                "This limit has no name, so each tool gets one of its own, and "
+                "together they can go past it.",
+                "Give it a 'name' to make it one budget, or accept this warning.",
                 fatal=overlay.settings.toolcharter >= 3,
             )
 

@@ -1,12 +1,10 @@
-"""Warnings about lookups, rules and context that do less than they seem to."""
+"""Warnings about lookups and rules that do less than they seem to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.tool import LoweredTool
 from toolcharter_runtime.contract import Rule, ToolContract
-from toolcharter_runtime.contract.members import all_members
-from toolcharter_runtime.expressions.reading import reading_of
 
 
 def rule_findings(
@@ -32,7 +30,6 @@ def rule_findings(
                 f"Use args.{name} in a 'value', a lookup or a rule, or remove it.",
                 since=2,
             )
-    yield from _unconfined(lowered, tools)
 
 
 def _has_example(tool: ToolContract, rule: Rule) -> bool:
@@ -51,45 +48,3 @@ def _has_example(tool: ToolContract, rule: Rule) -> bool:
         )
         for example in tool.get("examples", ())
     )
-
-
-def _unconfined(
-    lowered: LoweredTool, tools: Mapping[str, ToolContract]
-) -> Iterator[Finding]:
-    tool, own = lowered.contract, lowered.scope.tool.inputs or {}
-    used = _confining_context(tool)
-    if "after" in tool and tool["after"]["same"]:
-        used |= _confining_context(tools[tool["after"]["tool"]])
-    replaced = [key for key, rule in own.items() if rule.sources and not rule.value]
-    wanted = {
-        rule.context
-        for key, rule in lowered.scope.overlay.common_inputs.items()
-        if rule.context and key not in replaced
-    }
-    for key in sorted(wanted - used):
-        yield Finding(
-            "unconfined",
-            ("operation",),
-            f"'defaults' confines tools to the context's '{key}', but this one neither "
-            "sends nor checks it, so it reaches anyone's records.",
-            f"Add a rule that compares the record's owner with context.{key}.",
-            since=2,
-        )
-
-
-def _confining_context(tool: ToolContract) -> set[str]:
-    """The context values that go into a request, or that a rule judges by."""
-    lookups = tool.get("lookups", {}).values()
-    inputs = [each for read in (tool, *lookups) for each in read["request"]["inputs"]]
-    members = list(all_members(inputs))
-    sources = [
-        *(rule["require"] for rule in tool.get("rules", ())),
-        *(member["value"] for member in members if "value" in member),
-        *(source for lookup in lookups for source in lookup["arguments"].values()),
-    ]
-    return {m["context"] for m in members if "context" in m} | _context_in(sources)
-
-
-def _context_in(sources: Iterable[str]) -> set[str]:
-    readings = (reading_of(source).get("context") for source in sources)
-    return {key for reading in readings if reading for key in reading.fields}

@@ -46,6 +46,13 @@ _SECRET = re.compile(
 _PAGE_TOKEN = re.compile(
     r".*(page|paging|pagination|next|prev|continuation|sync).*token"
 )
+_ID = re.compile(
+    r"(.*_)?([ug]u)?ids?|(order|account|ticket|invoice|booking)_(number|no)"
+)
+_SETTING = re.compile(
+    r"(.*_)?(locale|lang|language|currency|time_?zone|tz|version|channel|source|agent)"
+    r"|(request|trace|correlation|conversation)_id"
+)
 
 
 def terms(text: str) -> frozenset[str]:
@@ -82,6 +89,18 @@ def is_choice(name: str, description: str, siblings: Iterable[str]) -> bool:
     return bool(
         _CHOICE_NAME.fullmatch(snake_case(name)) or _CHOICE_WORDS.search(description)
     )
+
+
+def is_id(name: str, paths: Iterable[str]) -> bool:
+    """Also true of `charge` where the API has a path such as /charges/{charge}."""
+    name = snake_case(name)
+    collection = re.compile(rf"/{name.replace('_', '[-_]?')}(e?s)?/\{{", re.IGNORECASE)
+    return bool(_ID.fullmatch(name)) or any(map(collection.search, paths))
+
+
+def is_setting(context_key: str) -> bool:
+    """Says whether a context key is of a kind that names no owner of records."""
+    return bool(_SETTING.fullmatch(snake_case(context_key)))
 
 
 def is_amount(name: str) -> bool:
