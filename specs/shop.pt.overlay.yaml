@@ -116,7 +116,7 @@ tools:
     inputs:
       order_id: *pedido
       reason: {fixed: customer_request}
-    idempotency: {check: consultar_pedido}
+    idempotency: {repeatable: false, check: consultar_pedido}
     output:
       id:
       refunded: Em centavos, na forma de pagamento original.
