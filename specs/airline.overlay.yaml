@@ -1,6 +1,6 @@
 # An airline's written policy as rules, for an agent that serves one customer:
 # Tools(context={"user_id": ...}). The API itself enforces none of it.
-toolcharter: 2
+toolcharter: 3
 package: airline_tools
 spec: airline.openapi.json
 out: ../build
@@ -9,6 +9,11 @@ defaults:
   lookups:
     user: {operation: getUser, with: {user_id: context.user_id}}
     reservation: {operation: getReservation, with: {reservation_id: args.reservation_id}}
+  let:
+    free_bags: # for each passenger
+      {regular: {basic_economy: 0, economy: 1, business: 2},
+       silver: {basic_economy: 1, economy: 2, business: 3},
+       gold: {basic_economy: 2, economy: 3, business: 3}}
 
 tools:
   get_user:
@@ -69,6 +74,7 @@ tools:
     reversible: false
     approval: never
     accept: {unbounded-amount: The airline refuses payments that do not add up to the fare.}
+    let: {sources: "args.payment_methods.map(p, user.payment_methods[p.payment_id].source)", trip: args}
     rules:
       not_owner: *own_account
       passengers:
@@ -77,22 +83,18 @@ tools:
       payment_mix:
         require: >-
           args.payment_methods.all(p, p.payment_id in user.payment_methods) &&
-          cel.bind(sources, args.payment_methods.map(p, user.payment_methods[p.payment_id].source),
           size(sources.filter(s, s == 'certificate')) <= 1 &&
           size(sources.filter(s, s == 'credit_card')) <= 1 &&
-          size(sources.filter(s, s == 'gift_card')) <= 3)
+          size(sources.filter(s, s == 'gift_card')) <= 3
         says: >-
           Pay with the customer's own methods: at most one certificate, one credit card
           and three gift cards.
         use: get_user
-      bag_allowance:
+      bag_allowance: &bag_allowance
         require: >-
-          args.nonfree_baggages == math.greatest(0, args.total_baggages - size(args.passengers) * {
-          'regular': {'basic_economy': 0, 'economy': 1, 'business': 2},
-          'silver': {'basic_economy': 1, 'economy': 2, 'business': 3},
-          'gold': {'basic_economy': 2, 'economy': 3, 'business': 3}
-          }[user.membership][args.cabin])
-        says: &free_bags >-
+          args.nonfree_baggages == math.greatest(0,
+          args.total_baggages - size(trip.passengers) * free_bags[user.membership][trip.cabin])
+        says: >-
           nonfree_baggages must be the total less the free bags, or 0. Free bags for each
           passenger in basic economy, economy and business: regular 0, 1, 2; silver 1, 2, 3;
           gold 2, 3, 3. This customer is {user.membership}.
@@ -157,6 +159,7 @@ tools:
     reversible: false
     approval: never
     lock: args.reservation_id
+    let: {booked: reservation.created_at}
     lookups:
       legs:
         operation: getFlight
@@ -174,8 +177,7 @@ tools:
         require: >-
           reservation.cabin == 'business' || reservation.insurance == 'yes' ||
           legs.exists(leg, leg.status == 'cancelled') ||
-          cel.bind(booked, reservation.created_at,
-          now - timestamp(booked.matches('([Zz]|[+-]..:..)$') ? booked : booked + 'Z') <= duration('24h'))
+          now - timestamp(booked.matches('([Zz]|[+-]..:..)$') ? booked : booked + 'Z') <= duration('24h')
         says: >-
           After 24 hours, a trip can be cancelled only if it is in business, is insured,
           or has a leg that the airline cancelled.
@@ -216,19 +218,18 @@ tools:
     lock: args.reservation_id
     lookups:
       new_legs: {operation: getFlight, each: args.flights, with: *leg, optional: true}
+    let:
+      same_legs: >-
+        args.flights.map(leg, leg.date + leg.flight_number).sort() ==
+        reservation.flights.map(leg, leg.date + leg.flight_number).sort()
     rules:
       not_owner: *own_reservation
       basic_economy:
-        require: >-
-          reservation.cabin != 'basic_economy' ||
-          args.flights.map(leg, leg.date + leg.flight_number).sort() ==
-          reservation.flights.map(leg, leg.date + leg.flight_number).sort()
+        require: reservation.cabin != 'basic_economy' || same_legs
         says: A reservation in basic economy keeps its legs. Only its cabin can change.
       route:
         require: >-
-          args.flights.map(leg, leg.date + leg.flight_number).sort() ==
-          reservation.flights.map(leg, leg.date + leg.flight_number).sort() ||
-          size(new_legs) > 0 && new_legs.all(leg, leg != null) &&
+          same_legs || size(new_legs) > 0 && new_legs.all(leg, leg != null) &&
           new_legs[0].origin == reservation.origin &&
           new_legs.exists(leg, leg.destination == reservation.destination) &&
           new_legs[size(new_legs) - 1].destination ==
@@ -279,20 +280,14 @@ tools:
     reversible: false
     approval: never
     lock: args.reservation_id
+    let: {trip: reservation}
     rules:
       not_owner: *own_reservation
       payment: *own_card
       bags_removed:
         require: args.total_baggages >= reservation.total_baggages
         says: Bags cannot be removed, and the reservation has {reservation.total_baggages}.
-      bag_allowance:
-        require: >-
-          args.nonfree_baggages == math.greatest(0, args.total_baggages - size(reservation.passengers) * {
-          'regular': {'basic_economy': 0, 'economy': 1, 'business': 2},
-          'silver': {'basic_economy': 1, 'economy': 2, 'business': 3},
-          'gold': {'basic_economy': 2, 'economy': 3, 'business': 3}
-          }[user.membership][reservation.cabin])
-        says: *free_bags
+      bag_allowance: *bag_allowance
     inputs:
       reservation_id:
       total_baggages:

@@ -1,6 +1,6 @@
 # Six tools for an issue tracker. README.md says where to get the spec, which names
 # no host: give the API's address in GITEA_TOOLS_BASE_URL or as `base_url`.
-toolcharter: 2
+toolcharter: 3
 package: gitea_tools
 spec: gitea.swagger.json
 out: ../build
@@ -8,8 +8,8 @@ auth: {type: header, name: Authorization, prefix: "token ", env: GITEA_TOKEN}
 
 defaults:
   inputs:
-    owner: {description: User or organization.}
-    repo: {description: Name without the owner.}
+    owner: {case: lower, description: User or organization.}
+    repo: {case: lower, description: Name without the owner.}
     index: {name: number, minimum: 1, description: "As in #123."}
   lookups:
     issue:

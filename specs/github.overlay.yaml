@@ -1,5 +1,5 @@
 # Five tools for an agent that triages issues. README.md says where to get the spec.
-toolcharter: 2
+toolcharter: 3
 package: github_tools
 spec: github.json
 out: ../build
@@ -7,8 +7,8 @@ auth: {type: bearer, env: GITHUB_TOKEN}
 
 defaults:
   inputs:
-    owner: {description: User or organization.}
-    repo: {description: Name without the owner.}
+    owner: {case: lower, description: User or organization.}
+    repo: {case: lower, description: Name without the owner.}
 
 tools:
   get_issue:

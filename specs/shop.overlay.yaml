@@ -13,6 +13,9 @@ integrations: [mcp, console, testing]
 defaults:
   lookups:
     order: {operation: getOrder, with: {order_id: args.order_id}}
+  let:
+    left: order.total - order.refunded
+    worth: money(order.total, order.currency)
 
 tools:
   get_order:
@@ -124,7 +127,7 @@ tools:
     rules:
       order_not_found: *own_order
     approval:
-      summary: Cancel {args.order_id} of {order.customer.email}, worth {order.total} cents
+      summary: Cancel {args.order_id} of {order.customer.email}, worth {worth}
     inputs:
       order_id:
       reason: {enum: [customer_request, duplicate, out_of_stock]}
@@ -255,15 +258,15 @@ tools:
         require: order.status in ['paid', 'shipped', 'delivered']
         says: The order is {order.status}, so there is nothing to refund.
       over_paid:
-        require: args.amount <= order.total - order.refunded
-        says: At most {order.total - order.refunded} cents are left to refund.
+        require: args.amount <= left
+        says: At most {left} cents are left to refund.
       not_as_quoted:
         require: args.amount == prepared.data.amount
         says: Refund the amount that was quoted.
         use: quote_refund
     approval:
       unless: args.amount <= 2000
-      summary: Refund {args.amount} of {order.total} cents to {order.customer.email}
+      summary: Refund {money(args.amount, order.currency)} of {worth} to {order.customer.email}
     limit:
       - {calls: 10, per: 1h}
       - {total: args.amount, maximum: 500000, per: 1d, by: everyone}
@@ -280,7 +283,7 @@ tools:
         absent_after: 5m
     output:
       id:
-      left: {value: order.total - order.refunded - args.amount, means: In cents.}
+      left: {value: left - args.amount, means: In cents.}
     errors:
       404: *no_order
     examples:

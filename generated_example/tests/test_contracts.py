@@ -34,6 +34,7 @@ CASES = {
                 "id": "ord_hk44",
                 "customer": {"id": "delta", "email": "someone@example.com"},
                 "total": 1,
+                "currency": "usd",
             }
         },
     },

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..results import ConfigurationError
+from ..snapshot import to_float
 from ..text import printable
 from ..version import runtime_version
 
@@ -58,7 +59,7 @@ def context_of(options: argparse.Namespace) -> dict[str, Any]:
             raise ConfigurationError("Write --context as NAME=VALUE or NAME:=JSON.")
         try:
             context[name.removesuffix(":")] = (
-                json.loads(text) if name.endswith(":") else text
+                json.loads(text, parse_float=to_float) if name.endswith(":") else text
             )
         except ValueError as error:
             raise ConfigurationError(f"--context {name}= needs JSON: {error}") from None

@@ -14,6 +14,7 @@ from ..bridge import Bridge, Client, awaits_approval, in_own_language, requires
 from . import prompt
 from .callers import ViewFor, callers_view
 from .http import SignedInServer
+from .numbers import call_with_rounding
 from .sealing import SharedSeal
 
 with requires("mcp"):
@@ -76,6 +77,9 @@ class _Handlers:
     async def call_tool(
         self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        # Only a call over HTTP has a request. `stdio.py` does the same for its own.
+        if ctx.request and (found := call_with_rounding(await ctx.request.body())):
+            params = params.model_copy(update={"arguments": found[1]})
         with in_own_language(self.tools), one_span(params.name, str(ctx.request_id)):
             call = _Call(await self._bridge(ctx), ctx, params, self.seal)
             return await call.answer(_has_forms(ctx) and not self.defer_approvals)

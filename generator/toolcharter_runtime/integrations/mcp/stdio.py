@@ -1,10 +1,12 @@
 """An MCP server on standard input and output."""
 
 import asyncio
-from collections.abc import Collection
+import os
+from collections.abc import AsyncIterator, Collection
 from typing import Any
 
 from ..bridge import requires
+from .numbers import call_with_rounding
 from .signals import Stop
 
 with requires("mcp"):
@@ -44,6 +46,7 @@ class _Relay:
     def __init__(self, stop: Stop) -> None:
         self._stop = stop
         self._unanswered: set[object] = set()
+        self._unrounded: dict[object, Any] = {}  # The arguments, by request.
         self._handlers: set[asyncio.Task[Any] | None] = set()
 
     async def serve(self, server: Server[Any]) -> None:
@@ -58,6 +61,10 @@ class _Relay:
                         if self._stop.requested.done():
                             continue  # no write may start that cannot end
                         self._unanswered.add(message.id)
+                        if message.params and message.id in self._unrounded:
+                            message.params["arguments"] = self._unrounded.pop(
+                                message.id
+                            )
                     await to_server.send(item)
                 await _until_empty(self._unanswered, _SECONDS_AFTER_INPUT)
 
@@ -69,9 +76,10 @@ class _Relay:
                     if isinstance(reply, types.JSONRPCResponse | types.JSONRPCError):
                         self._unanswered.discard(reply.id)
 
+        lines: Any = self._lines()  # The SDK only iterates over its input.
         # This also sends any stray output to standard error.
         async with (
-            stdio_server() as (reader, writer),
+            stdio_server(lines) as (reader, writer),
             anyio.create_task_group() as group,
         ):
             group.start_soon(pass_in)
@@ -79,6 +87,18 @@ class _Relay:
             with replies:
                 options = server.create_initialization_options()
                 await server.run(requests, replies, options)
+
+    async def _lines(self) -> AsyncIterator[str]:
+        """Takes standard input over, so that no hook or child can read a message."""
+        wire = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
+        async for line in anyio.wrap_file(wire):
+            if found := call_with_rounding(line):
+                self._unrounded[found[0]] = found[1]
+            yield line
+        wire.close()
 
     async def track(
         self, ctx: ServerRequestContext[Any], call_next: CallNext
