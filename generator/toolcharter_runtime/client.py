@@ -77,6 +77,7 @@ class _Client(Generic[HttpClientT]):
         guards: Iterable[Guard] | None = None,
         clock: Clock | None = None,
         keep_results: bool = True,
+        keep_lookups: bool = False,
         on_event: EventHook | None = None,
         webhook: str | None = None,
         webhook_secret: str | None = None,
@@ -121,6 +122,7 @@ class _Client(Generic[HttpClientT]):
             approval_ttl=settings.seconds("approval_ttl", approval_ttl),
             on_record=settings.hook("on_record", on_record),
             keep_results=bool(keep_results),
+            keep_lookups=bool(keep_lookups),
             clock=settings.hook("clock", clock),
             guards=settings.hooks("guards", guards),
             ledger=_open_ledger(

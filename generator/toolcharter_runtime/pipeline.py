@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from . import metrics, phrases
-from .call import outcomes, output, sending, validation
+from .call import outcomes, output, recording, sending, validation
 from .call.charter import Tool
 from .call.journal import Journal
 from .call.session import Session
@@ -79,6 +79,7 @@ def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
         (validation.gather_facts, has_expressions),
         (replay.look_back, write and (may_be_refused or tool.confirmation)),
         *((guard.stage, True) for guard in guards),
+        (recording.keep_facts, has_expressions),
     ]
     from_claim: list[tuple[Stage, object]] = [
         (claim.claim, write),
@@ -114,6 +115,7 @@ async def call_tool(
     if isinstance(name, str) and name in session.checked().tools:
         tool = shared.charter.tools[name]
         journal = Journal(session, name, tool.contract["level"])
+        journal.record["contract"] = tool.contract_digest
         if undo:
             journal.record["undo"] = undo
     else:
@@ -222,6 +224,8 @@ async def _follow(call: Call, plan: Plan) -> End | Question:
     if call.found.lock and not call.claim:
         await lock.release(call)
     if isinstance(end, Refusal):
+        if "variables" in call.contract and "rule" not in call.journal.record:
+            recording.note_facts(call)
         return await replay.second_look(call, end.failure, plan.reads_state)
     return end
 

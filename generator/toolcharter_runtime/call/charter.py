@@ -19,12 +19,15 @@ from ..contract import (
     Schema,
     ToolContract,
     api_name,
+    enforced_rules,
     limits_of,
 )
 from ..contract.members import all_members, inputs_of
 from ..contract.paths import resolve
 from ..contract.schema_paths import Names
 from ..contract.shapes import unknown_parts
+from ..expressions import uses
+from ..expressions.parts import Reading
 from ..ledger.identity import digest, fixed_values, route_of
 from ..results import ConfigurationError
 from ..snapshot import plain_copy
@@ -32,6 +35,7 @@ from ..text import printable
 from ..version import RELEASE, UPGRADE
 
 _UNBOUNDED = 2**62
+_NO_BEARING_ON_VALUE = {"operation_id", "optional", "paging", "items"}
 
 
 class Read:
@@ -68,6 +72,15 @@ class Read:
         if paging := cast(Lookup, read).get("paging"):
             self.contract["output"]["paging"] = paging
         self.checker = ArgumentChecker(self.contract)
+        self._read = read
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with whatever decides its value, apart from its arguments."""
+        request = self._read["request"]
+        given = [each for each in request["inputs"] if "argument" not in each]
+        manner = self._read.keys() - _NO_BEARING_ON_VALUE
+        return digest([request["method"], request["path"], given, sorted(manner)])
 
 
 class Tool:
@@ -113,6 +126,30 @@ class Tool:
             for source in self.contract["request"]["inputs"]
         ]
         return digest(bearing)
+
+    @cached_property
+    def contract_digest(self) -> str:
+        """Names this version of the contract on the trail and in CONTRACTS.md."""
+        return digest({**self.contract, "examples": None})[:12]
+
+    @cached_property
+    def schema_digest(self) -> str:
+        return digest(self.contract["input_schema"])[:12]
+
+    @cached_property
+    def guards_read(self) -> dict[str, Reading]:
+        """Returns the parts of each variable that the guards read."""
+        rules = uses.of_rules(self.contract.get("rules", ()))
+        sources = [*rules, *uses.before_sending(self.contract)]
+        return uses.read_by(uses.with_lookups(self.contract, sources))
+
+    @cached_property
+    def observed_lookups(self) -> set[str]:
+        """Returns the lookups that only rules with `enforce: false` need."""
+        if enforced_rules(self.contract) == self.contract.get("rules", []):
+            return set()
+        needed = uses.read_by(uses.when_enforcing(self.contract))
+        return self.lookups.keys() - needed.keys()
 
     @cached_property
     def route(self) -> str:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from ..contract import Expression, JsonObject, Template
 from ..expressions import Bindings, Unevaluable, names_in
+from ..expressions.bindings import PartsMissing
 from ..expressions.templates import expressions_in, filled
 from ..http.reply.receiving import RawReply
 from ..http.reply.successes import raw_data
@@ -42,6 +43,10 @@ class Unavailable(Unevaluable):
     @property
     def failure(self) -> Failure:
         return self._failure or outcomes.rule_unchecked()
+
+
+class Missing(Unavailable):
+    """The API says that a lookup's record does not exist."""
 
 
 class Facts:
@@ -99,6 +104,10 @@ class Facts:
                 values[source] = self.value(source)
         return filled(template, values, unknown)
 
+    def bound(self) -> Mapping[str, Any]:
+        """Returns each variable's value, for the trail."""
+        return self._bindings.bound()
+
     def values_read(self, source: Expression) -> dict[str, Any]:
         """Returns the available values that it reads, by path, as in `order.total`."""
         return self._bindings.values_read(source)
@@ -110,15 +119,22 @@ class Facts:
         names = {name for source in sources for name in names_in(source)}
         return next((v for k, v in self._unavailable.items() if k in names), None)
 
+    def _note(self, *causes: Exception) -> None:
+        if self._journal:
+            self._journal.unavailable += causes
+
     def _judge(
         self, evaluate: Callable[[Expression], T], source: Expression, what: str | None
     ) -> T:
         """Every evaluation of a call passes through here."""
         if unavailable := self.unavailable_for(source):
+            self._note(unavailable)
             raise unavailable  # Whoever bound it has logged the reason.
         try:
             return evaluate(source)
         except Unevaluable as error:
+            if isinstance(error, PartsMissing):
+                self._note(*error.causes)
             if what and self._journal:
                 log_unavailable(self._journal, what, error)
             raise Unavailable(error) from None

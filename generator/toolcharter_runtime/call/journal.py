@@ -7,9 +7,9 @@ from typing import Any
 from ..contract import JsonObject, Level
 from ..ledger.tables.limits import OverLimit
 from ..results import Result
-from ..trail.abridging import abridged
+from ..trail.abridging import MOST_VALUES, abridged
 from ..trail.masking import MASK, without_echoes
-from ..trail.record import TrailRecord, milliseconds_since, new_id, time_text
+from ..trail.record import Source, TrailRecord, milliseconds_since, new_id, time_text
 from .session import Session
 
 _WITHOUT_EFFECT = ("not_sent", "refused")
@@ -31,6 +31,7 @@ class Journal:
         }
         self._session = session
         self.over_limit: OverLimit | None = None  # It refused the call, or asked.
+        self.unavailable: list[Exception] = []  # The facts that expressions lacked.
         self.final: TrailRecord | None = None
         self.redact: Callable[[Any], Any] = session.credentials.redact
         self.secrets: Sequence[str] = ()  # the call's sensitive values
@@ -53,14 +54,22 @@ class Journal:
         """Both are masked. They wait here until the credentials to redact are known."""
         self._asked = arguments, context
 
-    def fit_to_keep(self, values: JsonObject) -> JsonObject:
+    def fit_to_keep(self, values: JsonObject, most: int = MOST_VALUES) -> JsonObject:
         """What came from the API, without secrets and of bounded size."""
-        return abridged(without_echoes(self.redact(values), self.secrets))
+        return abridged(without_echoes(self.redact(values), self.secrets), most)
 
     def so_far(self) -> TrailRecord:
         if asked := self._asked:
             arguments, context = asked
             self.record["arguments"] = abridged(self.redact(arguments))
+            if not self.keeps_messages or self.record["arguments"] != arguments:
+                # A backtest cannot check these again, and must know what did.
+                tool = self._session.shared.charter.tools[self.record["tool"]]
+                checked: Source = {"asked": tool.schema_digest}
+                self.record["sources"] = {
+                    **self.record.get("sources", {}),
+                    "args": checked,
+                }
             if context:
                 self.record["context"] = abridged(self.redact(context))
             self._asked = None  # last, as a ledger's thread may be here too

@@ -61,6 +61,7 @@ class Shared:
     approval_ttl: float
     on_record: RecordHook | None
     keep_results: bool
+    keep_lookups: bool
     clock: Clock | None
     guards: tuple[Guard, ...]
     asking: dict[object, Asking] = field(default_factory=dict)
@@ -80,6 +81,8 @@ class Session:
     approver: Approver | None = None
     given: Mapping[str, Any] = field(default_factory=dict)  # by an overlay's example
     is_example: bool = False
+    # In a backtest, this gives a lookup's value from its name and a digest of it.
+    recorded: Callable[[str, str], Any] | None = None
 
     @property
     def package(self) -> str:

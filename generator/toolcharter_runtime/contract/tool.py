@@ -58,6 +58,7 @@ class Rule(TypedDict):
     code: str
     require: Expression
     says: Template
+    enforce: NotRequired[bool]  # It is judged and recorded, and stops nothing.
     use: NotRequired[str]
 
 
@@ -214,6 +215,10 @@ def variable_name(package: str, api: str, setting: str) -> str:
 def key_name(rules: Idempotency) -> str:
     """Returns the header or the dotted field that carries a write's key."""
     return ".".join([rules["name"], *rules.get("path", ())])
+
+
+def enforced_rules(tool: ToolContract) -> list[Rule]:
+    return [rule for rule in tool.get("rules", ()) if rule.get("enforce", True)]
 
 
 def limits_of(tool: ToolContract) -> list[Limit]:

@@ -11,6 +11,14 @@ from .values import Doubles, parts_read, to_cel, to_json
 REPLY_NAMES = ("response", "status", "headers")  # bound once there is a reply
 
 
+class PartsMissing(Unevaluable):
+    """An expression had no value. `causes` says why parts of its variables had none."""
+
+    def __init__(self, message: str, causes: list[Exception]) -> None:
+        super().__init__(message)
+        self.causes = causes
+
+
 class Bindings:
     """Immutable. Values are JSON, but `now` and `sent_at` are aware datetimes.
 
@@ -39,6 +47,9 @@ class Bindings:
         more._doubles = {**self._doubles, name: self._doubles.get(typed_as)}
         return more
 
+    def bound(self) -> Mapping[str, Any]:
+        return self._values
+
     def value(self, source: Expression) -> Any:
         """As JSON: a timestamp is RFC 3339 text, and an empty optional is None."""
         return to_json(self._evaluate(source))
@@ -61,7 +72,7 @@ class Bindings:
     def _evaluate(self, source: Expression) -> Any:
         from .evaluation import evaluate  # Many packages never need it.
 
-        data, left_out = {}, ""
+        data, left_out, causes = {}, "", []
         for name, reading in reading_of(source).items():
             if name in self._values:
                 doubles = self._doubles.get(name)
@@ -69,7 +80,8 @@ class Bindings:
                     data[name] = to_cel(self._values[name], reading, doubles)
                 except (Unevaluable, RecursionError, TypeError) as error:
                     left_out = f"in '{name}', {error}"
+                    causes.append(error)
         try:
             return evaluate(source, data)
         except Unevaluable as error:
-            raise Unevaluable(left_out or str(error)) from None
+            raise PartsMissing(left_out or str(error), causes) from None

@@ -47,18 +47,23 @@ def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
     raise Unevaluable(f"a {type(value).__name__} is not JSON")
 
 
-def parts_read(path: str, value: Any, reading: Reading) -> Iterator[tuple[str, Any]]:
-    """By dotted path, as far down as the expression names single fields."""
+def parts_read(
+    path: str, value: Any, reading: Reading, unavailable: str | None = None
+) -> Iterator[tuple[str, Any]]:
+    """By dotted path, as far down as the expression names single fields.
+
+    A part that cannot be judged is left out, unless `unavailable` stands in for it.
+    """
     if (
         isinstance(value, dict)
         and reading.fields
         and not (reading.whole or reading.each)
     ):
         for name, inner in _members(value, reading):
-            yield from parts_read(f"{path}.{name}", value[name], inner)
+            yield from parts_read(f"{path}.{name}", value[name], inner, unavailable)
     else:
         with suppress(Unevaluable, RecursionError):
-            yield path, _trimmed(value, reading)
+            yield path, _trimmed(value, reading, unavailable)
 
 
 def to_json(value: Any) -> Any:
@@ -95,7 +100,9 @@ def _members(value: Mapping[str, Any], reading: Reading) -> list[tuple[str, Read
     return [pair for pair in reading.fields.items() if pair[0] in value]
 
 
-def _trimmed(value: Any, reading: Reading) -> Any:
+def _trimmed(value: Any, reading: Reading, unavailable: str | None) -> Any:
+    if unavailable and isinstance(value, Unevaluable | Rounded):
+        return unavailable
     if isinstance(value, Unevaluable):
         raise value
     if isinstance(value, datetime):
@@ -103,9 +110,16 @@ def _trimmed(value: Any, reading: Reading) -> Any:
     if reading.whole:
         reading = _WHOLE
     if isinstance(value, list):
-        return [_trimmed(item, reading.each) for item in value] if reading.each else []
+        return (
+            [_trimmed(item, reading.each, unavailable) for item in value]
+            if reading.each
+            else []
+        )
     if isinstance(value, dict):
-        return {n: _trimmed(value[n], inner) for n, inner in _members(value, reading)}
+        return {
+            n: _trimmed(value[n], inner, unavailable)
+            for n, inner in _members(value, reading)
+        }
     return value
 
 

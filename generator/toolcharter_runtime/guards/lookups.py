@@ -1,14 +1,15 @@
 """A tool's `lookups`: each as soon as those that it needs are in, and all together."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from ..call import outcomes
-from ..call.facts import Facts, Unavailable, log_unavailable
+from ..call.facts import Facts, Missing, Unavailable, log_unavailable
 from ..call.own_reads import MOST_REQUESTS, Reader
 from ..call.state import Call
-from ..contract import JsonObject, Lookup, declared_error
+from ..contract import JsonObject, Lookup, declared_error, enforced_rules
 from ..expressions import Unevaluable, expressions_in, names_in
+from ..expressions.uses import of_lookup
 from ..http.reply.successes import raw_data
 from ..http.request.building import Request
 from ..ledger.identity import digest
@@ -30,16 +31,19 @@ class _Wanted(NamedTuple):
 
 
 class Lookups:
-    def __init__(self, call: Call) -> None:
+    def __init__(
+        self, call: Call, names: Collection[str], deadline: float | None = None
+    ) -> None:
         self._call = call
         self._all = call.tool.contract.get("lookups", {})
-        self._waiting = dict(self._all)
+        self._waiting = {k: v for k, v in self._all.items() if k in names}
         self._reader = Reader(
-            call.session, call.journal, call.authorization, call.context, call.deadline
+            *(call.session, call.journal, call.authorization, call.context),
+            call.deadline if deadline is None else deadline,
         )
 
-    async def make(self, facts: Facts, names: Iterable[str] | None = None) -> Facts:
-        """Make at least these, or all. Others that are ready go in the same round."""
+    async def make(self, call: Call, names: Iterable[str] | None = None) -> Call:
+        """Makes at least these, or all. Others that are ready go in the same round."""
         wanted = set(self._all if names is None else names)
         while not wanted.isdisjoint(self._waiting):
             ready = {
@@ -48,8 +52,8 @@ class Lookups:
                 if self._waiting.keys().isdisjoint(_needs(lookup))
             }
             self._waiting = {k: v for k, v in self._waiting.items() if k not in ready}
-            facts = await self._round(facts, ready)
-        return facts
+            call = call.with_facts(await self._round(call.facts, ready))
+        return call
 
     async def _round(self, facts: Facts, ready: dict[str, Lookup]) -> Facts:
         found: dict[str, Any] = {}
@@ -59,7 +63,7 @@ class Lookups:
             if name in given:
                 is_missing = given[name] is None
                 found[name] = self._missing(lookup) if is_missing else given[name]
-            elif unavailable := facts.unavailable_for(*_sources(lookup)):
+            elif unavailable := facts.unavailable_for(*of_lookup(lookup)):
                 found[name] = unavailable
             else:
                 try:
@@ -69,12 +73,30 @@ class Lookups:
                     log_unavailable(
                         self._call.journal, f"lookup {name}", error, quietly=True
                     )
+        for name, plan in list(plans.items()):
+            asked = self._note_asked(name, plan)
+            if recorded := self._call.session.recorded:
+                value = recorded(name, asked)
+                is_missing = value is None or isinstance(value, Missing)
+                found[name] = self._missing(ready[name]) if is_missing else value
+                del plans[name]
         answers = await self._fetch_all([w for plan in plans.values() for w in plan])
         for name, plan in plans.items():
             values = [answers[wanted.key] for wanted in plan]
             failed = (value for value in values if isinstance(value, Unavailable))
             found[name] = next(failed, values if "each" in ready[name] else values[0])
         return facts.plus(**found)
+
+    def _note_asked(self, name: str, plan: list[_Wanted]) -> str:
+        """Returns a digest of all that decides what this lookup's value is."""
+        journal, lookup = self._call.journal, self._all[name]
+        arguments = journal.fit_to_keep({"": [each.arguments for each in plan]})
+        asked = digest([self._call.tool.lookups[name].digest, arguments])[:16]
+        if "each" in lookup and lookup.get("optional"):
+            asked += "?"  # Its list may hold nulls.
+        sources = journal.record.get("sources", {})
+        journal.record["sources"] = {**sources, name: {"asked": asked}}
+        return asked
 
     def _plan(self, name: str, lookup: Lookup, facts: Facts) -> list[_Wanted]:
         scopes = [facts]
@@ -139,22 +161,18 @@ class Lookups:
         declared = declared_error(tool["errors"], 404)
         code = declared.get("code")
         # With one code for both, a missing record and someone else's look alike.
-        for rule in tool.get("rules", ()):
+        for rule in enforced_rules(tool):
             if rule["code"] == (code or "not_found") and not expressions_in(
                 rule["says"]
             ):
                 says = self._call.facts.render(rule["says"], "")
-                return Unavailable(_MISSING, outcomes.rule_broken(rule, says))
+                return Missing(_MISSING, outcomes.rule_broken(rule, says))
         hint, use = declared.get("hint"), declared.get("use")
-        return Unavailable(_MISSING, outcomes.lookup_not_found(code, hint, use))
-
-
-def _sources(lookup: Lookup) -> list[str]:
-    return [*lookup["arguments"].values(), *filter(None, [lookup.get("each")])]
+        return Missing(_MISSING, outcomes.lookup_not_found(code, hint, use))
 
 
 def _needs(lookup: Lookup) -> set[str]:
-    return {name for source in _sources(lookup) for name in names_in(source)}
+    return {name for source in of_lookup(lookup) for name in names_in(source)}
 
 
 def _items(lookup: Lookup, body: Any) -> list[Any]:

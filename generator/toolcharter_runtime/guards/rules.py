@@ -1,44 +1,68 @@
-"""A tool's `rules`, in order. The first that is broken is the result."""
+"""A tool's `rules`, in order. The first enforced one that is broken is the result."""
 
+import time
 from functools import cache
 
 from ..call import outcomes
 from ..call.facts import Unavailable
+from ..call.recording import note_facts
 from ..call.state import Call, Next, Refusal
 from ..contract import Rule
 from ..expressions import REPLY_NAMES, names_in, names_in_template
 from ..phrases import say
 from ..results import Failure
+from ..trail.record import RuleRecord
 from .lookups import Lookups
+
+# Of the time that is left, the lookups of observed rules may take this much.
+_SHARE_FOR_OBSERVING = 0.25
 
 
 async def before_sending(call: Call) -> Next:
     """Also makes the lookups that only later stages need."""
-    lookups = Lookups(call) if "lookups" in call.tool.contract else None
-    for rule in call.tool.contract.get("rules", ()):
+    tool, broken = call.tool, None
+    lookups = Lookups(call, tool.lookups.keys() - tool.observed_lookups)
+    observed = []
+    for rule in tool.contract.get("rules", ()):
         if _reads_reply(rule["require"], rule["says"]):
             continue
-        if lookups:
-            needed = names_in(rule["require"])
-            call = call.with_facts(await lookups.make(call.facts, needed))
+        if not rule.get("enforce", True):
+            observed.append(rule)
+            continue
+        call = await lookups.make(call, names_in(rule["require"]))
         verdict = _judge(call, rule)
-        if verdict is False and lookups:
-            needed = names_in_template(rule["says"])
-            call = call.with_facts(await lookups.make(call.facts, needed))
+        if verdict is False:
+            call = await lookups.make(call, names_in_template(rule["says"]))
         if verdict is not True:
-            return Refusal(_refusal(call, rule, verdict))
-    return call.with_facts(await lookups.make(call.facts)) if lookups else call
+            broken = rule, verdict
+            break
+    if observed or not broken:
+        call = await lookups.make(call)
+    if tool.observed_lookups and (observed or not broken):
+        # They come last and have their own limits, so that they cannot fail others.
+        now = time.monotonic()
+        deadline = now + _SHARE_FOR_OBSERVING * (call.deadline - now)
+        call = await Lookups(call, tool.observed_lookups, deadline).make(call)
+    call.journal.record.pop("observed", None)  # The call may be judged a second time.
+    for rule in observed:
+        _observe(call, rule)
+    return Refusal(_refusal(call, *broken)) if broken else call
 
 
 async def on_the_reply(call: Call) -> Next:
+    return call if isinstance(call.exchange.answer, dict) else judge_reply(call)
+
+
+def judge_reply(call: Call) -> Next:
     """A broken rule withholds the data."""
-    if isinstance(call.exchange.answer, dict):
-        return call
     for rule in call.contract["rules"]:
-        if _reads_reply(rule["require"], rule["says"]):
-            verdict = _judge(call, rule)
-            if verdict is not True:
-                return _refusal(call, rule, verdict)
+        if not _reads_reply(rule["require"], rule["says"]):
+            continue
+        if not rule.get("enforce", True):
+            _observe(call, rule)
+        elif (verdict := _judge(call, rule)) is not True:
+            return _refusal(call, rule, verdict)
+    note_facts(call)
     return call
 
 
@@ -53,12 +77,25 @@ def _judge(call: Call, rule: Rule) -> bool | Failure:
         return unavailable.failure
 
 
+def _observe(call: Call, rule: Rule) -> None:
+    lacked = list(call.journal.unavailable)
+    if (verdict := _judge(call, rule)) is not True:
+        entry = _record_of(call, rule, verdict)
+        call.journal.record.setdefault("observed", []).append(entry)
+    call.journal.unavailable = lacked  # What it lacked bears on no verdict.
+
+
+def _record_of(call: Call, rule: Rule, verdict: bool | Failure) -> RuleRecord:
+    values = call.journal.fit_to_keep(call.masked_facts.values_read(rule["require"]))
+    record: RuleRecord = {"code": rule["code"], "values": values}
+    return record | {"unchecked": True} if isinstance(verdict, dict) else record
+
+
 def _refusal(call: Call, rule: Rule, verdict: bool | Failure) -> Failure:
     journal = call.journal
-    values = journal.fit_to_keep(call.masked_facts.values_read(rule["require"]))
-    journal.record["rule"] = {"code": rule["code"], "values": values}
+    journal.record["rule"] = _record_of(call, rule, verdict)
+    note_facts(call)
     if isinstance(verdict, dict):
-        journal.record["rule"]["unchecked"] = True
         return verdict
     says = call.facts.render(rule["says"], say("value.unknown"))
     return outcomes.rule_broken(rule, journal.redact(says))

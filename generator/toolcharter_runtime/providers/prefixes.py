@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from .. import phrases
-from ..contract import Schema, ToolContract
+from ..contract import Schema, ToolContract, enforced_rules
 from ..results import ConfigurationError, Result
 from .schemas import subschemas
 
@@ -102,7 +102,7 @@ class Prefix:
 def _named_by(tool: ToolContract) -> Iterator[str]:
     """Its own name, and those that it refers to, which a view may leave out."""
     yield tool["name"]
-    for entry in (*tool["not_for"], *tool["errors"].values(), *tool.get("rules", ())):
+    for entry in (*tool["not_for"], *tool["errors"].values(), *enforced_rules(tool)):
         if use := entry.get("use"):
             yield str(use)
     if isinstance(reversible := tool.get("reversible"), dict):
@@ -120,7 +120,7 @@ def _members_of(tool: ToolContract) -> set[str]:
     return {
         *(name for node in nodes for name in node.get("properties", {})),
         *(error.get("code", "") for error in tool["errors"].values()),
-        *(rule["code"] for rule in tool.get("rules", ())),
+        *(rule["code"] for rule in enforced_rules(tool)),
     }
 
 

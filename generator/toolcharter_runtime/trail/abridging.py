@@ -6,8 +6,10 @@ from ..contract import JsonObject
 from ..text import shorten
 from .record import ApprovalRequest
 
+CUT = "…"
+MOST_VALUES = 500
+WHOLE_REPLY = 5000  # The most values of a reply that `keep_lookups` keeps.
 _LONGEST_TEXT = 2000
-_MOST_VALUES = 500
 _DEEPEST = 20
 _CONTAINERS = (dict, list)
 _MOST_ITEMS = 20  # This and the next bound an excerpt.
@@ -19,21 +21,30 @@ def abridged_request(request: ApprovalRequest) -> ApprovalRequest:
     return request | {"arguments": arguments, "request": sent}
 
 
-def abridged(values: JsonObject) -> JsonObject:
-    copy: JsonObject = _cut(values, 0, [_MOST_VALUES])
+def abridged(values: JsonObject, most: int = MOST_VALUES) -> JsonObject:
+    copy: JsonObject = _cut(values, 0, [most])
     return copy
+
+
+def is_cut(value: Any) -> bool:
+    """Says whether `abridged` may have left out the end of this text, list or map."""
+    if isinstance(value, str):
+        return value == CUT or (len(value) > _LONGEST_TEXT - 100 and value[-1] == CUT)
+    if isinstance(value, list):
+        return value[-1:] == [CUT]
+    return isinstance(value, dict) and CUT in value
 
 
 def _cut(parent: Any, depth: int, room: list[int]) -> Any:
     """Every call is recorded, so a plain value costs no call of this function."""
     if depth > _DEEPEST:
-        return "…"
+        return CUT
     is_list = isinstance(parent, list)
     members: Any = enumerate(parent) if is_list else parent.items()
     kept = {}
     for key, value in members:
         if room[0] <= 1:
-            kept["…"] = "…"
+            kept[CUT] = CUT
             break
         room[0] -= 1
         if isinstance(value, str):

@@ -31,6 +31,15 @@ class RuleRecord(TypedDict):
     unchecked: NotRequired[bool]  # it could not be judged
 
 
+class Source(TypedDict, total=False):
+    """Where the facts of one variable came from. Only a backtest reads this."""
+
+    asked: str  # a digest of a lookup's requests, or of the arguments' schema
+    parts: Any  # those that `facts` holds
+    failed: Literal["missing", "error"]
+    reply: Any  # all of a lookup's value, under `keep_lookups`
+
+
 class Act(TypedDict):
     """Something that a person did."""
 
@@ -89,6 +98,10 @@ class TrailRecord(TypedDict):
     repaired: NotRequired[list[str]]
     lookups: NotRequired[list[LookupRecord]]
     rule: NotRequired[RuleRecord]  # the one that refused
+    observed: NotRequired[list[RuleRecord]]  # those that would have, if enforced
+    contract: NotRequired[str]  # a digest of the tool's contract
+    facts: NotRequired[JsonObject]  # what its guards read, by field path
+    sources: NotRequired[dict[str, Source]]
     summary: NotRequired[str]
     answered: NotRequired[Answer]  # on the call that asked for approval
     answered_before: NotRequired[Answer]  # a yes that was taken back
