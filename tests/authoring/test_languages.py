@@ -8,7 +8,7 @@ from tests.authoring.refunds import edited, faults, package, refund, spec, warni
 from toolcharter.build import build_contracts
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.overlay.phrases import phrases_file
-from toolcharter.wording.guards import limit_text
+from toolcharter.wording.contracts import limit_text
 from toolcharter_runtime.phrases import catalogue
 
 OWN = {"/language": "de", "/phrases": "de.yaml"}

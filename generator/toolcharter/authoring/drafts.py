@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toolcharter.authoring.catalogue import function_of, selectors
+from toolcharter.authoring.catalogue import (
+    first_sentence,
+    function_of,
+    selectors,
+    summary_of,
+)
 from toolcharter.authoring.names import tool_names
 from toolcharter.authoring.records import Fields, reply_fields
-from toolcharter.authoring.summaries import first_sentence, summary_of
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.lower.api_inputs import ApiInput, read_api_inputs, sendable_shapes
 from toolcharter.lower.idempotency import without_keys

@@ -59,8 +59,8 @@ def _show_outcome(found: Drift) -> None:
 
 
 def _show_tools(contracts: Contracts) -> None:
-    from toolcharter.wording.guards import approval_word
-    from toolcharter.wording.size import estimated_tokens
+    from toolcharter.wording.contracts import approval_word
+    from toolcharter.wording.description import estimated_tokens
 
     tools = contracts["tools"]
     costs = [estimated_tokens(tool) for tool in tools]

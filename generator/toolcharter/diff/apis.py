@@ -5,7 +5,7 @@ from typing import Any
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Note, Notes, note, reordered
-from toolcharter.wording.guards import credential_text
+from toolcharter.wording.contracts import credential_text
 from toolcharter_runtime.contract import ApiContract, Contracts, api_name, apis_of
 from toolcharter_runtime.snapshot import plain_copy
 

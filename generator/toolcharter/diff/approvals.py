@@ -16,7 +16,7 @@ from toolcharter.diff.findings import (
 from toolcharter.diff.rewording import only_shown_by, reworded
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
-from toolcharter.wording.guards import approval_text
+from toolcharter.wording.contracts import approval_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.guards.conditions import demanding, names_null
 

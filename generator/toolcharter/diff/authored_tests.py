@@ -2,7 +2,7 @@
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, by_name, differing_keys, note
-from toolcharter.wording.guards import counted
+from toolcharter.wording.contracts import counted
 
 _RULE = "tests-changed"
 

@@ -15,8 +15,7 @@ from toolcharter.diff.findings import (
     unknown,
 )
 from toolcharter.diff.judges import JUDGES, unjudged
-from toolcharter.wording.guards import approval_text, limit_terms
-from toolcharter.wording.routes import route_text
+from toolcharter.wording.contracts import approval_text, limit_terms, route_text
 from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
 
 _RANK = {rule: rank for rank, rule in enumerate(KIND_OF)}

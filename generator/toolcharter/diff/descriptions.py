@@ -3,7 +3,7 @@
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, differing_keys
 from toolcharter.diff.rewording import reworded
-from toolcharter.wording.guards import not_for_text
+from toolcharter.wording.contracts import not_for_text
 
 _RULE = "description-changed"
 

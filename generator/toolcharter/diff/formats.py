@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from toolcharter.diff.findings import EVERY_TOOL, Finding, Note
 from toolcharter.emit.markup import cell_code, code
-from toolcharter.wording.guards import counted
+from toolcharter.wording.contracts import counted
 from toolcharter_runtime.text import printable
 
 if TYPE_CHECKING:

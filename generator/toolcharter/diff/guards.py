@@ -2,7 +2,7 @@
 
 from toolcharter.diff.difference import Difference, Judge
 from toolcharter.diff.findings import Notes, changed, note, unknown
-from toolcharter.wording.guards import reversible_text
+from toolcharter.wording.contracts import reversible_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.text import duration_text
 

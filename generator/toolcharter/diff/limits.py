@@ -5,7 +5,7 @@ from typing import Any
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, canonical, changed, differing_keys, note
-from toolcharter.wording.guards import limit_terms
+from toolcharter.wording.contracts import limit_terms
 from toolcharter_runtime.contract import Limit
 
 

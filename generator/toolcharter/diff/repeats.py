@@ -2,7 +2,7 @@
 
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, Record, changed, note
-from toolcharter.wording.routes import route_text
+from toolcharter.wording.contracts import route_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.text import duration_text
 

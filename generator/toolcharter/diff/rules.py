@@ -18,7 +18,7 @@ from toolcharter.diff.findings import (
 from toolcharter.diff.rewording import only_shown_by, reworded, shown_by
 from toolcharter.diff.schema_changes import schema_changes
 from toolcharter.diff.schema_verdicts import described
-from toolcharter.wording.routes import route_text
+from toolcharter.wording.contracts import route_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.expressions import Unevaluable, names_in

@@ -3,7 +3,7 @@
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, differing_keys, note, reordered
 from toolcharter.diff.rewording import reworded
-from toolcharter.wording.guards import credential_text
+from toolcharter.wording.contracts import credential_text
 from toolcharter_runtime.contract import Credential
 
 

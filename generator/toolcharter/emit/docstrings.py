@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from toolcharter.wording.guards import conditions_text, limit_text
+from toolcharter.wording.contracts import conditions_text, limit_text
 from toolcharter_runtime.contract import ToolContract, limits_of
 from toolcharter_runtime.text import duration_text, printable
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from toolcharter.lint import words
 from toolcharter.lint.fields import fields, keys_of
 from toolcharter.lint.finding import Finding
-from toolcharter.wording.size import definition_bytes, estimated_tokens
+from toolcharter.wording.description import definition_bytes, estimated_tokens
 from toolcharter_runtime.contract import ToolContract
 
 LARGE_DEFINITION = 4000  # bytes

@@ -3,13 +3,15 @@
 It never shows a lookup or an expression: the lock is not in the prompt.
 """
 
-from toolcharter.wording.guards import conditions_text, limit_text, not_for_text
+from toolcharter.wording.contracts import conditions_text, limit_text, not_for_text
 from toolcharter_runtime.contract import After, Output, ToolContract, limits_of, may_ask
 from toolcharter_runtime.contract.schema_paths import follow, kept
 from toolcharter_runtime.phrases import say
-from toolcharter_runtime.text import duration_text
+from toolcharter_runtime.text import compact_json, duration_text
 
 _MAX_FIELDS_NAMED = 12
+# A rule of thumb for English and JSON; each provider's tokenizer differs.
+_BYTES_PER_TOKEN = 4
 
 
 def describe(tool: ToolContract) -> str:
@@ -90,3 +92,16 @@ def _approval(tool: ToolContract) -> str:
     if isinstance(unless, dict):
         return say("describe.approval_unless", conditions=conditions_text(unless))
     return say("describe.approval_sometimes" if unless else "describe.approval")
+
+
+def definition_bytes(tool: ToolContract) -> int:
+    definition = {
+        "name": tool["name"],
+        "description": tool["description"],
+        "input_schema": tool["input_schema"],
+    }
+    return len(compact_json(definition).encode())
+
+
+def estimated_tokens(tool: ToolContract) -> int:
+    return round(definition_bytes(tool) / _BYTES_PER_TOKEN)

@@ -15,9 +15,9 @@ from toolcharter.emit.markdown.inputs import input_blocks
 from toolcharter.emit.markdown.results import result_blocks, with_use
 from toolcharter.emit.markup import bullets, cell_code, code, prose, table
 from toolcharter.overlay.named_values import as_written
-from toolcharter.wording import guards as wording
-from toolcharter.wording.routes import route_text
-from toolcharter.wording.size import definition_bytes, estimated_tokens
+from toolcharter.wording import contracts as wording
+from toolcharter.wording.contracts import route_text
+from toolcharter.wording.description import definition_bytes, estimated_tokens
 from toolcharter_runtime.contract import Contracts, ToolContract, apis_of, limits_of
 from toolcharter_runtime.contract.methods import SAFE
 from toolcharter_runtime.text import duration_text

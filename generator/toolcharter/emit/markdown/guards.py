@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 from toolcharter.emit.markdown.results import with_use
 from toolcharter.emit.markup import bullets, cell_expression, code, expression, prose
-from toolcharter.wording import guards as wording
-from toolcharter.wording.routes import route_text
+from toolcharter.wording import contracts as wording
+from toolcharter.wording.contracts import route_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract import ToolContract
 from toolcharter_runtime.text import duration_text

@@ -1,4 +1,4 @@
-"""Contract terms in plain words, for descriptions, CONTRACTS.md and findings.
+"""Parts of a contract in plain words, for descriptions, CONTRACTS.md and findings.
 
 What a description shares with the others comes from the catalogue, which is English
 except while an overlay in another language is being lowered.
@@ -131,3 +131,8 @@ def not_for_text(entry: contract.NotFor) -> str:
     if "use" not in entry:
         return entry["text"]
     return say("describe.use", text=entry["text"], tool=entry["use"])
+
+
+def route_text(request: contract.Request) -> str:
+    route = f"{request['method']} {request.get('base_url', '')}{request['path']}"
+    return f"{request['api']}: {route}" if "api" in request else route
