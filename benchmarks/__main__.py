@@ -39,6 +39,7 @@ ON_REQUEST = {
     "tools": growth.more_tools,
     "reply": growth.larger_reply,
     "ledger": growth.full_ledger,
+    "budget": growth.full_budget,
     "throughput": concurrency.throughput,
 }
 PARTS = USUAL | ON_REQUEST

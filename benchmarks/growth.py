@@ -1,4 +1,4 @@
-"""How cost grows with the spec, the tools, the reply and the ledger."""
+"""How cost grows with the spec, the tools, the reply, the ledger and a budget."""
 
 import json
 import sqlite3
@@ -58,6 +58,27 @@ def full_ledger(bench: Bench) -> Iterator[str]:
     yield table("A write on a ledger", costs, "New")
 
 
+def full_budget(bench: Bench) -> Iterator[str]:
+    limit = {
+        "total": "size(args.title)",
+        "maximum": 10**9,
+        "per": "1d",
+        "by": "everyone",
+    }
+    packages, subjects = bench.build(create_issue={"limit": limit}), {}
+    with loopback_api(bench.example_issue) as url:
+        for count in (1_000, 100_000):
+            ledger = bench.new_folder() / "ledger.sqlite"
+            subject = bench.subject(
+                "ours", "write", url, ledger=ledger, packages=packages
+            )
+            per_call({"The spend to copy": subject}, rounds=1, calls=1, warm_up=1)
+            _add_spends(ledger, count)
+            subjects[f"{count:,} spends"] = subject
+        costs = per_call(subjects, bench.call_rounds, bench.calls)
+    yield table("A write under a shared budget", costs, "1,000 spends")
+
+
 def _tenfold(bench: Bench, spec: Path) -> Path:
     document = json.loads(spec.read_bytes())
     sections = [document["paths"], document["x-webhooks"]]
@@ -109,3 +130,17 @@ def _multiply(ledger: Path) -> None:
                 f" FROM numbers, (SELECT * FROM {name} LIMIT 1)",
                 (LEDGER_RECORDS,),
             )
+
+
+def _add_spends(ledger: Path, count: int) -> None:
+    """Copies a real spend, in the form in which an older package would save it."""
+    with closing(sqlite3.connect(ledger)) as database, database:
+        database.execute(
+            "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1"
+            " FROM numbers WHERE n < ?) INSERT INTO toolcharter_spends"
+            " (id, quota, budget, holder, amount, used, expires)"
+            " SELECT printf('op_%026x', n), quota, budget, holder, amount,"
+            " used - n / 10.0, expires"
+            " FROM numbers, (SELECT * FROM toolcharter_spends LIMIT 1)",
+            (count,),
+        )
