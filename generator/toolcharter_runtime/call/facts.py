@@ -16,9 +16,11 @@ from ..expressions import Bindings, Unevaluable, names_in
 from ..expressions.bindings import PartsMissing
 from ..expressions.templates import expressions_in, filled
 from ..http.reply.receiving import RawReply
+from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import raw_data
 from ..http.request.styles import is_absent
 from ..results import Failure
+from ..snapshot import Rounded
 from ..text import printable
 from . import outcomes
 from .charter import Tool
@@ -76,7 +78,7 @@ class Facts:
     def with_reply(self, reply: RawReply, typed_as: str = "response") -> "Facts":
         """Binds `response`, `status` and `headers`."""
         try:
-            body = raw_data(reply)
+            body = exact_data(reply)
         except ValueError as error:
             body = Unavailable(error)
         bindings = self._bindings.plus(status=reply.status, headers=reply.headers)
@@ -158,6 +160,14 @@ def facts_of(
         "now": _now(session),
     }
     return Facts(Bindings(tool.contract.get("variables", {}), values), journal)
+
+
+def exact_data(reply: RawReply) -> Any:
+    """Returns the whole body, in which no expression can read a rounded number."""
+    try:
+        return with_rounded(raw_data(reply), reply.content, Rounded)
+    except RecursionError:
+        raise ValueError("The reply is nested too deeply.") from None
 
 
 def as_sent(tool: Tool, arguments: JsonObject) -> JsonObject:

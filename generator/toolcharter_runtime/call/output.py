@@ -1,11 +1,13 @@
 """The stages that turn a raw reply into what the model reads."""
 
+import math
 from functools import partial
 from typing import Any
 
-from ..contract import JsonObject
+from ..contract import JsonObject, ToolContract
 from ..http.api import Exchange
 from ..http.reply.errors import read_refusal
+from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import read_success
 from ..phrases import say
 from ..results import Result
@@ -13,6 +15,7 @@ from . import outcomes
 from .facts import Unavailable
 from .state import Call, Next
 
+MOST_UNCUT_BYTES = 5_000_000
 _SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
 
 
@@ -47,12 +50,32 @@ async def shape(call: Call) -> Next:
         return call._replace(shaped=reply)
     if reply.size > _SLOW_TO_READ:
         return call._replace(
-            shaped=await call.session.shared.effects.offload(_shaped, call)
+            shaped=await call.session.shared.effects.offload(
+                _shaped, call, call.contract
+            )
         )
-    return call._replace(shaped=_shaped(call))
+    return call._replace(shaped=_shaped(call, call.contract))
 
 
-def _shaped(call: Call) -> Result[Any]:
+def uncut_data(call: Call) -> Any:
+    """Returns the output of a success before any cut for the model, if it is whole.
+
+    Raises `Unavailable` past `MOST_UNCUT_BYTES`, and for a stream that was cut.
+    """
+    reply, result = call.exchange.answer, call.result
+    assert not isinstance(reply, dict)
+    if "truncated" in result and not reply.stream:
+        contract, output = call.contract.copy(), call.contract["output"].copy()
+        output["max_bytes"] = output["max_items"] = MOST_UNCUT_BYTES
+        contract["output"] = output
+        result = _shaped(call, contract)
+    if not result["ok"] or "truncated" in result:
+        raise Unavailable("the output is not whole")
+    # No expression can read a NaN, and unlike `Rounded` it can be stored.
+    return with_rounded(result["data"], reply.content, lambda _: math.nan)
+
+
+def _shaped(call: Call, contract: ToolContract) -> Result[Any]:
     reply, redactor = call.exchange.answer, call.authorization.redactor
     assert not isinstance(reply, dict)
     computed: JsonObject = {}
@@ -63,7 +86,7 @@ def _shaped(call: Call) -> Result[Any]:
         except Unavailable:
             failed.append(name)
     result = read_success(
-        call.contract, call.arguments, call.request.url, reply, redactor, computed
+        contract, call.arguments, call.request.url, reply, redactor, computed
     )
     if failed and result["ok"]:
         note = say("output.uncomputed", fields=", ".join(failed))

@@ -1,10 +1,13 @@
 """`after`: a write needs a fresh result of its prepare tool, and uses it up."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from ..arguments.cases import folded_context
 from ..call import outcomes
+from ..call.facts import Unavailable
+from ..call.output import uncut_data
 from ..call.state import Call, Next, Refusal
 from ..contract import After
 from ..http.auth.credentials import Authorization
@@ -54,7 +57,12 @@ async def keep_prepared(call: Call) -> Next:
     if not call.result["ok"]:
         return call
     shared, journal = call.session.shared, call.journal
-    values = {"args": journal.redact(call.arguments), "data": call.result["data"]}
+    values = {"args": journal.redact(call.arguments)}
+    with suppress(Unavailable):  # `_seeing` then refuses whatever reads the data.
+        if "truncated" not in call.result:
+            values["data"] = uncut_data(call)
+        elif _may_be_read(call):
+            values["data"] = await shared.effects.offload(uncut_data, call)
     sealed = seal(values, journal.secrets, call.id)
     afters = sorted(call.tool.prepares, key=lambda after: after["within"])
     lifetimes = {
@@ -82,7 +90,18 @@ def use_up(tx: Transaction, call: Call, operation_id: str) -> None:
 def _seeing(call: Call, values: Any) -> Call:
     if "variables" not in call.contract or values is None:
         return call
-    return call.with_facts(call.facts.plus(prepared=values))
+    lost = Unavailable("the output of the prepare was too large to keep whole")
+    return call.with_facts(call.facts.plus(prepared={"data": lost} | values))
+
+
+def _may_be_read(call: Call) -> bool:
+    """Says whether a write that follows this tool has any expression."""
+    return any(
+        "variables" in tool
+        and "after" in tool
+        and tool["after"]["tool"] == call.tool.name
+        for tool in call.session.shared.charter.contracts["tools"]
+    )
 
 
 async def _authorization_of_prepare(

@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from ..call import outcomes
-from ..call.facts import Facts, Missing, Unavailable, log_unavailable
+from ..call.facts import Facts, Missing, Unavailable, exact_data, log_unavailable
 from ..call.own_reads import MOST_REQUESTS, Reader
 from ..call.state import Call
 from ..contract import JsonObject, Lookup, declared_error, enforced_rules
 from ..expressions import Unevaluable, expressions_in, names_in
 from ..expressions.uses import of_lookup
-from ..http.reply.successes import raw_data
 from ..http.request.building import Request
 from ..ledger.identity import digest
 
@@ -139,7 +138,7 @@ class Lookups:
                 log_unavailable(self._call.journal, f"lookup {name}", error["message"])
                 return Unavailable(error["message"], outcomes.rule_unchecked(error))
             try:
-                body = raw_data(reply)
+                body = exact_data(reply)
                 if not lookup.get("all_pages"):
                     return body
                 items += _items(lookup, body)
