@@ -5,9 +5,11 @@ import sys
 import time
 from pathlib import Path
 
+import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from tests.support.pgbouncer import pooled
 from tests.writes.bank import (
     TOKEN,
     bank_package,
@@ -92,6 +94,21 @@ def test_a_roles_own_search_path_is_a_choice(connect, role):
     assert [code(connect(ledger=url).pay(order="o1")) for url in (ana, bia)] == [
         "ok"
     ] * 2
+
+
+@postgres_only
+def test_the_remedy_for_a_second_ledger_works_through_pgbouncer(connect, role, ledger):
+    ana = role("ana", "CREATE SCHEMA AUTHORIZATION ana")
+    bia = role("bia", "CREATE SCHEMA AUTHORIZATION bia")
+    connect(ledger=ana).pay(order="o1")
+    ledger.sql("GRANT USAGE ON SCHEMA ana TO bia")
+    ledger.sql("GRANT ALL ON ALL TABLES IN SCHEMA ana TO bia")
+    with pooled(bia) as url:
+        (problem,) = connect(ledger=url).operator.problems()
+        with psycopg.connect(url) as connection:
+            connection.execute(problem.split("`")[1])
+    with pooled(bia) as url:
+        assert code(connect(ledger=url).pay(order="o1")) == "replayed"
 
 
 def test_ready_names_what_is_missing_and_calls_no_api(run, api, monkeypatch, ledger):
