@@ -63,6 +63,7 @@ tools:
       comments: A count.
       user.login:
       labels[].name:
+      pull_request.merged: # `state` is closed either way
       html_url:
     errors:
       404: {code: issue_not_found, hint: Check the number, use: list_issues}

@@ -28,6 +28,7 @@ tools:
       user.login:
       labels[].name:
       assignees[].login:
+      pull_request.merged_at: Set once merged. # `state` is closed either way
       html_url:
     errors:
       404: {code: issue_not_found, hint: Check the number, use: list_issues}

@@ -2,7 +2,7 @@
 #
 # With context={"customer_id": ...} the agent reaches only that customer. Without it,
 # it can look up customers and set up payments, but sees and refunds no charge.
-toolcharter: 2
+toolcharter: 3
 package: stripe_tools
 spec: stripe.json
 out: ../build
@@ -54,7 +54,8 @@ tools:
     paging: {argument: starting_after, source: "data[].id", more: has_more}
     output:
       data[].id:
-      data[].amount: In the smallest currency unit, as is amount_refunded.
+      data[].amount: In the smallest currency unit, as are the next two.
+      data[].amount_captured:
       data[].amount_refunded:
       data[].currency:
       data[].status:
@@ -89,6 +90,11 @@ tools:
     reversible: false
     lookups:
       charge: {operation: GetChargesCharge, with: {charge: args.charge}}
+    let:
+      captured: >- # A partial capture takes less than `amount`. Old API versions lack the field.
+        has(charge.amount_captured) ? charge.amount_captured
+        : charge.captured ? charge.amount : 0
+      left: captured - charge.amount_refunded
     lock: args.charge
     rules:
       charge_not_found:
@@ -96,10 +102,10 @@ tools:
         says: This customer has no such charge.
         use: list_charges
       over_paid:
-        require: args.amount <= charge.amount - charge.amount_refunded
-        says: At most {charge.amount - charge.amount_refunded} is left to refund.
+        require: args.amount <= left
+        says: At most {left} is left to refund.
     approval:
-      summary: Refund {args.amount} of {charge.amount} ({charge.currency}) to {charge.customer}
+      summary: Refund {args.amount} of {captured} ({charge.currency}) to {charge.customer}
     limit: # for each customer and currency, however it is split
       total: args.amount
       maximum: 50000
@@ -115,6 +121,14 @@ tools:
       honoured: 24h
       identity: [charge, amount]
       check: list_charges
+      field: metadata.intent # by which a refund whose reply was lost is found again
+      confirm:
+        operation: GetRefunds
+        with: {charge: args.charge, limit: "100"}
+        happened: >-
+          response.data.exists(refund, refund.?metadata.?intent.orValue('') == key
+          && !(refund.status in ['failed', 'canceled']))
+    success: "!(response.status in ['failed', 'canceled'])" # which also come with a 200
     output:
       id:
       amount:
@@ -127,10 +141,10 @@ tools:
         context: {customer_id: cus_1}
         given: {charge: {customer: cus_2}}
         expect: charge_not_found
-      - name: more than is left
+      - name: more than is left of what was captured
         arguments: {charge: ch_1, amount: 2001}
         context: {customer_id: cus_1}
-        given: {charge: {customer: cus_1, amount: 3000, amount_refunded: 1000}}
+        given: {charge: {customer: cus_1, amount: 5000, amount_captured: 3000, amount_refunded: 1000}}
         expect: over_paid
 
   create_payment_intent:

@@ -205,6 +205,41 @@ def test_a_stripe_customer_refunds_only_their_own_within_a_daily_sum(
     assert (refunded(stripe_api, hers), refunded(stripe_api, his)) == (50_000, 2000)
 
 
+def test_a_lost_stripe_refund_is_confirmed_by_its_key(stripe, stripe_api, api):
+    customer, charge = paid_charge(stripe_api, 3000)
+    api.default = proxy = Proxy(str(stripe_api.base_url).rstrip("/"))
+    settings = {"context": {"customer_id": customer}, "approver": approve}
+    with stripe.Tools(base_url=api.url, auth=STRIPE_KEY, **settings) as tools:
+        proxy.drops = "replies"
+        found, again = (tools.refund_charge(charge=charge, amount=500) for _ in "12")
+        proxy.drops = "requests"
+        unsent = tools.view(scope="later").refund_charge(charge=charge, amount=500)
+    assert (found["data"], again["replayed"]) == (None, True)
+    assert (
+        unsent["error"]["effect"] == "unknown"
+    )  # An equal refund is not taken for it.
+    assert refunded(stripe_api, charge) == 500
+
+
+def test_a_stripe_refund_counts_from_the_capture_and_can_fail_with_a_200(stripe, api):
+    charge = {"customer": "cus_1", "currency": "usd", "amount": 900}
+    charge |= {"amount_captured": 600, "amount_refunded": 100}
+    failed = {"id": "re_1", "status": "failed"}
+    api.default = lambda request: Reply(charge if request.method == "GET" else failed)
+    settings = {"context": {"customer_id": "cus_1"}, "approver": approve}
+    with stripe.Tools(base_url=api.url, auth=STRIPE_KEY, **settings) as tools:
+        results = [tools.refund_charge(charge="ch_1", amount=n) for n in (501, 500)]
+    assert list(map(code, results)) == ["over_paid", "rejected"]
+
+
+def test_get_issue_shows_a_github_merge(github, api):
+    merged = {"merged_at": "2026-01-02T03:04:05Z"}
+    api.queue(Reply({"state": "closed", "pull_request": merged}))
+    with github.Tools(base_url=api.url, auth="made-up-token") as tools:
+        issue = data(tools.get_issue(owner="o", repo="r", issue_number=1))
+    assert issue["pull_request"] == merged
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def ledger(request, tmp_path):
     if request.param == "sqlite":
@@ -338,7 +373,7 @@ def test_gitea_refuses_a_commit_that_slips_in_after_the_last_lookup(
     def push_first(request):
         if request.method == "POST":
             commit(repo_api, "unreviewed", branch="topic")
-        return forwarded(gitea, request)
+        return forwarded(gitea.url, request)
 
     api.default = push_first
     with gitea_package.Tools(base_url=api.url, auth=gitea.token, approver=approve) as t:
@@ -347,14 +382,12 @@ def test_gitea_refuses_a_commit_that_slips_in_after_the_last_lookup(
     assert not repo_api.get(f"/pulls/{number}").json()["merged"]
 
 
-def forwarded(gitea, request):
-    headers = {
-        "Authorization": request.headers["Authorization"],
-        "Content-Type": "application/json",
-    }
+def forwarded(url, request):
+    names = ("Authorization", "Content-Type")
+    headers = {name: request.headers[name] for name in names if name in request.headers}
     reply = httpx2.request(
         request.method,
-        gitea.url + request.target,
+        url + request.target,
         headers=headers,
         content=request.body,
         timeout=60,
@@ -362,6 +395,106 @@ def forwarded(gitea, request):
         verify=False,  # plain HTTP, so loading certificates only costs time
     )
     return Reply(reply.content, reply.status_code)
+
+
+class Proxy:
+    """Answers for an `Api`. It can drop writes or their replies, and refuse reads."""
+
+    def __init__(self, url):
+        self.url, self.drops, self.refuses_reads = url, None, False
+
+    def __call__(self, request):
+        if request.method == "GET":
+            if self.refuses_reads:
+                return Reply(status=403)
+            return forwarded(self.url, request)
+        reply = None if self.drops == "requests" else forwarded(self.url, request)
+        return HANG_UP if self.drops else reply
+
+
+def test_undo_and_reconcile_on_gitea_when_replies_are_lost(
+    gitea, repo, repo_api, api, tmp_path
+):
+    def undoable(overlay):
+        place = {"owner": "args.owner", "repo": "args.repo"}
+        comment = overlay["tools"]["comment_on_issue"]
+        overlay["tools"] = {
+            "comment_on_issue": comment
+            | {"errors": {}, "not_for": "Reporting a new problem"}
+            | {
+                "reversible": {
+                    "by": "delete_comment",
+                    "with": place | {"id": "response.id"},
+                }
+            },
+            "delete_comment": {
+                "operation": "issueDeleteComment",
+                "does": "Removes one comment from its issue for good.",
+                "not_for": "Closing an issue",
+                "level": "write",
+                "reversible": False,
+                "approval": "always",
+                "output": "all",
+                "accept": dict.fromkeys(
+                    ("output-all", "untyped-output"), "It has no reply."
+                ),
+                "idempotency": {
+                    "repeatable": False,
+                    "confirm": {
+                        "operation": "issueGetComment",
+                        "with": place | {"id": "args.id"},
+                        "happened": "status == 404",
+                    },
+                },
+            },
+        }
+        overlay["tools"]["comment_on_issue"]["idempotency"] = {
+            "confirm": {
+                "operation": "issueGetComments",
+                "with": place | {"index": "args.number"},
+                "happened": "response.exists(comment, comment.body == args.body)",
+                "absent_after": "1s",
+            }
+        }
+        del overlay["defaults"]["lookups"]
+
+    def shown():
+        return {c["body"]: c["id"] for c in repo_api.get("/issues/1/comments").json()}
+
+    repo_api.post("/issues", json={"title": "Crash"})
+    package = generate_from("gitea", gitea.spec_url, tmp_path, undoable)
+    api.default = proxy = Proxy(gitea.url)
+    with package.Tools(base_url=api.url, auth=gitea.token, approver=approve) as tools:
+        operator = tools.operator
+
+        def comment(body):
+            result = tools.comment_on_issue(**repo, number=1, body=body)
+            return code(result), operator.trace()[-1]["operation_id"]
+
+        (_, mistake), (_, withdrawn) = comment("Mistake"), comment("Withdrawn")
+        tools.delete_comment(**repo, id=shown()["Withdrawn"])
+        assert "has reversed it" in operator.why_not_undo(withdrawn)
+
+        proxy.drops, proxy.refuses_reads = "requests", True
+        _, unsent = comment("Unsent")
+        proxy.drops = "replies"
+        _, sent = comment("Sent")
+        undoing = operator.undo(mistake, by="bia")["error"]["operation_id"]
+        reports = operator.reconcile_in_detail()
+        assert [report["status"] for report in reports.values()] == [403] * 3
+
+        proxy.drops, proxy.refuses_reads = None, False
+        time.sleep(1)
+        found = {unsent: "not_happened", sent: "happened", undoing: "happened"}
+        assert operator.reconcile(by="cy") == found
+        assert operator.trace()[0]["undone"]["by"] == "bia"
+        assert list(shown()) == ["Sent"]
+
+        tools.delete_comment(**repo, id=shown()["Sent"])
+        for body in ("Sent", "Unsent", "Mistake") * 2:
+            assert comment(body)[0] == "ok"
+    bodies = [each["body"] for each in repo_api.get("/issues/1/comments").json()]
+    assert bodies == ["Sent", "Unsent", "Mistake"]
 
 
 def test_confirm_settles_a_hundred_writes_whose_replies_are_lost(
@@ -379,24 +512,18 @@ def test_confirm_settles_a_hundred_writes_whose_replies_are_lost(
             },
         }
 
-    def losing_replies(request):
-        reply = forwarded(gitea, request)
-        return reply if request.method == "GET" else HANG_UP
-
-    def losing_requests(request):
-        return forwarded(gitea, request) if request.method == "GET" else HANG_UP
-
     package = generate_from("gitea", gitea.spec_url, tmp_path, confirming)
     titles = [f"Report {n:03}" for n in range(100)]
     with package.Tools(base_url=api.url, auth=gitea.token, approver=approve) as tools:
-        api.default = losing_replies
+        api.default = proxy = Proxy(gitea.url)
+        proxy.drops = "replies"
         assert [code(tools.create_issue(**repo, title=t)) for t in titles] == [
             "ok"
         ] * 100
         assert all(tools.create_issue(**repo, title=t)["replayed"] for t in titles)
         assert tools.operator.unresolved() == []
 
-        api.default = losing_requests
+        proxy.drops = "requests"
         twin = tools.view(scope="another").create_issue(**repo, title=titles[-1])
         assert code(twin) == "outcome_unknown"
     pages = [repo_api.get(f"/issues?limit=50&page={n}").json() for n in (1, 2, 3)]

@@ -67,10 +67,12 @@ def test_the_key_joins_what_else_its_object_holds(generate, api):
 
 def test_a_form_writes_the_key_as_its_map_is_written(generate, api):
     tools = {"refund": tool("metadata.intent", inputs={"amount": None})}
+    tools["refund"]["idempotency"]["honoured"] = True
     with generate(spec(is_form=True), tools).Tools(base_url=api.url) as client:
         client.refund(amount=5)
     sent = dict(parse_qsl(api.requests[0].body.decode()))
     assert list(sent) == ["amount", "metadata[intent]"]
+    assert api.requests[0].headers["idempotency-key"] == sent["metadata[intent]"]
 
 
 @pytest.mark.parametrize(

@@ -109,13 +109,17 @@ class Controls:
         return 0
 
     def reconcile(self) -> int:
-        findings = self.operator.reconcile(
+        reports = self.operator.reconcile_in_detail(
             by=self.options.by, reason=self.options.reason
         )
+        findings = {id_: report["finding"] for id_, report in reports.items()}
 
         def show(_: object) -> None:
             rows = [(id_, _FINDINGS[found]) for id_, found in findings.items()]
             terminal.table(("OPERATION", "FINDING"), rows)
+            for id_, report in reports.items():
+                if report["finding"] == "unknown":
+                    terminal.aside(f"{id_}: {report['message']}")
 
         lines = [{"operation_id": id_, "finding": f} for id_, f in findings.items()]
         self._report(lines, show, "No write can be confirmed")

@@ -174,6 +174,8 @@ def _key_sentences(once: contract.Idempotency) -> Iterator[str]:
     quotes = ", in quotes" if once.get("quoted") else ""
     yield f"in the {once['location']} as {code(contract.key_name(once))}{quotes}."
     if once["honoured"]:
+        if "path" in once:
+            yield "The header `Idempotency-Key` carries it too."
         kept = once.get("honoured_for")
         yield (
             "The author says that the API honours it"

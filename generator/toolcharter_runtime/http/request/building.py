@@ -133,6 +133,8 @@ def build_request(
 def _add_key(values: bodies.Fields, rule: Idempotency, key: str) -> None:
     """A key within an object joins whatever else the call sends in that object."""
     place = rule["name"], rule["location"]
+    if "path" in rule and rule["honoured"]:  # No API deduplicates on its metadata.
+        values.append(({"name": "Idempotency-Key", "location": "header"}, key))
     for index, (source, value) in enumerate(values if "path" in rule else ()):
         if (source.get("name"), source["location"]) == place:
             values[index] = source, _with_member(value, rule["path"], key)
