@@ -1,8 +1,8 @@
 """A first overlay for some operations, short enough to read and to keep."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolcharter.authoring.drafts import Draft, drafts_for, shared_arguments
@@ -13,9 +13,11 @@ from toolcharter.lint.words import is_secret
 from toolcharter.lower.credentials import lower_credentials
 from toolcharter.overlay.editions import LATEST
 from toolcharter.overlay.model import Overlay
+from toolcharter.overlay.names import folded
 from toolcharter.overlay.settings import Settings
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation
+from toolcharter_runtime.contract import variable_name
 from toolcharter_runtime.text import shorten
 
 _WIDTH = 82  # of a line below `inputs` or `output`
@@ -37,27 +39,41 @@ def starter_overlay(
     package: str,
     source: str,
     allow_remote_refs: bool,
+    api: str = "",
+    beside: Collection[str] = (),
 ) -> Starter:
-    """`source` is the spec as the overlay should name it."""
+    """Returns an overlay that names the spec as `source`, under `apis` if `api` is set.
+
+    `beside` holds the tools of an overlay that this one will be added to.
+    """
     settings = Settings.model_validate(
         {
             "toolcharter": LATEST,
             "package": package,
             "allow_remote_refs": allow_remote_refs,
+            **({"apis": {api: {}}} if api else {}),
         }
     )
     bare = Overlay(Path(), settings, {}, (), {}, lambda *_: Place(spec.name))
     credentials = [
         {key: value for key, value in each.items() if value and key != "optional"}
-        for each in lower_credentials(bare, "", operations, Report())
+        for each in lower_credentials(bare, api, operations, Report())
     ]
-    drafts = drafts_for(spec, operations)
-    shared = shared_arguments(drafts)
+    taken = set(map(folded, beside))
+    drafts = [
+        replace(each, name=f"{api}_{each.name}") if folded(each.name) in taken else each
+        for each in drafts_for(spec, operations)
+    ]
+    shared = (
+        [] if beside else shared_arguments(drafts)
+    )  # Defaults would reach those too.
     layout = _Layout({each.name for each in shared}, len(drafts) <= _FEW_TOOLS)
     text = render(
         "starter.yaml.jinja",
         settings=settings,
         source=source,
+        api=api,
+        prefix=variable_name(package, api, ""),
         has_server=all("://" in (each.server or "") for each in operations),
         credentials=credentials,
         shared=[_line(each.name, each.about) for each in shared],

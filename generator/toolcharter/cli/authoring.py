@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ import click
 
 from toolcharter.cli.building import remote_refs_option
 from toolcharter.cli.terminal import progress, show
-from toolcharter.diagnostics import Place, unusable
+from toolcharter.diagnostics import Place, Report, suggest, unusable
 
 if TYPE_CHECKING:
     from toolcharter.spec import Spec
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="Only with this method.",
 )
+@click.option("--api", metavar="NAME", help="SPEC is an overlay: list this API of it.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @remote_refs_option
 def list_operations(
@@ -34,6 +37,7 @@ def list_operations(
     words: tuple[str, ...],
     tags: tuple[str, ...],
     methods: tuple[str, ...],
+    api: str | None,
     as_json: bool,
     allow_remote_refs: bool,
 ) -> None:
@@ -44,7 +48,7 @@ def list_operations(
     """
     from toolcharter.authoring import catalogue
 
-    spec = _load(source, allow_remote_refs)
+    spec = _load(source, allow_remote_refs, api)
     found = catalogue.search(spec, words, tags, methods)
     for unreadable in spec.unreadable:
         show(
@@ -69,12 +73,18 @@ def list_operations(
     type=click.Path(path_type=Path, readable=False),
     help="The overlay to write, or - to print it.  [default: <api>.overlay.yaml]",
 )
+@click.option(
+    "--api",
+    metavar="NAME",
+    help="Name the API, under `apis`. If the overlay exists, add to it.",
+)
 @click.option("--package", metavar="NAME", help="[default: from the spec's title]")
 @remote_refs_option
 def init(
     source: str,
     selectors: tuple[str, ...],
     output: Path | None,
+    api: str | None,
     package: str | None,
     allow_remote_refs: bool,
 ) -> None:
@@ -86,20 +96,30 @@ def init(
     decisions that are yours are marked TODO, and generation fails until you make them.
     """
     from toolcharter.authoring import catalogue, names, starter
+    from toolcharter.authoring.extending import ExistingOverlay
     from toolcharter.overlay.names import package_name_problem, usable_package_name
+    from toolcharter.overlay.settings import API_NAME
 
     if package is not None and (problem := package_name_problem(package)):
         advice = f"It {problem}. Try '{usable_package_name(package)}'."
         raise click.BadParameter(advice, param_hint="--package")
+    if api is not None and (api == "mcp" or not re.fullmatch(API_NAME, api)):
+        advice = "Use lower-case letters, digits and underscores, and not 'mcp'."
+        raise click.BadParameter(advice, param_hint="--api")
     spec = _load(source, allow_remote_refs)
     package = package or names.package_for(spec)
     output = output or Path(f"{package.removesuffix('_tools')}.overlay.yaml")
+    existing = ExistingOverlay.read(output) if api and output.is_file() else None
+    if existing and not selectors:
+        raise click.UsageError(f"Name the operations to add to {output}.")
     started = starter.starter_overlay(
         spec,
         catalogue.choose(spec, selectors),
-        package=package,
+        package=existing.data["package"] if existing else package,
         source=_as_seen_from(output, source),
         allow_remote_refs=allow_remote_refs,
+        api=api or "",
+        beside=existing.data["tools"] if existing else (),
     )
     if started.lacks_credential:
         show(
@@ -110,7 +130,17 @@ def init(
     if str(output) == "-":
         click.echo(started.text.encode("utf-8"), nl=False)
         return
-    _create(output, started.text)
+    if existing and api:
+        _replace(output, existing.with_api(api, started.text))
+        if first := existing.first_api(api):
+            show(
+                f"note: The overlay's first API is now named {first}. Its settings go "
+                f"in apis={{{first!r}: ...}}, and its variables start with "
+                f"{existing.data['package'].upper()}_{first.upper()}_.",
+                err=True,
+            )
+    else:
+        _create(output, started.text)
     show(f"Wrote {output}. Decide each TODO in it, then run:")
     show(f"  toolcharter generate {shlex.quote(str(output))}")
 
@@ -123,11 +153,20 @@ def schema() -> None:
     click.echo(json.dumps(overlay_schema(), indent=2))
 
 
-def _load(source: str, allow_remote_refs: bool) -> "Spec":
+def _load(source: str, allow_remote_refs: bool, api: str | None = None) -> "Spec":
+    """With `api`, the source is an overlay, and the spec comes with its patches."""
     from toolcharter.spec import load_spec
 
     with progress("Reading the spec..."):
-        return load_spec(source, allow_remote_refs=allow_remote_refs)
+        if api is None:
+            return load_spec(source, allow_remote_refs=allow_remote_refs)
+        from toolcharter.overlay import read_overlay
+
+        _, specs = read_overlay(Path(source), Report(), None, allow_remote_refs)
+    if api not in specs:
+        remedy = "Name its spec, with no --api." if "" in specs else suggest(api, specs)
+        raise unusable(Place(source), f"The overlay has no API named '{api}'.", remedy)
+    return specs[api]
 
 
 def _as_seen_from(overlay: Path, source: str) -> str:
@@ -151,5 +190,23 @@ def _create(path: Path, text: str) -> None:
         raise unusable(
             Place(str(path)),
             f"Cannot create the overlay: {error.strerror}.",
-            "Name a new file with --output, or print the overlay with --output -.",
+            "Name a new file with --output, add to this one with --api NAME, or print "
+            "the overlay with --output -.",
+        ) from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Writes beside the file first, so that a full disk loses nothing."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise unusable(
+            Place(str(path)),
+            f"Cannot change the overlay: {error.strerror}.",
+            "Print the new tools with --output -, and copy them in.",
         ) from None

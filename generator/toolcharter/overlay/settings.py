@@ -24,6 +24,7 @@ from toolcharter.overlay.scalars import (
 from toolcharter.overlay.section import Keys, Section, fault, shown
 from toolcharter_runtime.results import ConfigurationError
 
+API_NAME = r"[a-z][a-z0-9_]{0,39}"
 Integration = Literal[
     "mcp", "openai-agents", "pydantic-ai", "langchain", "postgres", "console", "testing"
 ]
@@ -149,7 +150,7 @@ _Variable = Annotated[str, Before(_digits_as_text, written=str | int)]
 
 
 def _api_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+    if not re.fullmatch(API_NAME, name):
         remedy = "Use lower-case letters, digits and underscores, as in billing."
         raise fault("cannot be part of an environment variable's name.", remedy)
     if name == "mcp":  # <PACKAGE>_MCP_TOKEN is the MCP server's own secret.
