@@ -14,7 +14,6 @@ from toolcharter.lower.ordering import settle_order
 from toolcharter.lower.package import LoweredPackage, lower_package
 from toolcharter.overlay import read_overlay
 from toolcharter.overlay.settings import Settings
-from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry
 from toolcharter_runtime.contract import Contracts, ToolContract
 
@@ -57,11 +56,7 @@ def build_contracts(
     settle_order(contracts, overlay, earlier)
     warnings = without_accepted(report.in_order(), overlay)
     built = Build(contracts, overlay.settings, out, warnings)
-    return (
-        _with_tests(built, lowered, next(iter(loaded.values())))
-        if with_tests
-        else built
-    )
+    return _with_tests(built, lowered) if with_tests else built
 
 
 def build(
@@ -91,7 +86,7 @@ def build(
     return replace(built, files=package_files(*inputs))
 
 
-def _with_tests(built: Build, lowered: LoweredPackage, spec: Spec) -> Build:
+def _with_tests(built: Build, lowered: LoweredPackage) -> Build:
     """Runs the examples and makes the fake, which is slow, if the overlay has them."""
     has_fake = "testing" in chosen_integrations(built.settings)
     if not has_fake and not any("examples" in t for t in built.contracts["tools"]):
@@ -99,7 +94,7 @@ def _with_tests(built: Build, lowered: LoweredPackage, spec: Spec) -> Build:
     from toolcharter.emit.sample_api import sample_api
     from toolcharter.testing.examples import failing_examples
 
-    api = sample_api(lowered, spec)
+    api = sample_api(lowered)
     failing = failing_examples(lowered, api)
     return replace(built, fake_api=api if has_fake else None, failing_examples=failing)
 

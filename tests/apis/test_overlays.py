@@ -192,8 +192,7 @@ def test_the_standard_form_applies_each_action_to_its_apis_spec(tmp_path):
 
 
 def test_reviewers_see_each_api(desk):
-    with open(os.path.join(desk.__path__[0], "CONTRACTS.md"), encoding="utf-8") as file:
-        page = file.read()
+    page = Path(desk.__file__).with_name("CONTRACTS.md").read_text("utf-8")
     assert (
         "**Credential for `tracker`:** `header from $DESK_TOOLS_TRACKER_TOKEN" in page
     )

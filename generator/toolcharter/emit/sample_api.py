@@ -54,7 +54,7 @@ class _Uses:
         self.fields_read |= fields
 
 
-def sample_api(package: LoweredPackage, _: object) -> SampleApi:
+def sample_api(package: LoweredPackage) -> SampleApi:
     """A reply has only what is used, so other changes to the spec change no file."""
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     for lowered in package.tools.values():

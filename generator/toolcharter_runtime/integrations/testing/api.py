@@ -113,6 +113,10 @@ class FakeApi:
     def _name(self, operation: str) -> str:
         if operation in self._names:
             return self._names[operation]
+        if shared := [repr(n) for n in self._names if n.endswith(f":{operation}")]:
+            raise ConfigurationError(
+                f"Several APIs have that operation. Use {' or '.join(shared)}."
+            )
         close = nearest(str(operation), self._names)
         known = ", ".join(dict.fromkeys(self._names.values()))
         remedy = f"Did you mean {close!r}?" if close else f"Use one of: {known}."
