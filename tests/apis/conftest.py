@@ -6,9 +6,23 @@ from tests.support.api import Api, Reply
 MINE = {"id": "r1", "owner": "me", "note": "Paid."}
 
 
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
 @pytest.fixture(scope="session")
 def desk(tmp_path_factory):
-    content = overlay(integrations=["mcp", "testing", "console"])
+    content = overlay(
+        integrations=[
+            "mcp",
+            "testing",
+            "console",
+            "openai-agents",
+            "pydantic-ai",
+            "langchain",
+        ]
+    )
     return package_from(tmp_path_factory.mktemp("desk"), content)
 
 

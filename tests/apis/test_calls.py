@@ -92,6 +92,38 @@ def test_reconcile_asks_the_api_of_the_confirmation(tools, servers, billing, tra
     assert_kept_apart(servers)
 
 
+def test_only_its_user_confirms_or_undoes_through_their_own_api(
+    tools, billing, tracker
+):
+    ana = tools.view(principal="ana", apis={"tracker": {"auth": "anas-own-token"}})
+    billing.queue(HANG_UP)
+    tracker.queue(Reply(status=400))
+    lost = ana.refund(**ONE)["error"]["operation_id"]
+    assert tools.operator.reconcile(by="bo") == {lost: "unknown"}
+    assert code(tools.view(principal="ana").refund(**ONE)) == "outcome_unknown"
+    assert ana.operator.reconcile(by="bo") == {lost: "happened"}
+    assert "apis={'tracker'" in tools.operator.why_not_undo(lost)
+    assert code(ana.operator.undo(lost, by="bo")) == "ok"
+    assert {request.headers["x-key"] for request in tracker.requests} == {
+        "anas-own-token"
+    }
+
+
+def test_a_move_into_apis_remembers_whose_credential_wrote(tmp_path, apis, billing):
+    confirm = {"operation": "getRecord", "with": {"id": "args.id"}, "happened": "true"}
+    pay = {"pay": write("billing", "refund", idempotency={"confirm": confirm})}
+    before = package_from(tmp_path / "a", alone(pay))
+    after = package_from(tmp_path / "b", overlay(pay | {"report": TOOLS["report"]}))
+    billing.queue(HANG_UP, Reply(status=400))
+    with before.Tools(**apis["billing"]) as tools:
+        result = tools.view(principal="ana", auth="anas-own-token").pay(**ONE)
+    with after.Tools(apis=apis) as tools:
+        assert tools.operator.reconcile() == {
+            result["error"]["operation_id"]: "unknown"
+        }
+    assert len(billing.requests) == 2
+
+
 @pytest.mark.parametrize("tool", ["get_charge", "complain", "refund"])
 @pytest.mark.parametrize("status", [302, 303, 307])
 def test_a_redirect_to_the_other_api_takes_nothing(

@@ -111,11 +111,15 @@ async def _confirm(operators: Session, operation: Operation, act: Act) -> Report
     if stored is None and not fits(context):
         return _left("not_on_record", "The trail's copy of it is cut or masked.")
     doubt = callers.credential_doubt(operators, principal, caller, read.contract, {})
+    if doubt and read.api != tool.api:
+        return _left("other_caller", doubt)
     try:
         session = operators.acting_for(principal, first["scope"], context, name)
-    except ConfigurationError:
+    except ConfigurationError as error:
         if doubt:
             return _left("other_caller", doubt)
+        if len(operators.shared.apis) > 1:  # The other APIs can still be asked.
+            return _left("read_failed", str(error))
         raise
     journal = Journal(session, name, "write")
     base_url, timeout = session.shared.base_urls[name], session.shared.timeout_of(tool)

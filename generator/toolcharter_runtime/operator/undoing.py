@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..call.session import Session
-from ..contract import JsonObject
+from ..contract import JsonObject, apis_of
 from ..ledger.database import Transaction
 from ..ledger.tables import operations, records, reversals
 from ..ledger.tables.operations import Operation
@@ -53,9 +53,9 @@ def why_not(services: Services, operation_id: str) -> str | None:
         return (
             f"{name} needs a call of {after['tool']} first, which undo does not make."
         )
-    is_private = undoer.api in caller.get("own_auth", ()) or (
-        caller.get("context", {}).keys() & undoer.context_names
-    )
+    is_private = callers.had_own_credential(
+        caller, undoer.api, apis_of(services.charter.contracts)
+    ) or (caller.get("context", {}).keys() & undoer.context_names)
     if is_private and not services.session:
         return "It needs its caller's own credential or context, which are not stored."
     return None

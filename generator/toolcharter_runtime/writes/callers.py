@@ -1,7 +1,7 @@
 """Whose data a write changed, and who can act in its caller's place later."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -62,6 +62,11 @@ def is_their_credential(caller: Caller, operation_id: str, fingerprint: str) -> 
     return caller.get("credential") == digest([operation_id, fingerprint])
 
 
+def had_own_credential(caller: Caller, api: str, known: Collection[str]) -> bool:
+    """An API that has since been named or renamed may be this one."""
+    return any(name == api or name not in known for name in caller.get("own_auth", ()))
+
+
 def credential_doubt(
     session: Session,
     principal: str | None,
@@ -71,13 +76,15 @@ def credential_doubt(
 ) -> str | None:
     """Says why a request might reach another account than the write did.
 
-    The doubt is void if the session turns out to hold the write's very credential.
+    The doubt is void if the session turns out to hold the write's very credential,
+    and the request goes to the write's own API.
     """
     api = api_name(contract)
     is_own = session.keyring.is_own(api)
     is_theirs = principal is not None and session.principal == principal
-    view = f"view(principal={principal!r}, auth=…)" if principal else "view(auth=…)"
-    if api in caller.get("own_auth", ()):
+    auth = f"apis={{{api!r}: {{'auth': …}}}}" if api else "auth=…"
+    view = f"view(principal={principal!r}, {auth})" if principal else f"view({auth})"
+    if had_own_credential(caller, api, session.shared.apis):
         if is_theirs and is_own:
             return None
         return f"It was made with its user's own credential. Use that user's {view}."

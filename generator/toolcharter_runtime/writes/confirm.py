@@ -143,8 +143,11 @@ def _can_see(call: Call, operation: Operation) -> bool:
     doubt = callers.credential_doubt(
         session, session.principal, caller, read.contract, {}
     )
-    return doubt is None or callers.is_their_credential(
-        caller, operation.id, call.authorization.fingerprint
+    return doubt is None or (
+        read.api == call.tool.api
+        and callers.is_their_credential(
+            caller, operation.id, call.authorization.fingerprint
+        )
     )
 
 
