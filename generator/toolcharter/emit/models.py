@@ -177,7 +177,8 @@ class _Catalogue:
         if "patternProperties" in schema:
             return {"type": "object"}
         if "properties" in schema:
-            content = compact_json(schema)
+            notes = [self._meanings.get(id(m)) for m in schema["properties"].values()]
+            content = compact_json([schema, notes])
             if not (name := self._records.get(content)):
                 name = self.reserve((owner + (role or "Field"))[:_MAX_NAME_LENGTH])
                 self.definitions[name] = self._record(schema, name)

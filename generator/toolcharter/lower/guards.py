@@ -1,4 +1,4 @@
-"""Lowers the terms on which a call goes ahead, and all else that has an expression.
+"""Lowers the guards of a tool, and all else that has an expression.
 
 These come last, since they look at other tools: `after` at the output of a prepare,
 and `reversible` at the arguments of the tool that undoes.
@@ -33,7 +33,7 @@ from toolcharter_runtime.contract.members import all_members
 Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
 
 
-def with_terms(bare: LoweredTool, others: Others) -> LoweredTool:
+def with_guards(bare: LoweredTool, others: Others) -> LoweredTool:
     lowered = replace(bare, contract=bare.contract.copy())
     scope, contract = lowered.scope, lowered.contract
     tool = scope.tool
@@ -54,7 +54,7 @@ def with_terms(bare: LoweredTool, others: Others) -> LoweredTool:
         contract["rules"] = [_rule(expressions, code, seen) for code in tool.rules]
     _check_computed_inputs(expressions, lowered)
     if tool.level == "write":
-        _add_write_terms(expressions, lowered, reply, others)
+        _add_write_guards(expressions, lowered, reply, others)
     if tool.limit:
         limits = [_limit(expressions, *each) for each in enumerate(tool.limit)]
         contract["limit"] = limits if len(limits) > 1 else limits[0]
@@ -97,10 +97,10 @@ def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
                     f"In `after.same`, '{tool.scope.name}' has no argument '{name}'.",
                     suggest(name, known),
                 )
-    terms: After = {"tool": after.tool, "same": after.same, "within": after.within}
+    written: After = {"tool": after.tool, "same": after.same, "within": after.within}
     if scope.overlay.edition.after_uses_all:
-        terms["uses_all"] = True
-    return terms
+        written["uses_all"] = True
+    return written
 
 
 def _prepared(earlier: LoweredTool | None) -> ex.Type:
@@ -168,7 +168,7 @@ def _limit(expressions: ToolExpressions, index: int, limit: rules.Limit) -> Limi
     return lowered
 
 
-def _add_write_terms(
+def _add_write_guards(
     expressions: ToolExpressions,
     lowered: LoweredTool,
     reply: Mapping[str, ex.Type],
@@ -217,23 +217,23 @@ def _undo(
 def _approval(
     expressions: ToolExpressions, lowered: LoweredTool, approval: writes.ApprovalPolicy
 ) -> ApprovalPolicy:
-    terms: ApprovalPolicy = {}
+    written: ApprovalPolicy = {}
     if isinstance(approval.unless, str):
         site = expressions.at("approval", "unless")
         expressions.check(approval.unless, site, ex.BOOLEAN)
-        terms["unless"] = approval.unless
+        written["unless"] = approval.unless
         if approval.unless == "true":
             message = "`unless` sets no condition, so every call would skip approval."
             remedy = "Give a condition, or say `approval: never`."
             lowered.scope.error(site.place, message, remedy)
     elif approval.unless:
-        terms["unless"] = lower_conditions(
+        written["unless"] = lower_conditions(
             lowered.scope, lowered.inputs, approval.unless
         )
     if approval.summary:
         site = expressions.at("approval", "summary")
-        terms["summary"] = expressions.template(approval.summary, site)
-    return terms
+        written["summary"] = expressions.template(approval.summary, site)
+    return written
 
 
 def _confirmation(

@@ -8,7 +8,7 @@ from typing import cast
 from toolcharter.diagnostics import Report, UnusableInput, suggest
 from toolcharter.lower.credentials import lower_credentials
 from toolcharter.lower.examples import lower_prompts
-from toolcharter.lower.guards import with_terms
+from toolcharter.lower.guards import with_guards
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.requests import server_of
 from toolcharter.lower.scope import Api, ToolScope
@@ -148,7 +148,7 @@ def _lower_tools(
             report.add_for_tool(name, error)
     # A write's expressions may read the computed fields of the tool before it.
     for name in sorted(tools, key=lambda name: overlay.tools[name].level == "write"):
-        tools[name] = with_terms(tools[name], tools)
+        tools[name] = with_guards(tools[name], tools)
     return tools
 
 

@@ -1,4 +1,4 @@
-"""Lowers what one tool sends and returns. `terms.py` adds when it may."""
+"""Lowers what one tool sends and returns. `guards.py` adds its guards."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class LoweredTool:
     offered: ApiInputs
     inputs: Inputs
     reply: DeclaredReply
-    # `terms.py` gives these two. A read is found by its keys: ("lookups", "order").
+    # `guards.py` gives these two. A read is found by its keys: ("lookups", "order").
     reads: Mapping[Keys, LoweredRead] = field(default_factory=dict)
     arguments_read: Collection[str] = ()  # by an expression
 
@@ -76,7 +76,7 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
     if next(choice for choice in choices if choice is not None):
         contract["repair"] = True
     if tool.level == "write":
-        # The first two keep their place in the file until `terms.py` decides them.
+        # The first two keep their place in the file until `guards.py` decides them.
         contract |= {"reversible": False, "approval": "always"}
         contract["idempotency"] = lower_idempotency(scope, carrier)
     if tool.examples:

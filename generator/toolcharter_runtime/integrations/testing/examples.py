@@ -1,18 +1,20 @@
 """Runs one of a tool's `examples` through the real call path."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from ...client import SyncClient, with_given
-from ...contract import Example, ToolContract, may_skip_approval
+from ...contract import ToolContract, may_skip_approval
 from ...results import Result
 from ...trail.record import TrailRecord
 from .clients import api_of, fake_client
 from .samples import operation_name, own_reads
 from .scripts import Reply
+
+ToolsT = TypeVar("ToolsT", bound=SyncClient)
 
 OK = "ok"
 WAITS = "approval_required"
@@ -43,9 +45,9 @@ def moment(text: str) -> datetime:
 
 @contextmanager
 def staged(
-    client: type[SyncClient], name: str, example: Example, **settings: Any
-) -> Iterator[SyncClient]:
-    """One fake tool in the world of an example: its caller, time, lookups and reply."""
+    client: type[ToolsT], name: str, example: Mapping[str, Any], **settings: Any
+) -> Iterator[ToolsT]:
+    """Opens one fake tool with an example's caller, time, lookups and reply."""
     tool = client._charter.tools[name].contract
     given = dict(example.get("given", {}))
     if "now" in given:
@@ -66,7 +68,7 @@ def staged(
 
 
 def run_example(
-    client: type[SyncClient], name: str, example: Example, **settings: Any
+    client: type[SyncClient], name: str, example: Mapping[str, Any], **settings: Any
 ) -> Outcome:
     tool = client._charter.tools[name].contract
     records: list[TrailRecord] = []
@@ -93,8 +95,8 @@ def run_example(
     return Outcome(result, records[-1])
 
 
-def _is_answered(tool: ToolContract, example: Example) -> bool:
+def _is_answered(tool: ToolContract, example: Mapping[str, Any]) -> bool:
     """Where some calls are exempt, `ok` says that this one is, so nobody steps in."""
     if example["expect"] == OK:
         return not may_skip_approval(tool)
-    return example["expect"] != WAITS
+    return bool(example["expect"] != WAITS)

@@ -36,7 +36,7 @@ def tool(visit: Visit) -> Response:
         package=package,
         tool=contract,
         usage=_usage(package, contract),
-        reviewed=_sections(package.contracts_markdown).get(visit.id),
+        reviewed=_reviewed(package.contracts_markdown, contract["name"]),
     )
 
 
@@ -56,9 +56,17 @@ def _usage(package: Package, tool: ToolContract) -> object:
     return package.operator.usage(tool["name"]) if "limit" in tool else []
 
 
+def _reviewed(markdown: str, name: str) -> Markup | None:
+    """Returns a tool's section of CONTRACTS.md, then what it says of every tool."""
+    sections = _sections(markdown)
+    if name in sections and "Every tool" in sections:
+        return sections[name] + Markup("<h3>Every tool</h3>") + sections["Every tool"]
+    return sections.get(name)
+
+
 @cache
 def _sections(markdown: str) -> dict[str, Markup]:
-    """The very text that reviewers read, by tool."""
+    """Returns the sections of CONTRACTS.md as HTML, by their headings."""
     tokens = iter(_MARKDOWN.parse(markdown))
     sections: dict[str, list[Token]] = {}
     section: list[Token] = []

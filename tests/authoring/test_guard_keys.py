@@ -53,7 +53,7 @@ EVERYTHING = {
 WHOLE = json.loads(json.dumps(yaml.safe_load(edited(EVERYTHING))))
 
 
-def test_the_terms_reach_the_contract(tmp_path):
+def test_the_guards_reach_the_contract(tmp_path):
     tool = refund(tmp_path, EVERYTHING)
     assert [each["code"] for each in tool["rules"]] == [
         "order_not_found",
@@ -83,7 +83,7 @@ def test_the_terms_reach_the_contract(tmp_path):
     assert set(past["input_schema"]["properties"]) == {"order_id", "page"}
 
 
-def test_the_model_is_told_the_terms_but_no_lookup_or_expression(tmp_path):
+def test_the_model_is_told_the_guards_but_no_lookup_or_expression(tmp_path):
     assert refund(tmp_path)["description"].split("\n", 2)[2] == (
         "First call quote_refund with the same order_id, at most 10m before.\n"
         "Output: left: In cents.\n"

@@ -31,7 +31,7 @@ ORDER = {
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("terms")
+    folder = tmp_path_factory.mktemp("guards")
     assert toolcharter("generate", save(folder, edited(EDITS), spec())).exit_code == 0
     return import_package(folder / "shop_tools")
 

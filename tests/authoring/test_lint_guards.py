@@ -210,7 +210,7 @@ def found(folder, edits):
         ),
     ],
 )
-def test_terms_that_do_less_than_they_seem_to(tmp_path, edits, expected):
+def test_guards_that_do_less_than_they_seem_to(tmp_path, edits, expected):
     assert found(tmp_path, edits) == expected
 
 
