@@ -6,7 +6,7 @@ expression that depends on it has a value.
 """
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from ..http.request.styles import is_absent
 from ..results import Failure
 from ..snapshot import Rounded
 from ..text import printable
+from ..trail.masking import masked_reply
 from . import outcomes
 from .charter import Tool
 from .journal import Journal
@@ -109,6 +110,20 @@ class Facts:
     def bound(self) -> Mapping[str, Any]:
         """Returns each variable's value, for the trail."""
         return self._bindings.bound()
+
+    def hiding(self, name: str, secrets: Sequence[str], *, was_told: bool) -> "Facts":
+        """Masks secrets in one reply. `was_told` says that its request held one."""
+        if (value := self.bound().get(name)) is None:
+            return self
+        return self.plus(**{name: masked_reply(value, secrets, was_told=was_told)})
+
+    def differs(self, masked: "Facts", source: Expression) -> bool:
+        """Says whether an expression has a value, and another one among masks."""
+        value = None
+        with suppress(Unavailable):
+            value = self.value(source)
+            return bool(masked.value(source) != value)
+        return value is not None
 
     def values_read(self, source: Expression) -> dict[str, Any]:
         """Returns the available values that it reads, by path, as in `order.total`."""

@@ -1,10 +1,10 @@
 """The values that pass from stage to stage."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from ..contract import JsonObject, ToolContract
+from ..contract import Expression, JsonObject, ToolContract
 from ..http.api import Exchange
 from ..http.auth.credentials import Authorization
 from ..http.request.building import Request, build_request
@@ -14,7 +14,7 @@ from ..ledger.tables.limits import Charge
 from ..ledger.tables.operations import Operation
 from ..ledger.tables.prepared import Prepared
 from ..results import Failure, Result
-from ..trail.masking import MASK, mask_sensitive
+from ..trail.masking import MASK, derived_secrets, mask_sensitive
 from ..trail.record import TrailRecord
 from .charter import Tool
 from .facts import NO_FACTS, Facts, as_sent
@@ -183,7 +183,28 @@ class Call(NamedTuple):
         if not self.tool.has_sensitive:
             return self.facts
         arguments = as_sent(self.tool, self.masked_arguments)
-        return self.facts.plus(args=arguments, context=self.masked_context)
+        masked = self.facts.plus(args=arguments, context=self.masked_context)
+        secrets = self.journal.secrets
+        if after := self.tool.contract.get("after"):
+            earlier = self.session.shared.charter.tools[after["tool"]]
+            masked = masked.hiding("prepared", secrets, was_told=earlier.has_sensitive)
+        for name, lookup in self.tool.contract.get("lookups", {}).items():
+            sources = lookup["arguments"].values()
+            was_told = any(self.facts.differs(masked, source) for source in sources)
+            masked = masked.hiding(name, secrets, was_told=was_told or "each" in lookup)
+        return masked
+
+    def hide_derived(self, sources: Iterable[Expression]) -> None:
+        """Makes a secret of whatever text these expressions make of a secret."""
+        if not self.tool.has_sensitive:
+            return
+        masked = self.masked_facts
+        derived = [
+            self.facts.value(source)
+            for source in sources
+            if self.facts.differs(masked, source)
+        ]
+        self.journal.secrets = [*self.journal.secrets, *derived_secrets(derived)]
 
     def with_facts(self, facts: Facts) -> "Call":
         return self.with_findings(self.found._replace(facts=facts))

@@ -43,6 +43,7 @@ async def fix_inputs(call: Call) -> Next:
     if call.tool.has_sensitive:
         found = sensitive_values(contract, call.arguments, call.context)
         call.journal.secrets = [*call.journal.secrets, *found]
+        call.hide_derived(values)
     outgoing = call.build_outgoing(contract, values)
     return call.with_findings(call.found._replace(outgoing=outgoing))
 

@@ -117,6 +117,7 @@ def _charge(call: Call, limit: Limit) -> Charge:
         if (value := call.facts.value(limit["by"], "a limit's holder")) is None:
             raise Unavailable("the holder is null")
         owner = scalar_text(value)
+        call.hide_derived([limit["by"]])
         holder = without_echoes(call.journal.redact(owner), call.journal.secrets)
     budget = budget_of(session.package, call.tool.name, limit)
     quota = digest([None if "name" in limit else call.base_url, budget, owner])

@@ -7,11 +7,12 @@ from ..call import outcomes
 from ..call.facts import Facts, Missing, Unavailable, exact_data, log_unavailable
 from ..call.own_reads import MOST_REQUESTS, Reader
 from ..call.state import Call
-from ..contract import JsonObject, Lookup, declared_error, enforced_rules
-from ..expressions import Unevaluable, expressions_in, names_in
+from ..contract import JsonObject, Lookup
+from ..expressions import Unevaluable, names_in
 from ..expressions.uses import of_lookup
 from ..http.request.building import Request
 from ..ledger.identity import digest
+from . import missing
 
 _AT_ONCE = 10
 _MISSING = "there is no such record"
@@ -61,7 +62,7 @@ class Lookups:
         for name, lookup in ready.items():
             if name in given:
                 is_missing = given[name] is None
-                found[name] = self._missing(lookup) if is_missing else given[name]
+                found[name] = self._missing(name) if is_missing else given[name]
             elif unavailable := facts.unavailable_for(*of_lookup(lookup)):
                 found[name] = unavailable
             else:
@@ -98,6 +99,7 @@ class Lookups:
         return asked
 
     def _plan(self, name: str, lookup: Lookup, facts: Facts) -> list[_Wanted]:
+        self._call.with_facts(facts).hide_derived(lookup["arguments"].values())
         scopes = [facts]
         if "each" in lookup:
             items = facts.value(lookup["each"])
@@ -133,7 +135,7 @@ class Lookups:
             exchange = await self._reader.send(read, request)
             if isinstance(reply := exchange.answer, dict):
                 if exchange.status == 404 and request is wanted.request:
-                    return self._missing(lookup)
+                    return self._missing(name)
                 error = reply["error"]
                 log_unavailable(self._call.journal, f"lookup {name}", error["message"])
                 return Unavailable(error["message"], outcomes.rule_unchecked(error))
@@ -153,21 +155,10 @@ class Lookups:
                 log_unavailable(self._call.journal, f"lookup {name}", cause)
                 return Unavailable(cause)
 
-    def _missing(self, lookup: Lookup) -> Unavailable | None:
-        if lookup.get("optional"):
+    def _missing(self, name: str) -> Unavailable | None:
+        if self._all[name].get("optional"):
             return None
-        tool = self._call.tool.contract
-        declared = declared_error(tool["errors"], 404)
-        code = declared.get("code")
-        # With one code for both, a missing record and someone else's look alike.
-        for rule in enforced_rules(tool):
-            if rule["code"] == (code or "not_found") and not expressions_in(
-                rule["says"]
-            ):
-                says = self._call.facts.render(rule["says"], "")
-                return Missing(_MISSING, outcomes.rule_broken(rule, says))
-        hint, use = declared.get("hint"), declared.get("use")
-        return Missing(_MISSING, outcomes.lookup_not_found(code, hint, use))
+        return Missing(_MISSING, missing.of_lookup(self._call, name))
 
 
 def _needs(lookup: Lookup) -> set[str]:

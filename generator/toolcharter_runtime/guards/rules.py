@@ -12,6 +12,7 @@ from ..expressions import REPLY_NAMES, names_in, names_in_template
 from ..phrases import say
 from ..results import Failure
 from ..trail.record import RuleRecord
+from . import missing
 from .lookups import Lookups
 
 # Of the time that is left, the lookups of observed rules may take this much.
@@ -50,7 +51,9 @@ async def before_sending(call: Call) -> Next:
 
 
 async def on_the_reply(call: Call) -> Next:
-    return call if isinstance(call.exchange.answer, dict) else judge_reply(call)
+    if not isinstance(failure := call.exchange.answer, dict):
+        return judge_reply(call)
+    return missing.of_reply(call, failure) if call.exchange.status == 404 else call
 
 
 def judge_reply(call: Call) -> Next:

@@ -1,10 +1,11 @@
 """Keeping the values of `sensitive` inputs out of what is stored."""
 
+import base64
 import copy
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -15,6 +16,7 @@ from ..http.request.styles import scalar_text
 MASK = "***"
 _DISTINCTIVE = 4  # shorter text turns up by chance, so it counts only as a whole word
 _LONGEST_ESCAPED = 2000
+_BASE64_LINES = (60, 64, 76)  # The widths at which encoders break their lines.
 _LETTERS = re.compile("[A-Za-z0-9]+")
 _SEAL = re.compile("«[0-9a-f]{8}»")
 
@@ -37,20 +39,48 @@ def masked_contract(tool: ToolContract) -> ToolContract:
 
 
 def without_echoes(value: Any, secrets: Sequence[str]) -> Any:
-    """A copy with a mask wherever a secret turns up."""
-    if not secrets or not (secrets := _possibly_in(json.dumps(value), secrets)):
+    """Returns a copy with a mask wherever a secret turns up."""
+    return _hidden(value, secrets, in_keys=True, in_numbers=True)
+
+
+def masked_reply(value: Any, secrets: Sequence[str], *, was_told: bool) -> Any:
+    """Returns a reply as a stored summary may quote it.
+
+    If its request held no secret, only distinctive text is masked. Otherwise a model
+    could hide any number from the approver, by repeating it as a secret.
+    """
+    likely = [each for each in secrets if was_told or len(each) >= _DISTINCTIVE]
+    return _hidden(value, likely, in_keys=False, in_numbers=was_told)
+
+
+def derived_secrets(value: Any) -> list[str]:
+    """Returns the distinctive texts in a value that was made from a secret."""
+    texts = (each for each in _leaves(value) if isinstance(each, str))
+    return _with_base64(text for text in texts if len(text) >= _DISTINCTIVE)
+
+
+def _hidden(
+    value: Any, secrets: Sequence[str], *, in_keys: bool, in_numbers: bool
+) -> Any:
+    if not secrets or not (
+        secrets := _possibly_in(json.dumps(value, default=str), secrets)
+    ):
         return value
     echo = _echoes(secrets, re.escape)
 
     def hide(inner: Any) -> Any:
         if isinstance(inner, dict):
-            return {hide(key): hide(member) for key, member in inner.items()}
+            return {hide(k) if in_keys else k: hide(v) for k, v in inner.items()}
         if isinstance(inner, list):
             return [hide(item) for item in inner]
         if isinstance(inner, str):
             return echo.sub(MASK, inner)
         is_number = isinstance(inner, int | float) and not isinstance(inner, bool)
-        return MASK if is_number and scalar_text(inner) in secrets else inner
+        return (
+            MASK
+            if in_numbers and is_number and scalar_text(inner) in secrets
+            else inner
+        )
 
     return hide(value)
 
@@ -67,7 +97,9 @@ def seal(result: object, secrets: Sequence[str], salt: str) -> str:
 def unseal(text: str, values: object, salt: str) -> Any:
     """Undo `seal`. A replay has the same arguments, so `values` holds the secrets."""
     if not text.isascii():
-        spellings = (s for secret in _texts(values) for s in _spellings(secret))
+        plain = list(_texts(values))
+        plain += filter(None, map(_from_base64, plain))
+        spellings = (s for secret in _with_base64(plain) for s in _spellings(secret))
         hidden = {_token(each, salt): each for each in map(_in_json, spellings)}
         text = _SEAL.sub(lambda found: hidden.get(found[0], MASK), text)
     try:
@@ -116,7 +148,7 @@ def _spellings(secret: str) -> set[str]:
 
     escaped = {quote(secret, safe=""), quote(secret), quote_plus(secret)}
     escaped |= {re.sub("%..", lambda m: m[0].lower(), each) for each in escaped}
-    return {secret, html.escape(secret), *escaped}
+    return {secret, secret.upper(), secret.lower(), html.escape(secret), *escaped}
 
 
 def _in_json(text: str) -> str:
@@ -127,14 +159,43 @@ def _token(text: str, salt: str) -> str:
     return f"«{hashlib.sha256((salt + text).encode()).hexdigest()[:8]}»"
 
 
-def _texts(value: object) -> Iterator[str]:
+def _leaves(value: object) -> Iterator[object]:
     if isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
+            yield from _leaves(inner)
     else:
-        yield str(value)
-        if isinstance(value, float) and value.is_integer():
-            yield str(int(value))
+        yield value
+
+
+def _texts(value: object) -> Iterator[str]:
+    for leaf in _leaves(value):
+        yield str(leaf)
+        if isinstance(leaf, float) and leaf.is_integer():
+            yield str(int(leaf))
+
+
+def _with_base64(texts: Iterable[str]) -> list[str]:
+    """Adds the forms in which an API that takes or gives base64 would quote each."""
+    forms = []
+    for text in texts:
+        encoded = base64.b64encode(text.encode("utf-8", "replace")).decode().rstrip("=")
+        forms += [text, encoded, encoded.replace("+", "-").replace("/", "_")]
+        if len(encoded) > _BASE64_LINES[0]:
+            forms += (
+                "\n".join(
+                    encoded[at : at + width] for at in range(0, len(encoded), width)
+                )
+                for width in _BASE64_LINES
+            )
+    return list(dict.fromkeys(forms))
+
+
+def _from_base64(text: str) -> str | None:
+    """Returns the content of a text file that was given as base64."""
+    try:
+        return base64.b64decode(text, validate=True).decode()
+    except ValueError:
+        return None
 
 
 def mask_sensitive(tool: ToolContract, arguments: JsonObject) -> JsonObject:
@@ -173,7 +234,8 @@ def sensitive_values(
 ) -> list[str]:
     """The text of each sensitive value, so that an echo of it can be masked."""
     found = _sensitive(inputs_of(tool), arguments, context)
-    return [text for value in found for text in _wire_texts(value)]
+    leaves = (leaf for leaf in _leaves(list(found)) if not isinstance(leaf, bool))
+    return _with_base64(filter(None, map(scalar_text, leaves)))
 
 
 def _sensitive(
@@ -188,13 +250,7 @@ def _sensitive(
         if rule.get("sensitive"):
             yield context.get(rule["context"]) if "context" in rule else value
             yield rule.get("fixed")
+            if rule.get("binary"):
+                yield [_from_base64(text) for text in _texts(value)]
         if "members" in rule:
             yield from _sensitive(rule["members"], value, context)
-
-
-def _wire_texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _wire_texts(member)
-    elif not isinstance(value, bool) and (text := scalar_text(value)):
-        yield text
