@@ -94,6 +94,7 @@ def test_what_would_mislead_has_no_value(source):
 
 def test_long_ids_that_the_spec_calls_numbers_stay_apart():
     assert value("a == b", a=2**60 + 1, b=2**60) is False
+    assert value("a <= b", a=10**17 + 1, b=1e17) is False
 
 
 @pytest.mark.parametrize("count", [101, 3000, 12_000])
@@ -107,6 +108,16 @@ def test_a_long_list_is_summed_and_counted(count):
     ])"""
     expected = [2 * sum(range(0, count, 2)), count / 10, count - 1, 0]
     assert value(source, o=order) == expected
+
+
+def test_a_sum_follows_named_lists_up_to_its_limit():
+    source = "cel.bind(a, v.filter(n, n > 0), cel.bind(c, a.map(n, n * 2), sum(c)))"
+    assert value(source, v=[0, 1] * 6000) == 12_000
+    hiding = "cel.bind(k, 1, cel.bind(a, v.map(n, k), cel.bind(k, 2, sum(a))))"
+    with pytest.raises(Unevaluable):
+        value(hiding, v=[1] * 12_000)
+    with pytest.raises(Unevaluable, match="up to 100,000"):
+        value("sum(v.map(n, n))", v=[1] * 100_001)
 
 
 def test_other_lists_keep_their_order_up_to_the_limit():

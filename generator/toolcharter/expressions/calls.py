@@ -5,6 +5,7 @@ that pass a value on or compare two are typed here. It is asked about all others
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from toolcharter.expressions.faults import Fault, Mistake, misspelt, subject
 from toolcharter.expressions.kinds import (
@@ -237,7 +238,7 @@ def _money(call: FunctionCall, arguments: Sequence[Type]) -> Type:
         remedy = "Give minor units, a currency and perhaps digits: money(7500, 'usd')."
         raise clash(call, arguments, remedy)
     # What is not written out is tried with a value that fits.
-    trial = [
+    trial: list[Any] = [
         node.value if isinstance(node, Constant) else sample
         for node, sample in zip(call.arguments, (1, "usd", 2), strict=False)
     ]

@@ -4,7 +4,6 @@ The library stops after 10,000 loop steps in one run, and that cannot be changed
 """
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 
 MOST_ITEMS = 100_000  # of one sum or count
 _ITEMS_PER_RUN = 500
+_ITEMS = Name("@items")
 
 
 def evaluate(source: str, data: Mapping[str, Any]) -> Any:
@@ -61,9 +61,14 @@ class _Runs:
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._data = dict(data)
         self._lists = 0
+        self._failure: Unevaluable | None = None
 
     def evaluate(self, tree: Node) -> Any:
-        return library.run(_program(self._without_lists(tree, ())), self._data)
+        program = _program(self._without_lists(tree, ()))
+        try:
+            return library.run(program, self._data)
+        except Unevaluable as error:
+            raise self._failure or error from None
 
     def _without_lists(self, node: Node, binds: tuple[Bind, ...]) -> Node:
         match node:
@@ -72,20 +77,22 @@ class _Runs:
             case Bind(name, value, body):
                 bind = Bind(name, self._without_lists(value, binds), body)
                 return replace(bind, body=self._without_lists(body, (*binds, bind)))
-            case FunctionCall("sum" | "size", (Loop(start=start) as loop,)) if (
-                start == EMPTY
-            ):
-                self._lists += 1
-                name = f"@list{self._lists}"
-                with suppress(Unevaluable):  # It fails only what depends on it.
-                    items = self._built(loop, binds)
-                    is_sum = node.function == "sum"
-                    self._data[name] = items if is_sum else [0] * len(items)
-                return replace(node, arguments=(Name(name),))
+            case FunctionCall("sum" | "size" as function, (argument,)):
+                source, steps = _apart(argument, binds)
+                if steps != _ITEMS:
+                    self._lists += 1
+                    name = f"@list{self._lists}"
+                    try:
+                        items = self._built(source, steps, binds)
+                        self._data[name] = (
+                            items if function == "sum" else [0] * len(items)
+                        )
+                    except Unevaluable as error:  # It fails only what depends on it.
+                        self._failure = error
+                    return replace(node, arguments=(Name(name),))
         return with_children(node, lambda each: self._without_lists(each, binds))
 
-    def _built(self, loop: Loop, binds: tuple[Bind, ...]) -> list[Any]:
-        source, steps = _apart(loop)
+    def _built(self, source: Node, steps: Node, binds: tuple[Bind, ...]) -> list[Any]:
         items = library.run(_program(_within(binds, source)), self._data)
         if not isinstance(items, list) or len(items) > MOST_ITEMS:
             raise Unevaluable(f"a sum or count takes a list of up to {MOST_ITEMS:,}")
@@ -98,17 +105,24 @@ class _Runs:
         }
         built = []
         for at in range(0, len(items), _ITEMS_PER_RUN):
-            part = {"@items": items[at : at + _ITEMS_PER_RUN]}
+            part = {_ITEMS.name: items[at : at + _ITEMS_PER_RUN]}
             built += library.run(program, data | part)
         return built
 
 
-def _apart(node: Node) -> tuple[Node, Node]:
+def _apart(node: Node, binds: tuple[Bind, ...]) -> tuple[Node, Node]:
     """Splits a chain of `map` and `filter` into its first list and its steps."""
-    if not isinstance(node, Loop) or node.start != EMPTY:
-        return node, Name("@items")
-    source, steps = _apart(node.over)
-    return source, replace(node, over=steps)
+    if isinstance(node, Loop) and node.start == EMPTY:
+        source, steps = _apart(node.over, binds)
+        return source, replace(node, over=steps)
+    later: set[str] = set()
+    for bind in reversed(binds):
+        later.add(bind.name)
+        if Name(bind.name) == node:  # The chain goes on unless a name would be hidden.
+            if later.isdisjoint(variables_of(bind.value).fields):
+                return _apart(bind.value, binds)
+            break
+    return node, _ITEMS
 
 
 def _within(binds: tuple[Bind, ...], node: Node) -> Node:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
 from ..contract import Keep
@@ -142,6 +143,8 @@ def _number(number: float, doubles: Doubles) -> float:
     if isinstance(number, float):
         if not math.isfinite(number):
             raise Unevaluable(f"a number is {number}")
+        if 2**53 < abs(number) < 2**63:
+            return int(Decimal(repr(number)))
         if doubles in (True, "as given") or not number.is_integer():
             return number
         return int(number) if abs(number) <= 2**53 else number
