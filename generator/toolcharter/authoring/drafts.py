@@ -1,5 +1,6 @@
 """What a first overlay says of each operation, and what it leaves to a person."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +11,11 @@ from toolcharter.authoring.catalogue import (
     selectors,
     summary_of,
 )
-from toolcharter.authoring.names import tool_names
 from toolcharter.authoring.records import Fields, reply_fields
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.lower.api_inputs import ApiInput, read_api_inputs, sendable_shapes
 from toolcharter.lower.idempotency import without_keys
+from toolcharter.overlay.names import folded, usable_package_name, usable_tool_name
 from toolcharter.schemas.inputs import input_schema
 from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
@@ -108,3 +109,38 @@ def _about(reader: ShapeReader, api_input: ApiInput) -> str:
         schema.get("description", ""),
     ]
     return "; ".join(filter(None, facts))
+
+
+def package_for(spec: Spec) -> str:
+    info = spec.data.get("info")
+    title = str(info.get("title", "")) if isinstance(info, dict) else ""
+    noise = r"\b(the|rest|web|http|open ?api|fastapi|swagger|apis?|v?[0-9][0-9.]*)\b"
+    return usable_package_name(" ".join(re.sub(noise, " ", title.lower()).split()[:3]))
+
+
+def tool_names(entries: Sequence[OperationEntry]) -> list[str]:
+    functions = Counter(map(function_of, entries))
+    names: dict[str, str] = {}
+    for entry in entries:
+        words = entry.id or entry.route
+        if function := function_of(entry):
+            # Routers often call their functions just `create` or `index`.
+            is_clear = functions[function] == 1 and "_" in function.strip("_")
+            words = function if is_clear else _with_resource(function, entry)
+        name = stem = usable_tool_name(words)
+        serial = 1
+        while folded(name) in names:
+            serial += 1
+            name = f"{stem}_{serial}"
+        names[folded(name)] = name
+    return list(names.values())
+
+
+def _with_resource(function: str, entry: OperationEntry) -> str:
+    news = [
+        segment
+        for segment in entry.path.split("/")
+        if not re.fullmatch(r"|api|v\d+|.*\{.*", segment)
+        and folded(segment.replace("-", "")).removesuffix("s") not in folded(function)
+    ]
+    return " ".join([function, *news[-1:]])

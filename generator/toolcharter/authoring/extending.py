@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from toolcharter.authoring.yaml_text import value_of
+from toolcharter.authoring.starter import value_of
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import read_document
 from toolcharter.overlay.names import package_name_problem

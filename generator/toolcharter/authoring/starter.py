@@ -1,14 +1,14 @@
 """A first overlay for some operations, short enough to read and to keep."""
 
+import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolcharter.authoring.drafts import Draft, drafts_for, shared_arguments
-from toolcharter.authoring.yaml_text import comment, value_of
 from toolcharter.diagnostics import Place, Report
-from toolcharter.emit.environment import render
+from toolcharter.emit.rendering import render
 from toolcharter.lint.words import is_secret
 from toolcharter.lower.credentials import lower_credentials
 from toolcharter.overlay.editions import LATEST
@@ -18,7 +18,7 @@ from toolcharter.overlay.settings import Settings
 from toolcharter.spec import Spec
 from toolcharter.spec.model import Operation
 from toolcharter_runtime.contract import variable_name
-from toolcharter_runtime.text import shorten
+from toolcharter_runtime.text import printable, shorten
 
 _WIDTH = 82  # of a line below `inputs` or `output`
 # Up to this many tools, choices get a line each. With more, they get lists.
@@ -184,3 +184,38 @@ def _indented(lines: list[str]) -> list[str]:
 
 def _caution(path: str) -> str:
     return "looks like a secret" if is_secret(path.rpartition(".")[2]) else ""
+
+
+def comment(text: str) -> str:
+    """Returns text that cannot break out of a YAML comment."""
+    return printable(shorten(" ".join(text.split()), 300))
+
+
+def value_of(value: object) -> str:
+    """Returns one line of YAML, quoting text that YAML 1.1 or 1.2 would misread."""
+    if isinstance(value, dict):
+        pairs = (f"{key}: {_in_flow(item)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return _in_flow(value)
+    text = str(value)
+    is_plain = re.fullmatch(
+        r"([A-Za-z_/]|\.\.?/)([\w./\[\]{}(),' -]|:(?=\S))*(?<! )", text, re.ASCII
+    )
+    if is_plain and not re.fullmatch(
+        r"null|true|false|yes|no|on|off", text, re.IGNORECASE
+    ):
+        return text
+    return _quoted(text)
+
+
+def _in_flow(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_in_flow, value))}]"
+    text = str(value)
+    return value_of(text) if re.fullmatch(r"[\w.-]+", text) else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    # Python's escapes for what cannot be printed are all YAML's too.
+    return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'

@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from toolcharter.cli.authoring import init, list_operations, schema
+from toolcharter.cli.authoring import init, list_operations, phrases, schema
 from toolcharter.cli.check import check
 from toolcharter.cli.diff import diff
 from toolcharter.cli.eval import evaluate
 from toolcharter.cli.generate import generate
-from toolcharter.cli.phrases import phrases
 from toolcharter.cli.terminal import show_diagnostics, tolerate_any_encoding
 from toolcharter.diagnostics import Diagnostic, Place, UnusableInput
 

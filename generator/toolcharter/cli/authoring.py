@@ -13,6 +13,7 @@ import click
 from toolcharter.cli.building import remote_refs_option
 from toolcharter.cli.terminal import progress, show
 from toolcharter.diagnostics import Place, Report, suggest, unusable
+from toolcharter_runtime.phrases import LANGUAGES
 
 if TYPE_CHECKING:
     from toolcharter.spec import Spec
@@ -95,7 +96,7 @@ def init(
     An OPERATION is an operationId, or a method and path such as "GET /orders". The
     decisions that are yours are marked TODO, and generation fails until you make them.
     """
-    from toolcharter.authoring import catalogue, names, starter
+    from toolcharter.authoring import catalogue, drafts, starter
     from toolcharter.authoring.extending import ExistingOverlay
     from toolcharter.overlay.names import package_name_problem, usable_package_name
     from toolcharter.overlay.settings import API_NAME
@@ -107,7 +108,7 @@ def init(
         advice = "Use lower-case letters, digits and underscores, and not 'mcp'."
         raise click.BadParameter(advice, param_hint="--api")
     spec = _load(source, allow_remote_refs)
-    package = package or names.package_for(spec)
+    package = package or drafts.package_for(spec)
     output = output or Path(f"{package.removesuffix('_tools')}.overlay.yaml")
     existing = ExistingOverlay.read(output) if api and output.is_file() else None
     if existing and not selectors:
@@ -210,3 +211,13 @@ def _replace(path: Path, content: bytes) -> None:
             f"Cannot change the overlay: {error.strerror}.",
             "Print the new tools with --output -, and copy them in.",
         ) from None
+
+
+@click.command()
+@click.option("--language", type=click.Choice(LANGUAGES), default="en")
+def phrases(language: str) -> None:
+    """Print every fixed phrase that a model reads, to reword or translate."""
+    from toolcharter.overlay.phrases import phrases_file
+
+    # The file is UTF-8, whatever the terminal's encoding.
+    click.echo(phrases_file(language).encode("utf-8"), nl=False)

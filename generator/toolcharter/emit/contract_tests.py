@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 from unittest.mock import ANY
 
-from toolcharter.emit.environment import render
+from toolcharter.emit.rendering import render
 from toolcharter.emit.sample_calls import (
     Exemption,
     client_for,

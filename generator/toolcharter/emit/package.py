@@ -7,11 +7,10 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from toolcharter.emit import runtime_copy
-from toolcharter.emit.environment import render
-from toolcharter.emit.formatting import formatted, tidied
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markdown import contracts_markdown
 from toolcharter.emit.models import typed_models
+from toolcharter.emit.rendering import formatted, render, tidied
 from toolcharter.emit.runtime_copy import Integration
 from toolcharter.overlay.settings import Settings
 from toolcharter_runtime.contract import Contracts

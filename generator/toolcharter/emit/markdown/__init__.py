@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from toolcharter.emit import markup
-from toolcharter.emit.environment import render
 from toolcharter.emit.json_text import readable_json
 from toolcharter.emit.markdown.examples import example_blocks, prompt_blocks
 from toolcharter.emit.markdown.guards import approval_cell, guard_blocks, guard_notes
 from toolcharter.emit.markdown.inputs import input_blocks
 from toolcharter.emit.markdown.results import result_blocks, with_use
 from toolcharter.emit.markup import bullets, cell_code, code, prose, table
+from toolcharter.emit.rendering import render
 from toolcharter.overlay.named_values import as_written
 from toolcharter.wording import contracts as wording
 from toolcharter.wording.contracts import route_text

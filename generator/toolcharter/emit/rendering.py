@@ -1,13 +1,32 @@
-"""Formats generated Python with the pinned ruff, whatever is on PATH or configured.
+"""The Jinja environment, with the filters that keep outside text from becoming code."""
 
-The text goes through pipes, so a run that is killed leaves no file behind.
-"""
-
+import functools
 import subprocess
 
+import jinja2
 from ruff import find_ruff_bin
 
+from toolcharter.emit.docstrings import docstring, method_text
+
 _OPTIONS = ("--isolated", "--no-cache", "--quiet", "--target-version", "py311")
+
+
+def render(name: str, /, **values: object) -> str:
+    return _environment().get_template(name).render(values)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("toolcharter.templates", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["docstring"] = docstring
+    environment.filters["method_text"] = method_text
+    return environment
 
 
 def formatted(source: str) -> str:
