@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # Python calls these printable, yet they show nothing. The two selectors that choose
 # between text and emoji are left, since ordinary text is full of them.
@@ -34,22 +34,24 @@ def nearest(word: str, options: Iterable[str]) -> str | None:
     """Returns the option that `word` most likely misspells, in any order of words."""
     import difflib  # Only a mistake needs it.
 
-    word, options, scored = word[:200], list(options), []
-    for spelling in (str.casefold, _sorted_words):
-        wanted, by_spelling = spelling(word), {spelling(each): each for each in options}
+    def closest(spelling: Callable[[str], str]) -> tuple[float, str | None]:
+        by_spelling = {spelling(each): each for each in choices}
+        wanted = spelling(word[:200])
         for match in difflib.get_close_matches(wanted, by_spelling, n=1):
             likeness = difflib.SequenceMatcher(None, match, wanted).ratio()
-            scored.append((likeness, by_spelling[match]))
-    return max(scored, key=lambda each: each[0])[1] if scored else None
+            return likeness, by_spelling[match]
+        return 0, None
+
+    choices = list(options)
+    as_typed, plain = closest(str.casefold)
+    in_order, _ = closest(lambda name: "_".join(name_words(name)))
+    in_any_order, reordered = closest(lambda name: "_".join(sorted(name_words(name))))
+    return reordered if in_any_order > max(as_typed, in_order) else plain
 
 
 def name_words(name: str) -> list[str]:
     """Returns the words of a name in any style, such as `amountRefunded`."""
     return re.findall(r"[^\W_]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())
-
-
-def _sorted_words(name: str) -> str:
-    return "_".join(sorted(name_words(name))) or name
 
 
 def duration_text(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""What a first overlay says of each operation, and what it leaves to a person."""
+"""What a first overlay calls and says of each operation, and what it leaves open."""
 
 import re
 from collections import Counter
@@ -70,7 +70,7 @@ def drafts_for(spec: Spec, operations: Sequence[Operation]) -> list[Draft]:
 
 
 def shared_arguments(drafts: Sequence[Draft]) -> list[Argument]:
-    """A default reaches every tool that has the argument, so each must want it."""
+    """Returns the arguments to put in `defaults`: those that all their tools take."""
     every = [argument for draft in drafts for argument in draft.arguments]
     uses = Counter(each.name for each in every if each.names_a_place)
     unwanted = {each.name for each in every if not each.is_taken}

@@ -87,7 +87,7 @@ def starter_overlay(
 
 @dataclass(frozen=True)
 class _Layout:
-    """Each method gives the lines of one key of a tool."""
+    """The lines of a tool's keys. Each method returns those of one key."""
 
     shared: set[str]
     is_roomy: bool
@@ -166,7 +166,7 @@ def _named(keys: list[str], most_lines: int) -> list[str]:
 
 
 def _wrapped(line: str, keys: Iterable[str]) -> list[str]:
-    """A list may go on over lines, but not inside a quoted name."""
+    """Wraps a list over lines, but never inside a quoted name."""
     if any(" " in key for key in keys):
         return [line]
     return textwrap.wrap(

@@ -1,4 +1,4 @@
-"""`toolcharter list`, `init` and `schema`: from a spec to a first overlay."""
+"""`toolcharter list`, `init`, `schema` and `phrases`: help in writing an overlay."""
 
 import json
 import os

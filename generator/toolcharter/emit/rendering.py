@@ -1,4 +1,8 @@
-"""The Jinja environment, with the filters that keep outside text from becoming code."""
+"""Renders templates so that outside text stays text, and formats the Python in them.
+
+Formatting uses the pinned ruff, whatever is on PATH or configured. The text goes
+through pipes, so a run that is killed leaves no file behind.
+"""
 
 import functools
 import subprocess

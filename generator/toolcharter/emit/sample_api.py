@@ -55,7 +55,7 @@ class _Uses:
 
 
 def sample_api(package: LoweredPackage) -> SampleApi:
-    """A reply has only what is used, so other changes to the spec change no file."""
+    """Returns replies with only the fields in use, so others change no file."""
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     for lowered in package.tools.values():
         tool, fields = lowered.contract, fields_read(lowered.contract)
@@ -197,7 +197,7 @@ def _last_page(body: Any, paging: Paging) -> Any:
 
 
 def _changed(value: Any, path: Sequence[str], new: Any) -> Any:
-    """With `...` the member is removed. A path that crosses a list changes nothing."""
+    """Sets the member at `path`, or removes it if `new` is `...`. Skips lists."""
     if not isinstance(value, dict) or (new is ... and path[0] not in value):
         return value
     name, *rest = path
@@ -233,7 +233,7 @@ def _echoes(
     requests: Sequence[Request],
     context: set[str],
 ) -> Iterator[Echo]:
-    """`customer.id` echoes `customer_id`, and the record's `id` the end of the path."""
+    """Yields the reply's fields that repeat a value of the request or context."""
     inputs = [each for request in requests for each in request["inputs"]]
     sent = {each.get("name") for each in inputs if each["location"] != "header"}
     last = re.search(r"\{([^{}]*)\}$", requests[0]["path"])
