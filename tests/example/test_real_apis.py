@@ -14,7 +14,7 @@ from tests.support.api import HANG_UP, Reply
 from tests.support.gitea import Gitea
 from tests.support.packages import ROOT, import_package, toolcharter
 from tests.support.postgres import Postgres
-from tests.support.stripe import STRIPE_KEY, localstripe
+from tests.support.stripe import STRIPE_KEY, direct, localstripe, paid_charge, refunded
 from toolcharter_runtime.text import compact_json
 
 # Refunds one amount when a line arrives, so that all processes start together.
@@ -56,17 +56,6 @@ def data(result):
 
 def code(result):
     return "ok" if result["ok"] else result["error"]["code"]
-
-
-def direct(url, authorization):
-    """A client for setting the scene, and for seeing what really happened."""
-    return httpx2.Client(
-        base_url=url,
-        headers={"Authorization": authorization},
-        event_hooks={"response": [httpx2.Response.raise_for_status]},
-        timeout=60,
-        trust_env=False,
-    )
 
 
 @pytest.fixture(scope="module")
@@ -120,19 +109,6 @@ def repo_api(gitea, repo):
     url = f"{gitea.url}/repos/{repo['owner']}/{repo['repo']}"
     with direct(url, f"token {gitea.token}") as http:
         yield http
-
-
-def paid_charge(http, amount):
-    """The ids of a new customer and of their one charge."""
-    card = {"number": "4242424242424242", "exp_month": 1, "exp_year": 2099, "cvc": 123}
-    token = http.post("/v1/tokens", data={f"card[{k}]": v for k, v in card.items()})
-    customer = http.post("/v1/customers", data={"source": token.json()["id"]}).json()
-    charge = {"customer": customer["id"], "amount": amount, "currency": "usd"}
-    return customer["id"], http.post("/v1/charges", data=charge).json()["id"]
-
-
-def refunded(http, charge):
-    return http.get(f"/v1/charges/{charge}").json()["amount_refunded"]
 
 
 def commit(http, file, **branches):
