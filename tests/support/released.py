@@ -1,4 +1,4 @@
-"""The generator of the released commit, installed from this repository's history."""
+"""The generator of a released commit, installed from this repository's history."""
 
 import io
 import os
@@ -7,14 +7,15 @@ import sys
 import tarfile
 from pathlib import Path
 
-COMMIT = "df81ba6"
+COMMITS = {1: "df81ba6", 2: "b830d45"}  # by the latest edition that each reads
+COMMIT = COMMITS[1]  # the benchmarks compare with the first
 
 _ROOT = Path(__file__).parents[2]
 
 
-def is_in_history() -> bool:
-    """Not in a shallow clone or a source archive."""
-    command = ["git", "cat-file", "-e", f"{COMMIT}^{{commit}}"]
+def is_in_history(commit: str = COMMIT) -> bool:
+    """Returns False in a shallow clone or a source archive."""
+    command = ["git", "cat-file", "-e", f"{commit}^{{commit}}"]
     try:
         found = subprocess.run(command, cwd=_ROOT, capture_output=True, check=False)
     except OSError:
@@ -25,9 +26,10 @@ def is_in_history() -> bool:
 class Released:
     """It borrows this environment's libraries, which are the versions that it pins."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, edition: int = 1) -> None:
+        self.edition, commit = edition, COMMITS[edition]
         self.source, self._installed = folder / "source", folder / "installed"
-        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=_ROOT)
+        archive = subprocess.check_output(["git", "archive", commit], cwd=_ROOT)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(self.source, filter="data")
         pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
