@@ -5,7 +5,14 @@ import sys
 
 import pytest
 
-from tests.support.packages import one_operation, read_tool, write_overlay
+from tests.support.packages import (
+    ROOT,
+    obj,
+    one_operation,
+    read_tool,
+    write_overlay,
+    write_tool,
+)
 
 # Calls the package: after generating it, or where CEL cannot be imported.
 SCRIPT = """
@@ -41,3 +48,26 @@ def test_the_library_is_imported_only_for_an_expression(tmp_path, api, keys):
     assert ("pip install cel-expr-python" in without.stderr) == bool(keys)
     assert bool(without.returncode) == bool(keys)
     assert without.stdout == ("" if keys else "False\n")
+
+
+def test_without_the_library_only_an_expression_stops_generate(tmp_path):
+    def generate(overlay):
+        script = (
+            "import sys; sys.modules['cel_expr_python'] = None\n"
+            "from toolcharter.cli import main; main()"
+        )
+        command = [sys.executable, "-c", script, "generate", overlay, "--out", tmp_path]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    tool = write_tool(
+        approval={"unless": {"amount": {"maximum": 5}}},
+        limit={"calls": 3, "per": "1h"},
+        examples=[{"name": "small", "arguments": {"amount": 1}, "expect": "ok"}],
+    )
+    spec = one_operation("POST /pay", body=obj(amount="integer"))
+    plain = generate(write_overlay(tmp_path, spec, {"pay": tool}, project=True))
+    assert plain.returncode == 0, plain.stderr
+    shop = generate(ROOT / "specs" / "shop.overlay.yaml")
+    assert (shop.returncode, "Traceback" in shop.stderr) == (2, False)
+    assert "3.11 to 3.14" in shop.stderr
+    assert "Alpine or Windows on Arm" in shop.stderr

@@ -167,19 +167,19 @@ def test_guards_count_what_the_other_release_did(guarded, connect, store, first)
     codes = [code(tools.refund_budgeted(order="o2", amount=n)) for tools, n in budget]
     assert codes == ["ok", "limit_exceeded", "ok", "limit_exceeded"]
 
-    amount = one.quote(order="o1")["data"]["amount"]
-    assert code(other.refund_quoted(order="o1", amount=amount)) == "ok"
-    again = one.view(scope="later").refund_quoted(order="o1", amount=amount)
-    assert code(again) == "prepare_required"
-
     one.operator.approve(
         one.refund_approved(order="o1", amount=11)["error"]["approval_id"]
     )
     assert code(other.refund_approved(order="o1", amount=11)) == "ok"
 
+    amount = one.quote(order="o1")["data"]["amount"]
+    assert code(stores.approved(other).refund_quoted(order="o1", amount=amount)) == "ok"
+    again = one.view(scope="later").refund_quoted(order="o1", amount=amount)
+    assert code(again) == "prepare_required"
+
     grant = {"user": "u1", "role": "admin"}
     assert [code(tools.grant(**grant)) for tools in (one, other)] == ["ok", "replayed"]
-    other.view(approver=lambda _: True).revoke(user="u1")
+    stores.approved(other).revoke(user="u1")
     one.operator.pause()
     assert code(other.grant(**grant)) == "paused"
     other.operator.resume()

@@ -1,5 +1,6 @@
 """Checks the expressions of one tool, and gathers what the runtime must know."""
 
+import importlib.util
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from toolcharter.expressions.results import as_json, fits
 from toolcharter_runtime import expressions as runtime
 from toolcharter_runtime.contract import Expression, Keep, Template, Variables
 from toolcharter_runtime.expressions.evaluation import program_of
+from toolcharter_runtime.expressions.library import HOW_TO_INSTALL
 from toolcharter_runtime.expressions.reading import reading_of
 from toolcharter_runtime.expressions.syntax import parse
 
@@ -103,6 +105,8 @@ class Checker:
 
 
 def syntax_faults(source: Expression) -> list[Fault]:
+    if importlib.util.find_spec("cel_expr_python") is None:
+        return [Fault("The CEL library is not installed.", HOW_TO_INSTALL)]
     try:
         program_of(source)
     except runtime.Unevaluable as error:

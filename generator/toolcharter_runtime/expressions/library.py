@@ -17,6 +17,10 @@ from ..results import ConfigurationError
 if TYPE_CHECKING:
     from cel_expr_python import cel
 
+HOW_TO_INSTALL = (
+    "Run: pip install cel-expr-python. It exists for Python 3.11 to 3.14 on macOS, on "
+    "Windows x64 and on Linux with glibc, and not for Alpine or Windows on Arm."
+)
 MAX_CACHED = 4096  # expressions
 TIMESTAMPS = ("now", "sent_at")  # the library takes a datetime only where it is told
 
@@ -42,7 +46,7 @@ def prepare(tool: ToolContract) -> None:
     except ImportError as error:
         raise ConfigurationError(
             f"The tool '{tool['name']}' has expressions, which need the CEL library. "
-            "Run: pip install cel-expr-python"
+            + HOW_TO_INSTALL
         ) from error
 
 
