@@ -85,6 +85,7 @@ def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
         (claim.claim, write),
         (limits.count_read, not write and tool.limits),
         (sending.send_write if write else sending.send_read, True),
+        (output.check_reply, True),
         (output.see_reply, reads_reply or (has_expressions and tool.undone_by)),
         (output.judge_success, "success" in contract),
         (rules.on_the_reply, reply_rules),

@@ -16,7 +16,7 @@ from tests.wire.building import parts_of
 
 CASES = [
     case
-    for name in ("cases.json", "reports.json")
+    for name in ("cases.json", "reports.json", "replies.json")
     for case in json.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 ]
 

@@ -100,13 +100,17 @@ def test_kinds_of_reply(ask, body, media_type, data):
         ),
         ({"owner": "u1"}, {"owner": "u1"}),
         ([{"owner": [{"ssn": 2}]}], [{"owner": [{}]}]),
-        (b'{"id": 1, "ssn": 2', None),
-        (b"<ssn>2</ssn>", None),
         (b"OK", "OK"),
     ],
 )
 def test_only_chosen_fields_come_back(ask, body, data):
     assert ask("chosen", body)["data"] == data
+
+
+@pytest.mark.parametrize("body", [b'{"id": 1, "ssn": 2', b"<ssn>2</ssn>"])
+def test_a_body_whose_fields_cannot_be_told_apart_is_withheld(ask, body):
+    result = ask("chosen", body)
+    assert (result["ok"], "ssn" in json.dumps(result)) == (False, False)
 
 
 def test_chosen_fields_are_still_read_from_json_labelled_as_text(ask):

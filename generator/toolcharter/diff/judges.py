@@ -19,6 +19,7 @@ from toolcharter.diff.difference import Judge, Judges, always, with_parent
 from toolcharter.diff.findings import Notes, Record, differing_keys, unknown
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.shapes import parts
+from toolcharter_runtime.contract.tool import KeptField, KeptFields
 from toolcharter_runtime.text import duration_text
 
 _SETTING = always("setting-changed")
@@ -77,6 +78,9 @@ JUDGES: Judges = {
         "repair": _SETTING,
         "uuid_case": _REPEAT,
         "request": requests.request,
+        "returns": _SETTING,
+        "keep": always("computed-changed"),
+        "kept": always("computed-changed"),
         "output": outputs.output,
         "errors": outputs.errors,
         "success": guards.expression("success-changed"),
@@ -149,7 +153,12 @@ JUDGES: Judges = {
         "all_pages": _LOOKUP,
         "items": _LOOKUP,
         "paging": _LOOKUP,
+        "first_page": rules.first_page,
+        "returns": _SETTING,
+        "paged": _SETTING,
     },
+    KeptFields: _weighed_together("record fields if_match"),
+    KeptField: _weighed_together("input without"),
     contract.Rule: {
         "code": with_parent,
         "require": always("rule-changed"),
@@ -185,7 +194,11 @@ JUDGES: Judges = {
         "arguments": _REPEAT,
         "input_schema": rules.own_schema("idempotency-weakened"),
         "request": rules.own_request("idempotency-weakened"),
-        "happened": _REPEAT,
+        **dict.fromkeys(
+            ("happened", "failed", "all_pages", "items", "paging"), _REPEAT
+        ),
+        "returns": _SETTING,
+        "paged": _SETTING,
         "absent_after": repeats.wait,
     },
     contract.After: {

@@ -25,7 +25,7 @@ from toolcharter_runtime.expressions import Unevaluable, names_in
 
 _TEMPLATES = ("says", "summary")
 _EXPRESSIONS = (
-    *("require", "success", "lock", "unless", "happened"),
+    *("require", "success", "lock", "unless", "happened", "failed"),
     *("total", "by", "value", "filename"),
 )
 
@@ -84,6 +84,11 @@ def own_schema(rule: str) -> Judge:
             yield described("setting-changed" if is_idle else rule, change, subject)
 
     return judge
+
+
+def first_page(found: Difference) -> Notes:
+    """Only judging a page that was refused before lets more calls through."""
+    yield found.said("lookup-changed" if found.before is False else "setting-changed")
 
 
 def own_request(rule: str) -> Judge:

@@ -7,6 +7,7 @@ from toolcharter.lint.approval import approval_findings
 from toolcharter.lint.confinement import confinement_findings
 from toolcharter.lint.definitions import definition_findings, twins_among
 from toolcharter.lint.operations import operation_findings
+from toolcharter.lint.pages import page_findings
 from toolcharter.lint.repeats import repeat_findings
 from toolcharter.lint.replies import reply_findings
 from toolcharter.lint.rules import rule_findings
@@ -24,6 +25,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
             *operation_findings(lowered),
             *approval_findings(tools[name]),
             *repeat_findings(tools[name], overlay.tools[name], tools),
+            *page_findings(lowered),
             *reply_findings(lowered),
             *rule_findings(lowered, tools),
             *confinement_findings(lowered, tools),

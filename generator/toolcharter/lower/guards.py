@@ -6,6 +6,7 @@ and `reversible` at the arguments of the tool that undoes.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 from toolcharter import expressions as ex
 from toolcharter.diagnostics import suggest
@@ -29,6 +30,7 @@ from toolcharter_runtime.contract import (
     may_skip_approval,
 )
 from toolcharter_runtime.contract.members import all_members
+from toolcharter_runtime.contract.page_names import reads_page
 
 Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
 
@@ -249,17 +251,16 @@ def _confirmation(
     expressions.check_arguments(
         own["arguments"], keys, own["input_schema"], sent, hidden=gone
     )
-    seen = sent | reply_names(ex.from_shapes(read.scope.reader, read.shapes))
-    site = expressions.at(*keys, "happened", more=seen, hidden=gone)
-    expressions.check(confirm.happened, site, ex.BOOLEAN, {"response": "confirmed"})
-    lowered: Confirmation = {
-        "arguments": own["arguments"],
-        "input_schema": own["input_schema"],
-        "request": own["request"],
-        "happened": confirm.happened,
-    }
-    if "operation_id" in own:
-        lowered["operation_id"] = own["operation_id"]
+    lowered = cast(Confirmation, own | {"happened": confirm.happened})
+    if confirm.failed:
+        lowered["failed"] = confirm.failed
+    for key, source in (("happened", confirm.happened), ("failed", confirm.failed)):
+        if source:
+            is_whole_page = reads_page(source, own.get("items", []))
+            shapes = read.page_shapes if is_whole_page else read.shapes
+            seen = sent | reply_names(ex.from_shapes(read.scope.reader, shapes))
+            site = expressions.at(*keys, key, more=seen, hidden=gone)
+            expressions.check(source, site, ex.BOOLEAN, {"response": "confirmed"})
     if absent_after := confirm.absent_after or declared.absent_after:
         lowered["absent_after"] = absent_after
     return lowered

@@ -18,8 +18,8 @@ from toolcharter.schemas.outputs import (
 from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape
-from toolcharter.spec.model import Content, Operation
-from toolcharter_runtime.contract import Keep, Output
+from toolcharter.spec.model import Content, Operation, Response
+from toolcharter_runtime.contract import Keep, Output, Request
 from toolcharter_runtime.contract.media import essence
 from toolcharter_runtime.contract.paths import MAX_STEPS, first_step, is_too_long
 
@@ -32,6 +32,7 @@ class DeclaredReply:
     shapes: list[Shape]
     accept: str | None
     is_empty: bool  # the spec promises no body, or an object with no member
+    json_types: list[str]  # empty unless the spec promises JSON of known types
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,35 @@ def success_reply(reader: ShapeReader, operation: Operation) -> DeclaredReply:
             else:
                 shapes.append(Shape("string" if kind == "text" else None))
     is_empty = bool(responses) and all(map(_holds_nothing, shapes))
-    return DeclaredReply(shapes or [Shape()], ", ".join(accepted) or None, is_empty)
+    types = _json_types(responses, shapes)
+    return DeclaredReply(
+        shapes or [Shape()], ", ".join(accepted) or None, is_empty, types
+    )
+
+
+def _json_types(responses: list[Response], shapes: list[Shape]) -> list[str]:
+    kinds = {kind_of(preferred(r.contents).media_type) for r in responses if r.contents}
+    types = {"number" if s.type == "integer" else s.type or "" for s in shapes}
+    # Specs also give the type string to files and to plain text.
+    if not kinds or kinds - {"json", "any"} or types & {"", "string"}:
+        return []
+    may_be_empty = any(not each.contents for each in responses)
+    return sorted(types | {"null"} if may_be_empty else types)
+
+
+def promised_types(
+    reply: DeclaredReply, request: Request, *, exactly: bool
+) -> list[str]:
+    """A bare `type: object` often means any JSON, so only a guard insists on it."""
+    if request.get("accept") != reply.accept and not _is_versioned(request["accept"]):
+        return []  # The overlay asks for another form of the reply.
+    is_bare = any(s.type == "object" and not s.properties for s in reply.shapes)
+    return ["any"] if reply.json_types and is_bare and not exactly else reply.json_types
+
+
+def _is_versioned(accept: str) -> bool:
+    """Whether it names JSON, unlike GitHub's `raw+json`, which gives a file."""
+    return kind_of(accept) == "json" and "raw" not in accept and "html" not in accept
 
 
 def _holds_nothing(shape: Shape) -> bool:

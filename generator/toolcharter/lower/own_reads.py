@@ -13,8 +13,14 @@ from toolcharter.lower.inputs import (
     lower_inputs,
     unknown_argument,
 )
-from toolcharter.lower.outputs import find_path, success_reply
-from toolcharter.lower.paging import all_pages
+from toolcharter.lower.outputs import find_path, promised_types, success_reply
+from toolcharter.lower.paging import (
+    AllPages,
+    all_pages,
+    announces_next_page,
+    paging_arguments,
+    tells_of_pages,
+)
 from toolcharter.lower.requests import lower_request, offered_inputs
 from toolcharter.lower.scope import ToolScope
 from toolcharter.lower.selection import select_operation
@@ -36,6 +42,9 @@ class LoweredRead:
     scope: ToolScope  # of its own operation
     offered: ApiInputs
     shapes: list[Shape]  # of what one run of it gives
+    page_shapes: list[Shape]  # of one reply
+    pages: AllPages | None  # under `all_pages`
+    may_have_pages: bool
 
 
 def lower_own_read(
@@ -94,7 +103,7 @@ def _lowered(scope: ToolScope, declared: rules.OwnRead) -> LoweredRead:
     reply = success_reply(scope.reader, scope.operation)
     arguments, chosen = _arguments(scope, offered, declared)
     pages, shapes = None, reply.shapes
-    if isinstance(declared, rules.Lookup) and declared.all_pages:
+    if declared.all_pages:
         pages = all_pages(
             scope.reader, offered, reply.shapes, declared.items, declared.paging
         )
@@ -108,13 +117,37 @@ def _lowered(scope: ToolScope, declared: rules.OwnRead) -> LoweredRead:
     }
     if operation_id := scope.operation.entry.id:
         contract["operation_id"] = operation_id
+    if types := promised_types(reply, contract["request"], exactly=True):
+        contract["returns"] = types
+    pagers = paging_arguments(offered, scope.reader, reply.shapes)
+    is_announced = announces_next_page(
+        scope.reader, scope.operation, reply.shapes, pagers
+    )
+    if (
+        pagers
+        and not is_announced
+        and not (declared.paging and declared.paging.kind == "link")
+    ):
+        contract["paged"] = True
+    if (stated := declared.paging) and stated.first is not None:
+        contract["input_schema"]["properties"].get(stated.argument, {})["default"] = (
+            stated.first
+        )
     if pages:
         contract["all_pages"] = True
         if pages.items:
             contract["items"] = pages.items
         if pages.paging:
             contract["paging"] = pages.paging
-    return LoweredRead(contract, scope, offered, shapes)
+    return LoweredRead(
+        contract,
+        scope,
+        offered,
+        shapes,
+        reply.shapes,
+        pages,
+        bool(pagers) or tells_of_pages(scope.reader, reply.shapes),
+    )
 
 
 def _arguments(

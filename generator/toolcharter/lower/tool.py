@@ -7,7 +7,12 @@ from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.examples import lower_examples
 from toolcharter.lower.idempotency import key_carrier, lower_idempotency, without_keys
 from toolcharter.lower.inputs import Inputs, lower_tool_inputs
-from toolcharter.lower.outputs import DeclaredReply, lower_output, success_reply
+from toolcharter.lower.outputs import (
+    DeclaredReply,
+    lower_output,
+    promised_types,
+    success_reply,
+)
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.paging import lower_paging
 from toolcharter.lower.requests import lower_request, offered_inputs
@@ -64,6 +69,8 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
         "errors": {status: _error(each) for status, each in tool.errors.items()},
         "timeout": tool.timeout,
     }
+    if types := promised_types(reply, contract["request"], exactly=False):
+        contract["returns"] = types
     if entry.id:
         contract["operation_id"] = entry.id
     if entry.deprecated:

@@ -245,6 +245,10 @@ class ToolExpressions:
         if declared.optional:
             lookup["optional"] = True
             found = ex.nullable(found)
+        if declared.first_page is not None:
+            lookup["first_page"] = declared.first_page
+        elif not self.scope.overlay.edition.judges_first_page:
+            lookup["first_page"] = False
         if declared.each:
             lookup["each"] = declared.each
             items = self.check(declared.each, self.at(*keys, "each"), ex.LIST)

@@ -13,6 +13,7 @@ class Edition(NamedTuple):
     locks_until_settled: bool = False
     after_uses_all: bool = False
     asks_after_denial: bool = False
+    judges_first_page: bool = True  # of a lookup that does not say
     folds_uuids: bool = False
     sorts_inputs: bool = False  # Otherwise they come in the spec's order.
 
@@ -28,6 +29,7 @@ EDITIONS = {
         locks_until_settled=True,
         after_uses_all=True,
         asks_after_denial=True,
+        judges_first_page=False,
         folds_uuids=True,
         sorts_inputs=True,
     ),

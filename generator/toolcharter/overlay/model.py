@@ -62,6 +62,9 @@ Code = Literal[
     "unused-api",
     "unused-input",
     "untranslated",
+    "one-page",
+    "unknown-paging",
+    "partial-put",
 ]
 Accepted = Annotated[
     dict[Annotated[Code, any_case(Code)], Text],

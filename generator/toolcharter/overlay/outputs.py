@@ -25,7 +25,7 @@ from toolcharter.overlay.scalars import (
 )
 from toolcharter.overlay.section import Section, fault, neither, shown
 
-PagingKind = Literal["cursor", "page", "offset"]
+PagingKind = Literal["cursor", "page", "offset", "link"]
 Effect = Literal["none", "unknown"]
 STATUS = "[345]([0-9][0-9]|[xX][xX])|[dD]efault"
 APPROVAL_CODES = ("approval_required", "approval_denied")
@@ -56,7 +56,9 @@ class OutputField(Section):
 class Paging(Section):
     argument: Text = Field(description="Name the argument that selects a page.")
     kind: Annotated[PagingKind, any_case(PagingKind)] = Field(
-        "cursor", description="Say what that argument is: cursor, page or offset."
+        "cursor",
+        description="Say what that argument is: cursor, page or offset; or link, if "
+        "only a link in the reply gives its value.",
     )
     source: Text | None = Field(
         None,
@@ -68,9 +70,18 @@ class Paging(Section):
         description="Give the path of a boolean that is false on the last page, or of "
         "the number of pages.",
     )
+    first: Annotated[int, Field(ge=0, le=1)] | None = Field(
+        None, description="Say whether the first page or offset is 0 or 1."
+    )
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
-        if self.source and self.kind != "cursor":
+        if self.first is not None and self.kind not in ("page", "offset"):
+            remedy = "Remove it, or say 'kind: page' or 'kind: offset'."
+            yield fault("is for pages that are counted.", remedy, at="first")
+        if self.source and self.kind == "link":
+            problem = "is for a cursor, which may also be a URL."
+            yield fault(problem, "Remove it, or say 'kind: cursor'.", at="source")
+        elif self.source and self.kind != "cursor":
             problem = f"is for cursors: the next {self.kind} is counted."
             yield fault(problem, "Remove it, or say 'kind: cursor'.", at="source")
 

@@ -47,13 +47,6 @@ class OwnRead(Section):
         alias="with",
         description="Map its arguments to expressions, as in {id: args.order_id}.",
     )
-
-
-class Lookup(OwnRead):
-    each: Expression | None = Field(
-        None, description="Give a list: the lookup runs for every `item` of it."
-    )
-    optional: Flag = Field(False, description="Say true to make a 404 null.")
     all_pages: Flag = Field(
         False, description="Say true to get the items of every page as one list."
     )
@@ -68,7 +61,23 @@ class Lookup(OwnRead):
         for key in ("items", "paging"):
             if getattr(self, key) and not self.all_pages:
                 remedy = "Remove it, or add 'all_pages: true'."
-                yield fault("is for a lookup of every page.", remedy, at=key)
+                yield fault("is for a read of every page.", remedy, at=key)
+
+
+class Lookup(OwnRead):
+    each: Expression | None = Field(
+        None, description="Give a list: the lookup runs for every `item` of it."
+    )
+    optional: Flag = Field(False, description="Say true to make a 404 null.")
+    first_page: Flag | None = Field(
+        None, description="Say true if one page is enough, as for the newest record."
+    )
+
+    def contradictions(self) -> Iterator[PydanticCustomError]:
+        yield from super().contradictions()
+        if self.first_page and self.all_pages:
+            remedy = "Remove one of the two."
+            yield fault("contradicts 'all_pages'.", remedy, at="first_page")
 
 
 class Rule(Section):

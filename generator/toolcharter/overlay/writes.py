@@ -81,6 +81,11 @@ class Confirmation(OwnRead):
     happened: Expression = Field(
         description="Give the expression that is true if `response` shows the write."
     )
+    failed: Expression | None = Field(
+        None,
+        description="Give the expression that is true if `response` shows that work "
+        "which the API accepted has failed.",
+    )
     absent_after: Duration | None = Field(
         None, description="Say after how long a false proves that it did not happen."
     )

@@ -87,7 +87,12 @@ def outline_responses(reading: Reading, operation: Node) -> dict[str, OutlineObj
 def read_responses(reading: Reading, model: openapi.Operation) -> tuple[Response, ...]:
     responses = cast(dict[str, openapi.Response], model.responses)
     return tuple(
-        Response(status, read_contents(reading, each.content), each.description)
+        Response(
+            status,
+            read_contents(reading, each.content),
+            each.description,
+            tuple(map(str.lower, each.headers or ())),
+        )
         for status, each in responses.items()
     )
 
@@ -154,7 +159,13 @@ def _response(reading: Reading, operation: Node, mention: Node) -> OutlineObject
             content[kind] = media_part(reading, node, schema)
             content[kind]["example"] = node["examples"][kind].value
     description = reading.description(mention) or node.text
-    return OutlineObject(node, "response", content=content, description=description)
+    names = node["headers"].value
+    headers: dict[str, Any] = (
+        {str(name): {} for name in names} if isinstance(names, dict) else {}
+    )
+    return OutlineObject(
+        node, "response", content=content, description=description, headers=headers
+    )
 
 
 def _example(reading: Reading, media: Node) -> Any:

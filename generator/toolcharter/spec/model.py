@@ -69,6 +69,7 @@ class Response:
     status: str  # "200", "2XX" or "default"
     contents: tuple[Content, ...]
     description: str = ""
+    headers: tuple[str, ...] = ()  # their names, in lower case
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 from .. import phrases, providers
 from ..arguments.checker import ArgumentChecker
@@ -13,7 +13,6 @@ from ..contract import (
     Contracts,
     Input,
     JsonObject,
-    Lookup,
     Member,
     OwnRead,
     Schema,
@@ -44,6 +43,7 @@ class Read:
     def __init__(self, name: str, read: OwnRead, is_sensitive: bool) -> None:
         self.name = name
         self.api = api_name(read)
+        self.declared = read
         self.arguments = read["arguments"]
         request = read["request"].copy()
         if is_sensitive:  # its arguments may come from the tool's, and get into a log
@@ -69,7 +69,9 @@ class Read:
             "errors": {},
             "timeout": 0,
         }
-        if paging := cast(Lookup, read).get("paging"):
+        if "returns" in read:
+            self.contract["returns"] = read["returns"]
+        if paging := read.get("paging"):
             self.contract["output"]["paging"] = paging
         self.checker = ArgumentChecker(self.contract)
         self._read = read
@@ -120,6 +122,9 @@ class Tool:
         for caller in (bearing, confirm, *bearing.get("lookups", {}).values()):
             if caller and caller["request"].get("api") == self.api:
                 del caller["request"]["api"]
+            # The spec alone decides these, and earlier releases lacked them.
+            for key in ("returns", "paged") if caller else ():
+                caller.pop(key, None)
         # The first release lacked this key, and its approvals must still hold.
         bearing["request"]["inputs"] = [
             {key: value for key, value in source.items() if key != "nullable"}

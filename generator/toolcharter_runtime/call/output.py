@@ -6,7 +6,8 @@ from typing import Any
 
 from ..contract import JsonObject, ToolContract
 from ..http.api import Exchange
-from ..http.reply.errors import read_refusal
+from ..http.reply.errors import read_refusal, unexpected
+from ..http.reply.expectations import fault_for_tool
 from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import read_success
 from ..phrases import say
@@ -17,6 +18,20 @@ from .state import Call, Next
 
 MOST_UNCUT_BYTES = 5_000_000
 _SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
+
+
+async def check_reply(call: Call) -> Next:
+    """A body that is not what the spec promised does not show that the API acted."""
+    reply, status = call.exchange.answer, call.exchange.status
+    if isinstance(reply, dict):
+        return call
+    check = partial(fault_for_tool, call.contract, reply)
+    offload = call.session.shared.effects.offload
+    phrase = await offload(check) if reply.size > _SLOW_TO_READ else check()
+    if phrase is None:
+        return call
+    call.journal.record["attempts"][-1]["delivery"] = "unknown"
+    return call._replace(sent=Exchange("unknown", unexpected(phrase, reply), status))
 
 
 async def see_reply(call: Call) -> Next:
@@ -31,7 +46,8 @@ async def see_reply(call: Call) -> Next:
 
 async def judge_success(call: Call) -> Next:
     reply, status = call.exchange.answer, call.exchange.status
-    if isinstance(reply, dict):
+    # After a 207 a part was done, so a repeat would do that part twice.
+    if isinstance(reply, dict) or status == 207:
         return call
     try:
         if call.facts.holds(call.contract["success"], "success"):

@@ -3,20 +3,36 @@
 import itertools
 import time
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from ..contract import JsonObject
 from ..expressions import Unevaluable
 from ..http.api import Exchange
 from ..http.auth.credentials import Authorization
+from ..http.reply.cutting import list_lengths
+from ..http.reply.expectations import fault_for_guard
+from ..http.reply.paging import Page
+from ..http.reply.receiving import RawReply
+from ..http.reply.whole_lists import WholeList
 from ..http.request.building import Request, build_request
 from ..results import Failure, failure
 from ..trail.record import LookupRecord, milliseconds_since
+from . import outcomes
 from .charter import Read
+from .facts import Unavailable, exact_data
 from .journal import Journal
 from .sending import with_retries
 from .session import Session
 
 MOST_REQUESTS = 100  # for one call, pages and retries included
+
+
+class Answer(NamedTuple):
+    """What a read gave, once its body is known to be what the spec promised."""
+
+    reply: RawReply  # the last one
+    page: Page
+    items: list[Any] | None = None  # those of every page, under `all_pages`
 
 
 class Reader:
@@ -64,7 +80,37 @@ class Reader:
         fallback = self._base_url if read.api == self._api else None
         return self._shared.apis[read.api].address_for(read.contract, fallback)
 
-    async def send(self, read: Read, request: Request) -> Exchange:
+    async def fetch(
+        self, read: Read, arguments: JsonObject, request: Request
+    ) -> Answer | Exchange:
+        """Returns the exchange if the first request fails. Raises `Unavailable`."""
+        declared, first = read.declared, request
+        is_paged = declared.get("paged", False)
+        whole = WholeList(declared.get("items", []), is_paged=is_paged)
+        while True:
+            exchange = await self._send(read, request)
+            if isinstance(reply := exchange.answer, dict):
+                if request is first:
+                    return exchange
+                error = reply["error"]
+                raise Unavailable(error["message"], outcomes.rule_unchecked(error))
+            if fault := fault_for_guard(read.contract, reply):
+                raise Unavailable(fault)
+            try:
+                body, url = exact_data(reply), request.url
+                lengths = list_lengths(body)
+                page = Page(
+                    read.contract, arguments, url, reply.headers, body, lengths, {}
+                )
+                if not declared.get("all_pages"):
+                    return Answer(reply, page)
+                if (following := whole.add(page)) is None:
+                    return Answer(reply, page, whole.items)
+                arguments, request = following, self.request(read, following)
+            except (ValueError, Unevaluable) as cause:
+                raise Unavailable(cause) from None
+
+    async def _send(self, read: Read, request: Request) -> Exchange:
         await self.authorize([read])
         if isinstance(granted := self._granted[read.api], dict):
             return Exchange("not_sent", granted)

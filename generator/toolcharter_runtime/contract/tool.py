@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypeAlias, TypedDict
 from .wire import (
     Credential,
     Expression,
+    Input,
     JsonObject,
     Keep,
     Member,
@@ -39,19 +40,37 @@ class OwnRead(TypedDict):
     arguments: dict[str, Expression]  # the overlay's `with`
     input_schema: Schema  # of those arguments, and of the one that pages
     request: Request
-
-
-class Lookup(OwnRead):
-    each: NotRequired[Expression]  # a list; `arguments` see each `item` of it
-    optional: NotRequired[bool]  # a 404 is null
+    returns: NotRequired[list[str]]  # the JSON types that the spec promises
+    # It takes arguments that select a page, and the reply may not announce the next.
+    paged: NotRequired[bool]
     all_pages: NotRequired[bool]
     items: NotRequired[list[str]]  # where a page holds its items; absent: it is a list
     paging: NotRequired[Paging]
 
 
+class Lookup(OwnRead):
+    each: NotRequired[Expression]  # a list; `arguments` see each `item` of it
+    optional: NotRequired[bool]  # a 404 is null
+    first_page: NotRequired[bool]  # If false, one page of several cannot be judged.
+
+
 class Confirmation(OwnRead):
     happened: Expression
     absent_after: NotRequired[float]
+    failed: NotRequired[Expression]  # It shows that an accepted write came to nothing.
+
+
+class KeptField(TypedDict):
+    input: Input  # how it is sent; it has no source
+    without: NotRequired[list[list[str]]]  # the paths of read-only members within it
+
+
+class KeptFields(TypedDict):
+    """The body fields that an update takes from `keep`, unless the call has them."""
+
+    fields: list[KeptField]
+    record: NotRequired[list[str]]  # where the lookup's reply holds them
+    if_match: NotRequired[str]  # the header that takes the lookup's ETag
 
 
 class Rule(TypedDict):
@@ -151,6 +170,10 @@ class ToolContract(TypedDict):
     repair: NotRequired[bool]
     uuid_case: NotRequired[Literal["lower"]]  # of each UUID that has no `case`
     request: Request
+    # The JSON types that the spec promises, or "any". Absent: it promises no JSON.
+    returns: NotRequired[list[str]]
+    keep: NotRequired[Expression]  # the name of a lookup
+    kept: NotRequired[KeptFields]
     output: Output
     errors: dict[str, DeclaredError]  # by "404", "4XX" or "default"
     success: NotRequired[Expression]

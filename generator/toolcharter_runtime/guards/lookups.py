@@ -4,17 +4,19 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from ..call import outcomes
-from ..call.facts import Facts, Missing, Unavailable, exact_data, log_unavailable
-from ..call.own_reads import MOST_REQUESTS, Reader
+from ..call.facts import Facts, Missing, Unavailable, log_unavailable
+from ..call.own_reads import MOST_REQUESTS, Answer, Reader
 from ..call.state import Call
 from ..contract import JsonObject, Lookup
 from ..expressions import Unevaluable, names_in
 from ..expressions.uses import of_lookup
+from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
 from ..ledger.identity import digest
 from . import missing
 
 _AT_ONCE = 10
+_ONE_PAGE = "There is another page. Give the lookup `all_pages` or `first_page`."
 _MISSING = "there is no such record"
 
 
@@ -130,30 +132,18 @@ class Lookups:
     async def _fetch(self, wanted: _Wanted) -> Any:
         name, arguments, request = wanted
         read, lookup = self._call.tool.lookups[name], self._all[name]
-        items: list[Any] = []
-        while True:
-            exchange = await self._reader.send(read, request)
-            if isinstance(reply := exchange.answer, dict):
-                if exchange.status == 404 and request is wanted.request:
-                    return self._missing(name)
-                error = reply["error"]
-                log_unavailable(self._call.journal, f"lookup {name}", error["message"])
-                return Unavailable(error["message"], outcomes.rule_unchecked(error))
-            try:
-                body = exact_data(reply)
-                if not lookup.get("all_pages"):
-                    return body
-                items += _items(lookup, body)
-                from ..http.reply import paging  # few lookups page
-
-                page = read.contract, arguments, request.url, reply, body
-                if not (changes := paging.following(*page)):
-                    return items
-                arguments = arguments | changes
-                request = self._reader.request(read, arguments)
-            except (ValueError, Unevaluable) as cause:
-                log_unavailable(self._call.journal, f"lookup {name}", cause)
-                return Unavailable(cause)
+        try:
+            answer = await self._reader.fetch(read, arguments, request)
+            if isinstance(answer, Answer):
+                return _value_of(lookup, answer)
+            if answer.status == 404:
+                return self._missing(name)
+            assert isinstance(answer.answer, dict)
+            error = answer.answer["error"]
+            raise Unavailable(error["message"], outcomes.rule_unchecked(error))
+        except Unavailable as unavailable:
+            log_unavailable(self._call.journal, f"lookup {name}", unavailable)
+            return unavailable
 
     def _missing(self, name: str) -> Unavailable | None:
         if self._all[name].get("optional"):
@@ -165,9 +155,12 @@ def _needs(lookup: Lookup) -> set[str]:
     return {name for source in of_lookup(lookup) for name in names_in(source)}
 
 
-def _items(lookup: Lookup, body: Any) -> list[Any]:
-    for key in lookup.get("items", ()):
-        body = body.get(key) if isinstance(body, dict) else None
-    if not isinstance(body, list):
-        raise ValueError("A page holds no list of items.")  # noqa: TRY004
-    return body
+def _value_of(lookup: Lookup, answer: Answer) -> Any:
+    """Raises `Unavailable` for one page of several, unless that is what is meant."""
+    value = answer.page.body if answer.items is None else answer.items
+    if lookup.get("first_page", True):
+        return value
+    is_paged = lookup.get("paged", False)
+    if answer.items is None and says_more(answer.page, is_paged=is_paged):
+        raise Unavailable(_ONE_PAGE)
+    return without_partial_lists(value, Unavailable(_ONE_PAGE))

@@ -208,7 +208,7 @@ class Api:
         previous = log_redactor.set(_for_logs(tool, message, authorization))
         try:
             while True:
-                replies.append(reply := RawReply(tool["output"]["max_items"]))
+                replies.append(reply := RawReply(tool))
                 signed = _signed(message, authorization, token)
                 connections = self._connections if message.for_api else self._elsewhere
                 await connections.exchange(signed, reply, deadline, progress)
@@ -312,7 +312,7 @@ def _outcome(
         return Exchange(delivery, failed, met_idle_close=first.met_idle_close)
     if reply.is_success:
         return Exchange("succeeded", reply, status)
-    if location := status < 400 and reply.headers.get("location"):
+    if location := status < 400 and status != 304 and reply.headers.get("location"):
         address = shorten(redactor.redact(location).partition("?")[0], 200)
         message = say("transport.redirected", address=address)
         moved = failure("upstream_error", message, say("transport.redirected.hint"))
@@ -331,6 +331,8 @@ def _delivery(tool: ToolContract, status: int) -> Delivery:
     is_covered = status >= 400 or str(status) in errors
     if is_covered and (effect := declared_error(errors, status).get("effect")):
         return "refused" if effect == "none" else "unknown"
+    if status == 304:  # Not Modified
+        return "refused"
     if status in _GAVE_UP and _may_change_things(tool):
         return "unknown"
     return "refused" if 400 <= status < 500 else "unknown"

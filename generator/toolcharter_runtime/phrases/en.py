@@ -329,6 +329,19 @@ PHRASES = {
     "reply.accepted": (
         "The API has accepted the work, but it is not finished and may still fail."
     ),
+    "reply.in_part": (
+        "The API may have done only part of this. Check the result of each item, and "
+        "call again only with those that failed."
+    ),
+    "reply.web_page": "A web page came back in place of the API's reply.",
+    "reply.unexpected": "The reply is not the JSON that the API should send.",
+    "reply.unended": "The API's stream of progress stopped before its end.",
+    "reply.cut_stream_start": "Showing the last {count} of {total} items.",
+    "replay.accepted": (
+        "The API accepted this same call at {time}, so it was not sent again. The "
+        "work may still be running, or may have failed. If it failed, an operator "
+        "can reopen {id}."
+    ),
     "reply.too_large": "The API's reply is larger than {megabytes} MB.",
     "reply.ask_for_less": "Ask for less at a time.",
     "reply.done_too_large": (

@@ -362,6 +362,19 @@ PHRASES = {
     "reply.accepted": (
         "A API aceitou o trabalho, mas ele não foi concluído e ainda pode falhar."
     ),
+    "reply.in_part": (
+        "A API pode ter feito só uma parte. Confira o resultado de cada item e chame "
+        "de novo apenas com os que falharam."
+    ),
+    "reply.web_page": "Veio uma página da web no lugar da resposta da API.",
+    "reply.unexpected": "A resposta não é o JSON que a API deveria enviar.",
+    "reply.unended": "O fluxo de progresso da API parou antes do fim.",
+    "reply.cut_stream_start": "Mostrando os últimos {count} de {total} itens.",
+    "replay.accepted": (
+        "A API aceitou esta mesma chamada em {time}, por isso ela não foi enviada de "
+        "novo. O trabalho pode estar em andamento ou ter falhado. Se falhou, um "
+        "operador pode reabrir {id}."
+    ),
     "reply.too_large": "A resposta da API tem mais de {megabytes} MB.",
     "reply.ask_for_less": "Peça menos de cada vez.",
     "reply.done_too_large": (

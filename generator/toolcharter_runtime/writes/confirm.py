@@ -1,18 +1,21 @@
 """`idempotency.confirm`: a read that settles an unknown outcome with no person."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..call import outcomes
-from ..call.facts import Facts, facts_of, log_unavailable
-from ..call.own_reads import Reader
+from ..call.facts import Facts, Unavailable, facts_of, log_unavailable
+from ..call.own_reads import Answer, Reader
 from ..call.session import Session
 from ..call.state import Call, Next
-from ..contract import JsonObject
+from ..contract import JsonObject, OwnRead
 from ..contract.members import all_members, inputs_of
+from ..contract.page_names import reads_page
 from ..expressions import Unevaluable, names_in
+from ..http.reply.whole_lists import says_end, says_more, without_partial_lists
 from ..ledger.database import Transaction
 from ..ledger.store import Job
 from ..ledger.tables import operations
@@ -163,26 +166,71 @@ def _without(
 async def _has_happened(
     call: Call, operation: Operation, values: Values
 ) -> bool | None:
+    source = call.tool.contract["idempotency"]["confirm"]["happened"]
+    return await _shows(call, operation, values, source)
+
+
+async def _shows(
+    call: Call, operation: Operation, values: Values, source: str
+) -> bool | None:
+    """Reads the API, and judges an expression on it. None means that it cannot tell."""
     read, session = call.tool.confirmation, call.session
     assert read is not None
-    source = call.tool.contract["idempotency"]["confirm"]["happened"]
-    context = call.context | values.context  # The call has the values that are secret.
-    facts = facts_of(session, call.tool, call.journal, values.arguments, context).plus(
+    facts = facts_of(session, call.tool, call.journal, *values).plus(
         key=operation.wire_key, sent_at=datetime.fromtimestamp(operation.started, UTC)
     )
     deadline = call.deadline_leaving(min(call.timeout, _LONGEST))
+    context = call.context | values.context
     reader = Reader(session, call.journal, call.authorization, context, deadline)
     try:
-        request = reader.request(read, facts.arguments(read.arguments))
-        exchange = await reader.send(read, request)
-        if not isinstance(exchange.answer, dict):
-            return facts.with_reply(exchange.answer, "confirmed").holds(source)
-        if exchange.status in (404, 410) and exchange.refusal:
-            return _on_not_found(facts.with_reply(exchange.refusal), source)
-        log_unavailable(call.journal, CONFIRM, exchange.answer["error"]["message"])
+        arguments = facts.arguments(read.arguments)
+        answer = await reader.fetch(read, arguments, reader.request(read, arguments))
+        if isinstance(answer, Answer):
+            return _verdict(facts, read.declared, answer, source)
+        if answer.status in (404, 410) and answer.refusal:
+            return _on_not_found(facts.with_reply(answer.refusal), source)
+        assert isinstance(answer.answer, dict)
+        log_unavailable(call.journal, CONFIRM, answer.answer["error"]["message"])
     except Unevaluable as error:
         log_unavailable(call.journal, CONFIRM, error)
     return None
+
+
+def _verdict(facts: Facts, read: OwnRead, answer: Answer, source: str) -> bool:
+    """One page can show that something is there, but never that it is not."""
+
+    def holds(body: Any) -> bool:
+        return facts.with_reply(answer.reply.with_body(body), "confirmed").holds(source)
+
+    page, path = answer.page, read.get("items", [])
+    if answer.items is not None:
+        is_in_page = reads_page(source, path)
+        return holds(_with_items(page.body, path if is_in_page else [], answer.items))
+    is_paged = read.get("paged", False)
+    one_page = Unavailable("One page cannot show absence. Give `confirm` `all_pages`.")
+    is_partial = says_more(page, is_paged=is_paged) or (is_paged and not says_end(page))
+    if not is_partial:
+        with suppress(Unavailable):
+            return holds(without_partial_lists(page.body, one_page))
+    is_shown, rests_on_absence = holds(page.body), False
+    with suppress(Unavailable):  # As with `data[0]`, which needs an item to be there.
+        rests_on_absence = holds(_without_items(page.body))
+    if not is_shown or rests_on_absence:
+        raise one_page
+    return True
+
+
+def _with_items(body: Any, path: list[str], items: list[Any]) -> Any:
+    if not path:
+        return items
+    body = body or {}
+    return body | {path[0]: _with_items(body.get(path[0]), path[1:], items)}
+
+
+def _without_items(body: Any) -> Any:
+    if isinstance(body, dict):
+        return {name: _without_items(member) for name, member in body.items()}
+    return [] if isinstance(body, list) else body
 
 
 def _on_not_found(facts: Facts, source: str) -> bool:

@@ -1,20 +1,25 @@
 """The body of a reply as JSON-ready values, with only the fields that were chosen."""
 
+import encodings
 import functools
 import json
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ...contract import Keep, media
 from ...phrases import say
-from .streams import Unparsed, parse_json
+from ...schemas import base64_text
+from .streams import Lines, Unparsed, parsed
 
 MAX_DEPTH = 100
 # What servers call JSON when nobody told them its type.
 _CARELESS = ("text/html", "text/javascript")
-# Python's own codecs, some of which take quadratic time.
-_NO_CHARSET = re.compile("punycode|idna|escape", re.IGNORECASE)
+# These codecs of Python's are no character sets, and some take quadratic time.
+_NO_CHARSET = re.compile(
+    "(?i)^$|puny|idna|escape|base|hex|uu|zip|zlib|bz|rot|quo|undef"
+)
 # Text this plain, such as "OK", has no fields to give away.
 _PLAIN_WORDS = re.compile(r"[\w .!'/+-]{0,200}")
 _strict_json = json.JSONEncoder(
@@ -23,23 +28,20 @@ _strict_json = json.JSONEncoder(
 
 
 def decode(content: bytes, media_type: str, *, expect_text: bool) -> Any:
-    """JSON values, `Unparsed` text, bytes, or None for an empty body.
+    """Returns JSON values, `Lines`, `Unparsed` text, bytes, or None for no body.
 
-    APIs mislabel JSON so often that an object or array counts whatever its label.
+    APIs mislabel JSON and JSON Lines so often that both count whatever their label.
     """
-    labelled = media.is_json(media_type)
-    text = _text(content, media_type, labelled)
-    if text is None:
+    if not _is_text(content, media_type):
         return content
+    labelled, text = media.is_json(media_type), _text(content, media_type)
     start = text.lstrip()[:1]
     if not text or (labelled and not start):
         return None
-    if labelled or (start in ("{", "[") and not expect_text):
-        try:
-            return parse_json(text)
-        except (ValueError, RecursionError):
-            pass
-    return Unparsed(text)
+    if not labelled and (expect_text or start not in ("{", "[")):
+        return Unparsed(text)
+    value = parsed(text)
+    return (_json_lines(text) or value) if isinstance(value, Unparsed) else value
 
 
 @functools.lru_cache(maxsize=64)
@@ -49,22 +51,27 @@ def is_labelled_text(media_type: str) -> bool:
     return name.startswith("text/") and name not in _CARELESS
 
 
-def _text(content: bytes, media_type: str, is_json: bool) -> str | None:
-    if (charset := media.charset(media_type)) and not _NO_CHARSET.search(charset):
-        try:
-            return content.decode(charset).removeprefix("\ufeff")
-        except (LookupError, ValueError):
-            pass
-    if is_json and content[:2] in (b'{"', b"[{"):  # so it is UTF-8
-        return content.decode("utf-8", "replace")
-    if is_json or media.is_text(media_type):
-        return content.decode(json.detect_encoding(content), "replace")
+def _is_text(content: bytes, media_type: str) -> bool:
+    if media.is_json(media_type) or media.is_text(media_type):
+        return True
+    if media.charset(media_type) not in (None, "binary"):
+        return True
     if media_type and content.lstrip()[:1] not in (b"{", b"[", b""):
-        return None
-    try:
-        return None if b"\0" in content else content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return None
+        return False
+    text = content.decode(errors="replace")
+    return "\0" not in text and "\ufffd" not in text
+
+
+def _text(content: bytes, media_type: str) -> str:
+    charset = media.charset(media_type) or ""
+    if _NO_CHARSET.search(charset) or not encodings.search_function(charset.lower()):
+        charset = json.detect_encoding(content)
+    return content.decode(charset, "replace").removeprefix("\ufeff")
+
+
+def _json_lines(text: str) -> Lines | None:
+    lines = Lines(parsed(line) for line in text.split("\n") if line.strip())
+    return lines if all(isinstance(line, dict) for line in lines) else None
 
 
 def trim(value: Any, keep: Keep) -> Any:
@@ -145,3 +152,34 @@ def _mend(value: Any, depth: int) -> Any:
 def plain(value: Any) -> Any:
     """The value with each `Unparsed` text as an ordinary string."""
     return json.loads(_strict_json(value))
+
+
+def from_base64(data: Any, paths: list[list[str]]) -> tuple[Any, list[str]]:
+    """Returns a copy with text at each path, and the paths where it was no text."""
+    left: list[str] = []
+    for path in paths:
+        failures: list[str] = []
+        data = _decoded_at(data, path, failures)
+        left += [".".join(path) or "data"] if failures else []
+    return data, left
+
+
+def _decoded_at(value: Any, path: Sequence[str], failures: list[str]) -> Any:
+    if isinstance(value, list):
+        return [_decoded_at(item, path, failures) for item in value]
+    if path and isinstance(value, dict):
+        return {
+            name: _decoded_at(member, path[1:], failures)
+            if path[0] in (name, "*")
+            else member
+            for name, member in value.items()
+        }
+    if path or not isinstance(value, str):
+        return value
+    try:
+        if "\0" not in (text := base64_text.decode(value).decode("utf-8")):
+            return text
+    except ValueError:
+        pass
+    failures.append(value)
+    return value

@@ -16,6 +16,7 @@ _USUAL_WAIT = 60.0  # what GitHub asks for when it names no time
 _SECONDARY_LIMIT = "(?i)secondary rate limit|abuse detection"
 _ANY_LIMIT = "(?i)rate ?limit ?exceeded"
 _CODES = {
+    304: "rejected",
     401: "unauthorized",
     403: "unauthorized",
     404: "not_found",
@@ -89,6 +90,15 @@ def read_refusal(reply: RawReply, redactor: Redactor) -> Failure:
     return result
 
 
+def unexpected(phrase: str, reply: RawReply) -> Failure:
+    """Returns the failure for a 2xx whose body is not what the spec promised."""
+    hint = say("reply.hint.upstream_error")
+    result = failure("upstream_error", say(phrase), hint, retryable=True)
+    if reply.status is not None:
+        result["error"]["status"] = reply.status
+    return result
+
+
 def _asks_to_slow_down(status: int, message: str) -> bool:
     if status == 403 and re.search(_ANY_LIMIT, message):
         return True
@@ -114,6 +124,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     seconds = _number(text)
     if seconds is not None and seconds < 1e9:  # more is a time since the epoch
         return seconds
+    while seconds and seconds >= 1e11:  # Such a time is in milliseconds or finer.
+        seconds /= 1000
     if (moment := seconds or _date(text)) is None:
         return None
     # By the API's clock, which need not agree with ours.

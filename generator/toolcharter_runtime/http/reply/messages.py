@@ -4,12 +4,13 @@ import html
 import re
 from collections.abc import Collection
 from itertools import islice
+from typing import Any
 
 from ...text import printable, shorten
 from ..redaction import Redactor
-from . import content
 from .explanations import explanations, verdicts
 from .receiving import RawReply
+from .streams import Lines
 
 _LONGEST_SENTENCE = 300
 _LONGEST_MESSAGE = 4000  # room for a fault in each field of a long form
@@ -19,13 +20,19 @@ _UNSEEN = re.compile(
     r"<(script|style)\b.*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<[a-z/!?][^<>]*(>|\Z)",
     re.IGNORECASE | re.DOTALL,
 )
+# A field that is named for an error and holds one, or a status that names a failure.
+_FAILURE = re.compile(
+    r"(?i)'\w*error\w*': (?!None|False|0|''|\[\]|\{\})|: '(\w+[._])?(error|fail\w*)'"
+)
 _MARKUP = re.compile(r"</[a-z][^<>]*>|<(br|p|html|!doctype)\b", re.IGNORECASE)
 
 
 def api_message(
     reply: RawReply, redactor: Redactor, fields: Collection[str] | None
 ) -> str:
-    body = content.decode(reply.content, reply.media_type, expect_text=False)
+    body = reply.body
+    if reply.stream or isinstance(body, Lines):
+        body = _telling_item(body)
     if isinstance(body, bytes):
         return ""
     found = list(islice(explanations(body, fields), _MOST_SENTENCES))
@@ -38,14 +45,21 @@ def api_message(
     return shorten("; ".join(sentences), _LONGEST_MESSAGE)
 
 
+def _telling_item(items: list[Any]) -> Any:
+    """Returns the last item of a stream that speaks of a failure, or else its last."""
+    failures = (item for item in reversed(items) if _FAILURE.search(repr(item)))
+    item = next(failures, items[-1] if items else None)
+    if isinstance(item, dict) and item.keys() <= {"event", "id", "data"}:
+        return item.get("data")
+    return item
+
+
 def one_line(text: str, redactor: Redactor) -> str:
     """One short line. Markup can hide a secret, and so can its removal."""
     text = redactor.redact(text)
     if _MARKUP.search(text):
         text = html.unescape(re.sub(r"&#\d{9,}", "", _UNSEEN.sub(" ", text)))
     text = redactor.redact(" ".join(text.split()))
-    pieces = _JOINERS.split(
-        text[: _LONGEST_SENTENCE + 1]
-    )  # Persian and emoji need them
+    pieces = _JOINERS.split(text[: _LONGEST_SENTENCE + 1])
     pieces[::2] = map(printable, pieces[::2])
     return shorten("".join(pieces), _LONGEST_SENTENCE)

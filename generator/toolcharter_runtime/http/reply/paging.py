@@ -1,19 +1,136 @@
-"""The arguments that fetch the next page of a list."""
+"""What a reply says about the next page of a list, and the arguments that fetch it."""
 
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
 from ...contract import JsonObject, Paging, ToolContract, page_names
 from ...schemas.validation import satisfies
-from .cutting import Lengths, ListPath, list_lengths
-from .page_signs import Signs, as_url, read_signs
-from .receiving import RawReply
+from .cutting import Lengths, ListPath
 
-_TAKES_URL = re.compile("(url|uri|link)$", re.IGNORECASE)
+_LINK = r'<([^<>]*)>((?:[^<"]|"[^"]*")*)'
+_RELATION = r'(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))'
+_URL = r"https?://|[^?\s]*\?[^=\s]+="
+
+
+def _spellings(*names: str) -> frozenset[str]:
+    """Each name in snake, kebab, camel and Pascal case."""
+    pascal = [name.title().replace("_", "") for name in names]
+    camel = [name[0].lower() + name[1:] for name in pascal]
+    kebab = [name.replace("_", "-") for name in names]
+    return frozenset({*names, *kebab, *camel, *pascal})
+
+
+_NEXT = _spellings(
+    *("next", "next_link", "next_url", "next_href", "next_uri", "next_page"),
+    *("next_page_url", "next_page_uri", "next_page_link"),
+) | {"@odata.nextLink", "odata.nextLink", "@nextLink", "__next", "hydra:next"}
+_PAGE_COUNT = _spellings(
+    *("total_pages", "page_count", "pages_count", "total_page_count", "pages"),
+    *("last_page", "num_pages", "nb_pages", "number_of_pages"),
+)
+_THIS_PAGE = _spellings("page", "current_page", "page_number", "page_index", "number")
+_MORE = _spellings("has_more", "has_next", "has_next_page")
+_LAST = _spellings("last", "is_last", "is_last_page")
+_ENVELOPES = _spellings(
+    *("meta", "metadata", "pagination", "paging", "page_info", "page", "pages"),
+    *("links", "info", "result_info", "response_metadata", "d"),
+) | {"_links", "_meta", "hydra:view"}
+_IN_BODY = _NEXT | _PAGE_COUNT | _MORE | _ENVELOPES
+_TELLING = _NEXT | _PAGE_COUNT | _THIS_PAGE | _MORE | _LAST
+_COUNT_HEADERS = ("x-total-pages", "x-wp-totalpages", "x-pagination-page-count")
+_IN_HEADERS = frozenset({"link", *_COUNT_HEADERS})
+
+
+class Signs(NamedTuple):
+    next_url: str | None = None
+    more: bool | None = None  # None: the reply does not say
+    page_count: int | None = None
+    this_page: int | None = None
+    item_count: int | None = None  # of all pages together
+    has_null_link: bool = False  # as in "next": null
+
+
+def has_signs(headers: Mapping[str, str], body: Any, lengths: Lengths) -> bool:
+    """Most replies have no signs, and this finds that out quickly."""
+    body = _unwrapped(body, lengths)
+    in_body = isinstance(body, dict) and not _IN_BODY.isdisjoint(body)
+    return in_body or not _IN_HEADERS.isdisjoint(headers)
+
+
+def read_signs(headers: Mapping[str, str], body: Any, lengths: Lengths) -> Signs:
+    next_url = more = page_count = this_page = item_count = None
+    has_null_link = False
+    if "link" in headers:
+        links = dict(_links(headers["link"]))
+        next_url = links.get("next")
+        if not next_url and links.keys() & {"first", "prev", "previous", "last"}:
+            more = False
+    for name, value in _members(_unwrapped(body, lengths), 0):
+        if name in _NEXT:
+            # With no query, it is more likely the address of the next record.
+            url, has_null_link = as_url(value), has_null_link or value is None
+            next_url = next_url or (url if url and "?" in url else None)
+        elif isinstance(value, bool):
+            if more is None and (name in _MORE or name in _LAST):
+                more = value if name in _MORE else not value
+        elif name in _PAGE_COUNT and page_count is None:
+            page_count = as_count(value)
+        elif name in _THIS_PAGE and this_page is None:
+            this_page = as_count(value)
+    for name in _COUNT_HEADERS:
+        if name in headers and page_count is None:
+            page_count = as_count(headers[name])
+    if "x-total-count" in headers:
+        item_count = as_count(headers["x-total-count"])
+    return Signs(next_url, more, page_count, this_page, item_count, has_null_link)
+
+
+def as_url(value: Any) -> str | None:
+    """The address in a link, which HAL and others wrap in an object."""
+    if isinstance(value, dict):
+        value = value.get("href") or value.get("url") or value.get("link")
+    return value if isinstance(value, str) and re.match(_URL, value) else None
+
+
+def _unwrapped(body: Any, lengths: Lengths) -> Any:
+    """In {"data": {"items": […], "next": …}}, the signs stand beside the list."""
+    if not lengths or not isinstance(body, dict):
+        return body
+    holders = {path[:1] for path, length in lengths.items() if length}
+    if len(holders) == 1 and (name := holders.pop()):
+        holder = body.get(name[0])
+        return holder | body if isinstance(holder, dict) else body
+    return body
+
+
+def _members(value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    """Yields the members of the body and its envelopes, and links by relation."""
+    if isinstance(value, list) and depth:
+        links = (item for item in value if isinstance(item, dict))
+        yield from ((str(k.get("rel") or k.get("relation")), k) for k in links)
+    elif isinstance(value, dict) and depth < 4:
+        for name, member in value.items():
+            if name in _ENVELOPES and isinstance(member, (dict, list)):
+                yield from _members(member, depth + 1)
+            elif name in _TELLING:
+                yield name, member
+
+
+def _links(header: str) -> Iterator[tuple[str, str]]:
+    """Yields each relation and URL backwards, so that the first of several counts."""
+    for url, parameters in reversed(re.findall(_LINK, header)):
+        if found := re.search(_RELATION, parameters):
+            yield from ((r, url) for r in (found[1] or found[2] or "").lower().split())
+
+
+def as_count(value: Any) -> int | None:
+    if isinstance(value, str) and re.fullmatch("[0-9]{1,15}", value):
+        return int(value)
+    return value if type(value) is int and value >= 0 else None
 
 
 class Page(NamedTuple):
@@ -27,38 +144,19 @@ class Page(NamedTuple):
 
 
 class Next(NamedTuple):
-    """With no changes, `exists` means a page that the tool cannot ask for."""
+    """A next page that exists but has no changes cannot be asked for."""
 
     exists: bool
     changes: JsonObject | None = None
     by_hand: bool = False  # but a caller who reads the reply may know how to
-    is_stuck: bool = False  # a page with items gave back the cursor that was sent
-
-
-def following(
-    tool: ToolContract, arguments: JsonObject, url: str, reply: RawReply, body: Any
-) -> JsonObject | None:
-    """The changes for the next page, or None on the last, when nothing is cut.
-
-    Raises ValueError rather than let a part of a list pass for all of it.
-    """
-    page = Page(tool, arguments, url, reply.headers, body, list_lengths(body), {})
-    onward = next_page(page)
-    if onward.is_stuck or (onward.exists and not onward.changes):
-        raise ValueError("The API has a next page that cannot be asked for.")
-    return onward.changes
 
 
 def next_page(page: Page) -> Next:
     """There are no changes when the next page would skip items that were cut."""
     rule = page.tool["output"].get("paging")
-    # Without a list, `next` and `pages` are a record's own fields.
-    body = page.body if page.lengths or rule else None
-    signs = read_signs(page.headers, body, page.lengths)
-    if rule:
-        signs = _with_declared(page, rule, signs)
+    signs = signs_of(page)
     if signs.next_url and signs.more is not False and not page.kept:
-        if changes := _from_link(page, signs.next_url):
+        if changes := changes_from_link(page, signs.next_url):
             return Next(True, changes)
         signs = signs._replace(more=True)
     if not rule and signs.page_count is not None:
@@ -68,11 +166,21 @@ def next_page(page: Page) -> Next:
         by_hand = not signs.next_url and any(map(page_names.is_position, names))
         return Next(bool(signs.more) or _is_before_last(page, signs), None, by_hand)
     position = _position(page, rule, signs)
-    if position in (None, ""):
+    if position in (None, "", page.arguments.get(rule["argument"])):
         return Next(bool(signs.more))
-    if position == page.arguments.get(rule["argument"]):
-        return Next(bool(signs.more), is_stuck=any(page.lengths.values()))
-    return Next(True, _fitted(page.tool, {rule["argument"]: position}))
+    return Next(True, fitted_changes(page.tool, {rule["argument"]: position}))
+
+
+def signs_of(page: Page) -> Signs:
+    rule = page.tool["output"].get("paging")
+    # Without a list, `next` and `pages` are a record's own fields.
+    body = page.body if page.lengths or rule else None
+    signs = read_signs(page.headers, body, page.lengths)
+    return _with_declared(page, rule, signs) if rule else signs
+
+
+def takes_url(argument: str) -> bool:
+    return argument.lower().endswith(("url", "uri", "link"))
 
 
 def size_argument(tool: ToolContract) -> str | None:
@@ -82,12 +190,14 @@ def size_argument(tool: ToolContract) -> str | None:
 
 def _with_declared(page: Page, rule: Paging, signs: Signs) -> Signs:
     """What the overlay points at counts for more than any convention."""
-    flag = _at(page, rule["more"]) if "more" in rule else None
+    flag = value_at(page, rule["more"]) if "more" in rule else None
     if isinstance(flag, bool):
         signs = signs._replace(more=flag)
     elif isinstance(flag, int):
         signs = signs._replace(page_count=flag)
-    if rule["kind"] == "cursor" and (url := as_url(_at(page, rule.get("source", [])))):
+    if rule["kind"] == "cursor" and (
+        url := as_url(value_at(page, rule.get("source", [])))
+    ):
         signs = signs._replace(next_url=url)
     return signs
 
@@ -102,7 +212,7 @@ def _by_page_number(tool: ToolContract) -> Paging | None:
 
 
 def _is_before_last(page: Page, signs: Signs) -> bool:
-    """For a tool with no argument that pages, and so for what is likely page one."""
+    """Whether more pages follow, for a tool that can only ask for the first."""
     if signs.more is False:
         return False
     if signs.page_count is not None:
@@ -122,9 +232,9 @@ def _position(page: Page, rule: Paging, signs: Signs) -> Any:
     if rule["kind"] == "cursor":
         source = tuple(rule.get("source", ()))
         resumes = all(source[: len(path)] == path for path in page.kept)
-        cursor = _at(page, list(source)) if resumes else None
+        cursor = value_at(page, list(source)) if resumes else None
         is_link = signs.next_url is not None and cursor == signs.next_url
-        if is_link and not _TAKES_URL.search(rule["argument"]):
+        if is_link and not takes_url(rule["argument"]):
             return None
         return cursor if type(cursor) in (str, int, float) else None
     if signs.has_null_link and not (signs.more or page.kept):
@@ -161,7 +271,7 @@ def _paged_list(page: Page, rule: Paging) -> ListPath | None:
     return min(usual or filled, key=page.lengths.__getitem__, default=None)
 
 
-def _at(page: Page, source: list[str]) -> Any:
+def value_at(page: Page, source: list[str]) -> Any:
     """Where the path crosses a list, it goes on from the last item that is returned."""
     value = page.body
     for depth in range(len(source) + 1):
@@ -173,7 +283,7 @@ def _at(page: Page, source: list[str]) -> Any:
     return value
 
 
-def _from_link(page: Page, url: str) -> JsonObject | None:
+def changes_from_link(page: Page, url: str) -> JsonObject | None:
     sent = _query(page.url)
     by_name = {
         source["name"]: source["argument"]
@@ -203,7 +313,7 @@ def _from_link(page: Page, url: str) -> JsonObject | None:
     # the link would only fetch this page again.
     if not moved and (lost or all(map(page_names.SIZE.search, changes))):
         return None
-    fitted = _fitted(page.tool, changes) or {}
+    fitted = fitted_changes(page.tool, changes) or {}
     return {k: value for k, value in fitted.items() if value != page.arguments.get(k)}
 
 
@@ -211,7 +321,7 @@ def _query(url: str) -> dict[str, list[str]]:
     return parse_qs(url.partition("#")[0].partition("?")[2])
 
 
-def _fitted(tool: ToolContract, changes: JsonObject) -> JsonObject | None:
+def fitted_changes(tool: ToolContract, changes: JsonObject) -> JsonObject | None:
     """The changes in the types of their arguments, if the tool would accept them."""
     root = tool["input_schema"]
     fitted = {name: _typed(root, root, name, value) for name, value in changes.items()}

@@ -1,9 +1,14 @@
 """What came back for one request, however far it got."""
 
+import copy
+from functools import cached_property
+from typing import Any
+
 import httpx2
 
-from ...contract import media
+from ...contract import ToolContract, media
 from ...results import ConfigurationError
+from .content import decode
 from .streams import Stream
 
 MAX_REPLY_BYTES = 32_000_000  # after decompression
@@ -13,8 +18,8 @@ _FIT_TO_QUOTE = (httpx2.NetworkError, httpx2.RemoteProtocolError, ConfigurationE
 
 
 class RawReply:
-    def __init__(self, max_items: int = 1) -> None:
-        self._max_items = max_items
+    def __init__(self, tool: ToolContract | None = None) -> None:
+        self._tool = tool
         self._chunks: list[bytes] = []
         self.may_have_left = False
         self.status: int | None = None
@@ -22,6 +27,7 @@ class RawReply:
         self.stream: Stream | None = None
         self.size = 0
         self.too_large = False
+        self.is_left_early = False  # It is a stream with more items than are wanted.
         self.timed_out = False
         self.met_idle_close = False
         self.trouble: str | None = None  # why the exchange did not finish
@@ -36,8 +42,26 @@ class RawReply:
         return b"".join(self._chunks)
 
     @property
+    def is_complete(self) -> bool:
+        return self.trouble is None and not (self.too_large or self.is_left_early)
+
+    @cached_property
+    def body(self) -> Any:
+        """The decoded content, or a stream's items. Reading must have ended."""
+        if not self.stream:
+            return decode(self.content, self.media_type, expect_text=False)
+        if self.is_complete:
+            self.stream.finish()
+        return self.stream.items
+
+    @property
     def media_type(self) -> str:
         return self.headers.get("content-type", "")
+
+    def with_body(self, body: Any) -> "RawReply":
+        changed = copy.copy(self)
+        changed.body = body
+        return changed
 
     def begin(self, response: httpx2.Response) -> None:
         self.status, self.may_have_left = response.status_code, True
@@ -48,21 +72,35 @@ class RawReply:
             self.headers[name] = f"{self.headers[name]}, {value}" if repeats else value
         media_type = self.media_type
         events = media.essence(media_type) == media.EVENTS
-        if (events or media.is_json_lines(media_type)) and self.is_success:
+        # One line of JSON Lines looks like plain JSON, but the spec tells them apart.
+        accept = self._tool["request"].get("accept", "") if self._tool else ""
+        is_lines = media.is_json_lines(media_type) or (
+            "," not in accept and media.is_json_lines(accept)
+        )
+        if (events or is_lines) and self.is_success:
             self.stream = Stream(events=events)
 
     def add(self, chunk: bytes) -> bool:
         """Whether to go on reading."""
         self.size += len(chunk)
+        self._chunks.append(chunk)
         if self.stream:
             self.stream.feed(chunk)
-            if len(self.stream.items) > self._max_items:
+            if self._has_enough(len(self.stream.items)):
+                self.is_left_early = True
                 return False
-        else:
-            self._chunks.append(chunk)
         limit = MAX_REPLY_BYTES if self.is_success else _MAX_ERROR_BYTES
         self.too_large = self.size > limit
         return not self.too_large
+
+    def _has_enough(self, count: int) -> bool:
+        """A stream tells its outcome last, so only a plain read may leave one early."""
+        if (tool := self._tool) is None:
+            return True
+        is_judged = "success" in tool or "computed" in tool["output"]
+        is_judged |= any("response" in r["require"] for r in tool.get("rules", ()))
+        is_plain = tool["level"] == "read" and not is_judged
+        return is_plain and count > tool["output"]["max_items"]
 
     def fail(self, error: Exception, *, may_have_left: bool) -> None:
         """Keeps no exception, since one holds the request and so the credentials."""

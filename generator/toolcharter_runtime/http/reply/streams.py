@@ -4,8 +4,6 @@ import codecs
 import json
 from typing import Any
 
-parse_json = json.JSONDecoder(strict=False).decode
-
 
 class Stream:
     def __init__(self, *, events: bool) -> None:
@@ -37,10 +35,16 @@ class Stream:
         """The stream ended in good order, so a last item without an ending counts."""
         self.feed(b"\n\n\n")
 
+    @property
+    def ends_within_an_item(self) -> bool:
+        last = self.items[-1] if self.items else None
+        data = last["data"] if self._events and last else last
+        return isinstance(data, Unparsed) and data.startswith("{")
+
     def _read_line(self, line: str) -> None:
         if not self._events:
             if text := line.strip():  # which also strips json-seq's separator
-                self.items.append(_value(text))
+                self.items.append(parsed(text))
         elif line:
             name, _, value = line.partition(":")
             if name == "data":
@@ -50,17 +54,21 @@ class Stream:
         else:
             if self._data:
                 self.items.append(
-                    self._fields | {"data": _value("\n".join(self._data))}
+                    self._fields | {"data": parsed("\n".join(self._data))}
                 )
             self._fields, self._data = {}, []
+
+
+class Lines(list[Any]):
+    """JSON Lines that were labelled as something else."""
 
 
 class Unparsed(str):
     """Text that is not JSON, so that its fields cannot be told apart."""
 
 
-def _value(text: str) -> Any:
+def parsed(text: str) -> Any:
     try:
-        return parse_json(text)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError):
         return Unparsed(text)

@@ -9,12 +9,11 @@ from ...schemas import base64_text
 from ...snapshot import plain_copy
 from ...text import shorten
 from ..redaction import Redactor
-from . import content
+from . import content, paging
 from .cutting import Lengths, cut, list_lengths
 from .errors import no_reply
-from .page_signs import has_signs
 from .receiving import MAX_REPLY_BYTES, RawReply
-from .streams import Stream, Unparsed
+from .streams import Lines, Unparsed
 
 # Holds a reply that is no object, so that computed fields can stand beside it.
 _ITEMS = "items"
@@ -28,13 +27,12 @@ class _Shaped(NamedTuple):
 
 
 def raw_data(reply: RawReply) -> Any:
-    """The whole body as JSON values or text, for expressions. Raises ValueError."""
-    if _is_incomplete(reply):
+    """Returns the whole body as JSON values or text, or raises ValueError."""
+    if not reply.is_complete:
         raise ValueError("The reply is incomplete.")
-    if reply.stream:
-        reply.stream.finish()
-        return content.plain(reply.stream.items)
-    body = content.decode(reply.content, reply.media_type, expect_text=False)
+    body = reply.body
+    if reply.stream or isinstance(body, Lines):
+        return content.plain(body)
     if isinstance(body, bytes):
         raise ValueError("The reply is neither JSON nor text.")  # noqa: TRY004
     return str(body) if isinstance(body, Unparsed) else body
@@ -49,9 +47,9 @@ def read_success(
     computed: JsonObject,
 ) -> Result[Any]:
     """`computed` holds the values of the output's computed fields."""
-    if reply.stream and (reply.stream.items or not _is_incomplete(reply)):
-        result = _streamed(tool["output"], reply, reply.stream, redactor, computed)
-    elif not _is_incomplete(reply):
+    if reply.stream and (reply.body or reply.is_complete):
+        result = _streamed(tool, reply.body, reply.is_complete, redactor, computed)
+    elif reply.is_complete:
         result = _complete(tool, arguments, url, reply, redactor, computed)
     elif tool["level"] == "write":  # which has happened all the same
         result = _shaped(tool["output"], None, redactor, computed).result
@@ -64,11 +62,9 @@ def read_success(
         return no_reply(reply, redactor)
     if reply.status == 202:
         _note(result, say("reply.accepted"))
+    elif reply.status == 207 and tool["level"] != "read":
+        _note(result, say("reply.in_part"))
     return result
-
-
-def _is_incomplete(reply: RawReply) -> bool:
-    return reply.trouble is not None or reply.too_large
 
 
 def _note(result: Success[Any], sentence: str) -> None:
@@ -87,17 +83,20 @@ def _complete(
     expect_text = output["keep"] is True and (
         output["schema"].get("type") == "string" or content.is_labelled_text(media_type)
     )
-    body = content.decode(reply.content, media_type, expect_text=expect_text)
+    if expect_text or "variables" in tool:  # Expressions keep the uncut body.
+        body = content.decode(reply.content, media_type, expect_text=expect_text)
+    else:
+        body = reply.body
+    if isinstance(body, Lines):
+        return _streamed(tool, body, True, redactor, computed)
     if isinstance(body, bytes):
         return _binary(output, body, media_type, redactor, computed)
 
     result, lengths, kept, _ = _shaped(output, body, redactor, computed)
     if isinstance(body, Unparsed) and content.trim(body, output["keep"]) is None:
         _note_withheld(result, output, media_type, redactor)
-    is_paged = "paging" in output or has_signs(reply.headers, body, lengths)
+    is_paged = "paging" in output or paging.has_signs(reply.headers, body, lengths)
     if is_paged and tool["level"] != "write":
-        from . import paging  # here and below: many tools never need these
-
         if "computed" in output:
             lengths, kept = _as_in_body(body, output, kept)
         page = paging.Page(tool, arguments, url, reply.headers, body, lengths, kept)
@@ -132,9 +131,8 @@ def _shaped(
     data, undecoded = content.trim(body, output["keep"]), None
     data = str(data) if isinstance(data, Unparsed) else data
     if "decode" in output:
-        from .decoding import decoded
-
-        data, undecoded = decoded(content.json_ready(data)[0], output["decode"])
+        data = content.json_ready(data)[0]
+        data, undecoded = content.from_base64(data, output["decode"])
     if computed or "computed" in output:
         data = _with_computed(output, data, computed)
     data, text = content.json_ready(data)
@@ -183,30 +181,33 @@ def _advice(tool: ToolContract, result: Success[Any]) -> str:
         return ""
     if "next_page" in result:
         return say("reply.use_next_page")
-    from .paging import size_argument
-
-    if name := size_argument(tool):
+    if name := paging.size_argument(tool):
         return say("reply.smaller_pages", argument=name, count=count)
     return say("reply.narrow")
 
 
 def _streamed(
-    output: Output,
-    reply: RawReply,
-    stream: Stream,
+    tool: ToolContract,
+    items: list[Any],
+    has_ended: bool,
     redactor: Redactor,
     computed: JsonObject,
 ) -> Success[Any]:
-    ended = not _is_incomplete(reply) and len(stream.items) <= output["max_items"]
-    if ended:
-        stream.finish()
-    result, _, _, squeezed = _shaped(output, stream.items, redactor, computed)
+    """A write's stream tells its outcome last, so a cut keeps its end."""
+    output, keeps_end = tool["output"], tool["level"] == "write"
+    ordered = items[::-1] if keeps_end else items[:]
+    result, _, kept, squeezed = _shaped(output, ordered, redactor, computed)
     data = result["data"] = content.plain(result["data"])
-    if not ended:
-        count = len((data.get(_ITEMS) if isinstance(data, dict) else data) or ())
-        message = say("reply.cut_stream", count=count)
-        message += f" {say('reply.squeezed')}" if squeezed else ""
-        result["truncated"] = {"message": message, "returned": count}
+    shown = (data.get(_ITEMS) if isinstance(data, dict) else data) or []
+    rest = f" {say('reply.squeezed')}" if squeezed else ""
+    if keeps_end and output["keep"]:
+        shown.reverse()
+        if kept and len(shown) < len(items):
+            message = say("reply.cut_stream_start", count=len(shown), total=len(items))
+            result["truncated"]["message"] = message + rest
+    elif not has_ended:
+        message = say("reply.cut_stream", count=len(shown))
+        result["truncated"] = {"message": message + rest, "returned": len(shown)}
     return result
 
 

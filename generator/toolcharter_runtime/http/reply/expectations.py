@@ -1,0 +1,104 @@
+"""Whether the body of a 2xx reply is what the spec promised.
+
+A sign-in proxy or a catch-all route also answers 200, so the status alone does not
+show that the API took a call.
+"""
+
+import re
+from typing import Any
+
+from ...contract import ToolContract, media
+from .receiving import RawReply
+from .streams import Lines, Unparsed, parsed
+
+_WEB_PAGE = re.compile(
+    rb"(?:\xef\xbb\xbf|\s|<\?xml[^>]*>|<!--(?>.*?-->))*+"
+    rb"<(?:!doctype\s+html|html|head|body|meta|script|title|form)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
+# Frameworks send these words for a handler that returns nothing.
+_ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W*")
+_TYPES = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    type(None): "null",
+}
+
+
+def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
+    """Returns the key of the phrase that says what is wrong, or None.
+
+    Specs often describe replies loosely, so what can only be the API's is let through.
+    """
+    is_write = tool["level"] == "write"
+    if _is_web_page(tool, reply, matters=is_write or "returns" in tool):
+        return "reply.web_page"
+    if is_write and _is_unended_stream(reply):
+        return "reply.unended"
+    promised = tool.get("returns", ["any"])
+    # With `success`, the author says what a good reply is.
+    if "any" in promised or "success" in tool or reply.stream or not reply.is_complete:
+        return None
+    body = reply.body
+    if _TYPES.get(type(body)) in promised or isinstance(body, Lines):
+        return None
+    if body is None:
+        is_fine = reply.status != 200 or tool["request"]["method"] == "HEAD"
+    elif isinstance(body, str | bool):
+        is_fine = _ACKNOWLEDGEMENT.fullmatch(str(body)) is not None
+    else:
+        is_fine = _is_misdescribed(tool, body)
+    return None if is_fine else "reply.unexpected"
+
+
+def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
+    """Says why a guard cannot judge this reply to a lookup or a confirmation."""
+    if _is_web_page(read, reply, matters=True):
+        return "The reply is a web page."
+    if not reply.is_complete or reply.status == 206 or _is_unended_stream(reply):
+        return "The reply is incomplete."
+    body, request = reply.body, read["request"]
+    if request["method"] == "HEAD" or (body is None and reply.status == 204):
+        return None
+    if "returns" not in read:
+        is_unparsed = isinstance(body, Unparsed) and media.is_json(reply.media_type)
+        return "The reply is not valid JSON." if is_unparsed else None
+    found = "array" if isinstance(body, list) else _TYPES.get(type(body))
+    if found not in read["returns"]:
+        return f"The reply is not the JSON {' or '.join(read['returns'])} in the spec."
+    return None
+
+
+def _is_web_page(tool: ToolContract, reply: RawReply, *, matters: bool) -> bool:
+    """Where it does not surely matter, the page may be a file that was asked for."""
+    accept, output = tool["request"].get("accept", ""), tool["output"]
+    if "html" in accept or not _WEB_PAGE.match(reply.content, 0, 4096):
+        return False
+    is_labelled = "html" in reply.media_type.lower()
+    if "returns" not in tool and accept and not media.is_json(accept):
+        return matters and (is_labelled or media.is_stream(accept))
+    return matters or output["keep"] is not True or (is_labelled and bool(accept))
+
+
+def _is_unended_stream(reply: RawReply) -> bool:
+    if reply.stream:
+        _ = reply.body  # Decoding takes in a last item that has no line ending.
+        return not reply.is_complete or reply.stream.ends_within_an_item
+    if reply.is_complete and not isinstance(reply.body, Unparsed):
+        return False
+    first, newline, _ = reply.content.partition(b"\n")
+    is_lines = newline and isinstance(parsed(first.decode(errors="replace")), dict)
+    return bool(is_lines)
+
+
+def _is_misdescribed(tool: ToolContract, body: Any) -> bool:
+    """Specs often say one record for a list of them, or the other way round."""
+    if isinstance(body, list):
+        return all(isinstance(record, dict) for record in body)
+    items = tool["output"]["schema"].get("items")
+    described = items.get("properties", ()) if isinstance(items, dict) else ()
+    return isinstance(body, dict) and not body.keys().isdisjoint(described)

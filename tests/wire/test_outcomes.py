@@ -1,0 +1,139 @@
+"""What a write's result says when the reply is a web page, a batch or a stream."""
+
+import json
+
+import pytest
+
+from tests.support.api import Reply
+from tests.support.packages import obj, read_tool, write_tool
+from tests.wire.building import package_of, tool
+
+THING = obj(id="string", error="string")
+LINES = "application/x-ndjson"
+PAGE = b"\n<!-- proxy --><!DOCTYPE html><title>Sign in</title>"
+NO_ERROR = "response.all(line, !has(line.error))"
+
+
+def answering(media_type, schema):
+    content = {media_type: {"schema": schema}}
+    return {"responses": {"200": {"description": "Done", "content": content}}}
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    stream = answering(LINES, THING)
+    batch = write_tool(success="!has(response.error)", limit={"calls": 1, "per": "1h"})
+    tools = {
+        "get": tool(returns=THING),
+        "page": tool(**answering("text/html", {"type": "string"})),
+        "make": tool("POST /", write_tool(), returns=THING),
+        "remove": tool(
+            "DELETE /", write_tool(), responses={"204": {"description": "Gone"}}
+        ),
+        "batch": tool("POST /", batch, returns=THING),
+        "pull": tool("POST /", write_tool(max_items=2), **stream),
+        "judged": tool("POST /", write_tool(max_items=2, success=NO_ERROR), **stream),
+        "watch": tool(overlay=read_tool(max_items=2, success=NO_ERROR), **stream),
+        "build": tool("POST /", write_tool(max_items=2, output=["id"]), returns=THING),
+    }
+    return package_of(tmp_path_factory, tools)
+
+
+def lines(*items):
+    return "".join(f"{json.dumps(item)}\n" for item in items).encode()
+
+
+STEPS = [{"id": str(n)} for n in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        (PAGE, "text/html"),
+        (PAGE, "application/json"),
+        (PAGE, None),
+        (b"<h1>Sign in</h1>", "text/html"),
+        (b'{"id": {"a": 1}', "application/json"),
+        (b"", "application/json"),
+        (b"[7]", "application/json"),
+    ],
+)
+def test_a_body_that_was_not_promised_proves_nothing(ask, api, body, label):
+    assert ask("get", body, label)["error"]["code"] == "upstream_error"
+    for _ in range(2):
+        assert ask("make", body, label)["error"]["code"] == "outcome_unknown"
+    assert [request.method for request in api.requests] == ["GET", "POST"]
+
+
+@pytest.mark.parametrize("name", ["remove", "batch", "pull"])
+def test_a_web_page_leaves_any_write_unknown(ask, name):
+    assert ask(name, PAGE, "text/html")["error"]["effect"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "label", "status"),
+    [
+        ("page", PAGE, "text/html", 200),
+        ("make", b"", None, 201),
+        ("make", b"OK", "text/plain", 200),
+        ("make", b'{"id": "<html>"}', "text/html", 200),
+        ("make", [{"id": "1"}], "application/json", 200),
+        ("remove", b"", None, 200),
+    ],
+)
+def test_what_can_only_be_the_apis_answer_is_a_success(ask, name, body, label, status):
+    assert ask(name, body, label, status)["ok"]
+
+
+def test_a_batch_that_was_done_in_part_is_not_sent_again(ask, api):
+    first, again = (ask("batch", {"error": "b is retired"}, status=207) for _ in "12")
+    assert first["data"] == again["data"] == {"error": "b is retired"}
+    assert "only part" in first["note"]
+    assert "only part" in again["note"]
+    assert (again["replayed"], len(api.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize("label", [LINES, "application/json", "text/plain"])
+@pytest.mark.parametrize("name", ["pull", "build"])
+def test_a_writes_stream_keeps_its_end(ask, name, label):
+    result = ask(name, lines(*STEPS), label)
+    assert result["data"] == STEPS[-2:]
+    assert result["truncated"]["message"] == "Showing the last 2 of 9 items."
+
+
+@pytest.mark.parametrize("name", ["judged", "watch"])
+def test_success_is_judged_on_the_whole_stream(ask, name):
+    body = lines(*STEPS, {"error": "No room"}, {"message": "Bye", "error_count": 0})
+    assert ask(name, body, LINES)["error"]["message"] == "No room"
+
+
+def test_one_line_of_a_stream_is_still_a_list(ask):
+    assert ask("judged", STEPS[0])["data"] == STEPS[:1]
+
+
+@pytest.mark.parametrize("name", ["pull", "judged", "build"])
+@pytest.mark.parametrize("cut", ["connection", "item"])
+def test_a_stream_that_does_not_end_leaves_the_write_unknown(tools, api, name, cut):
+    headers = {"connection": "close"}
+    if cut == "connection":
+        api.queue(Reply(lines(*STEPS), headers=headers | {"content-length": 999}))
+    else:
+        api.queue(Reply(lines(*STEPS)[:-4], headers=headers))
+    assert tools.call(name)["error"]["effect"] == "unknown"
+
+
+def test_not_modified_had_no_effect(ask, api):
+    for _ in range(2):
+        error = ask("make", b"", status=304)["error"]
+        assert (error["code"], error["effect"]) == ("rejected", "none")
+    assert len(api.requests) == 2
+
+
+@pytest.mark.parametrize("zeros", [0, 3, 6, 9])
+def test_a_reset_may_be_in_any_unit(ask, zeros):
+    headers = {
+        "date": "Wed, 01 Jan 2025 00:00:00 GMT",
+        "x-ratelimit-remaining": "0",
+        "x-ratelimit-reset": "1735689630" + "0" * zeros,
+    }
+    assert ask("make", {}, status=429, headers=headers)["error"]["retry_after"] == 30

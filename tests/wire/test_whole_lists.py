@@ -1,0 +1,348 @@
+"""A guard judges all of a list or none of it, however the API pages."""
+
+import random
+import time
+
+import pytest
+
+from tests.support.api import Reply
+from tests.support.packages import (
+    generate_package,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    toolcharter,
+    write_overlay,
+    write_tool,
+)
+
+TEXT, NUMBER, FLAG = ({"type": name} for name in ("string", "integer", "boolean"))
+ROWS = {"type": "array", "items": obj(id="string", amount="integer", key="string")}
+
+
+def token(argument, field, last=None):
+    def serve(rows, size, query):
+        at = int(query.get(argument, "t0")[1:])
+        onward = f"t{at + size}" if at + size < len(rows) else last
+        return {"data": rows[at : at + size], field: onward}
+
+    return {argument: TEXT}, obj(data=ROWS, **{field: TEXT}), serve
+
+
+def numbered(first, *, clamps=True, counts=False):
+    def serve(rows, size, query):
+        index = int(query.get("page", first)) - first
+        index = max(index, 0) if clamps else index
+        found = rows[index * size : (index + 1) * size] if index >= 0 else []
+        return (
+            {"data": found} | {"total_pages": -(-len(rows) // size)}
+            if counts
+            else {"data": found}
+        )
+
+    return {"page": NUMBER, "per_page": NUMBER}, obj(data=ROWS), serve
+
+
+def offset(argument, total=None):
+    def serve(rows, size, query):
+        at = int(query.get(argument, 0))
+        return {"data": rows[at : at + size]} | ({total: len(rows)} if total else {})
+
+    return {argument: NUMBER}, obj(data=ROWS, **{total or "kind": NUMBER}), serve
+
+
+def last_id(argument, flag):
+    def serve(rows, size, query):
+        at = int(query.get(argument, "r-1")[1:]) + 1
+        more = {"has_more": at + size < len(rows)} if flag else {}
+        return {"data": rows[at : at + size]} | more
+
+    returns = obj(data=ROWS, has_more=FLAG) if flag else obj(data=ROWS)
+    return {argument: TEXT}, returns, serve
+
+
+def by_link(rows, size, query):
+    at = int(query.get("cursor", 0))
+    link = f'</x?cursor={at + size}>; rel="next"' if at + size < len(rows) else None
+    return Reply(rows[at : at + size], headers={"link": link})
+
+
+def by_header(rows, size, query):
+    at = int(query.get("cursor", 0))
+    onward = at + size if at + size < len(rows) else None
+    return Reply(rows[at : at + size], headers={"x-next-cursor": onward})
+
+
+def by_url(rows, size, query):
+    at = int(query.get("after", 0))
+    url = f"http://127.0.0.1:1/x?after={at + size}" if at + size < len(rows) else None
+    return {"data": rows[at : at + size], "next": url}
+
+
+def by_page_info(rows, size, query):
+    end = int(query.get("after", 0)) + size
+    info = {"endCursor": str(end), "hasNextPage": end < len(rows)}
+    return {"data": rows[end - size : end], "pageInfo": info}
+
+
+PAGE_INFO = obj(endCursor=TEXT, hasNextPage=FLAG)
+STYLES = {
+    "cursor": token("cursor", "next_cursor"),
+    "after": token("after", "next_cursor", ""),
+    "marker": token("Marker", "NextMarker"),
+    "continuation": token("continuationToken", "continuationToken"),
+    "same_name": token("cursor", "cursor"),
+    "bare_next": token("cursor", "next"),
+    "text_offset": token("offset", "offset"),
+    "text_page": token("page", "next_page"),
+    "from_zero": numbered(0),
+    "from_one": numbered(1),
+    "no_page_zero": numbered(1, clamps=False),
+    "counted_from_zero": numbered(0, counts=True),
+    "counted_from_one": numbered(1, counts=True),
+    "offset": offset("offset"),
+    "skip": offset("skip", "total_count"),
+    "start": offset("start", "total"),
+    "starting_after": last_id("starting_after", flag=True),
+    "after_id": last_id("after", flag=True),
+    "since_id": last_id("since_id", flag=False),
+    "link": ({"cursor": TEXT}, ROWS, by_link),
+    "header": ({"cursor": TEXT}, ROWS, by_header),
+    "url": ({"after": TEXT}, obj(data=ROWS, next=TEXT), by_url),
+    "page_info": ({"after": TEXT}, obj(data=ROWS, pageInfo=PAGE_INFO), by_page_info),
+}
+OTHERS = {
+    "limited": ({"limit": NUMBER}, obj(data=ROWS)),
+    "plain": ({}, ROWS),
+    "charge": ({}, obj(id=TEXT, total=NUMBER, refunds=obj(data=ROWS, has_more=FLAG))),
+}
+
+
+def spec():
+    body = obj(["amount"], amount="integer", key="string")
+    whole = one_operation("POST /refunds", body=body, operationId="refund")
+    for name, (query, returns, *_) in (STYLES | OTHERS).items():
+        parameters = [parameter(key, schema=schema) for key, schema in query.items()]
+        whole["paths"] |= one_operation(
+            f"GET /{name}", operationId=name, returns=returns, parameters=parameters
+        )["paths"]
+    return whole
+
+
+def seeing(operation, value="past.map(row, row.amount)", **keys):
+    return read_tool(
+        operation="plain",
+        lookups={"past": {"operation": operation, **keys}},
+        rules={"seen": {"require": f"type({value}) != bool", "says": "No."}},
+        output={"seen": {"value": value}},
+    )
+
+
+def confirming(operation, happened="response.data.exists(r, r.key == key)", **keys):
+    confirm = {"operation": operation, "happened": happened, "absent_after": "1s"}
+    once = {"field": "key", "confirm": confirm | keys}
+    return write_tool(operation="refund", idempotency=once)
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    tools = {name: seeing(name, all_pages=True) for name in [*STYLES, "limited"]}
+    paging = {"argument": "page", "kind": "page", "first": 0}
+    tools |= {
+        "told_zero": seeing("from_zero", all_pages=True, paging=paging),
+        "one_page": seeing("starting_after", "size(past.data)"),
+        "newest": seeing("starting_after", "size(past.data)", first_page=True),
+        "holds": seeing("plain", "size(past)"),
+        "total": seeing("charge", "past.total"),
+        "refunds": seeing("charge", "size(past.refunds.data)"),
+        "on_a_page": confirming("starting_after"),
+        "on_a_silent_page": confirming("from_one"),
+        "by_absence": confirming(
+            "starting_after", "!response.data.exists(r, r.key == key)"
+        ),
+        "in_the_page": confirming("starting_after", all_pages=True),
+        "in_the_list": confirming(
+            "cursor", "response.exists(r, r.key == key)", all_pages=True
+        ),
+    }
+    return generate_package(
+        tmp_path_factory.mktemp("lists"), spec(), tools, max_tools=99
+    )
+
+
+def rows_of(count, amount=None):
+    return [{"id": f"r{n}", "amount": amount or n, "key": "old"} for n in range(count)]
+
+
+def serve(api, rows, size):
+    def answer(request):
+        if request.path == "/refunds":
+            return Reply(status=503)
+        if request.path == "/plain":
+            return Reply([])
+        reply = STYLES[request.path[1:]][2](rows, size, dict(request.query))
+        return reply if isinstance(reply, Reply) else Reply(reply)
+
+    api.default = answer
+
+
+def seen(result):
+    return result["data"]["seen"] if result["ok"] else result["error"]["code"]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_every_item_is_read_once(tools, api, style):
+    chance = random.Random(style)
+    sizes = [(chance.randrange(12), chance.randrange(1, 6)) for _ in range(4)]
+    for count, size in [(0, 3), (1, 3), (3, 3), (6, 3), (7, 3), *sizes]:
+        serve(api, rows_of(count), size)
+        assert seen(tools.call(style)) == list(range(count)), (count, size)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("told_zero", [5] * 6),
+        ("no_page_zero", [5] * 6),
+        ("from_zero", "rule_unchecked"),
+    ],
+)
+def test_equal_items_without_ids_are_never_miscounted(tools, api, name, expected):
+    serve(api, [{"amount": 5}] * 6, 2)
+    assert seen(tools.call(name)) == expected
+
+
+A, B, C = rows_of(3)
+
+
+@pytest.mark.parametrize(
+    ("name", "pages"),
+    [
+        ("offset", [{"data": [A, B]}] * 2),
+        ("from_one", [{"data": [A, B]}] * 3),
+        ("offset", [{"data": [A], "total_count": 3}, {"data": [], "total_count": 3}]),
+        (
+            "skip",
+            [
+                {"data": [A], "total_count": 3},
+                {"data": [C], "total_count": 2},
+                {"data": []},
+            ],
+        ),
+        ("offset", [{"data": [A], "has_more": False, "total_count": 2}]),
+        ("offset", [{"data": [A]}, {"data": [], "has_more": True}]),
+        ("offset", [{"data": [A]}, {"error": "Sign in"}]),
+        ("offset", [{"data": [A, B]}, {"data": [B | {"amount": 9}, C]}]),
+        ("cursor", [{"data": [A], "has_more": True}]),
+        ("cursor", [{"data": [A], "nextMarker": "t1"}]),
+        (
+            "cursor",
+            [
+                {"data": [r], "next_cursor": t}
+                for r, t in zip([A, B, C], "xyx", strict=True)
+            ],
+        ),
+        ("starting_after", [{"data": [{"amount": 1}], "has_more": True}]),
+        ("limited", [{"data": [A]}]),
+    ],
+)
+def test_an_end_that_is_not_proven_is_no_list(tools, api, name, pages):
+    api.queue(*map(Reply, pages))
+    assert seen(tools.call(name)) == "rule_unchecked"
+    assert len(api.requests) == len(pages)
+
+
+@pytest.mark.parametrize(
+    ("name", "pages"),
+    [
+        ("offset", [{"data": [A, B]}, {"data": [B, C]}, {"data": None}]),
+        ("from_zero", [{"data": [A, B]}, {"data": [C]}, {"data": [C]}]),
+        ("cursor", [{"data": [], "next_cursor": "t"}, {"data": [A, B, C]}]),
+        ("limited", [{"data": [A, B, C], "total": 3}]),
+    ],
+)
+def test_an_untidy_list_still_has_an_end(tools, api, name, pages):
+    api.queue(*map(Reply, pages), Reply([]))
+    assert seen(tools.call(name)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "signs",
+    [
+        {"has_more": True},
+        {"next_cursor": "c"},
+        {"total": 2},
+        {"meta": {"last_page": 2}},
+    ],
+)
+def test_one_page_is_judged_only_where_the_author_means_it(tools, api, signs):
+    for name, body, expected in [
+        ("one_page", signs, "rule_unchecked"),
+        ("newest", signs, 1),
+        ("one_page", {"has_more": False, "total": 4200}, 1),
+    ]:
+        api.queue(Reply({"data": [A]} | body), *[Reply([])] * (expected == 1))
+        assert seen(tools.call(name)) == expected
+
+
+def test_a_record_is_judged_but_not_the_partial_list_in_it(tools, api):
+    charge = Reply({"id": "c", "total": 70, "refunds": {"data": [A], "has_more": True}})
+    api.queue(charge, Reply([]), charge)
+    assert seen(tools.call("total")) == 70
+    assert seen(tools.call("refunds")) == "rule_unchecked"
+
+
+@pytest.mark.parametrize(
+    "body", [b"<html>Sign in</html>", b"Sign in", b'[{"id": 1', b"", {"error": "No"}]
+)
+@pytest.mark.parametrize("label", ["application/json", "text/html", None])
+def test_a_lookup_takes_only_what_the_spec_promised(tools, api, body, label):
+    api.queue(Reply(body, headers={"content-type": label}))
+    assert seen(tools.call("holds")) == "rule_unchecked"
+
+
+def test_absence_is_proven_only_by_the_whole_list(tools, api):
+    serve(api, rows_of(5), 2)
+    resent = {"on_a_page": 1, "on_a_silent_page": 1, "by_absence": 1}
+    resent |= {"in_the_page": 2, "in_the_list": 2}
+    for amount, name in enumerate(resent):
+        assert tools.call(name, {"amount": amount})["error"]["effect"] == "unknown"
+    time.sleep(1.05)
+    for amount, name in enumerate(resent):
+        assert not tools.call(name, {"amount": amount})["ok"]
+    sent = [r.json["amount"] for r in api.requests if r.method == "POST"]
+    assert [sent.count(amount) for amount in range(5)] == [*resent.values()]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("on_a_page", 0), ("in_the_page", 4), ("in_the_list", 4)]
+)
+def test_a_write_is_found_where_it_stands(tools, api, name, count):
+    serve(api, rows := rows_of(5), 2)
+
+    def lose_the_reply(request):
+        rows[count]["key"] = request.json["key"]
+        return Reply(status=503)
+
+    api.queue(lose_the_reply)
+    assert tools.call(name, {"amount": 1})["ok"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "code"),
+    [
+        (seeing("from_one", all_pages=True), "unknown-paging"),
+        (seeing("limited", all_pages=True), "unknown-paging"),
+        (seeing("starting_after", "size(past.data)"), "one-page"),
+        (confirming("starting_after"), "one-page"),
+        (seeing("marker", all_pages=True), None),
+        (seeing("offset", "size(past.data)", first_page=True), None),
+        (seeing("charge", "past.total"), None),
+    ],
+)
+def test_generate_says_where_a_list_may_be_partial(tmp_path, tool, code):
+    overlay = write_overlay(tmp_path, spec(), {"run": tool}, toolcharter=2)
+    output = toolcharter("generate", overlay).output
+    found = [each for each in ("unknown-paging", "one-page") if f"[{each}]" in output]
+    assert found == ([code] if code else [])
