@@ -20,7 +20,10 @@ defaults:
   lookups:
     charge: {api: billing, operation: GetChargesCharge, with: {charge: args.charge}}
   let:
-    left: charge.?amount_captured.orValue(charge.amount) - charge.amount_refunded
+    captured: >- # Old versions of Stripe's API have no amount_captured.
+      has(charge.amount_captured) ? charge.amount_captured
+      : charge.captured ? charge.amount : 0
+    left: captured - charge.amount_refunded
 
 tools:
   list_charges:
@@ -90,6 +93,7 @@ tools:
       honoured: 24h
       identity: [charge, amount]
       check: list_charges
+    success: "!(response.status in ['failed', 'canceled'])" # These also come with a 200.
     output:
       id:
       amount: In cents.

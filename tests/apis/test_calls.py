@@ -23,6 +23,7 @@ from tests.apis.two_apis import (
     write,
 )
 from tests.support.api import HANG_UP, Reply
+from tests.support.postgres import Postgres
 
 ONE = {"id": "r1"}
 OWN_HEADERS = {
@@ -194,8 +195,34 @@ def test_every_apis_secret_is_redacted(desk, apis, servers, is_callable):
         results = [tools.call(name, ONE) for name in ("complain", "get_charge")]
         results.append(tools.get_ticket(id=SECRETS["billing"]))
         shown = json.dumps([results, tools.operator.trace()])
-    assert [code(result) for result in results] == ["not_yours", "ok", "ok"]
+    assert list(map(code, results)) == ["not_yours", "ok", "invalid_arguments"]
     assert not any(secret in shown for secret in SECRETS.values())
+
+
+def test_a_credential_that_a_lookup_echoes_is_not_passed_on(tools, billing, tracker):
+    billing.queue(lambda sent: Reply({"note": sent.headers["authorization"]}))
+    assert tools.pass_on(charge="r1")["error"]["effect"] == "none"
+    assert tracker.requests == []
+    assert code(tools.pass_on(charge="r1")) == "ok"
+
+
+def test_each_api_gets_its_own_access_token(tmp_path, servers, apis):
+    declared = {
+        name: api | {"auth": {"type": "oauth2", "token_url": "/token"}}
+        for name, api in APIS.items()
+    }
+    package = package_from(tmp_path, overlay({"complain": TOOLS["complain"]}, declared))
+    for name, server in servers.items():
+        server.queue(
+            Reply({"access_token": f"token-of-{name}", "token_type": "Bearer"})
+        )
+        apis[name]["auth"] = ("one-client", "one-secret")
+    with package.Tools(apis=apis) as tools:
+        assert code(tools.complain(**ONE)) == "ok"
+    for name, server in servers.items():
+        asked, *sent = server.requests
+        assert asked.path == "/token"
+        assert {r.headers["authorization"] for r in sent} == {f"Bearer token-of-{name}"}
 
 
 def test_a_view_replaces_only_the_credentials_that_it_names(tools, billing, tracker):
@@ -303,8 +330,16 @@ def test_the_command_line_takes_each_apis_address(desk, billing, tracker, tmp_pa
     assert "--base-url billing=URL" in refused.stderr
 
 
-@pytest.mark.parametrize("principal", [None, "ana"])
-def test_a_tool_moved_into_apis_keeps_its_past(tmp_path, apis, billing, principal):
+@pytest.fixture(params=["sqlite", "postgres"])
+def ledger(request, tmp_path):
+    if request.param == "sqlite":
+        yield str(tmp_path / "ledger.sqlite3")
+    else:
+        with Postgres() as server:
+            yield server.new_database()
+
+
+def test_a_tool_moved_into_apis_keeps_its_past(tmp_path, apis, billing, ledger):
     charge = {k: v for k, v in lookup("billing").items() if k != "api"}
     pay = write(
         "billing",
@@ -318,17 +353,21 @@ def test_a_tool_moved_into_apis_keeps_its_past(tmp_path, apis, billing, principa
     after = package_from(
         tmp_path / "b", overlay({"pay": pay, "report": TOOLS["report"]})
     )
-    with before.Tools(**apis["billing"], principal=principal) as tools:
-        assert tools.pay(id="first")["ok"]
-        billing.queue(billing.default, HANG_UP)
-        assert tools.pay(id="lost")["error"]["effect"] == "unknown"
-        tools.operator.approve(tools.pay(id="large")["error"]["approval_id"], by="bo")
-    with after.Tools(apis=apis, principal=principal) as tools:
-        assert tools.pay(id="first")["replayed"]
-        assert code(tools.pay(id="lost")) == "outcome_unknown"
-        assert code(tools.pay(id="large")) == "ok"
-        assert code(tools.pay(id="fourth")) == "limit_exceeded"
-    assert sum(request.method == "POST" for request in billing.requests) == 3
+    for principal in (None, "ana"):
+        who = {"principal": principal, "ledger": ledger}
+        with before.Tools(**apis["billing"], **who) as tools:
+            assert tools.pay(id="first")["ok"]
+            billing.queue(billing.default, HANG_UP)
+            assert tools.pay(id="lost")["error"]["effect"] == "unknown"
+            tools.operator.approve(
+                tools.pay(id="large")["error"]["approval_id"], by="bo"
+            )
+        with after.Tools(apis=apis, **who) as tools:
+            assert tools.pay(id="first")["replayed"]
+            assert code(tools.pay(id="lost")) == "outcome_unknown"
+            assert code(tools.pay(id="large")) == "ok"
+            assert code(tools.pay(id="fourth")) == "limit_exceeded"
+    assert sum(request.method == "POST" for request in billing.requests) == 6
 
 
 def test_one_named_api_also_takes_unnamed_settings(

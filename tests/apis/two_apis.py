@@ -109,6 +109,13 @@ TOOLS = {
         },
         rules={"no_charge": rule("size(charges) > 0")},
     ),
+    "pass_on": write(
+        "tracker",
+        "file",
+        lookups={"charge": lookup("billing") | {"with": {"id": "args.charge"}}},
+        extra_inputs={"charge": {"type": "string", "required": True}},
+        inputs={"id": {"value": "charge.note"}},
+    ),
     "quote": read_tool(api="billing", operation="quote", output=["id"]),
     "file_quoted": write("tracker", "file", after={"tool": "quote", "same": ["id"]}),
 }

@@ -277,7 +277,12 @@ def _signed(
 
 
 def _credential_clash(request: Request, authorization: Authorization) -> Failure | None:
-    """A free-form argument must not supply a credential of its own."""
+    """An argument must supply no credential, of this API or of another."""
+    # A lookup's reply may echo its credential, and a computed input pass that on.
+    head = " ".join([request.url, *(value for _, value in request.headers)])
+    if authorization.redactor.finds_others_in(head, request.content or b""):
+        message = say("credential.of_another_api")
+        return failure("invalid_arguments", message, say("credential.as_argument.hint"))
     if not authorization.query and not authorization.cookies:
         return None
     cookies = dict(request.headers).get("Cookie", "").split(";")

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
 T = TypeVar("T")
-Redact: TypeAlias = Callable[[Any], Any]
+Others: TypeAlias = Callable[[], Iterable["Redactor"]]
 
 REDACTED = "[redacted]"
 # Shorter text than this turns up by chance, so it counts only as a whole word.
@@ -25,10 +25,10 @@ _serialize = json.JSONEncoder(ensure_ascii=False, default=str).encode
 class Redactor:
     """Finds secrets as they are, in the usual encodings, and cut short."""
 
-    def __init__(self, secrets: Iterable[str], then: Redact | None = None) -> None:
-        """`then` removes further secrets, which may not be known yet."""
+    def __init__(self, secrets: Iterable[str], others: Others = tuple) -> None:
+        """`others` gives the redactors of other APIs, whose secrets may change."""
         self.secrets = tuple(secrets)
-        self._then = then
+        self._others = others
 
     @functools.cached_property
     def _forms(self) -> list[str]:
@@ -52,7 +52,18 @@ class Redactor:
                 if clue in text:
                     value = cast(T, self._value(value))
                     break
-        return self._then(value) if self._then else value
+        for other in self._others():
+            value = other.redact(value)
+        return value
+
+    def finds_others_in(self, text: str, body: bytes) -> bool:
+        """Whether another API's whole secret is there, too long to be so by chance."""
+        return any(
+            form in text or form.encode() in body
+            for other in self._others()
+            for form in other._forms
+            if len(form) >= _FRAGMENT
+        )
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -281,6 +281,7 @@ PHRASES = {
         "The credential for {name} holds a character that cannot be sent. Check how "
         "it was copied."
     ),
+    "credential.of_another_api": "The request holds the credential of another API.",
     "credential.as_argument": "The key {name} is the API's credential; leave it out.",
     "credential.as_argument.hint": "Nothing was sent.",
     "oauth.failed": "Could not get an OAuth2 token. {reason}",

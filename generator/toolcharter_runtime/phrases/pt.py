@@ -312,6 +312,7 @@ PHRASES = {
         "A credencial de {name} contém um caractere que não pode ser enviado. "
         "Verifique como ela foi copiada."
     ),
+    "credential.of_another_api": "A requisição contém a credencial de outra API.",
     "credential.as_argument": "A chave {name} é a credencial da API; não a inclua.",
     "credential.as_argument.hint": "Nada foi enviado.",
     "oauth.failed": "Não foi possível obter um token OAuth2. {reason}",

@@ -7,14 +7,14 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from ...contract import Credential
 from ...effects import Effects
 from ...phrases import say
 from ...results import ConfigurationError
-from ..redaction import Redact, Redactor
+from ..redaction import Others, Redactor
 from ..request import styles
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Credentials:
         self._callables: list[tuple[Credential, Callable[[], Any]]] = []
         self._held: Held = []
         self._last: Authorization | None = None
-        self._others: Redact | None = None
+        self._others: Others = tuple
         if given is not None and not declared:
             warnings.warn(
                 "auth= is not used, since this package declares no credential. "
@@ -88,18 +88,17 @@ class Credentials:
         refreshes = any(_has_refresh_token(secret) for _, secret in self._held)
         return bool(self._for_all or self._callables or refreshes)
 
-    def beside(self, others: Redact) -> "Credentials":
+    def beside(self, others: Others) -> "Credentials":
         """Returns a copy whose authorizations also redact other APIs' secrets."""
         joined = copy.copy(self)
         joined._last, joined._others = None, others
         return joined
 
-    def redact(self, value: T) -> T:
-        """Removes this API's secrets, including those that its last call was given."""
-        value, last = self._redactor.redact(value), self._last
-        if last and (last.client or last.held != self._held):
-            return last.own_redactor.redact(value)
-        return value
+    def redactors(self) -> Iterator[Redactor]:
+        """Yields those of its secrets, including the ones that its last call got."""
+        yield self._redactor
+        if (last := self._last) and (last.client or last.held != self._held):
+            yield last.own_redactor
 
     async def authorization(
         self, effects: Effects, base_url: str, certificate: str | None = None
@@ -149,7 +148,7 @@ class Authorization:
         base_url: str,
         certificate: str | None = None,
         on_refresh: RefreshHook | None = None,
-        others: Redact | None = None,
+        others: Others = tuple,
     ) -> None:
         self._others = others
         self.held = held

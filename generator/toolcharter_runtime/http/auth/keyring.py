@@ -1,11 +1,12 @@
 """One caller's credentials for every API of a package."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ...contract import ApiContract
 from ...results import ConfigurationError
+from ..redaction import Redactor
 from ..settings import naming
 from .credentials import Auth, Credentials, RefreshHook
 
@@ -75,13 +76,17 @@ class Keyring:
                 ring._keep(api, credentials)
         return ring
 
-    def redact(self, value: T, *, but: str | None = None) -> T:
+    def redact(self, value: T) -> T:
+        for redactor in self._redactors():
+            value = redactor.redact(value)
+        return value
+
+    def _redactors(self, but: str | None = None) -> Iterator[Redactor]:
         for api in self._apis:
             if api != but and api in self._read:
-                value = self._read[api].redact(value)
-        return value
+                yield from self._read[api].redactors()
 
     def _keep(self, api: str, credentials: Credentials) -> None:
         if len(self._apis) > 1:
-            credentials = credentials.beside(partial(self.redact, but=api))
+            credentials = credentials.beside(partial(self._redactors, but=api))
         self._read.setdefault(api, credentials)
