@@ -106,8 +106,8 @@ def _erase_records(tx: Transaction, calls: Sequence[str]) -> int:
         kept = _only(record, _RECORD_KEYS) | _NOBODY | {"erased": True}
         kept["attempts"] = [_only(each, _ATTEMPT_KEYS) for each in record["attempts"]]
         if "resolved" in record:
-            kept["resolved"] = _only(record["resolved"], ("happened", "time"))
-            kept["resolved"]["by"] = MASK
+            finding = _only(record["resolved"], ("happened", "time"))
+            kept["resolved"] = finding | {"by": MASK}
         if record["level"] is None:  # The model made this tool's name up.
             kept["tool"] = MASK
         tx.change(

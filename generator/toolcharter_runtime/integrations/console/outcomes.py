@@ -20,7 +20,7 @@ _BUILT_IN = {
     "failed": "cancelled ledger_unavailable not_found rate_limited rejected timeout "
     "unauthorized unreachable upstream_error",
     "unknown": "outcome_unknown unfinished",
-    "control": "writes_paused writes_resumed",  # a person's act, and no call
+    "control": "erased writes_paused writes_resumed",  # A person did these.
 }
 _KIND_OF = {code: kind for kind, codes in _BUILT_IN.items() for code in codes.split()}
 

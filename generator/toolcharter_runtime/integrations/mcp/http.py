@@ -39,7 +39,8 @@ class SignedInServer(Server[Any]):
         if settings.get("transport_security") or "host" in settings:
             return super().streamable_http_app(**settings)
         any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-        app = super().streamable_http_app(**settings | {"transport_security": any_host})
+        settings["transport_security"] = any_host
+        app = super().streamable_http_app(**settings)
         app.add_middleware(_RefuseWebPages)
         return app
 
