@@ -149,7 +149,9 @@ def test_a_contract_shows_its_rules_and_what_is_used(site, visit):
     assert "ana 2 of 10" in page.text
     contract = user.open(page.link("tools/refund_order")).text
     reviewed = contract.partition("As reviewers see it")[2].partition("Its entry")[0]
-    assert "args.amount <= order.total - order.refunded" in reviewed
+    assert "Let left be order.total - order.refunded" in reviewed
+    assert "args.amount <= left" in reviewed
+    assert "Timeout: 30s" in reviewed
 
 
 def test_hostile_text_is_text_on_every_page(site, visit):
