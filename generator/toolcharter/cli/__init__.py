@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from toolcharter.cli.authoring import init, list_operations, phrases, schema
+from toolcharter.cli.backtest import backtest
 from toolcharter.cli.check import check
 from toolcharter.cli.diff import diff
 from toolcharter.cli.eval import evaluate
@@ -31,7 +32,17 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[list_operations, init, generate, check, diff, evaluate, schema, phrases],
+    commands=[
+        list_operations,
+        init,
+        generate,
+        check,
+        diff,
+        backtest,
+        evaluate,
+        schema,
+        phrases,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="toolcharter", message="%(package)s %(version)s")

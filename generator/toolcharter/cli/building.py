@@ -18,7 +18,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 _overlays = click.argument(
     "overlays", metavar="OVERLAY...", nargs=-1, required=True, type=_PATH
 )
-_spec = click.option(
+spec_option = click.option(
     "--spec",
     metavar="[NAME=]PATH|URL",
     multiple=True,
@@ -35,7 +35,7 @@ _strict = click.option("--strict", is_flag=True, help="Fail on warnings.")
 
 def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options of every command that builds an overlay."""
-    return _spec(_out(remote_refs_option(command)))
+    return spec_option(_out(remote_refs_option(command)))
 
 
 def build_options(command: Callable[..., Any]) -> Callable[..., Any]:

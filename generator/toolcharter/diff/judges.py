@@ -163,6 +163,7 @@ JUDGES: Judges = {
         "code": with_parent,
         "require": always("rule-changed"),
         "says": rules.says,
+        "enforce": rules.enforce,
         "use": always("error-wording-changed"),
     },
     contract.Variables: {

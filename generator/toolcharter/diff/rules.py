@@ -33,7 +33,12 @@ _EXPRESSIONS = (
 def rules(found: Difference) -> Notes:
     old, new = by_name(found.before, "code"), by_name(found.after, "code")
     for code in differing_keys(old, new):
-        if code not in new:
+        if not any(
+            code in each and each[code].get("enforce", True) for each in (old, new)
+        ):
+            verb = "is gone" if code not in new else f"requires {new[code]['require']}"
+            yield note("setting-changed", "The rule {}, not enforced, {}.", code, verb)
+        elif code not in new:
             sentence = "The rule {} is gone. It required {}."
             yield note("rule-removed", sentence, code, old[code]["require"])
         elif code not in old:
@@ -46,6 +51,14 @@ def rules(found: Difference) -> Notes:
     # An early rule, such as ownership, keeps the later ones from telling of a record.
     if reordered(old, new):
         yield changed("rule-changed", "The rules' order", *map(", ".join, (old, new)))
+
+
+def enforce(found: Difference) -> Notes:
+    code = found.subject.removeprefix("rules.").removesuffix(".enforce")
+    if found.after is False:
+        yield note("rule-removed", "The rule {} is no longer enforced.", code)
+    else:
+        yield note("rule-added", "The rule {} is now enforced.", code)
 
 
 def says(found: Difference) -> Notes:

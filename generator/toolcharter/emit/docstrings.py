@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from toolcharter.wording.contracts import conditions_text, limit_text
-from toolcharter_runtime.contract import ToolContract, limits_of
+from toolcharter_runtime.contract import ToolContract, enforced_rules, limits_of
 from toolcharter_runtime.text import duration_text, printable
 
 _LINE_LENGTH = 88
@@ -86,7 +86,7 @@ def _approval(tool: ToolContract) -> str:
 def _errors(tool: ToolContract) -> Iterator[str]:
     """Yields each of the tool's own codes once, with a rule's words before a hint."""
     reasons: dict[str, str] = {}
-    for rule in tool.get("rules", ()):
+    for rule in enforced_rules(tool):
         reasons.setdefault(rule["code"], rule["says"])
     for status, error in tool["errors"].items():
         if "code" in error:

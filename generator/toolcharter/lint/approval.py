@@ -14,7 +14,13 @@ from toolcharter.lint.comparisons import (
 from toolcharter.lint.fields import Field, fields, keys_of
 from toolcharter.lint.finding import Finding
 from toolcharter.overlay.section import Keys
-from toolcharter_runtime.contract import Schema, ToolContract, limits_of, may_ask
+from toolcharter_runtime.contract import (
+    Schema,
+    ToolContract,
+    enforced_rules,
+    limits_of,
+    may_ask,
+)
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.contract.paths import resolve
 from toolcharter_runtime.contract.schema_paths import Names, forms
@@ -38,9 +44,7 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
     skips = {found: keys for keys, each in conditions for found in _demands(each)}
     if isinstance(unless, str):
         skips |= dict.fromkeys(sorted(comparisons([unless])), _UNLESS)
-    asked = skips.keys() | comparisons(
-        rule["require"] for rule in tool.get("rules", ())
-    )
+    asked = skips.keys() | comparisons(rule["require"] for rule in enforced_rules(tool))
     totals = [each["total"] for each in limits_of(tool) if "total" in each]
     # A limit refuses a negative amount.
     asked |= {Comparison(path, "at least") for path in arguments_among(totals)}

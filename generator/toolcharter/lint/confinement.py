@@ -6,7 +6,7 @@ from toolcharter.lint import words
 from toolcharter.lint.fields import fields
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.tool import LoweredTool
-from toolcharter_runtime.contract import Input, Request, ToolContract
+from toolcharter_runtime.contract import Input, Request, ToolContract, enforced_rules
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.expressions.reading import reading_of
 
@@ -87,7 +87,7 @@ def _ids_taken(lowered: LoweredTool) -> list[str]:
 
 def _confining(tool: ToolContract, tools: Tools, ids: list[str]) -> set[str]:
     """Returns the context keys that keep the tool's ids to one owner's records."""
-    rules = [rule["require"] for rule in tool.get("rules", ())]
+    rules = [rule["require"] for rule in enforced_rules(tool)]
     keys = _keys_in("context", rules)
     keys |= _scoping(tool["request"], {}, is_read=tool["level"] != "write")
     # A record that is not found among the owner's stops whatever needs the lookup.
@@ -129,7 +129,7 @@ def _context_behind(source: Input, given: Mapping[str, str]) -> set[str]:
 
 def _context_used(tool: ToolContract) -> set[str]:
     """Returns the context keys that go into a request, or that a rule judges by."""
-    keys = _keys_in("context", (rule["require"] for rule in tool.get("rules", ())))
+    keys = _keys_in("context", (rule["require"] for rule in enforced_rules(tool)))
     keys |= _context_sent(tool["request"], {})
     for lookup in tool.get("lookups", {}).values():
         keys |= _context_sent(lookup["request"], lookup["arguments"])

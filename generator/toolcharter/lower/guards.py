@@ -26,11 +26,15 @@ from toolcharter_runtime.contract import (
     ReversibleBy,
     Rule,
     ToolContract,
+    Variables,
+    enforced_rules,
     may_ask,
     may_skip_approval,
 )
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.contract.page_names import reads_page
+from toolcharter_runtime.expressions import Unevaluable, uses
+from toolcharter_runtime.expressions.parts import Reading
 
 Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
 
@@ -74,7 +78,7 @@ def with_guards(bare: LoweredTool, others: Others) -> LoweredTool:
     if expressions.lookups:
         contract["lookups"] = expressions.lookups
     if (variables := expressions.variables()) is not None:
-        contract["variables"] = variables
+        contract["variables"] = _as_enforced(variables, contract)
     if scope.overlay.edition.folds_uuids and _takes_uuid(contract):
         contract["uuid_case"] = "lower"
     contract["description"] = describe(contract)
@@ -117,6 +121,22 @@ def _prepared(earlier: LoweredTool | None) -> ex.Type:
     )
 
 
+def _as_enforced(variables: Variables, contract: ToolContract) -> Variables:
+    """Makes optional the context that only observed rules read."""
+    if enforced_rules(contract) == contract.get("rules", []):
+        return variables
+    try:
+        read = uses.read_by(uses.when_enforcing(contract)).get("context", Reading())
+    except Unevaluable:  # The checker has reported it.
+        return variables
+    given = variables.pop("context", [])
+    if needed := [name for name in given if name in read.fields]:
+        variables["context"] = needed
+    if optional := {*given, *variables.get("optional_context", ())} - {*needed}:
+        variables["optional_context"] = sorted(optional)
+    return variables
+
+
 def _rule(expressions: ToolExpressions, code: str, seen: Mapping[str, ex.Type]) -> Rule:
     rule = expressions.scope.tool.rules[code]
     site = expressions.at("rules", code, "require", more=seen)
@@ -128,6 +148,8 @@ def _rule(expressions: ToolExpressions, code: str, seen: Mapping[str, ex.Type]) 
     lowered: Rule = {"code": code, "require": rule.require, "says": says}
     if rule.use:
         lowered["use"] = rule.use
+    if not rule.enforce:
+        lowered["enforce"] = False
     return lowered
 
 

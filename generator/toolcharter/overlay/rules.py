@@ -94,6 +94,10 @@ class Rule(Section):
     )
     says: Text = Field(description="Tell the model why its call is refused.")
     use: Text | None = Field(None, description="Name a tool that helps here.")
+    enforce: Flag = Field(
+        True,
+        description="Give false to record what the rule would refuse, and no more.",
+    )
 
 
 def _rule_code(code: str) -> str:

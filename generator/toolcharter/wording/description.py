@@ -4,7 +4,14 @@ It never shows a lookup or an expression: the lock is not in the prompt.
 """
 
 from toolcharter.wording.contracts import conditions_text, limit_text, not_for_text
-from toolcharter_runtime.contract import After, Output, ToolContract, limits_of, may_ask
+from toolcharter_runtime.contract import (
+    After,
+    Output,
+    ToolContract,
+    enforced_rules,
+    limits_of,
+    may_ask,
+)
 from toolcharter_runtime.contract.schema_paths import follow, kept
 from toolcharter_runtime.phrases import say
 from toolcharter_runtime.text import compact_json, duration_text
@@ -19,7 +26,7 @@ def describe(tool: ToolContract) -> str:
         not_for_text(each | {"text": each["text"].rstrip(".")})
         for each in tool["not_for"]
     )
-    refusals = (*tool.get("rules", ()), *tool["errors"].values())
+    refusals = (*enforced_rules(tool), *tool["errors"].values())
     codes = dict.fromkeys(each["code"] for each in refusals if "code" in each)
     groups = [" + ".join(group) for group in tool.get("requires_any", ())]
     fields = _fields(tool["output"])

@@ -27,7 +27,7 @@ from ..contract.schema_paths import Names
 from ..contract.shapes import unknown_parts
 from ..expressions import uses
 from ..expressions.parts import Reading
-from ..ledger.identity import digest, fixed_values, route_of
+from ..ledger.identity import contract_digest, digest, fixed_values, route_of
 from ..results import ConfigurationError
 from ..snapshot import plain_copy
 from ..text import printable
@@ -134,8 +134,7 @@ class Tool:
 
     @cached_property
     def contract_digest(self) -> str:
-        """Names this version of the contract on the trail and in CONTRACTS.md."""
-        return digest({**self.contract, "examples": None})[:12]
+        return contract_digest(self.contract)
 
     @cached_property
     def schema_digest(self) -> str:

@@ -187,7 +187,7 @@ def _parser(package: str) -> argparse.ArgumentParser:
     trace.add_argument("--tool")
     trace.add_argument("--outcome", help="ok, replayed, an error code, …")
     trace.add_argument("--operation", metavar="ID")
-    trace.add_argument("--since", type=_moment, help="an age like 2h, or an ISO time")
+    trace.add_argument("--since", type=moment, help="an age like 2h, or an ISO time")
     trace.add_argument("--before", metavar="ID", help="only records older than this")
     trace.add_argument("--limit", type=int, help="the newest N (a table shows 100)")
 
@@ -215,12 +215,12 @@ def _duration(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not an age like 90d or 7y")
 
 
-def _moment(text: str) -> datetime:
+def moment(text: str) -> datetime:
     if age := re.fullmatch(r"(\d{1,5})([smhd])", text):
         return datetime.now(UTC) - timedelta(seconds=int(age[1]) * _UNITS[age[2]])
     try:
-        moment = datetime.fromisoformat(text)
+        time = datetime.fromisoformat(text)
     except ValueError:
         message = f"{text!r} is neither an age like 2h nor a time like 2026-01-31T09:00"
         raise argparse.ArgumentTypeError(message) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,6 +1,6 @@
 """The values that a call's expressions see."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..contract import Expression, Variables
@@ -14,7 +14,7 @@ REPLY_NAMES = ("response", "status", "headers")  # bound once there is a reply
 class PartsMissing(Unevaluable):
     """An expression had no value. `causes` says why parts of its variables had none."""
 
-    def __init__(self, message: str, causes: list[Exception]) -> None:
+    def __init__(self, message: str, causes: Sequence[Exception]) -> None:
         super().__init__(message)
         self.causes = causes
 

@@ -64,11 +64,7 @@ async def keep_prepared(call: Call) -> Next:
         elif _may_be_read(call):
             values["data"] = await shared.effects.offload(uncut_data, call)
     sealed = seal(values, journal.secrets, call.id)
-    afters = sorted(call.tool.prepares, key=lambda after: after["within"])
-    lifetimes = {
-        _match_key(call, a, call.authorization): a["within"] + _SPARE_LIFETIME
-        for a in afters
-    }
+    lifetimes = lifetimes_of(call)
 
     def save(wait_limit: WaitLimit) -> None:
         def work(tx: Transaction) -> None:
@@ -79,6 +75,15 @@ async def keep_prepared(call: Call) -> Next:
     deadline = time.monotonic() + _LONGEST_SAVE
     await shared.ledger.run_or_defer(shared.effects, save, deadline)
     return call
+
+
+def lifetimes_of(call: Call) -> dict[str, float]:
+    """Returns each key by which a write may find this prepare, and for how long."""
+    afters = sorted(call.tool.prepares, key=lambda after: after["within"])
+    return {
+        _match_key(call, a, call.authorization): a["within"] + _SPARE_LIFETIME
+        for a in afters
+    }
 
 
 def use_up(tx: Transaction, call: Call, operation_id: str) -> None:

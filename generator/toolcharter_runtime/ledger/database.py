@@ -8,13 +8,14 @@ import weakref
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 T = TypeVar("T")
 # A "write" may be lost in a power cut. A "durable" one is on disk when it returns.
 Mode: TypeAlias = Literal["read", "write", "durable"]
 Query: TypeAlias = tuple[str, tuple[object, ...]]
+Rows: TypeAlias = Callable[[str, tuple[object, ...]], list[Any]]  # runs a query
 
 LOCK_WAIT = 5.0
 # In SQL, the database's clock. Unlike `Transaction.now`, it costs no round trip.
@@ -134,6 +135,10 @@ class Database(ABC):
     @abstractmethod
     def connect(self, wait_limit: WaitLimit) -> Connection:
         """A connection to a ledger whose tables are up to date."""
+
+    def read_only(self) -> AbstractContextManager[Rows]:
+        """Opens the ledger as it is, with no migration. Raises LedgerError."""
+        raise NotImplementedError
 
     def purge(self) -> None:
         """Removes deleted data from files that are ours to rewrite."""

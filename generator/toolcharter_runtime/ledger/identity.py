@@ -60,6 +60,11 @@ def quota_of(subject: str, package: str) -> str:
     return f"{subject} {package}"
 
 
+def contract_digest(tool: ToolContract) -> str:
+    """Names one version of a tool's contract, on the trail and in CONTRACTS.md."""
+    return digest({**tool, "examples": None})[:12]
+
+
 def route_of(tool: ToolContract) -> str:
     """What the tool does on the wire, whatever its package and arguments are named."""
     request = tool["request"]

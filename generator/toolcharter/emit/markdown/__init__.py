@@ -20,6 +20,7 @@ from toolcharter.wording.contracts import route_text
 from toolcharter.wording.description import definition_bytes, estimated_tokens
 from toolcharter_runtime.contract import Contracts, ToolContract, apis_of, limits_of
 from toolcharter_runtime.contract.methods import SAFE
+from toolcharter_runtime.ledger.identity import contract_digest
 from toolcharter_runtime.text import duration_text
 
 _NONE = "none"
@@ -97,7 +98,12 @@ def _operation(tool: ToolContract) -> str:
 
 
 def _rules(tool: ToolContract) -> str:
-    return ", ".join(cell_code(rule["code"]) for rule in tool.get("rules", ())) or _NONE
+    codes = (
+        cell_code(rule["code"])
+        + ("" if rule.get("enforce", True) else " (not enforced)")
+        for rule in tool.get("rules", ())
+    )
+    return ", ".join(codes) or _NONE
 
 
 def _limits(tool: ToolContract) -> str:
@@ -192,6 +198,7 @@ def _summary_items(
     deprecated = ", which the API has **deprecated**" if tool.get("deprecated") else ""
     yield "Operation", code(route_text(tool["request"])) + deprecated
     yield from (item for item in _settings(tool).items() if item not in usual.items())
+    yield "Contract on the trail", code(contract_digest(tool))
 
 
 def _definition_blocks(tool: ToolContract) -> Iterator[str]:

@@ -10,6 +10,8 @@ from toolcharter_runtime import contract
 from toolcharter_runtime.contract import ToolContract
 from toolcharter_runtime.text import duration_text
 
+_NOT_ENFORCED = "**Not enforced:** the trail records what it would refuse."
+
 
 def guard_notes(tools: list[ToolContract]) -> Iterator[str]:
     """Explains, once for the page, each kind of guard that some tool has."""
@@ -48,6 +50,7 @@ def guard_blocks(tool: ToolContract) -> Iterator[str]:
         yield "\n".join(
             f"1. Rule {code(rule['code'])}: {with_use(rule['says'], rule.get('use'))}\n"
             f"   - Requires {expression(rule['require'])}"
+            + ("" if rule.get("enforce", True) else f"\n   - {_NOT_ENFORCED}")
             for rule in rules
         )
     yield bullets(_guard_items(tool))

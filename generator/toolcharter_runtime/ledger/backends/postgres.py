@@ -7,7 +7,8 @@ Statements travel in batches: a transaction's locks with the queries that it nam
 import logging
 import math
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
 import psycopg
@@ -23,9 +24,11 @@ from ..database import (
     Connection,
     Cursor,
     Database,
+    LedgerError,
     MisplacedLedgerError,
     Mode,
     Query,
+    Rows,
     StaleConnectionError,
     WaitLimit,
     advisory_key,
@@ -33,6 +36,7 @@ from ..database import (
 
 _CONNECTIONS = 4
 _SHORTEST_WAIT = 0.5  # a batch that has left deserves an answer
+_LONGEST_READ = 60.0
 _WAIT_MS = int(LOCK_WAIT * 1000)
 # Unless the URL says otherwise, a server that has gone silent is given up quickly.
 _DEFAULTS = {
@@ -112,6 +116,23 @@ class PostgresDatabase(Database):
             connection.close()
             raise
         return connection
+
+    @contextmanager
+    def read_only(self) -> Iterator[Rows]:
+        def rows(sql: str, values: tuple[object, ...]) -> list[Any]:
+            connection.begin("read", (), (), WaitLimit(self, wait=_LONGEST_READ))
+            return connection.rows(sql, values)
+
+        try:
+            connection = _Connection(
+                {"connect_timeout": int(LOCK_WAIT)} | self._settings
+            )
+            with closing(connection):
+                yield rows
+        except psycopg.Error as error:
+            reason = str(error).partition("\n")[0]
+            message = f"The ledger at {self.name} cannot be read: {reason}."
+            raise LedgerError(message) from error
 
     def _find_tables(self, connection: "_Connection") -> tuple[str | None, set[str]]:
         """The ledger's schema. A second ledger would let each write happen twice."""

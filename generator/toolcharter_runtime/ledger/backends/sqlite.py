@@ -6,8 +6,8 @@ import re
 import sqlite3
 import time
 import weakref
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from ..database import (
     LedgerError,
     Mode,
     Query,
+    Rows,
     WaitLimit,
 )
 
@@ -55,6 +56,16 @@ class SqliteDatabase(Database):
             raise
         return connection
 
+    @contextmanager
+    def read_only(self) -> Iterator[Rows]:
+        try:
+            uri = f"{self._path.resolve().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(uri, uri=True)) as sqlite:
+                yield lambda sql, values: sqlite.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            message = f"The ledger at {self.name} cannot be read: {error}."
+            raise LedgerError(message) from error
+
     def purge(self) -> None:
         """Rewrites the file, and empties the log. Writers wait meanwhile."""
         try:
@@ -73,11 +84,11 @@ class SqliteDatabase(Database):
 
 
 class MemoryDatabase(Database):
-    """For tests alone: it forgets everything with the process."""
+    """For tests and backtests alone: it forgets everything with the process."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] | None = None) -> None:
         super().__init__("memory", connections=1)
-        self._connection = _Connection(":memory:")
+        self._connection = _Connection(":memory:", clock)
         self._connection.migrate(WaitLimit(self))
         weakref.finalize(self, self._connection.sqlite.close).atexit = False
 
@@ -86,7 +97,10 @@ class MemoryDatabase(Database):
 
 
 class _Connection:
-    def __init__(self, path: Path | str) -> None:
+    def __init__(
+        self, path: Path | str, clock: Callable[[], float] | None = None
+    ) -> None:
+        self._clock = clock
         self.sqlite = sqlite3.connect(
             path, isolation_level=None, check_same_thread=False
         )
@@ -119,7 +133,7 @@ class _Connection:
                 execute(f"PRAGMA synchronous = {level}")
                 self._mode = mode
             execute("BEGIN IMMEDIATE")  # one writer at a time covers every lock
-        self.began, self.now = time.monotonic(), time.time()
+        self.began, self.now = time.monotonic(), (self._clock or time.time)()
 
     def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor:
         sql, places = _with_clock_as_value(sql)

@@ -1,12 +1,12 @@
 """The trail's rows."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ...text import printable
 from ...trail.mentions import as_stored, mentions
 from ...trail.record import TrailRecord, first_id_at, record_text
-from ..database import NOW, POSITION, Transaction
+from ..database import NOW, POSITION, Rows, Transaction
 from . import trail_index
 
 _INSERT = (
@@ -37,6 +37,23 @@ def save(tx: Transaction, record: TrailRecord, retention: float) -> None:
 def get(tx: Transaction, record_id: str) -> TrailRecord | None:
     rows = tx.rows("SELECT record FROM toolcharter_trail WHERE id = ?", (record_id,))
     return json.loads(rows[0][0]) if rows else None
+
+
+def count_since(rows: Rows, package: str, since: float) -> int:
+    sql = "SELECT count(*) FROM toolcharter_trail WHERE id > ? AND '' || package = ?"
+    return int(rows(sql, (first_id_at(since), package))[0][0])
+
+
+def all_since(rows: Rows, package: str, since: float) -> Iterator[TrailRecord]:
+    """Yields a package's records, oldest first, and holds only a few at a time."""
+    sql = (
+        "SELECT id, record FROM toolcharter_trail"
+        " WHERE id > ? AND '' || package = ? ORDER BY id LIMIT 200"
+    )
+    last = first_id_at(since)
+    while batch := rows(sql, (last, package)):
+        last = batch[-1][0]
+        yield from (json.loads(text) for _, text in batch)
 
 
 def search(

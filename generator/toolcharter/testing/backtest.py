@@ -1,0 +1,439 @@
+"""Judges recorded calls again, under other contracts and through the real guards.
+
+Nothing is sent. Lookups and replies come from the trail, and what guards count goes
+to a ledger in memory whose clock stands at each call's time.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+from toolcharter.emit.sample_calls import client_for
+from toolcharter_runtime.call import recording
+from toolcharter_runtime.call.charter import Tool
+from toolcharter_runtime.call.facts import Missing, Unavailable, as_sent
+from toolcharter_runtime.call.journal import Journal
+from toolcharter_runtime.call.session import Session
+from toolcharter_runtime.call.state import Call, Consent, Next, Refusal
+from toolcharter_runtime.call.validation import gather_facts
+from toolcharter_runtime.client import session_of
+from toolcharter_runtime.contract import (
+    Contracts,
+    JsonObject,
+    enforced_rules,
+    limits_of,
+)
+from toolcharter_runtime.effects import run_sync
+from toolcharter_runtime.expressions import REPLY_NAMES
+from toolcharter_runtime.expressions.parts import Reading
+from toolcharter_runtime.guards import after, lock, rules
+from toolcharter_runtime.guards.limits import counted, weigh
+from toolcharter_runtime.ledger import pruning
+from toolcharter_runtime.ledger.backends.sqlite import MemoryDatabase
+from toolcharter_runtime.ledger.database import Transaction
+from toolcharter_runtime.ledger.tables import limits, prepared
+from toolcharter_runtime.pipeline import plan_of
+from toolcharter_runtime.trail.kept_facts import is_whole, recall, unspoilt
+from toolcharter_runtime.trail.record import TrailRecord
+from toolcharter_runtime.writes import consent, replay
+
+ALLOWED, ASKED, UNKNOWN = "allowed", "asked", "unknown"
+KINDS = (
+    "newly_refused",
+    "newly_allowed",
+    "newly_asked",
+    "newly_unasked",
+    "cannot_tell",
+)
+_ASKING = ("approval_required", "approval_denied")
+# No contract decided these. They came from the ledger's state, the host or a failure.
+_NO_VERDICTS = (
+    *("replayed", "in_progress", "idempotency_conflict", "outcome_unknown", "paused"),
+    *("ledger_unavailable", "unauthorized", "refused_by_host", "unknown_tool"),
+    *("cancelled", "unfinished", "unreachable", "timeout"),
+)
+_SKIPPED = (recording.keep_facts, replay.look_back, lock.take, lock.check_settled)
+_NO_VALUES = (
+    '{"args": {}, "data": {}}'  # A write's own record has what it read of them.
+)
+_PRUNE_EVERY = 1000
+
+
+class Change(TypedDict):
+    record: str
+    tool: str
+    was: str  # allowed, asked, or the code of the refusal
+    now: str  # the same, or unknown
+    missing: NotRequired[list[str]]  # the facts that were not kept
+
+
+@dataclass
+class Report:
+    unchanged: int = 0
+    changes: dict[str, list[Change]] = field(
+        default_factory=lambda: {kind: [] for kind in KINDS}
+    )
+
+
+class _NotKept(Unavailable):
+    """Stands in for a fact that the trail lacks. Its text is the fact's path."""
+
+
+class _CannotTell(Exception):
+    """Its arguments are the paths of the facts that the trail lacks."""
+
+
+class _Verdict(NamedTuple):
+    word: str
+    call: Call | None = None  # if it would be sent, perhaps after a yes
+
+
+def look_back_of(contracts: Contracts) -> float:
+    """Returns for how many seconds a call can bear on a later one."""
+    tools = contracts["tools"]
+    spans = [limit["per"] for tool in tools for limit in limits_of(tool)]
+    spans += [tool["after"]["within"] for tool in tools if "after" in tool]
+    return max([*spans, 3600.0])
+
+
+def backtest(
+    contracts: Contracts,
+    records: Iterable[TrailRecord],
+    since: float = 0.0,
+) -> Report:
+    """Calls before `since` only use up budgets, and are left out of the report."""
+    history, report = _History(contracts), Report()
+    for record in records:
+        if "control" in record:
+            continue
+        change = history.judge(record)
+        if _seconds(record["time"]) < since:
+            continue
+        if change is None:
+            report.unchanged += 1
+        else:
+            report.changes[_kind_of(change)].append(change)
+    return report
+
+
+class _History:
+    """The package's past as it would have been, up to the latest call."""
+
+    def __init__(self, contracts: Contracts) -> None:
+        self._now = 0.0
+        client = client_for(_without_credentials(contracts))
+        client._uses_environment = False
+        self._tools = client(
+            only=[],
+            ledger=MemoryDatabase(lambda: self._now),
+            clock=lambda: datetime.fromtimestamp(self._now, UTC),
+            approver=lambda _: False,
+            keep_results=False,
+        )
+        self._session = session_of(self._tools)
+        self._shared = shared = self._session.shared
+        self._granted = {
+            name: run_sync(self._session.authorize(tool.api, shared.base_urls[name], 1))
+            for name, tool in shared.charter.tools.items()
+        }
+        self._later: list[tuple[float, int, Callable[[Transaction], None]]] = []
+        self._serial = itertools.count()
+        self._judged = 0
+        self._is_all_same = True
+        # When each write that was really stopped would now have been sent.
+        self._sent_instead: dict[str, float] = {}
+
+    def judge(self, record: TrailRecord) -> Change | None:
+        self._advance_to(_seconds(record["time"]))
+        tool, was = self._shared.charter.tools.get(record["tool"]), _verdict_of(record)
+        if was is None:
+            return None
+        change = Change(record=record["id"], tool=record["tool"], was=was, now=UNKNOWN)
+        if "erased" in record:
+            return change | {"missing": ["args"]}
+        if tool is None:
+            return change | {"now": "unknown_tool"} if _passes(was) else None
+        is_same = record.get("contract") == tool.contract_digest
+        self._is_all_same &= is_same
+        try:
+            verdict = self._verdict(tool, record)
+        except _CannotTell as lacking:
+            self._count_unjudged(tool, record, was)
+            change["missing"] = sorted(set(lacking.args))
+        else:
+            change["now"] = verdict.word
+            if verdict.call and not self._goes_ahead(
+                verdict.call, record, was, verdict
+            ):
+                return None
+            if verdict.word == was or not (_passes(was) or _passes(verdict.word)):
+                return None
+        # The same contract judges alike. A difference then comes from what the trail
+        # cannot show, such as the order in which two racing calls were counted.
+        depends_on_others = tool.limits or "after" in tool.contract
+        if is_same and (self._is_all_same or not depends_on_others):
+            return None
+        return change
+
+    def _verdict(self, tool: Tool, record: TrailRecord) -> _Verdict:
+        call = self._admit(tool, record)
+        if call is None:
+            return _Verdict("invalid_arguments")
+        end: Next = call
+        for stage in plan_of(tool, False).before_claim:
+            if stage not in _SKIPPED:
+                try:
+                    end = run_sync(stage(call))
+                except ValueError:  # A request cannot be built from a file that is cut.
+                    if spoilt := _spoilt_names(record):
+                        raise _CannotTell(*(f"args.{n}" for n in spoilt)) from None
+                    raise
+                if not isinstance(end, Call):
+                    break
+                call = end
+                if stage is gather_facts:
+                    call = _with_callers_facts(call, record)
+                elif stage is after.find_prepared:
+                    call = _with_prepared(call, record)
+        if isinstance(end, Call):
+            word = self._transact(partial(_past_the_ledger, call))
+            if word == ALLOWED and rules.some_read_reply(enforced_rules(tool.contract)):
+                end = _judge_reply(call, record)
+        if not isinstance(end, Call):
+            failure: Any = end.failure if isinstance(end, Refusal) else end
+            word = failure["error"]["code"]
+        broken = call.journal.record.get("rule")
+        if not broken or "unchecked" in broken:  # A broken rule needs no other fact.
+            lacking = [e for e in call.journal.unavailable if isinstance(e, _NotKept)]
+            if lacking:
+                raise _CannotTell(*map(str, lacking))
+        return _Verdict(word, call if _passes(word) else None)
+
+    def _admit(self, tool: Tool, record: TrailRecord) -> Call | None:
+        """Returns the call as validation would, or None if its arguments are faulty."""
+        given, spoilt = record["arguments"], _spoilt_names(record)
+        checked_as = record.get("sources", {}).get("args", {}).get("asked")
+        exempting = {names[0] for names, _ in tool.conditions}
+        if spoilt and (checked_as != tool.schema_digest or exempting & spoilt):
+            raise _CannotTell(*(f"args.{name}" for name in spoilt))
+        if spoilt:  # The same schema judged the whole values when they came.
+            arguments, is_faulty = given, record["outcome"] == "invalid_arguments"
+        else:
+            arguments, fault, _ = tool.checker.check(given)
+            is_faulty = fault is not None
+        if is_faulty:
+            return None
+        session: Session = replace(
+            self._session,
+            principal=record["principal"],
+            scope=record["scope"],
+            recorded=partial(_recorded_lookup, tool, record),
+        )
+        journal = Journal(session, tool.name, tool.contract["level"])
+        journal.record["id"] = record["id"]
+        context = record.get("context", {})
+        absent = [name for name in tool.needed_context if name not in context]
+        if absent and "variables" in tool.contract:
+            raise _CannotTell(*(f"context.{name}" for name in absent))
+        granted: Any = self._granted[tool.name]
+        undo = record.get("undo")
+        return Call(
+            *(session, tool, journal, arguments, context, granted, math.inf),
+            consent=undo and Consent(undo["by"]),
+        )
+
+    def _goes_ahead(
+        self, call: Call, record: TrailRecord, was: str, verdict: _Verdict
+    ) -> bool:
+        """Counts what the call would use up. Says whether it is no mere repeat."""
+        was_sent = bool(record["attempts"])
+        if verdict.word == ASKED and was == ASKED and not was_sent:
+            self._note_answer(call, record)
+        if verdict.word == ASKED and not was_sent:
+            return True  # It waits for a person. If they agreed, a later record shows.
+        if call.tool.is_write and not call.tool.contract["idempotency"]["repeatable"]:
+            window = call.tool.contract["idempotency"]["window"]
+            if self._now < self._sent_instead.get(call.keys.key, -math.inf) + window:
+                return False
+            if not was_sent:
+                self._sent_instead[call.keys.key] = self._now
+        self._count(call, record, is_approved=verdict.word == ASKED)
+        return True
+
+    def _count(self, call: Call, record: TrailRecord, *, is_approved: bool) -> None:
+        tool, is_sent = call.tool, bool(record["attempts"])
+        if tool.is_write and is_sent and record.get("effect") == "none":
+            return
+
+        def use_up(tx: Transaction) -> None:
+            limits.count(tx, counted(call, is_approved=is_approved), call.id)
+            after.use_up(tx, call, call.id)
+
+        def give_back(tx: Transaction) -> None:
+            limits.give_back(tx, call.id)
+            prepared.give_back(tx, call.id)
+
+        if call.found.charges or call.found.prepared:
+            self._transact(use_up)
+            if (found := record.get("resolved")) and not found["happened"]:
+                self._at(found["time"], give_back)
+        if tool.prepares and (record["outcome"] == "ok" or not is_sent):
+            lifetimes = after.lifetimes_of(call)
+            self._transact(lambda tx: prepared.add(tx, call.id, _NO_VALUES, lifetimes))
+
+    def _count_unjudged(self, tool: Tool, record: TrailRecord, was: str) -> None:
+        """A call that cannot be judged uses up what it can be seen to have used."""
+        if not record["attempts"] or not (tool.limits or tool.prepares):
+            return
+        try:
+            call = self._admit(tool, record)
+        except _CannotTell:
+            return
+        if call is None:
+            return
+        if "variables" in tool.contract:
+            call = _with_callers_facts(run_sync(gather_facts(call)), record)
+        weighed = run_sync(weigh(call))
+        call = weighed if isinstance(weighed, Call) else call
+        self._count(call, record, is_approved=was == ASKED)
+
+    def _note_answer(self, call: Call, record: TrailRecord) -> None:
+        """A no makes later calls need approval, from the time when it was said."""
+        answer = record.get("answered")
+        if answer and answer["answer"] == "denied":
+            self._at(answer["time"], partial(consent.note_denial, call))
+        elif record["outcome"] == "approval_denied" and "approval_id" not in record:
+            self._transact(partial(consent.note_denial, call))
+
+    def _at(self, time: str, work: Callable[[Transaction], None]) -> None:
+        heapq.heappush(self._later, (_seconds(time), next(self._serial), work))
+
+    def _advance_to(self, now: float) -> None:
+        while self._later and self._later[0][0] <= now:
+            due, _, work = heapq.heappop(self._later)
+            self._now = max(self._now, due)
+            self._transact(work)
+        self._now = max(self._now, now)
+        self._judged += 1
+        if self._judged % _PRUNE_EVERY == 0:
+            self._transact(partial(pruning.prune, at_most=10 * _PRUNE_EVERY))
+
+    def _transact(self, work: Callable[[Transaction], Any]) -> Any:
+        return self._shared.ledger.transact(work, "write")
+
+
+def _verdict_of(record: TrailRecord) -> str | None:
+    """Returns what the contract decided at the time, or None if it had no say."""
+    outcome, rule = record["outcome"], record.get("rule")
+    if rule or not record["attempts"]:
+        if outcome in _ASKING:
+            return ASKED
+        return None if outcome in _NO_VERDICTS else outcome
+    if record.get("operation_id", f"op_{record['id']}") != f"op_{record['id']}":
+        return None  # It was a resend, which its first call has paid for.
+    return ASKED if "approved_by" in record and "undo" not in record else ALLOWED
+
+
+def _past_the_ledger(call: Call, tx: Transaction) -> str:
+    """Returns the verdict of the limits, and of a person's earlier no."""
+    if limits.check(tx, [each for each in call.found.charges if not each.asks]):
+        return "limit_exceeded"
+    if not call.tool.is_write:
+        return ALLOWED
+    return (
+        ALLOWED
+        if isinstance(consent.find(tx, call, is_locked=True), Consent)
+        else ASKED
+    )
+
+
+def _with_callers_facts(call: Call, record: TrailRecord) -> Call:
+    tool, kept = call.tool, record.get("context", {})
+    wanted = tool.guards_read.get("context", Reading())
+    was_read = record.get("sources", {}).get("context", {}).get("parts", {})
+    # The trail has a key's value if the host gave it and the tool used it.
+    context = {
+        name: unspoilt(kept[name], f"context.{name}", _NotKept, reading)
+        if name in kept
+        else _NotKept(f"context.{name}")
+        for name, reading in wanted.fields.items()
+        if name in kept or f".{name}" not in was_read
+    }
+    arguments = as_sent(tool, call.arguments)
+    values: JsonObject = {"context": context}
+    if _spoilt_names(record):
+        values["args"] = {
+            name: unspoilt(value, f"args.{name}", _NotKept)
+            for name, value in arguments.items()
+        }
+    if isinstance(now := record.get("facts", {}).get("now"), str):
+        values["now"] = datetime.fromisoformat(now)  # The host may have its own clock.
+    return call.with_facts(call.facts.plus(**values))
+
+
+def _with_prepared(call: Call, record: TrailRecord) -> Call:
+    if (wanted := call.tool.guards_read.get("prepared")) is None:
+        return call
+    value = recall(record, "prepared", wanted, _NotKept)
+    return call.with_facts(call.facts.plus(prepared=value))
+
+
+def _judge_reply(call: Call, record: TrailRecord) -> Next:
+    if record["attempts"] and record["attempts"][-1]["delivery"] != "succeeded":
+        return call  # The API failed, so these rules had nothing to judge.
+    wanted = call.tool.guards_read
+    names = [name for name in REPLY_NAMES if name in wanted]
+    values = {name: recall(record, name, wanted[name], _NotKept) for name in names}
+    return rules.judge_reply(call.with_facts(call.facts.plus(**values)))
+
+
+def _recorded_lookup(tool: Tool, record: TrailRecord, name: str, asked: str) -> Any:
+    """A lookup is known by what it asked the API, so it may have been renamed."""
+    wanted = tool.guards_read.get(name, Reading())
+    for then, source in record.get("sources", {}).items():
+        if source.get("asked") == asked:
+            if "failed" in source:
+                failed = Missing if source["failed"] == "missing" else Unavailable
+                return failed("it failed at the time")
+            return recall(record, then, wanted, _NotKept, name)
+    return recall(record, "", wanted, _NotKept, name)
+
+
+def _spoilt_names(record: TrailRecord) -> set[str]:
+    """Returns the arguments that are cut or masked. Old records give no hint."""
+    if "contract" in record and "args" not in record.get("sources", {}):
+        return set()
+    return {name for name, value in record["arguments"].items() if not is_whole(value)}
+
+
+def _without_credentials(contracts: Contracts) -> Contracts:
+    copy = deepcopy(contracts)
+    api: Any
+    for api in copy["apis"].values() if "apis" in copy else [copy]:
+        api.update(auth=[], base_url="https://api.invalid")
+    return copy
+
+
+def _kind_of(change: Change) -> str:
+    was, now = change["was"], change["now"]
+    if now == UNKNOWN:
+        return "cannot_tell"
+    if not _passes(now):
+        return "newly_refused"
+    if not _passes(was):
+        return "newly_allowed"
+    return "newly_asked" if now == ASKED else "newly_unasked"
+
+
+def _passes(verdict: str) -> bool:
+    return verdict in (ALLOWED, ASKED)
+
+
+def _seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()

@@ -1,0 +1,385 @@
+"""Rules that are tried before they are enforced: observed live, or on past calls."""
+
+import copy
+import itertools
+import json
+import os
+import sqlite3
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support import airline, needs
+from tests.support.api import Reply
+from tests.support.packages import (
+    ROOT,
+    import_package,
+    json_content,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    toolcharter,
+    write_overlay,
+    write_tool,
+)
+from tests.support.postgres import Postgres
+
+LINES = {"type": "array", "items": obj(sku="string", price="integer")}
+ORDER = obj(id="string", total="integer", owner="string", hold="string", lines=LINES)
+SPEC = one_operation(
+    "GET /orders/{id}", returns=ORDER, parameters=[parameter("id", "path")]
+)
+SPEC["paths"]["/pay"] = {
+    "post": {
+        "operationId": "pay",
+        "requestBody": {"required": True}
+        | json_content(
+            obj(["id", "amount"], id="string", amount="integer", pin="string")
+        ),
+        "responses": {"200": {"description": "Paid"} | json_content(obj(id="string"))},
+    }
+}
+LOOKUP = {"order": {"operation": "op", "with": {"id": "args.id"}}}
+NOTHING = {
+    kind: []
+    for kind in ("newly_refused", "newly_allowed", "newly_asked", "newly_unasked")
+} | {"cannot_tell": []}
+
+
+def rule(require, **keys):
+    return {"require": require, "says": "Not so."} | keys
+
+
+def tools_with(get=None, **pay):
+    pay = {"operation": "pay", "approval": "never", "lookups": LOOKUP} | pay
+    pay.setdefault("rules", {"over": rule("args.amount <= order.total")})
+    return {"get": read_tool(**get or {}), "pay": write_tool(**pay)}
+
+
+def answer(request):
+    if request.method == "POST":
+        return Reply({"id": "p1"})
+    name = request.target.rpartition("/")[2]
+    if name in ("gone", "down"):
+        return Reply({}, 404 if name == "gone" else 400)
+    lines = [{"sku": "a", "price": 1}] * (600 if name == "long" else 2)
+    order = {"id": name, "total": 100, "owner": "ann", "lines": lines}
+    return Reply(order | ({"hold": "fraud"} if name == "held" else {}))
+
+
+class Past:
+    """Calls that are made under one overlay, and backtested under others."""
+
+    def __init__(self, folder, api, generate):
+        self.folder, self.api, self.generate = folder, api, generate
+        self.ledger, self.serial = str(folder / "ledger"), itertools.count()
+        api.default = answer
+
+    def open(self, tools, **options):
+        package = self.generate(SPEC, tools)
+        self.tools = package.Tools(base_url=self.api.url, ledger=self.ledger, **options)
+        return self.tools
+
+    def run(self, tools, *flags):
+        self.tools.close()
+        for tool in (tools := copy.deepcopy(tools)).values():
+            tool["does"] += " Now."  # Another digest, so that the guards alone decide.
+        path = write_overlay(self.folder / f"new{next(self.serial)}", SPEC, tools)
+        sent = len(self.api.requests)
+        result = toolcharter("backtest", path, "--ledger", self.ledger, *flags)
+        assert len(self.api.requests) == sent
+        return result
+
+    def changes(self, tools, *flags):
+        """Returns (amount, was, now or the missing facts) of each change, by kind."""
+        result = self.run(tools, "--format", "json", *flags)
+        assert result.exit_code == 0, result.output
+        report = json.loads(result.stdout)
+        records = {each["id"]: each for each in self.tools.operator.trace()}
+        assert report.keys() == {"unchanged", *NOTHING}
+        return {
+            kind: [
+                (
+                    records[each["record"]]["arguments"].get("amount"),
+                    each["was"],
+                    each.get("missing", each["now"]),
+                )
+                for each in changes
+            ]
+            for kind, changes in report.items()
+            if kind != "unchanged" and changes
+        }
+
+
+@pytest.fixture
+def past(tmp_path, api, generate):
+    return Past(tmp_path, api, generate)
+
+
+@pytest.mark.parametrize("order", ["o1", "gone", "down"])
+def test_an_observed_rule_is_recorded_and_stops_nothing(past, api, order):
+    watched = rule("args.amount <= order.total && context.tier != ''", enforce=False)
+    tools = past.open(tools_with(rules={"over": watched}))
+    assert "over" not in json.dumps(tools.definitions("anthropic"))
+    assert tools.pay(id=order, amount=101) == {"ok": True, "data": {"id": "p1"}}
+    [record] = tools.operator.trace()
+    [observed] = record["observed"]
+    assert (observed["code"], observed["values"]["args.amount"]) == ("over", 101)
+    assert observed.get("unchecked", False) == (order != "o1")
+    assert api.requests[-1].json == {"id": order, "amount": 101}
+
+
+def test_an_observed_rules_slow_lookup_leaves_time_for_the_write(past, api):
+    rules = {"over": rule("args.amount <= order.total", enforce=False)}
+    tools, release = past.open(tools_with(rules=rules), timeout=1), threading.Event()
+    api.queue(lambda _: (release.wait(20), Reply())[-1])
+    assert tools.pay(id="o1", amount=1)["ok"]
+    release.set()
+
+
+def test_an_enforced_rule_still_refuses_beside_an_observed_one(past):
+    rules = {"big": rule("args.amount < 50", enforce=False)}
+    rules["over"] = rule("args.amount <= order.total")
+    tools = past.open(tools_with(rules=rules))
+    assert tools.pay(id="o1", amount=101)["error"]["code"] == "over"
+    assert tools.pay(id="o1", amount=10)["ok"]
+    refused, sent = tools.operator.trace()
+    assert [each["code"] for each in refused["observed"]] == ["big"]
+    assert "observed" not in sent
+
+
+def test_a_record_names_its_contract_and_the_facts_that_allowed_it(past, tmp_path):
+    pin = {"pin": {"sensitive": True}, "id": None, "amount": None}
+    rules = {"over": rule("args.amount <= order.total && args.pin != order.owner")}
+    tools = past.open(tools_with(rules=rules, inputs=pin))
+    assert tools.pay(id="o1", amount=5, pin="s3cret-pin")["ok"]
+    [record] = tools.operator.trace()
+    assert record["facts"] == {
+        "args.amount": 5,
+        "args.pin": "***",
+        "args.id": "o1",
+        "order.total": 100,
+        "order.owner": "ann",
+    }
+    assert record["contract"] in next(tmp_path.rglob("CONTRACTS.md")).read_text()
+
+
+def test_without_results_the_trail_keeps_no_fact(past):
+    tools = past.open(tools_with(), keep_results=False, keep_lookups=True)
+    tools.pay(id="o1", amount=5)
+    [record] = tools.operator.trace()
+    assert "facts" not in record
+    assert "ann" not in json.dumps(record)
+    assert past.changes(tools_with()) == {
+        "cannot_tell": [(5, "allowed", ["order.total"])]
+    }
+
+
+def test_each_kind_of_change_is_found(past):
+    old = tools_with(approval={"unless": "args.amount < 30"})
+    tools = past.open(old, approver=lambda _: True)
+    for amount in (10, 20, 40, 90, 110):
+        tools.pay(id="o1", amount=amount)
+    for order in ("gone", "down"):
+        tools.pay(id=order, amount=1)
+    tools.pay(id="o1", amount=10)  # a replay
+    tools.call("pay", {"amount": "many"})
+    assert past.changes(old) == {}
+    rules = {"over": rule("args.amount <= order.total + 10 && args.amount != 90")}
+    new = tools_with(rules=rules, approval={"unless": "args.amount in [10, 40, 110]"})
+    assert past.changes(new) == {
+        "newly_refused": [(90, "asked", "over")],
+        "newly_allowed": [(110, "over", "allowed")],
+        "newly_asked": [(20, "allowed", "asked")],
+        "newly_unasked": [(40, "asked", "allowed")],
+    }
+    assert past.run(new, "--fail-on", "newly_refused,cannot_tell").exit_code == 1
+    assert past.run(new, "--fail-on", "cannot_tell").exit_code == 0
+    table = past.run(new, "--format", "markdown").stdout
+    assert "| Newly refused | 1 | `pay` | `asked` | `over` |" in table
+    assert table.endswith("1 newly asked, 1 no longer asked.\n")
+
+
+@pytest.mark.parametrize(
+    ("require", "missing"),
+    [
+        ("order.owner == 'ann'", "order.owner"),
+        ("!has(order.hold)", "order.hold"),
+        ("order.lines.all(l, l.sku == 'a')", "order.lines[].sku"),
+        ("context.tier == 'gold'", "context.tier"),
+        ("!has(context.tier)", "context.tier"),
+    ],
+)
+def test_a_fact_that_was_not_kept_is_named_and_never_guessed(past, require, missing):
+    old = {"over": rule("args.amount <= sum(order.lines.map(l, l.price))")}
+    past.open(tools_with(rules=old)).pay(id="held", amount=1)
+    expected = {"cannot_tell": [(1, "allowed", [missing])]}
+    assert past.changes(tools_with(rules={"new": rule(require)})) == expected
+
+
+def test_a_fact_that_cannot_matter_is_not_needed(past):
+    past.open(tools_with()).pay(id="o1", amount=1)
+    rules = {"new": rule("args.amount < 5 || order.owner == 'bob'")}
+    assert past.changes(tools_with(rules=rules)) == {}
+
+
+def test_whole_lookups_serve_any_later_rule_unless_they_were_cut(past):
+    tools = past.open(tools_with(), keep_lookups=True)
+    for amount, order in enumerate(("o1", "held")):
+        tools.pay(id=order, amount=amount)
+    renamed = {"it": LOOKUP["order"]}
+    rules = {"held": rule("!has(it.hold) && size(it.lines) == 2")}
+    expected = {"newly_refused": [(1, "allowed", "held")]}
+    assert past.changes(tools_with(rules=rules, lookups=renamed)) == expected
+    other = {"it": {"operation": "op", "with": {"id": "args.id + 'x'"}}}
+    assert past.changes(tools_with(rules=rules, lookups=other)).keys() == {
+        "cannot_tell"
+    }
+
+
+def test_a_cut_list_and_a_masked_argument_cannot_be_judged(past):
+    pin = {"pin": {"sensitive": True}, "id": None, "amount": None}
+    rules = {"many": rule("size(order.lines) < 1000")}
+    tools = past.open(tools_with(rules=rules, inputs=pin))
+    tools.pay(id="long", amount=1, pin="1234")
+    tools.pay(id="o1", amount=2, pin="1234")
+    rules = {"many": rule("size(order.lines) < 550 && args.pin != '***'")}
+    assert past.changes(tools_with(rules=rules, inputs=pin)) == {
+        "cannot_tell": [
+            (1, "allowed", ["args.pin", "order.lines"]),
+            (2, "allowed", ["args.pin"]),
+        ]
+    }
+
+
+def test_budgets_are_counted_in_order_and_at_each_calls_own_time(past):
+    def budget(maximum):
+        return tools_with(
+            limit={"total": "args.amount", "maximum": maximum, "per": "1d"}
+        )
+
+    tools = past.open(budget(35))
+    for amount in (10, 11, 12, 13, 14, 15):
+        tools.pay(id="o1", amount=amount)
+    over = "limit_exceeded"
+    assert past.changes(budget(35)) == {}
+    assert past.changes(budget(25)) == {"newly_refused": [(12, "allowed", over)]}
+    raised = [(13, over, "allowed"), (14, over, "allowed")]
+    assert past.changes(budget(60)) == {"newly_allowed": raised}
+    first, second, *_ = tools.operator.trace()
+    assert past.changes(budget(25), "--since", second["time"]) == past.changes(
+        budget(25)
+    )
+    with closing(sqlite3.connect(past.ledger, isolation_level=None)) as ledger:
+        earlier = json.dumps(first | {"time": "2020-01-01T00:00:00.000Z"})
+        sql = "UPDATE toolcharter_trail SET record = ? WHERE id = ?"
+        ledger.execute(sql, (earlier, first["id"]))
+    assert past.changes(budget(25)) == {}
+
+
+def test_a_rule_over_a_reply_is_judged_on_what_was_kept_of_it(past):
+    def owned_by(name):
+        return tools_with({"rules": {"foreign": rule(f"response.owner == '{name}'")}})
+
+    tools = past.open(owned_by("ann"))
+    assert [tools.get(id=name)["ok"] for name in ("o1", "down")] == [True, False]
+    assert past.changes(owned_by("ann")) == {}
+    assert past.changes(owned_by("bob")) == {
+        "newly_refused": [(None, "allowed", "foreign")]
+    }
+
+
+def test_the_ledger_is_neither_made_nor_changed(past):
+    past.open(tools_with()).pay(id="o1", amount=1)
+    past.tools.close()
+    before = Path(past.ledger).read_bytes()
+    assert past.run(tools_with()).stdout == "1 recorded call: 1 unchanged.\n"
+    assert Path(past.ledger).read_bytes() == before
+    assert (
+        "no call of the package"
+        in past.run(tools_with(), "--since", "2999-01-01").stderr
+    )
+    past.ledger += "-misspelt"
+    result = past.run(tools_with())
+    assert (result.exit_code, Path(past.ledger).exists()) == (2, False)
+    assert "cannot be read" in result.stderr
+
+
+def test_a_postgres_ledger_is_read(past):
+    with Postgres() as postgres:
+        past.ledger = postgres.new_database()
+        past.open(tools_with()).pay(id="o1", amount=7)
+        changes = past.changes(tools_with(rules={"over": rule("args.amount < 5")}))
+    assert changes == {"newly_refused": [(7, "allowed", "over")]}
+
+
+def edited(source, folder, change):
+    overlay = yaml.safe_load(source.read_bytes())
+    overlay |= {"spec": str(source.parent / overlay["spec"]), "out": "."}
+    for tool in (overlay.get("defaults", {}), *overlay["tools"].values()):
+        change(tool)
+    (folder / "edited.yaml").write_text(yaml.safe_dump(overlay, sort_keys=False))
+    return folder / "edited.yaml"
+
+
+def test_the_airlines_rules_mark_and_then_name_the_writes_that_break_them(tmp_path):
+    file = airline.recorded_file(Path(os.environ.get("TOOLCHARTER_SPECS", "specs")))
+    if not file.exists():
+        needs.missing(f"set {airline.WHERE} to the file of recorded writes")
+
+    def observe(tool):
+        for each in tool.get("rules", {}).values():
+            each["enforce"] = False
+
+    result = toolcharter("generate", edited(airline.OVERLAY, tmp_path, observe))
+    assert result.exit_code == 0, result.output
+    package, cases = (
+        import_package(tmp_path / "airline_tools"),
+        airline.read_cases(file),
+    )
+    ledger, records = str(tmp_path / "ledger"), []
+
+    def client(**options):
+        return package.Tools(ledger=ledger, on_record=records.append, **options)
+
+    with airline.airline_api(cases) as (url, writes):
+        assert airline.replay(client, cases, url) == ["ok"] * 176
+        assert [writes[number] for number in range(176)] == [1] * 176
+    marked = [record["id"] for record in records if "observed" in record]
+    assert marked == [
+        r["id"] for r, c in zip(records, cases, strict=True) if c["breaks"]
+    ]
+    result = toolcharter(
+        "backtest", airline.OVERLAY, "--ledger", ledger, "--format=json"
+    )
+    report = json.loads(result.stdout)
+    assert [each["record"] for each in report["newly_refused"]] == marked
+    assert (len(marked), report["unchanged"]) == (62, 114)
+
+
+def test_the_demos_day_changes_no_verdict_even_with_every_tool_reworded(
+    tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(ROOT / "generated_example")
+    from specs import console_demo
+
+    ledger, overlay = str(tmp_path / "ledger"), ROOT / "specs/shop.overlay.yaml"
+    with (
+        console_demo.UnsteadyShop() as shop,
+        console_demo.Tools(base_url=shop.url, auth=shop.token, ledger=ledger) as tools,
+    ):
+        console_demo.Day(shop, tools).play()
+
+    def reword(tool):
+        if "does" in tool:
+            tool["does"] += " Now."
+
+    for each in (overlay, edited(overlay, tmp_path, reword)):
+        result = toolcharter("backtest", each, "--ledger", ledger, "--format=json")
+        report = json.loads(result.stdout)
+        assert report.pop("unchanged") > 200
+        assert report == NOTHING
