@@ -60,6 +60,7 @@ tools:
     does: Returns the airports and status of one flight on one day.
     not_for: Searching for flights.
     level: read
+    accept: {unconfined-record: A flight belongs to no customer.}
     inputs:
       flight_number:
       date:
@@ -159,6 +160,7 @@ tools:
     reversible: false
     approval: never
     lock: args.reservation_id
+    idempotency: {repeatable: false}
     let: {booked: reservation.created_at}
     lookups:
       legs:
