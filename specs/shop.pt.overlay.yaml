@@ -3,7 +3,7 @@
 #
 # Com context={"customer_id": ...}, só se alcança esse cliente. Sem isso, o agente
 # trabalha para a equipe: alcança todos os clientes e não pode reembolsar.
-toolcharter: 2
+toolcharter: 3
 package: loja_tools
 spec: shop.openapi.yaml
 out: ../build
