@@ -70,7 +70,7 @@ def _field_carrier(scope: ToolScope, offered: ApiInputs, field: str) -> Carrier 
         message = f"The operation has no body or query field '{field}'."
         scope.error(place, message, suggest(name, fields))
         return None
-    each, path = offered.by_argument[fields[name]], []
+    each, path = offered.by_argument[fields[name]], list[str]()
     shapes = reader.shapes(each.node)
     while rest:
         known = {name: None for shape in shapes for name in shape.properties}
@@ -154,7 +154,8 @@ def lower_idempotency(scope: ToolScope, carrier: Carrier | None) -> Idempotency:
         if carrier.path:
             written = wire_form(scope.reader, each).items()
             manner: Any = {key: value for key, value in written if key in _MANNER}
-            lowered |= {"path": list(carrier.path), **manner}
+            lowered["path"] = list(carrier.path)
+            lowered |= manner
         for shape in carrier.shapes:
             if "maxLength" in shape.keywords:
                 lengths.append(shape.keywords["maxLength"])

@@ -108,6 +108,8 @@ def _plan(services: Services, operation_id: str, tx: Transaction) -> _Plan:
             "longer has."
         )
     standing = reversal.get("standing") or _standing(services, operation_id, plan)
+    if operation:
+        standing["started"] = operation.started
     others = []
     for touch in later_writes(tx, operation_id, **standing):
         call = records.get(tx, touch.operation_id.removeprefix("op_"))

@@ -162,7 +162,7 @@ def verdict_on(tx: Transaction, call: Call, row: Operation) -> Verdict | None:
     details = row.read_details()
     if details.get("is_reversed"):
         return "whole"
-    watch: Watch = details.get("watch", {"seen": {}})
+    watch = details.get("watch") or Watch(seen={})
     request, tenant = row.request or call.request_hash, callers.tenant_watched(call)
 
     def later(targets: Sequence[str]) -> list[Touch]:
