@@ -99,9 +99,10 @@ def _faults(model: type[Section], values: dict[str, Any]) -> list[_Fault]:
     except ValidationError as error:
         for found in error.errors():
             said = found["ctx"]
-            keys = tuple(
-                k for k in (*found["loc"], said["at"]) if k not in (None, "[key]")
-            )
+            place = found["loc"]
+            if place[1:][-1:] == ("[key]",):  # So pydantic marks a fault in a key.
+                place = place[:-1]
+            keys = tuple(key for key in (*place, said["at"]) if key is not None)
             if keys[0] in values:
                 faults.append(
                     _Fault(keys, *(said[name] for name in _Fault._fields[1:]))
