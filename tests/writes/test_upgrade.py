@@ -10,6 +10,7 @@ from tests.support.api import HANG_UP
 from tests.support.packages import import_package, toolcharter, write_overlay
 from tests.support.released import COMMITS, Released, is_in_history
 from tests.writes import store as stores
+from tests.writes import test_reversals as reversals
 from tests.writes.bank import SPEC, TOOLS, code, postgres_only, wire_keys
 
 SETTINGS = {
@@ -206,3 +207,30 @@ def test_the_released_overlays_still_pass_and_their_contracts_still_compare(
     assert toolcharter("generate", "--strict", overlay).exit_code == 0
     assert toolcharter("check", "--strict", overlay).exit_code == 0
     assert json.loads(contracts.read_bytes()) == json.loads(before.read_bytes())
+
+
+@pytest.mark.parametrize("released", [2], ids=COMMITS.get, indirect=True)
+def test_reversals_cross_releases_and_keep_to_their_tenant(
+    released, tmp_path, connect, api
+):
+    tools = {
+        name: reversals.TOOLS[name] for name in ("add", "remove", "hold", "release")
+    }
+    defaults = {"inputs": reversals.HIDDEN}
+    packages = upgraded(released, tmp_path, reversals.SPEC, tools, defaults=defaults)
+    old, new = (connect(each, context={"tenant": "acme"}) for each in packages)
+    api.default = notes = reversals.Notes()
+    for order, (one, other) in {"1": (old, new), "2": (new, old)}.items():
+        one.hold(id=order)
+        held = reversals.last(one)
+        assert code(other.hold(id=order)) == "replayed"
+        other.release(id=order, why="undo")
+        assert "has reversed it" in new.operator.why_not_undo(held)
+        assert [code(each.hold(id=order)) for each in (one, other)] == [
+            "ok",
+            "replayed",
+        ]
+    old.add(text="a")
+    made = reversals.last(old)
+    assert "context" in reversals.refusal(new.view(context={"tenant": "globex"}), made)
+    assert (code(new.operator.undo(made)), notes.of["acme"]) == ("ok", [])
