@@ -119,7 +119,6 @@ def _as_in_body(body: Any, output: Output, kept: Lengths) -> tuple[Lengths, Leng
 
 
 def _with_computed(output: Output, data: Any, computed: JsonObject) -> Any:
-    computed = {k: plain_copy(v) for k, v in computed.items()}  # a cut changes lists
     if not output["keep"] or data is None:
         return computed
     return (data if isinstance(data, dict) else {_ITEMS: data}) | computed
@@ -147,7 +146,8 @@ def _shaped(
     if size <= max_bytes and max(before.values(), default=0) <= max_items:
         return _Shaped(result, before, {})
 
-    result["data"], squeezed = cut(redacted, size, max_items, max_bytes)
+    # The cut shortens lists in place, and guards still read the reply's own.
+    result["data"], squeezed = cut(plain_copy(redacted), size, max_items, max_bytes)
     after = list_lengths(result["data"])
     kept = {
         path: after.get(path, 0) for path in before if after.get(path) != before[path]
