@@ -130,6 +130,17 @@ PRIVATE = {
         rules={"order_not_found": MINE, "fragile": rule("!part.fragile")},
         errors=OWN,
     ),
+    "refund_through": free(
+        lookups={
+            "first": {"operation": "getOrder", "with": {"order": "args.order"}},
+            "owned": {"operation": "getOrder", "with": {"order": "order.id"}},
+        },
+        rules={
+            "empty": rule("first.total > 0"),
+            "order_not_found": MINE | {"require": "owned.customer == context.customer"},
+        },
+        errors=OWN,
+    ),
     "refund_named": free(
         lookups=PART,
         rules={
@@ -154,7 +165,12 @@ def customer(private, api, store):
 
 
 @pytest.mark.parametrize(
-    ("name", "more"), [("get_order", {}), ("refund", {"amount": 1, "currency": "p1"})]
+    ("name", "more"),
+    [
+        ("get_order", {}),
+        ("refund_through", {"amount": 1}),
+        ("refund", {"amount": 1, "currency": "p1"}),
+    ],
 )
 def test_a_foreign_record_and_a_missing_one_answer_alike(customer, store, name, more):
     foreign = customer.call(name, {"order": "o2"} | more)

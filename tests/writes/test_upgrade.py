@@ -188,6 +188,21 @@ def test_guards_count_what_the_other_release_did(guarded, connect, store, first)
 
 
 @pytest.mark.parametrize("released", [2], ids=COMMITS.get, indirect=True)
+def test_a_tallied_budget_counts_for_both_releases(
+    guarded, connect, store, ledger, monkeypatch
+):
+    monkeypatch.setattr("toolcharter_runtime.ledger.tables.limits._MOST_UNTALLIED", 0)
+    old, new = (
+        connect(each, principal="ana", context={"customer": "ana"}) for each in guarded
+    )
+    calls = [(old, "o1", 30), (new, "o1", 20), (old, "o2", 40), (new, "o2", 11)]
+    calls += [(new, "o2", 10), (old, "o3", 1)]
+    sent = [tools.refund_budgeted(order=o, amount=n)["ok"] for tools, o, n in calls]
+    assert sent == [True, True, True, False, True, False]
+    assert ledger.count("tallies") > 0
+
+
+@pytest.mark.parametrize("released", [2], ids=COMMITS.get, indirect=True)
 def test_an_unchanged_overlay_keeps_the_hashes_that_approvals_need(packages, guarded):
     for pair in (packages, guarded):
         old, new = (

@@ -7,7 +7,8 @@ from ..call.state import Call, Need, Next, Refusal
 from ..contract import Expression, JsonObject, Template
 from ..contract.members import all_members
 from ..expressions import expressions_in
-from ..expressions.reading import Reading, reading_of
+from ..expressions.parts import Reading
+from ..expressions.reading import reading_of
 from ..expressions.templates import filled, is_shown_whole
 from ..http.request.building import build_request
 from ..ledger.identity import digest

@@ -80,7 +80,7 @@ class Lookups:
             if recorded := self._call.session.recorded:
                 value = recorded(name, asked)
                 is_missing = value is None or isinstance(value, Missing)
-                found[name] = self._missing(ready[name]) if is_missing else value
+                found[name] = self._missing(name) if is_missing else value
                 del plans[name]
         answers = await self._fetch_all([w for plan in plans.values() for w in plan])
         for name, plan in plans.items():

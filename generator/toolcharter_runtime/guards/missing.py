@@ -47,15 +47,21 @@ def _rule(tool: ToolContract, code: str) -> Rule | None:
 def _own_records(tool: ToolContract, code: str) -> set[str]:
     """Returns the lookups that `errors.404` speaks of, by the best sign there is."""
     lookups, rule = tool.get("lookups", {}), _rule(tool, code)
+    given = {name: _arguments_of(lookup) for name, lookup in lookups.items()}
+    direct = [name for name, arguments in given.items() if arguments]
     if rule and (judged := lookups.keys() & names_in(rule["require"])):
-        return judged
+        for name in reversed(lookups):  # Each comes after those that it needs.
+            if name in judged:
+                needs = map(names_in, uses.of_lookup(lookups[name]))
+                judged |= lookups.keys() & frozenset().union(*needs)
+        # Another lookup by the same id must not give a missing record away.
+        ids = {argument for name in judged for argument in given[name]}
+        return judged | {name for name in direct if given[name] <= ids}
     in_path = {
         source.get("argument")
         for source in tool["request"]["inputs"]
         if source["location"] == "path"
     }
-    given = {name: _arguments_of(lookup) for name, lookup in lookups.items()}
-    direct = [name for name, arguments in given.items() if arguments]
     return (
         {name for name in lookups if code.startswith(f"{name}_")}
         or {name for name in direct if given[name] <= in_path}
