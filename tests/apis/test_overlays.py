@@ -152,6 +152,24 @@ def test_diff_against_a_revision_sees_a_lookup_move_to_another_api(
     assert "lookup-changed" in result.output
 
 
+def test_backtest_judges_a_rule_on_what_the_other_api_said(tools, servers, tmp_path):
+    assert tools.complain(id="r1")["ok"] and tools.get_charge(id="r1")["ok"]
+    assert tools.quote(id="r1")["ok"] and tools.file_quoted(id="r1")["ok"]
+    tools.close()
+    sent = [len(server.requests) for server in servers.values()]
+    content = overlay()
+    content["tools"]["complain"]["rules"]["not_yours"]["require"] = (
+        "charge.owner == 'you'"
+    )
+    [ledger] = (tmp_path / "state").rglob("*.sqlite3")
+    flags = ("--ledger", ledger, "--format", "json")
+    result = toolcharter("backtest", save(tmp_path, content), *flags)
+    report = json.loads(result.stdout)
+    assert [each["tool"] for each in report["newly_refused"]] == ["complain"]
+    assert (report["unchanged"], report["cannot_tell"]) == (3, [])
+    assert [len(server.requests) for server in servers.values()] == sent
+
+
 def standard_form(tools, **keys):
     root = overlay(tools)
     routes = {

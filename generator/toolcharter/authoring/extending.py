@@ -75,7 +75,8 @@ def _cannot_add(path: Path) -> UnusableInput:
 
 def _root(text: str) -> dict[str, tuple[slice, yaml.Node]]:
     """Returns the lines and the value of each key at the root."""
-    pairs = yaml.compose(text, yaml.SafeLoader).value
+    root = yaml.compose(text, yaml.SafeLoader)
+    pairs = root.value if root else []
     starts = [key.start_mark.index for key, _ in pairs]
     found = {}
     for (key, value), start, end in zip(

@@ -77,7 +77,8 @@ def _unused_lookups(package: LoweredPackage, overlay: Overlay, report: Report) -
 
 def _unused_apis(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
     tools = package.tools.values()
-    called = {each.scope.api.name for t in tools for each in (t, *t.reads.values())}
+    called = {tool.scope.api.name for tool in tools}
+    called |= {read.scope.api.name for tool in tools for read in tool.reads.values()}
     for name in overlay.settings.apis or ():
         if name not in called:
             report.warn(
