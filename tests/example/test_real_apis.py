@@ -125,6 +125,13 @@ def open_pull_request(http):
 
 def test_github_and_stripe_pass_strict_mypy(github, stripe, out):
     mypy = [sys.executable, "-m", "mypy", "--strict", "github_tools", "stripe_tools"]
+    # mypy cannot follow an editable install, and is slow to read the frameworks.
+    (out / "mypy.ini").write_text(
+        f"[mypy]\nmypy_path = {ROOT / 'generator'}\n"
+        "[mypy-toolcharter_runtime.integrations.langchain.*,"
+        "toolcharter_runtime.integrations.openai_agents,"
+        "toolcharter_runtime.integrations.pydantic_ai]\nfollow_imports = skip\n"
+    )
     done = subprocess.run(mypy, cwd=out, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
 

@@ -187,6 +187,7 @@ def test_changing_the_kind_of_runtime_leaves_nothing_behind(tmp_path, monkeypatc
         overlay = write_overlay(tmp_path, SPEC, TOOLS, toolcharter=edition)
         printed = toolcharter("generate", overlay).stdout
         assert (package / "_runtime").exists() == is_copied
+        assert ("installed" in (package / "CONTRACTS.md").read_text()) != is_copied
         assert ('.whl[cel,mcp]"' in printed) != is_copied
         assert toolcharter("check", overlay).exit_code == 0
         import_package(package)

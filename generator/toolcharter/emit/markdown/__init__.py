@@ -165,6 +165,8 @@ def _package_items(contracts: Contracts) -> Iterator[str]:
         yield from (f"**Credential{label}:** {x}" for x in credentials or ["none"])
     if "edition" in contracts:
         yield f"**Edition:** {contracts['edition']}"
+    if "runtime" in contracts:
+        yield f"**Enforced by:** the installed {code('toolcharter_runtime')}"
     if "language" in contracts:
         yield f"**Language of the fixed phrases:** {code(contracts['language'])}"
 
