@@ -124,6 +124,8 @@ JUDGES: Judges = {
         "formerly": _SETTING,
         "slashes": requests.spilling,
         "filename": always("computed-changed"),
+        "kept": always("fixed-changed"),
+        "merged": _ENCODING,
         "upload_name": always("fixed-changed"),
     },
     contract.Output: {
@@ -158,7 +160,7 @@ JUDGES: Judges = {
         "paged": _SETTING,
     },
     KeptFields: _weighed_together("record fields if_match"),
-    KeptField: _weighed_together("input without"),
+    KeptField: _weighed_together("input required merged without"),
     contract.Rule: {
         "code": with_parent,
         "require": always("rule-changed"),
@@ -207,6 +209,7 @@ JUDGES: Judges = {
         "same": _AFTER,
         "within": always("after-changed", duration_text),
         "uses_all": guards.safeguard("after-changed"),
+        "whole_lists": guards.safeguard("after-changed"),
     },
 }
 

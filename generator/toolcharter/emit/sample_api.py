@@ -9,13 +9,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcharter.emit.sample_calls import host_context
-from toolcharter.emit.sample_replies import LEADS_ON, ReplyMaker
+from toolcharter.emit.sample_replies import ReplyMaker
 from toolcharter.lower.media import preferred
 from toolcharter.lower.outputs import success_reply
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.lower.tool import LoweredTool
-from toolcharter_runtime.contract import Keep, Paging, Request, ToolContract, media
+from toolcharter_runtime.contract import (
+    Keep,
+    Paging,
+    Request,
+    ToolContract,
+    media,
+    page_names,
+)
 from toolcharter_runtime.expressions import Bindings, Unevaluable, names_in
 from toolcharter_runtime.integrations.testing.samples import (
     Echo,
@@ -148,8 +155,8 @@ def _operation(name: str, uses: _Uses, context: set[str]) -> Operation:
     for paging, paged in uses.pagings:
         body = _last_page(body, paging)
         operation["pages"] = _pages(paging, paged)
-    if isinstance(body, dict) and any("all_pages" in c.contract for c in uses.callers):
-        body = {key: None if LEADS_ON.match(key) else body[key] for key in body}
+    if any(isinstance(caller, LoweredRead) for caller in uses.callers):
+        body = _whole(body)
     for tool in uses.tools:
         body = _succeeding(body, tool, status)
     operation["media_type"], operation["body"] = media_type, body
@@ -194,6 +201,29 @@ def _last_page(body: Any, paging: Paging) -> Any:
         return _changed(body, paging["more"], False)
     is_cursor = paging["kind"] == "cursor" and "source" in paging
     return _changed(body, paging["source"], ...) if is_cursor else body
+
+
+def _whole(value: Any, count: int | None = None) -> Any:
+    """Returns a copy that says that its list has no other page."""
+    if not isinstance(value, dict):
+        return value
+    lengths = [len(member) for member in value.values() if isinstance(member, list)]
+    count = None if "id" in value else max(lengths, default=count)
+
+    def ended(name: str, member: Any) -> Any:
+        if page_names.MORE.fullmatch(name) and member is True and (lengths or count):
+            return False
+        if count is None or isinstance(member, list | bool):
+            return _whole(member)
+        if page_names.NEXT.fullmatch(name) or page_names.TOKEN.fullmatch(name):
+            return None
+        if isinstance(member, int) and re.fullmatch(
+            "total.*|.*count|.*pages|lastpage", name
+        ):
+            return 1 if "page" in name else count
+        return _whole(member, count)
+
+    return {k: ended(page_names.folded(k), member) for k, member in value.items()}
 
 
 def _changed(value: Any, path: Sequence[str], new: Any) -> Any:

@@ -16,6 +16,8 @@ def operation_findings(lowered: LoweredTool) -> Iterator[Finding]:
             f"A {level} runs without approval, and this one is a POST.",
             "Make it a write, or say why it is safe: accept: {post-not-write: REASON}.",
         )
+    if lowered.scope.operation.entry.method == "PUT":
+        yield from _partial_put(lowered)
     for keys, read in lowered.reads.items():
         if read.scope.operation.entry.method not in SAFE:
             yield Finding(
@@ -32,3 +34,34 @@ def operation_findings(lowered: LoweredTool) -> Iterator[Finding]:
                 "The spec marks this operation as deprecated.",
                 "Move to its successor; 'toolcharter list' finds operations.",
             )
+
+
+def _partial_put(lowered: LoweredTool) -> Iterator[Finding]:
+    tool = lowered.contract
+    required = tool["input_schema"].get("required", ())
+    sent = {
+        each.get("name")
+        for each in tool["request"]["inputs"]
+        if each["location"] == "body"
+        and ("argument" not in each or each["argument"] in required)
+    }
+    if "kept" in tool:
+        sent |= {field["input"]["name"] for field in tool["kept"]["fields"]}
+    if "idempotency" in tool:
+        sent.add(tool["idempotency"]["name"])
+    lost = [
+        each.name
+        for each in lowered.offered.by_argument.values()
+        if each.location == "body" and each.name and each.name not in sent
+    ]
+    if lost:
+        names = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
+        yield Finding(
+            "partial-put",
+            ("keep",) if "keep" in tool else ("operation",),
+            f"A PUT replaces the record, and may wipe what a call leaves out: {names}.",
+            "The lookup does not give these. Require them, or give each a `value`."
+            if "keep" in tool
+            else "Add a lookup of the record, and name it in 'keep'.",
+            since=3,
+        )

@@ -59,6 +59,8 @@ def with_guards(bare: LoweredTool, others: Others) -> LoweredTool:
         seen = {} if tool.level == "write" else reply
         contract["rules"] = [_rule(expressions, code, seen) for code in tool.rules]
     _check_computed_inputs(expressions, lowered)
+    if tool.keep in tool.lookups:
+        expressions.check(tool.keep, expressions.at("keep"))
     if tool.level == "write":
         _add_write_guards(expressions, lowered, reply, others)
     if tool.limit:
@@ -106,6 +108,8 @@ def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
     written: After = {"tool": after.tool, "same": after.same, "within": after.within}
     if scope.overlay.edition.after_uses_all:
         written["uses_all"] = True
+    if not scope.overlay.edition.judges_first_page:
+        written["whole_lists"] = True
     return written
 
 

@@ -7,6 +7,7 @@ from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.examples import lower_examples
 from toolcharter.lower.idempotency import key_carrier, lower_idempotency, without_keys
 from toolcharter.lower.inputs import Inputs, lower_tool_inputs
+from toolcharter.lower.keep import lower_keep
 from toolcharter.lower.outputs import (
     DeclaredReply,
     lower_output,
@@ -47,6 +48,7 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
     _check_level(scope)
     headers = merged_headers(scope.common_headers, tool.headers)
     offered = offered_inputs(scope, headers, tool.media_type)
+    offered, kept = lower_keep(scope, offered)
     carrier = key_carrier(scope, offered)
     reply = success_reply(scope.reader, scope.operation)
     output = lower_output(scope, reply)
@@ -63,7 +65,12 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
         "description": "",
         "input_schema": inputs.schema,
         "request": lower_request(
-            scope, offered, inputs.wire, reply, headers, has_key_in_body=in_body
+            scope,
+            offered,
+            inputs.wire,
+            reply,
+            headers,
+            has_key_in_body=in_body or bool(kept),
         ),
         "output": output,
         "errors": {status: _error(each) for status, each in tool.errors.items()},
@@ -71,6 +78,8 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
     }
     if types := promised_types(reply, contract["request"], exactly=False):
         contract["returns"] = types
+    if tool.keep and kept:
+        contract["keep"], contract["kept"] = tool.keep, kept
     if entry.id:
         contract["operation_id"] = entry.id
     if entry.deprecated:

@@ -152,6 +152,11 @@ class Tool(Section):
     lock: Expression | None = Field(
         None, description="Give an expression: equal values are written one at a time."
     )
+    keep: Text | None = Field(
+        None,
+        description="Name the lookup that gives the body fields which a call leaves "
+        "out, for an update that replaces a record.",
+    )
     reversible: Reversible | None = Field(
         None,
         description="Say whether the write can be undone: false, true or "

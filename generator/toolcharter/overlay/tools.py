@@ -24,7 +24,7 @@ _STAND_INS = {
     "output": "all",
 }
 _WRITE_STAND_INS = {"reversible": False, "approval": "always"}
-_WRITE_ONLY = ("reversible", "approval", "idempotency", "after", "lock")
+_WRITE_ONLY = ("reversible", "approval", "idempotency", "after", "lock", "keep")
 _AGREED = ("calls", "maximum", "per", "by", "then", "unit")
 _MERGED_BY_KEY = ("errors", "idempotency", "accept")
 # Here the names keep their case, and those of `defaults` come first.

@@ -103,7 +103,9 @@ class Tool:
         read = (i for each in self._reads.values() for i in each["request"]["inputs"])
         self._members = [*own, *all_members(read)]
         self.has_sensitive = any(member.get("sensitive") for member in self._members)
-        self.computes = any("value" in each or "filename" in each for each in own)
+        self.computes = "keep" in contract or any(
+            "value" in each or "filename" in each for each in own
+        )
         self.sent_context = _context_of(own)
         variables = contract.get("variables", {})
         needed = [*_context_of(self._members), *variables.get("context", ())]

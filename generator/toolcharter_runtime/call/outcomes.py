@@ -137,10 +137,15 @@ def replay(
     operation: Operation, stored: Success[Any] | None, *, may_be_reversed: bool = False
 ) -> Success[Any]:
     result: Success[Any] = stored or {"ok": True, "data": None}
+    time = time_text(operation.started)
+    if operation.is_only_accepted:
+        sent = say("replay.accepted", time=time, id=operation.id)
+    else:
+        sent = say("replay", time=time)
     result["replayed"], result["note"] = (
         True,
         _joined(
-            say("replay", time=time_text(operation.started)),
+            sent,
             say("replay.result" if stored else "replay.no_result"),
             may_be_reversed and say("replay.reversed"),
             result.get("note"),

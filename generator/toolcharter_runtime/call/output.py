@@ -4,12 +4,15 @@ import math
 from functools import partial
 from typing import Any
 
-from ..contract import JsonObject, ToolContract
+from ..contract import JsonObject, ToolContract, page_names
 from ..http.api import Exchange
+from ..http.reply.cutting import list_lengths
 from ..http.reply.errors import read_refusal, unexpected
 from ..http.reply.expectations import fault_for_tool
+from ..http.reply.paging import Page
 from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import read_success
+from ..http.reply.whole_lists import says_more, with_lists_as, without_partial_lists
 from ..phrases import say
 from ..results import Result
 from . import outcomes
@@ -87,8 +90,19 @@ def uncut_data(call: Call) -> Any:
         result = _shaped(call, contract)
     if not result["ok"] or "truncated" in result:
         raise Unavailable("the output is not whole")
-    # No expression can read a NaN, and unlike `Rounded` it can be stored.
-    return with_rounded(result["data"], reply.content, lambda _: math.nan)
+    # No expression can read a NaN, and unlike `Unavailable` it can be stored.
+    data = with_rounded(result["data"], reply.content, lambda _: math.nan)
+    if not any(after.get("whole_lists") for after in call.tool.prepares):
+        return data
+    body, url = reply.body, call.request.url
+    page = Page(
+        call.contract, call.arguments, url, reply.headers, body, list_lengths(body), {}
+    )
+    # Any page but the first is a part too, even if it is the last.
+    is_later = any(map(page_names.is_later_page, call.arguments.items()))
+    if is_later or says_more(page):
+        return with_lists_as(data, math.nan)
+    return without_partial_lists(data, math.nan)
 
 
 def _shaped(call: Call, contract: ToolContract) -> Result[Any]:

@@ -57,3 +57,13 @@ def reads_page(source: str, items: list[str]) -> bool:
     field = re.escape(items[0]) if items else None
     pattern = rf"""\bresponse\s*(\.\??{field}\b(?!\()|\[\??['"]{field}['"])"""
     return bool(field and re.search(pattern, source))
+
+
+def is_later_page(argument: tuple[str, object]) -> bool:
+    """Whether this name and value ask for a page after the first."""
+    name, value = argument
+    if NUMBER.fullmatch(name):
+        return value not in (None, "", 0, "0", 1, "1")
+    plain = folded(name)
+    skips = OFFSET.fullmatch(plain) and type(value) is int
+    return bool(value and (skips or TOKEN.fullmatch(plain) or plain == "startingafter"))

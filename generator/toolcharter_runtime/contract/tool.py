@@ -62,6 +62,8 @@ class Confirmation(OwnRead):
 
 class KeptField(TypedDict):
     input: Input  # how it is sent; it has no source
+    required: NotRequired[bool]
+    merged: NotRequired[list[list[str]]]  # objects in it that a call may give in part
     without: NotRequired[list[list[str]]]  # the paths of read-only members within it
 
 
@@ -85,6 +87,7 @@ class After(TypedDict):
     tool: str
     same: list[str]  # arguments of both tools
     within: float
+    whole_lists: NotRequired[bool]  # One page of a list cannot be judged.
     uses_all: NotRequired[bool]  # A write uses up every matching result, not only one.
 
 

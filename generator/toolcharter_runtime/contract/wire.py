@@ -58,6 +58,8 @@ class Input(Member):
     nullable: NotRequired[bool]  # the spec allows null, which stands for left out
     formerly: NotRequired[str]  # an earlier spelling of `argument`, still accepted
     filename: NotRequired[Expression]  # the call path turns it into `upload_name`
+    kept: NotRequired[Any]  # never stored; it is sent where the call gives nothing
+    merged: NotRequired[list[list[str]]]  # never stored; see `KeptField`
     upload_name: NotRequired[str | list[str]]  # never stored; a list names each file
 
 

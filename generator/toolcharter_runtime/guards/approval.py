@@ -129,7 +129,7 @@ def _mark_derived_secrets(call: Call, fixed_inputs: list[Any]) -> None:
     plain = computed_without_secrets(call)
     written: Any = all_members(call.tool.contract["request"]["inputs"])
     fixed: Any = all_members(fixed_inputs)
-    for member, copy in zip(written, fixed, strict=True):
+    for member, copy in zip(written, fixed, strict=False):
         if "value" in member and member["value"] not in plain:
             copy["sensitive"] = True
 

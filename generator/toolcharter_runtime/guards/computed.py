@@ -15,6 +15,7 @@ from ..http.request.wire_values import wire_values
 from ..schemas.validation import satisfies
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import sensitive_values
+from . import keep
 
 
 async def fix_inputs(call: Call) -> Next:
@@ -25,12 +26,14 @@ async def fix_inputs(call: Call) -> Next:
         if call.found.resends
         else {}
     )
-    for source in sources_of(tool):
-        if source not in values:
-            try:
+    try:
+        for source in sources_of(tool):
+            if source not in values:
                 values[source] = call.facts.value(source, "a computed input")
-            except Unavailable as unavailable:
-                return Refusal(unavailable.failure)
+        if "keep" in tool and keep.key_of(tool) not in values:
+            values[keep.key_of(tool)] = keep.taken_by(call)
+    except Unavailable as unavailable:
+        return Refusal(unavailable.failure)
     try:
         values = snapshot(values)[0]
         contract = with_values(tool, values)
@@ -64,6 +67,8 @@ def with_values(tool: ToolContract, values: Mapping[str, Any]) -> ToolContract:
             value = folded(tool, member, values[member.pop("value")])
             if value is not None:  # with no source left, the member is not sent
                 member["fixed"] = value
+    if "keep" in tool:
+        keep.add_to(request["inputs"], tool["kept"], values[keep.key_of(tool)])
     fixed = tool.copy()
     fixed["request"] = request
     return fixed
@@ -87,6 +92,8 @@ def _problem(
         ):
             return "A file's name is not text."
     sent = wire_values(contract, call.arguments, call.context)
+    if lacking := keep.lacking(contract, sent):
+        return f"The API requires {lacking}, which the record of `keep` does not have."
     return next((problem for _, problem in sendable.problems(contract, sent)), None)
 
 

@@ -13,7 +13,7 @@ from ..expressions.uses import of_lookup
 from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
 from ..ledger.identity import digest
-from . import missing
+from . import keep, missing
 
 _AT_ONCE = 10
 _ONE_PAGE = "There is another page. Give the lookup `all_pages` or `first_page`."
@@ -37,6 +37,7 @@ class Lookups:
         self, call: Call, names: Collection[str], deadline: float | None = None
     ) -> None:
         self._call = call
+        self._etag: str | None = None  # of the record that `keep` reads
         self._all = call.tool.contract.get("lookups", {})
         self._waiting = {k: v for k, v in self._all.items() if k in names}
         self._reader = Reader(
@@ -87,6 +88,8 @@ class Lookups:
             values = [answers[wanted.key] for wanted in plan]
             failed = (value for value in values if isinstance(value, Unavailable))
             found[name] = next(failed, values if "each" in ready[name] else values[0])
+        if self._etag:
+            found[keep.ETAG] = self._etag
         return facts.plus(**found)
 
     def _note_asked(self, name: str, plan: list[_Wanted]) -> str:
@@ -135,6 +138,8 @@ class Lookups:
         try:
             answer = await self._reader.fetch(read, arguments, request)
             if isinstance(answer, Answer):
+                if name == self._call.tool.contract.get("keep"):
+                    self._etag = answer.reply.headers.get("etag")
                 return _value_of(lookup, answer)
             if answer.status == 404:
                 return self._missing(name)

@@ -55,7 +55,9 @@ def resolve(services: Services, ids: Sequence[str], happened: bool, act: Act) ->
     """All of them, or none."""
 
     def find(tx: Transaction) -> list[Operation]:
-        return [_open_operation(services, each, tx) for each in dict.fromkeys(ids)]
+        return [
+            _open_operation(services, each, happened, tx) for each in dict.fromkeys(ids)
+        ]
 
     def work(tx: Transaction) -> None:
         finding: Resolution = {"happened": happened, **act}
@@ -78,12 +80,13 @@ def reconcile(services: Services, act: Act) -> dict[str, Report]:
 
 
 def _open_operation(
-    services: Services, operation_id: str, tx: Transaction
+    services: Services, operation_id: str, happened: bool, tx: Transaction
 ) -> Operation:
+    """A write that the API only accepted can still be found not to have happened."""
     operation = operations.get(tx, printable(operation_id))
     if operation is None:
         raise services.missing(f"operation {operation_id}")
-    if operation.is_settled:
+    if operation.is_settled and (happened or not operation.is_only_accepted):
         raise OperatorError(f"{operation.id} is settled: {operation.state}.")
     if operation.is_running(tx.now):
         raise OperatorError(

@@ -28,6 +28,9 @@ def masked_contract(tool: ToolContract) -> ToolContract:
     the person who approves, by repeating it in a sensitive argument.
     """
     masked = copy.deepcopy(tool)
+    for source in masked["request"]["inputs"]:
+        if "kept" in source and any(m.get("sensitive") for m in all_members([source])):
+            source["kept"] = MASK
     member: Any
     for member in all_members(masked["request"]["inputs"]):
         if member.get("sensitive"):

@@ -15,7 +15,12 @@ from ..contract import JsonObject, OwnRead
 from ..contract.members import all_members, inputs_of
 from ..contract.page_names import reads_page
 from ..expressions import Unevaluable, names_in
-from ..http.reply.whole_lists import says_end, says_more, without_partial_lists
+from ..http.reply.whole_lists import (
+    says_end,
+    says_more,
+    with_lists_as,
+    without_partial_lists,
+)
 from ..ledger.database import Transaction
 from ..ledger.store import Job
 from ..ledger.tables import operations
@@ -78,6 +83,26 @@ async def still_stands(call: Call, done: Operation) -> bool | None:
         work = partial(operations.save_details, operation_id=done.id, details=details)
         await call.in_ledger(Job(work, "write", [done.subject]))
     return stands
+
+
+async def reopen_if_failed(call: Call, seen: Operation) -> bool:
+    """Whether `failed` shows that an accepted write came to nothing."""
+    confirm = call.tool.contract["idempotency"].get("confirm")
+    source = confirm and confirm.get("failed")
+    # A write whose reply was lost has no result, and may also have been only accepted.
+    may_fail = seen.is_only_accepted or seen.result is None
+    if not (source and may_fail and _can_see(call, seen)):
+        return False
+    if not await _shows(call, seen, Values(call.arguments, call.context), source):
+        return False
+    retention = call.session.shared.ledger.retention
+
+    def work(tx: Transaction) -> None:
+        if (row := operations.get(tx, seen.id)) and row.state == "succeeded":
+            settle.as_found(tx, row, {"happened": False, **_by_confirm()}, retention)
+
+    await call.in_ledger(Job(work, "durable", [seen.subject]))
+    return True
 
 
 async def by_reading(call: Call, seen: Operation, values: Values, act: Act) -> Reading:
@@ -214,7 +239,7 @@ def _verdict(facts: Facts, read: OwnRead, answer: Answer, source: str) -> bool:
             return holds(without_partial_lists(page.body, one_page))
     is_shown, rests_on_absence = holds(page.body), False
     with suppress(Unavailable):  # As with `data[0]`, which needs an item to be there.
-        rests_on_absence = holds(_without_items(page.body))
+        rests_on_absence = holds(with_lists_as(page.body, []))
     if not is_shown or rests_on_absence:
         raise one_page
     return True
@@ -225,12 +250,6 @@ def _with_items(body: Any, path: list[str], items: list[Any]) -> Any:
         return items
     body = body or {}
     return body | {path[0]: _with_items(body.get(path[0]), path[1:], items)}
-
-
-def _without_items(body: Any) -> Any:
-    if isinstance(body, dict):
-        return {name: _without_items(member) for name, member in body.items()}
-    return [] if isinstance(body, list) else body
 
 
 def _on_not_found(facts: Facts, source: str) -> bool:

@@ -28,6 +28,13 @@ async def look_back(call: Call) -> Next:
         await _note_held_up(call, earlier.operation)
         if await confirm.on_repeat(call, earlier.operation):
             earlier, pause = await _look(call)
+    is_replay = earlier and earlier.reason == "replay"
+    if (
+        earlier
+        and is_replay
+        and await confirm.reopen_if_failed(call, earlier.operation)
+    ):
+        earlier, pause = await _look(call)
     if earlier and earlier.needs_reading:
         stands = await confirm.still_stands(call, earlier.operation)
         if stands:

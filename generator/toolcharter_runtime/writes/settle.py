@@ -324,10 +324,18 @@ def _after_success(tx: Transaction, call: Call) -> Details:
     assert call.claim is not None
     operation = call.claim.operation
     claimed = operation.read_details()
-    if not call.tool.undone_by:
-        return claimed
-    reversal.note_targets(tx, call, operation)
-    return details_of(call, operation, claimed.get("watch", {"seen": {}})["seen"])
+    details = claimed
+    if call.tool.undone_by:
+        reversal.note_targets(tx, call, operation)
+        details = details_of(
+            call, operation, claimed.get("watch", {"seen": {}})["seen"]
+        )
+    # A lost reply may have been a 202, which matters only if `failed` can tell.
+    confirm = call.contract["idempotency"].get("confirm", ())
+    was_lost = isinstance(call.exchange.answer, dict)
+    if call.exchange.status == 202 or (was_lost and "failed" in confirm):
+        details["is_accepted"] = True
+    return details
 
 
 def _take_again(tx: Transaction, call: Call, operation: Operation) -> None:

@@ -77,6 +77,13 @@ def _guard_items(tool: ToolContract) -> Iterator[str]:
             else "Each serves one write"
         )
         yield f"**After:** {_after(tool['after'])}. {uses}."
+    if "keep" in tool:
+        names = ", ".join(code(f["input"]["name"]) for f in tool["kept"]["fields"])
+        etag = " Its ETag is sent as `If-Match`." if "if_match" in tool["kept"] else ""
+        yield (
+            f"**Kept:** what a call leaves out of {names} is sent as "
+            f"{code(tool['keep'])} has it.{etag}"
+        )
     if "lock" in tool:
         value = expression(tool["lock"])
         yield f"**Lock:** writes with the same value of {value} run one at a time."
@@ -120,6 +127,8 @@ def _lookup(lookup: contract.Lookup) -> str:
         text += f", for each `item` of {expression(lookup['each'])}"
     if lookup.get("all_pages"):
         text += "; every page"
+    elif lookup.get("first_page"):
+        text += "; only the first page"
     return text + ("; null if it is not found" if lookup.get("optional") else "")
 
 
@@ -168,9 +177,12 @@ def _repeat_items(once: contract.Idempotency) -> Iterator[str]:
             otherwise = f"If that is still false after {wait}, it did not."
         yield (
             f"**An unknown outcome** is settled with no person by reading "
-            f"{_read(confirm)}. The write happened if "
-            f"{expression(confirm['happened'])}. {otherwise}"
+            f"{'every page of ' * confirm.get('all_pages', False)}{_read(confirm)}. "
+            f"The write happened if {expression(confirm['happened'])}. {otherwise}"
         )
+        if "failed" in confirm:
+            failed = expression(confirm["failed"])
+            yield f"**A write that was only accepted** is sent again if {failed}."
 
 
 def _key_sentences(once: contract.Idempotency) -> Iterator[str]:

@@ -91,6 +91,13 @@ def without_partial_lists(value: Any, stand_in: object, depth: int = 0) -> Any:
     }
 
 
+def with_lists_as(value: Any, stand_in: object) -> Any:
+    """Returns a copy with `stand_in` for each list that is not within another."""
+    if isinstance(value, dict):
+        return {name: with_lists_as(each, stand_in) for name, each in value.items()}
+    return stand_in if isinstance(value, list) else value
+
+
 class WholeList:
     """Collects the items of one page after another."""
 

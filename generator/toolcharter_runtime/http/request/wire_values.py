@@ -18,8 +18,21 @@ def wire_values(
     return [
         (source, value)
         for source in tool["request"]["inputs"]
-        if (value := _value(source, arguments, context)) is not _ABSENT
+        if (value := _with_kept(source, _value(source, arguments, context)))
+        is not _ABSENT
     ]
+
+
+def _with_kept(source: Input, given: Any) -> Any:
+    def merge(kept: Any, given: Any, path: list[str]) -> Any:
+        if given is _ABSENT:
+            return kept
+        are_objects = isinstance(kept, dict) and isinstance(given, dict)
+        if not are_objects or path not in source.get("merged", ()):
+            return given
+        return kept | {k: merge(kept.get(k), v, [*path, k]) for k, v in given.items()}
+
+    return merge(source["kept"], given, []) if "kept" in source else given
 
 
 def _value(rule: Member, given: JsonObject, context: Mapping[str, Any]) -> Any:

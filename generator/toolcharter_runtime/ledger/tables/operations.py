@@ -21,6 +21,7 @@ State: TypeAlias = Literal["in_flight", "succeeded", "rejected", "unknown"]
 class Details(TypedDict, total=False):
     """What later calls and people need of a write. It holds no sensitive value."""
 
+    is_accepted: bool  # The API answered 202, so the work may yet have failed.
     computed: dict[str, Any]  # by expression, so that a resend is the same request
     arguments: JsonObject  # these three for `confirm`
     context: JsonObject
@@ -39,7 +40,7 @@ class Details(TypedDict, total=False):
 
 # These tell a repeat from a new write, so a success keeps them.
 LASTING_DETAILS = (
-    *("watches", "watch", "is_reversed"),
+    *("watches", "watch", "is_reversed", "is_accepted"),
     *("twin", "unnamed", "extra_inputs", "fixed"),
 )
 
@@ -74,6 +75,10 @@ class Operation(NamedTuple):
     @property
     def is_settled(self) -> bool:
         return self.state in ("succeeded", "rejected")
+
+    @property
+    def is_only_accepted(self) -> bool:
+        return self.state == "succeeded" and "is_accepted" in self.read_details()
 
     @property
     def first_record_id(self) -> str:

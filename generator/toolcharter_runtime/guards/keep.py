@@ -1,0 +1,88 @@
+"""`keep`: an update sends the rest of the record as a lookup found it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..call.facts import Unavailable
+from ..call.state import Call
+from ..contract import Input, JsonObject, ToolContract, media
+from ..contract.tool import KeptFields
+
+ETAG = "toolcharter_etag"  # The lookup's ETag is a fact of this name.
+
+
+def key_of(tool: ToolContract) -> str:
+    """Returns the expression under which the kept values stand among computed ones."""
+    return f"({tool['keep']})"
+
+
+def taken_by(call: Call) -> JsonObject:
+    """Returns what this call takes from the lookup, or raises `Unavailable`.
+
+    Nothing else of the record is in it, so a change elsewhere keeps an approval.
+    """
+    tool = call.tool.contract
+    kept, record = tool["kept"], call.facts.value(tool["keep"], "keep")
+    is_new = record is None and tool["lookups"][tool["keep"]].get("optional")
+    for name in kept.get("record", ()):
+        record = record.get(name) if isinstance(record, dict) else None
+    fields = {field["input"]["name"]: field for field in kept["fields"]}
+    if is_new:
+        record = {}
+    elif not isinstance(record, dict) or record.keys().isdisjoint(fields):
+        raise Unavailable("the reply of `keep` is not the record")
+    given = {
+        source.get("name")
+        for argument, source in call.tool.inputs_by_argument.items()
+        if source["location"] == "body" and call.arguments.get(argument) is not None
+    }
+    has_null = media.is_json(tool["request"]["body"]["media_type"])
+    taken: JsonObject = {
+        "fields": {
+            name: _without(record[name], field.get("without", ()))
+            for name, field in fields.items()
+            if name in record
+            and (name not in given or "merged" in field)
+            and (record[name] is not None or has_null)
+        }
+    }
+    if "if_match" in kept:
+        with suppress(Unavailable):
+            taken["etag"] = call.facts.value(ETAG)
+    return taken
+
+
+def add_to(inputs: list[Input], kept: KeptFields, taken: JsonObject) -> None:
+    listed = {each.get("name"): each for each in inputs if each["location"] == "body"}
+    for field in kept["fields"]:
+        if (name := field["input"]["name"]) in taken["fields"]:
+            if name not in listed:
+                inputs.append(listed.setdefault(name, field["input"].copy()))
+            listed[name]["kept"] = taken["fields"][name]
+            listed[name]["merged"] = field.get("merged", [])
+    if "etag" in taken:
+        header: Input = {"location": "header", "name": kept["if_match"]}
+        inputs.append(
+            header | {"style": "simple", "explode": False, "fixed": taken["etag"]}
+        )
+
+
+def lacking(tool: ToolContract, sent: Sequence[tuple[Input, Any]]) -> str | None:
+    """Returns a required field that neither the call nor the record gave."""
+    names = {source.get("name") for source, _ in sent if source["location"] == "body"}
+    fields = tool["kept"]["fields"] if "kept" in tool else []
+    required = (field["input"]["name"] for field in fields if field.get("required"))
+    return next((name for name in required if name not in names), None)
+
+
+def _without(value: Any, paths: Sequence[Sequence[str]]) -> Any:
+    if paths and isinstance(value, list):
+        return [_without(item, paths) for item in value]
+    if not paths or not isinstance(value, dict):
+        return value
+    return {
+        name: _without(member, [path[1:] for path in paths if path[0] == name])
+        for name, member in value.items()
+        if [name] not in paths
+    }

@@ -1,0 +1,216 @@
+"""Updates that replace a record, and writes that the API only accepts."""
+
+import json
+
+import pytest
+
+from tests.support.api import HANG_UP, Reply
+from tests.support.packages import (
+    generate_package,
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    toolcharter,
+    write_overlay,
+    write_tool,
+)
+
+FIXED = {"type": "string", "readOnly": True}
+USER = obj(
+    ["id", "name", "email"],
+    id=FIXED,
+    name="string",
+    email="string",
+    pin="string",
+    phone={"type": "string", "nullable": True},
+    address=obj(id=FIXED, city="string", zip="string"),
+    labels={"type": "object", "additionalProperties": {"type": "string"}},
+    roles={"type": "array", "items": obj(id=FIXED, name="string")},
+)
+SENT = {
+    "name": "Ana",
+    "email": "ana@example.com",
+    "pin": "pin-8841",
+    "phone": None,
+    "address": {"city": "Porto", "zip": "4000"},
+    "labels": {"a": "1"},
+    "roles": [{"name": "admin"}],
+}
+STORED = SENT | {
+    "id": "u1",
+    "seen": 1,
+    "address": SENT["address"] | {"id": "a1"},
+    "roles": [{"id": "r1", "name": "admin"}],
+}
+ROWS = obj(data={"type": "array", "items": obj(id="string")}, has_more="boolean")
+
+
+def spec():
+    whole = one_operation(
+        "PUT /user", body=USER, parameters=[parameter("If-Match", "header")]
+    )
+    whole["paths"]["/user"] |= one_operation(
+        "GET /user", operationId="get", returns=USER
+    )["paths"]["/user"]
+    for route, name, keys in [
+        ("GET /wrapped", "wrapped", {"returns": obj(data=USER)}),
+        ("GET /job", "job", {"returns": obj(state="string")}),
+        ("GET /files", "files", {"returns": ROWS, "parameters": [parameter("cursor")]}),
+        ("POST /exports", "export", {}),
+    ]:
+        whole["paths"] |= one_operation(route, operationId=name, **keys)["paths"]
+    return whole
+
+
+def update(operation="get", **keys):
+    return write_tool(lookups={"user": {"operation": operation}}, keep="user") | keys
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    confirm = {
+        "operation": "job",
+        "happened": "response.state != 'none'",
+        "failed": "response.state == 'failed'",
+    }
+    few = {"few": {"require": "size(prepared.data.data) < 2", "says": "Too many."}}
+    tools = {
+        "update": update(),
+        "rename": update("wrapped", inputs={"name": None, "pin": {"sensitive": True}}),
+        "resent": update(idempotency={"honoured": True}),
+        "export": write_tool(operation="export", limit={"calls": 1, "per": "1h"}),
+        "watched": write_tool(operation="export", idempotency={"confirm": confirm}),
+        "files": read_tool(operation="files"),
+        "purge": write_tool(operation="export", after="files", rules=few),
+    }
+    return generate_package(tmp_path_factory.mktemp("updates"), spec(), tools)
+
+
+@pytest.fixture
+def record(api):
+    record = dict(STORED)
+
+    def answer(request):
+        body = {"data": record} if request.path == "/wrapped" else record
+        return Reply(body, headers={"etag": f'"{record["name"]}"'})
+
+    api.default = answer
+    return record
+
+
+def puts(api):
+    return [request for request in api.requests if request.method == "PUT"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "changes"),
+    [
+        ({"name": "Bia"}, {"name": "Bia"}),
+        ({"address": {"city": "Faro"}}, {"address": {"city": "Faro", "zip": "4000"}}),
+        ({"labels": {"b": "2"}, "roles": []}, {"labels": {"b": "2"}, "roles": []}),
+    ],
+)
+def test_what_a_call_leaves_out_is_sent_as_it_was(send, record, arguments, changes):
+    request = send("update", **arguments)
+    assert (request.json, request.headers["if-match"]) == (SENT | changes, '"Ana"')
+
+
+def test_a_call_can_still_clear_a_field(send, record):
+    record["phone"] = "555"
+    assert send("update", phone=None).json == SENT
+
+
+def test_fields_that_the_model_never_sees_are_kept(send, record):
+    assert send("rename", name="Bia").json == SENT | {"name": "Bia"}
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply(status=403), Reply({"error": "No"}), Reply({"name": "A"})]
+)
+def test_nothing_is_sent_without_the_record(tools, api, reply):
+    api.default = reply
+    assert tools.call("update", {"name": "Bia"})["error"]["code"] == "rule_unchecked"
+    assert puts(api) == []
+
+
+def test_a_person_approves_the_whole_request(package, api, record):
+    with package.Tools(base_url=api.url) as tools:
+        for change, is_sent in [
+            ({"email": "new@example.com"}, False),
+            ({"seen": 2}, True),
+        ]:
+            asked = tools.call("rename", {"name": "Bia"})["error"]["approval_id"]
+            (shown,) = tools.operator.approvals()
+            assert record["email"] in json.dumps(shown["request"])
+            assert record["pin"] not in json.dumps(shown)
+            tools.operator.approve(asked)
+            record.update(change)
+            assert tools.call("rename", {"name": "Bia"})["ok"] == is_sent
+    assert [request.json["email"] for request in puts(api)] == ["new@example.com"]
+
+
+def test_a_resend_is_the_first_request(tools, api, record):
+    answer = api.default
+    api.default = lambda got: Reply(status=503) if got.method == "PUT" else answer(got)
+    assert not tools.call("resent", {"name": "Bia"})["ok"]
+    api.default = answer
+    record.update(name="Bia", email="other@example.com")
+    assert tools.call("resent", {"name": "Bia"})["ok"]
+    first, second = ((put.json, put.headers["if-match"]) for put in puts(api))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("tool", "said"),
+    [
+        (write_tool(), "[partial-put]"),
+        (update(keep="usr"), "There is no lookup 'usr'"),
+        (update("job"), "has none of the fields"),
+        (update(), None),
+    ],
+)
+def test_generate_says_what_an_update_would_wipe(tmp_path, tool, said):
+    output = toolcharter(
+        "generate", write_overlay(tmp_path, spec(), {"run": tool})
+    ).output
+    assert said in output if said else "partial-put" not in output
+
+
+def test_an_operator_reopens_an_accepted_write(package, tools, api):
+    api.queue(Reply(status=202))
+    assert tools.call("export")["ok"]
+    again = tools.call("export")
+    operation = tools.operator.trace()[-1]["operation_id"]
+    assert again["replayed"]
+    assert f"can reopen {operation}" in again["note"]
+    tools.operator.resolve(operation, happened=False)
+    assert tools.call("export") == {"ok": True, "data": {}}
+    with pytest.raises(package.OperatorError, match="settled"):
+        tools.operator.resolve(
+            tools.operator.trace()[-1]["operation_id"], happened=False
+        )
+
+
+@pytest.mark.parametrize("first", [Reply(status=202), HANG_UP])
+def test_a_job_that_failed_is_sent_again(tools, api, first):
+    api.queue(first)
+    api.default = Reply({"state": "running"})
+    assert tools.call("watched")["ok"]
+    assert tools.call("watched")["replayed"]
+    api.queue(Reply(status=403))
+    assert tools.call("watched")["replayed"]
+    api.default = Reply({"state": "failed"})
+    assert "replayed" not in tools.call("watched")
+    assert tools.call("watched")["replayed"]  # It was answered 200, and so is done.
+    assert [request.method for request in api.requests].count("POST") == 2
+
+
+@pytest.mark.parametrize(
+    ("has_more", "arguments", "is_sent"),
+    [(False, {}, True), (True, {}, False), (False, {"cursor": "c"}, False)],
+)
+def test_one_prepared_page_is_not_the_list(tools, api, has_more, arguments, is_sent):
+    api.queue(Reply({"data": [{"id": "f"}], "has_more": has_more}))
+    assert tools.call("files", arguments)["ok"]
+    assert tools.call("purge")["ok"] == is_sent
