@@ -226,8 +226,23 @@ RULED = edited(
             "errors/412": {"effect": "unknown"},
             "errors/5XX": {"code": "down", "effect": "none"},
             "success": "response.ok",
+            "returns": ["object"],
+            "keep": "paid",
+            "kept": {
+                "fields": [
+                    {
+                        "input": {"location": "body", "name": "to"},
+                        "required": True,
+                        "merged": [["address"]],
+                        "without": [["id"]],
+                    }
+                ],
+                "record": ["data"],
+                "if_match": "If-Match",
+            },
             "lookups": {
-                "paid": own_read("/orders", id="args.order") | {"optional": True},
+                "paid": own_read("/orders", id="args.order")
+                | {"optional": True, "first_page": False, "paged": True},
                 "parts": own_read("/parts", id="item")
                 | {
                     "each": "paid.parts",
@@ -263,12 +278,17 @@ RULED = edited(
             "idempotency/honoured_for": 3600,
             "idempotency/quoted": True,
             "idempotency/confirm": own_read("/refunds", id="key")
-            | {"happened": "size(response) > 0", "absent_after": 300},
+            | {
+                "happened": "size(response) > 0",
+                "absent_after": 300,
+                "failed": "status == 410",
+            },
             "after": {
                 "tool": "look",
                 "same": ["order"],
                 "within": 900,
                 "uses_all": True,
+                "whole_lists": True,
             },
             "lock": "args.order",
             "lock_until_settled": True,

@@ -10,7 +10,7 @@ from toolcharter.lower.own_reads import lower_own_read
 from toolcharter.lower.scope import ToolScope
 from toolcharter.schemas.outputs import field_shapes, fields_of
 from toolcharter.schemas.reader import ShapeReader
-from toolcharter.schemas.shape import Shape
+from toolcharter.schemas.shape import Node, Shape
 from toolcharter_runtime.contract.tool import KeptField, KeptFields
 
 _DEEPEST = 6
@@ -60,7 +60,10 @@ def lower_keep(
         if each.required:
             field["required"] = True
         for path, is_merged in _members(sent, found):
-            field.setdefault("merged" if is_merged else "without", []).append(path)
+            if is_merged:
+                field.setdefault("merged", []).append(path)
+            else:
+                field.setdefault("without", []).append(path)
         kept["fields"].append(field)
         inputs[argument] = replace(each, required=False)
     if not kept["fields"]:
@@ -97,7 +100,7 @@ def _reply_of_lookup(scope: ToolScope) -> _Side | None:
     read = lower_own_read(
         replace(scope, report=Report()), ("lookups", name), lookups[name]
     )
-    return read and _Side(read.scope.reader, read.shapes)
+    return _Side(read.scope.reader, read.shapes) if read else None
 
 
 def _record_in(reply: _Side, names: set[str]) -> tuple[list[str], _Side]:
@@ -136,7 +139,7 @@ def _members(request: _Side, reply: _Side) -> Iterator[tuple[list[str], bool]]:
             continue
         if "object" in sent.types:
             yield path, True
-        writable = {}
+        writable: dict[str, Node] = {}
         for shape in objects:
             writable |= sent.reader.properties(shape, without="readOnly")
         described = {*fields_of(objects), *fields_of(found.objects)}
