@@ -7,7 +7,7 @@ import copy
 import functools
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from . import metrics, phrases
@@ -27,7 +27,7 @@ from .trail.record import ApprovalRequest, TrailRecord, Undo
 from .trail.spans import span_for
 from .writes import asking, claim, confirm, history, replay, settle
 
-Stage: TypeAlias = Callable[[Call], Awaitable[Next]]
+Stage: TypeAlias = Callable[[Call], Coroutine[Any, Any, Next]]
 
 log = logging.getLogger("toolcharter")
 

@@ -124,7 +124,7 @@ def _lines(report: "Report", *, is_markdown: bool) -> Iterator[str]:
     rows = []
     for kind, changes in report.changes.items():
         groups: Counter[tuple[str, ...]] = Counter()
-        latest = {}
+        latest: dict[tuple[str, ...], str] = {}
         for each in changes:
             now = "needs " + ", ".join(each["missing"]) if "missing" in each else ""
             key = each["tool"], each["was"], now or each["now"]

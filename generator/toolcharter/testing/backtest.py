@@ -129,9 +129,10 @@ class _History:
         self._now = 0.0
         client = client_for(_without_credentials(contracts))
         client._uses_environment = False
+        ledger: Any = MemoryDatabase(lambda: self._now)
         self._tools = client(
             only=[],
-            ledger=MemoryDatabase(lambda: self._now),
+            ledger=ledger,
             clock=lambda: datetime.fromtimestamp(self._now, UTC),
             approver=lambda _: False,
             keep_results=False,
@@ -356,7 +357,7 @@ def _past_the_ledger(call: Call, tx: Transaction) -> str:
 def _with_callers_facts(call: Call, record: TrailRecord) -> Call:
     tool, kept = call.tool, record.get("context", {})
     wanted = tool.guards_read.get("context", Reading())
-    was_read = record.get("sources", {}).get("context", {}).get("parts", {})
+    was_read: JsonObject = record.get("sources", {}).get("context", {}).get("parts", {})
     # The trail has a key's value if the host gave it and the tool used it.
     context = {
         name: unspoilt(kept[name], f"context.{name}", _NotKept, reading)

@@ -11,7 +11,7 @@ from .charter import Tool
 from .facts import facts_of
 from .journal import Journal
 from .session import Session
-from .state import Call, Next, masked_context
+from .state import Call, masked_context
 
 
 async def admit(
@@ -34,7 +34,7 @@ async def admit(
     return call._replace(built=call.build_outgoing(tool.contract))
 
 
-async def gather_facts(call: Call) -> Next:
+async def gather_facts(call: Call) -> Call:
     values = call.arguments, call.context
     return call.with_facts(facts_of(call.session, call.tool, call.journal, *values))
 
