@@ -33,7 +33,7 @@ _serial = itertools.count()
 class Answer(NamedTuple):
     caller: Caller
     time: float
-    outcome: str  # ok, replayed or an error's code
+    outcome: str  # ok, replayed, accepted, not undone, or an error's code
     effect: str | None
     had_empty_list: bool
 
@@ -85,6 +85,7 @@ class Try:
             "principal": write.principal,
             "auth": self._caller.token,
             "scope": write.host_key,
+            "context": {"tenant": write.tenant},
             "approver": (lambda _: write.allowed) if write.gate == "approver" else None,
             "idempotency_key": write.host_key,
         } | changes
@@ -94,10 +95,21 @@ class Try:
             arguments["tags"] = []
         return tools.view(**settings).call(write.tool, arguments, idempotency_key=key)
 
+    def undo(self, tools: Any, operation_id: str, tenant: str) -> None:
+        caller = {"principal": self._write.principal, "auth": self._caller.token}
+        operator = tools.view(**caller, context={"tenant": tenant}).operator
+        try:
+            self.end(operator.undo(operation_id))
+        except LookupError:
+            self.end({"error": {"code": "not undone", "effect": "none"}})
+
     def end(self, result: dict[str, Any]) -> bool:
         """Returns whether the agent was told to wait."""
         error = result.get("error", {})
         outcome = error.get("code", "replayed" if result.get("replayed") else "ok")
+        note = result.get("note", "")
+        if "has accepted" in note and "was done" not in note:
+            outcome = "accepted"
         facts = outcome, error.get("effect"), self._adds_empty_list
         self._setting.log(Answer(self._caller, time.monotonic(), *facts))
         return outcome in ("approval_required", "ledger_unavailable")

@@ -19,6 +19,9 @@ _REPLIES = {
     "409": (409, {"error": "A request with this idempotency key is in progress."}),
     "ok-false": (200, {"ok": False, "error": "channel_is_busy"}),
     "idle-close": (200, {"ok": True}),
+    "207": (207, {"ok": False, "error": "One of two messages was sent."}),
+    "202": (202, {"ok": True}),
+    "page": (200, "<html><body>Please sign in.</body></html>"),
     "200": (200, {"ok": True}),
 }
 
@@ -49,6 +52,8 @@ class Bank(ThreadingHTTPServer):
         self.kill = kill
         self.effects: defaultdict[int, list[Effect]] = defaultdict(list)
         self.requests = self.resends = 0
+        self.strays: list[int] = []  # Writes that were sent to another tenant.
+        self._tenants = {write.id: write.tenant for write in writes}
         self.met: defaultdict[int, list[str]] = defaultdict(list)  # by write
         self._faults = {write.id: list(write.faults) for write in writes}
         self._keys: Counter[str] = Counter()  # the effects under each
@@ -63,10 +68,13 @@ class Bank(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def act(self, caller: Caller, key: str | None) -> str:
+    def act(self, caller: Caller, key: str | None, tenant: str) -> str:
         """Returns how to answer."""
         with self._changed:
             self.requests += 1
+            if tenant != self._tenants[caller.write]:
+                self.strays.append(caller.write)
+                return "200"
             planned = self._faults[caller.write]
             if planned:
                 self.met[caller.write].append(planned[0])
@@ -116,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
         caller = Caller(*map(int, self.headers["authorization"].split("-")[1:]))
         is_charge = self.path.startswith("/charges/")
         key = self.headers["idempotency-key"] if is_charge else None
-        kind = self.server.act(caller, key)
+        kind = self.server.act(caller, key, self.headers["tenant"])
         if kind == "kill":
             self.server.kill(caller.process)
         if kind in ("kill", "stall"):
@@ -128,9 +136,10 @@ class _Handler(BaseHTTPRequestHandler):
     do_PUT = do_DELETE = do_POST
 
     def _answer(self, status: int, body: object) -> None:
-        content = json.dumps(body).encode()
+        is_page = isinstance(body, str)
+        content = (str(body) if is_page else json.dumps(body)).encode()
         self.send_response_only(status)
-        self.send_header("content-type", "application/json")
+        self.send_header("content-type", "text/html" if is_page else "application/json")
         self.send_header("content-length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)

@@ -42,6 +42,7 @@ def generate(folder: Path) -> str:
         "out": ".",
         "integrations": ["postgres"],
         "auth": {"type": "bearer", "env": "BANK_TOKEN"},
+        "defaults": {"inputs": {"Tenant": {"context": "tenant", "sensitive": True}}},
         "tools": {
             name: _EVERY_TOOL | {"operation": route} | keys
             for name, (route, keys) in TOOLS.items()
@@ -69,6 +70,7 @@ def _spec() -> dict[str, Any]:
                 "schema": {"type": "integer"},
             },
             {"name": "tags", "in": "query", "schema": texts},
+            {"name": "Tenant", "in": "header", "schema": {"type": "string"}},
         ],
         "requestBody": {"required": True, **_object_of("amount", "integer")},
         "responses": {"200": {"description": "Done", **_object_of("ok", "boolean")}},

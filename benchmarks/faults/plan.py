@@ -27,13 +27,18 @@ AT_THE_API = {
     "409 after": 0.015,  # "key in use", as from a gateway that tried twice
     "ok-false before": 0.015,
     "idle-close after": 0.015,
+    "page before": 0.01,  # A web page with status 200.
+    "page after": 0.01,
+    "202 before": 0.01,  # The job is accepted, and then fails.
+    "202 after": 0.01,
+    "207 after": 0.01,  # A part is done, and the reply says `ok: false`.
 }
 STOPPED = "stopped between claim and send"
 UNCONNECTED = "cancelled before connecting"
 IN_THE_WORKER = {STOPPED: 0.002, UNCONNECTED: 0.005}
 _BUSY = "429 before"  # for writes that a person approves, whose yes must outlast it
 _ONLY_FOR = {"409 after": "charge", "ok-false before": "notify", STOPPED: "pay"}
-_ONLY_FOR[UNCONNECTED] = "pay"
+_ONLY_FOR |= {UNCONNECTED: "pay", "207 after": "notify"}
 _MEETS_ANOTHER = 0.25  # if the write is sent again
 _CANCELLED_AT_RANDOM = 0.2
 _RACED = 0.25
@@ -41,13 +46,17 @@ _REFUSED = 0.2  # of the single writes that need approval
 
 # The writes of a story go to one record. A tuple of tools takes a round for each.
 _INVOICES = "two host keys"
+_NEIGHBOURS = "another tenant revokes at the same URL"
+_UNDONE = "an operator undoes it"
+_UNDONE_LATE = "an operator undoes what the agent has reversed"
 _STORIES: list[tuple[str, ...] | str] = [
     *[("pay",), ("charge",), ("notify",)] * 2,
     _INVOICES,
     ("revoke", "grant", "revoke"),
     ("freeze", "thaw", "freeze"),
+    *(_NEIGHBOURS, _UNDONE, _UNDONE_LATE),
     *[("pay",)] * 5,
-    ("charge",),
+    *(("charge",), ("notify",)),
 ]
 _GATES: tuple[Gate, ...] = ("exempt", "approver", "person")
 _PRINCIPALS = 7
@@ -68,6 +77,9 @@ class Write:
     faults: list[str] = field(default_factory=list)
     agents: int = 1  # that make it at the same time
     mishap: str | None = None  # one of IN_THE_WORKER
+    tenant: str = "acme"
+    is_undo: bool = False  # An operator makes it, by undoing the story's first write.
+    again_in: int | None = None  # A later round, in which it must still be a replay.
 
     @property
     def principal(self) -> str:
@@ -103,6 +115,19 @@ def _story(
             Write(n, 0, "charge", ref, gate, host_key=f"invoice-{n}")
             for n in (first_id, first_id + 1)
         ]
+    if story == _NEIGHBOURS:
+        return [
+            Write(first_id, 0, "grant", ref, "exempt", again_in=2),
+            Write(first_id + 1, 1, "revoke", ref, "exempt", tenant="globex"),
+        ]
+    if story in (_UNDONE, _UNDONE_LATE):
+        tools = ["freeze", "thaw", *["thaw"] * (story == _UNDONE_LATE)]
+        writes = [
+            Write(first_id + step, step, tool, ref, "exempt")
+            for step, tool in enumerate(tools)
+        ]
+        writes[-1].is_undo, writes[-1].allowed = True, story == _UNDONE
+        return writes
     gate = rng.choice(_GATES)
     allowed = gate == "exempt" or len(story) > 1 or rng.random() > _REFUSED
     return [
@@ -137,6 +162,8 @@ def _another(write: Write, rng: random.Random) -> list[str]:
 def _can_meet(write: Write, fault: str) -> bool:
     if fault in IN_THE_WORKER and write.gate == "person":
         return False  # its first call must be the one that claims
+    if write.is_undo and fault.startswith("kill"):
+        return False  # The operator's process is the run's own.
     if fault == _BUSY and write.gate != "person":
         return False
     return _ONLY_FOR.get(fault, write.tool) == write.tool

@@ -3,8 +3,10 @@
 import random
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from benchmarks.faults.verdict import Evidence, figures
 from tests.support.postgres_server import PostgresServer
 from tests.support.relay import Relay
 
+_OPERATORS = 4  # threads that undo at once
 _MOST_IDLE_PASSES = 15  # then what is still open counts as left undone
 
 
@@ -37,7 +40,9 @@ def fault_run(
         operator.pauses()  # which makes the tables
         evidence, outages = Evidence(planned, bank), Outages(ledger, postgres, relay)
         for number in sorted({write.round for write in planned}):
-            due = [write for write in planned if write.round == number]
+            due = [
+                write for write in planned if number in (write.round, write.again_in)
+            ]
             this_round = _Round(due, setting, crew, operator, evidence)
             this_round.play(outages if number == 0 else None)
         evidence.events += outages.events
@@ -63,14 +68,18 @@ class _Round:
         """Send the agents out again and again, until each write has had its answer."""
         writes, idle = list(self._writes.values()), 0
         while writes and idle < _MOST_IDLE_PASSES:
+            began = datetime.now(UTC)
             with (
                 outages.during(len(writes), lambda: self._bank.requests)
                 if outages
                 else nullcontext()
             ):
-                self._evidence.events += self._crew.send_out(writes, self._answer)
+                if agents := [write for write in writes if not write.is_undo]:
+                    self._evidence.events += self._crew.send_out(agents, self._answer)
+            self._undo([write for write in writes if write.is_undo])
             self._answer()
             self._resolve()
+            self._reopen(began)
             closed = self._closed()
             left = [replace(w, mishap=None) for w in writes if w.id not in closed]
             idle = idle + 1 if len(left) == len(writes) else 0
@@ -89,6 +98,36 @@ class _Round:
                     self._operator.approve if write.allowed else self._operator.deny
                 )
                 answer(request["id"])
+
+    def _undo(self, writes: list[Write]) -> None:
+        """Presses undo twice. Where one is due, another tenant's view tries first."""
+        if not writes:
+            return
+        frozen = {
+            record["arguments"]["ref"]: record["operation_id"]
+            for outcome in ("ok", "replayed")
+            for record in self._operator.trace(tool="freeze", outcome=outcome)
+            if record["operation_id"] not in self._evidence.reopened
+        }
+
+        def press(write: Write) -> None:
+            for tenant in ["initech"] * write.allowed + [write.tenant] * 2:
+                Try(self._setting, write).undo(tools, frozen.get(write.ref, ""), tenant)
+
+        with self._setting.client() as tools, ThreadPoolExecutor(_OPERATORS) as threads:
+            list(threads.map(press, writes))
+
+    def _reopen(self, since: datetime) -> None:
+        """Says of each accepted job that then failed that it did not happen."""
+        for record in self._operator.trace(outcome="ok", since=since):
+            if record["attempts"][-1].get("status") != 202:
+                continue
+            write = self._write_of(record)
+            if not self._bank.effects[write.id]:
+                with suppress(LookupError):  # It then counts as left undone.
+                    self._operator.resolve(record["operation_id"], happened=False)
+                    self._evidence.reopened.add(record["operation_id"])
+                    self._evidence.resolved.setdefault(write.id, Counter())[False] += 1
 
     def _resolve(self) -> None:
         """Try to force each unknown write, and then say what the bank shows."""
@@ -112,8 +151,14 @@ class _Round:
     def _closed(self) -> set[int]:
         answers = self._evidence.answers
         answers += self._setting.answers(len(answers))
-        final = ("ok", "replayed", "approval_denied")
-        return {answer.caller.write for answer in answers if answer.outcome in final}
+        writes, effects = self._evidence.writes, self._bank.effects
+        return {
+            write
+            for (write, _, _), _, outcome, *_ in answers
+            if outcome in ("ok", "replayed", "approval_denied")
+            or (outcome == "accepted" and effects[write])
+            or (outcome == "not undone" and not writes[write].allowed)
+        }
 
     def _write_of(self, record: dict[str, Any]) -> Write:
         ref = record["arguments"]["ref"]

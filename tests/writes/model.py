@@ -31,19 +31,20 @@ class Call(NamedTuple):
     principal: str
     scope: str | None
     host_key: str | None
+    tenant: str  # A sensitive context value. Each tenant has its own records.
 
     @property
     def request(self):
-        return self.tool.verb, self.record, self.amount
+        return self.tool.verb, self.tenant, self.record, self.amount
 
     @property
     def exactly(self):
         """What an approval is for."""
-        return self.tool, self.principal, self.record, self.amount
+        return self.tool, self.principal, self.tenant, self.record, self.amount
 
     @property
     def intent(self):
-        return self.exactly[:3] if self.tool.identity else self.exactly
+        return self.exactly[:4] if self.tool.identity else self.exactly
 
     @property
     def key(self):
@@ -54,7 +55,8 @@ class Call(NamedTuple):
     def reverses(self, other):
         if self.tool.verb == other.tool.verb == "hold":
             return False
-        return self.record == other.record and self.request != other.request
+        is_same_record = (self.tenant, self.record) == (other.tenant, other.record)
+        return is_same_record and self.request != other.request
 
 
 @dataclass(eq=False)
@@ -66,6 +68,11 @@ class Write:
     state: str = "unknown"  # or done, or none
     ended: int | None = None
     id: str | None = None
+    is_accepted: bool = False  # The API answered 202.
+
+    @property
+    def undo_key(self):
+        return f"undo {self.id}"
 
 
 @dataclass(eq=False)
@@ -103,13 +110,26 @@ class Model:
             return "limit_exceeded", None
         return self._consent(call, approver), None
 
-    def may_be_reversed(self, write):
+    def may_be_reversed(self, write, others=None):
         return any(
             other.state != "none"
             and other.call.reverses(write.call)
             and other.sendings[-1] > write.sendings[0]
-            for other in self.writes
+            for other in others or self.writes
         )
+
+    def undos_of(self, write):
+        return [other for other in self.writes if other.call.host_key == write.undo_key]
+
+    def expect_undo(self, write, tenant):
+        """Returns "undone", "refused", or None if the undoing tool is called."""
+        own = self.undos_of(write)
+        if any(each.state == "done" for each in own):
+            return "undone"
+        others = [each for each in self.writes if each not in own]
+        if tenant != write.call.tenant or self.may_be_reversed(write, others):
+            return "refused"
+        return None
 
     def unresolved(self):
         unknown = (write for write in self.writes if write.state == "unknown")

@@ -3,7 +3,7 @@ from benchmarks.faults import fault_run
 
 def test_a_small_run_meets_every_fault_and_nothing_goes_wrong(ledger, request):
     postgres = request.getfixturevalue("postgres") if ledger.is_postgres else None
-    figures = fault_run(writes=40, seed=1, pairs=2, postgres=postgres)
+    figures = fault_run(writes=56, seed=1, pairs=2, postgres=postgres)
     assert not any(figures["violations"].values()), figures["examples"]
     assert figures["effects"] == figures["allowed"]
     assert all(figures["faults met"].values())

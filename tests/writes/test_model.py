@@ -8,6 +8,7 @@ import asyncio
 import itertools
 import os
 from collections import Counter
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,7 +22,13 @@ from hypothesis.stateful import (
 )
 
 from tests.support.api import HANG_UP, Reply
-from tests.support.packages import generate_package, obj, one_operation, write_tool
+from tests.support.packages import (
+    generate_package,
+    obj,
+    one_operation,
+    parameter,
+    write_tool,
+)
 from tests.writes import model
 from tests.writes.bank import code
 from tests.writes.conftest import _TIMES, Blocking
@@ -42,6 +49,8 @@ DOERS = [
     for tool in (Tool(verb, *keys) for verb in UNDONE_BY)
     if not (tool.identity and tool.repeatable)  # which `generate` refuses
 ]
+PAGE = Reply(b"<html>Sign in</html>", headers={"content-type": "text/html"})
+FAILS_LATER = "202, and the job fails"
 # Whether the API acts, what it answers, and what a caller can then know.
 FAULTS = {
     None: (True, None, "done"),
@@ -51,6 +60,11 @@ FAULTS = {
     "408 after": (True, Reply(status=408), "unknown"),
     "412 after": (True, Reply(status=412), "unknown"),
     "key in use": (True, Reply({"error": "Idempotency key in use"}, 409), "unknown"),
+    "page before": (False, PAGE, "unknown"),
+    "page after": (True, PAGE, "unknown"),
+    "202": (True, None, "done"),
+    FAILS_LATER: (False, Reply({"ok": True}, 202), "done"),
+    "207": (True, None, "done"),
     "400": (False, Reply(status=400), "none"),
     "429": (False, Reply(status=429), "none"),
 }
@@ -77,6 +91,7 @@ def contract(tool):
         limit=limits,
         errors={"412": {"effect": "unknown"}},
         approval=unless_small if tool.verb in UNDONE_BY else "never",
+        **({"success": "response.ok"} if tool.budgeted else {}),
         reversible=tool.verb == "hold" and {"by": undoer_of(tool).name},
     )
 
@@ -86,7 +101,11 @@ def package(tmp_path_factory):
     spec = one_operation() | {"paths": {}}
     for verb, (method, path) in ROUTES.items():
         body = obj(["amount"], amount="integer") if verb in UNDONE_BY else None
-        described = operation(verb, path, obj(effect="integer"), body)
+        reply, tenant = (
+            obj(effect="integer", ok="boolean"),
+            parameter("Tenant", "header"),
+        )
+        described = operation(verb, path, reply, body, [tenant])
         spec["paths"].setdefault(path, {})[method] = described
     tools = {tool.name: contract(tool) for tool in [*DOERS, *map(undoer_of, DOERS)]}
     folder = tmp_path_factory.mktemp("model")
@@ -95,6 +114,7 @@ def package(tmp_path_factory):
         spec,
         tools,
         toolcharter=2,
+        defaults={"inputs": {"Tenant": {"context": "tenant", "sensitive": True}}},
         runtime="installed",
         integrations=["postgres"],
         max_tools=40,
@@ -107,27 +127,38 @@ class Records:
     def __init__(self, honours_keys, clock):
         self.honours_keys, self.clock = honours_keys, clock
         self.fault = None
+        # Such a call may try once more if a connection that it reused is closed.
+        self.may_try_again, self.hung_up_on = False, None
         self.received = []
         self.effects = []  # as places in `received`
         self.kept = {}
 
     def __call__(self, request):
+        key = request.headers["idempotency-key"]
+        if self.may_try_again and key == self.hung_up_on:
+            self.may_try_again = False
+            return HANG_UP
         _, _, record, *verb = request.path.split("/")
         amount = request.json["amount"] if request.body else None
-        self.received.append(((*verb, request.method.lower())[0], record, amount))
-        key = request.headers["idempotency-key"]
+        verb, tenant = (*verb, request.method.lower())[0], request.headers["tenant"]
+        self.received.append((verb, tenant, record, amount))
         answer, since = self.kept.get(key, (None, 0))
         if self.clock() >= since + model.KEYS_KEPT:
             answer = None
         if answer and answer.status == 400:
             self.fault = "400"
+        elif answer and FAULTS[self.fault][2] == "done":
+            self.fault = {202: "202", 207: "207"}.get(answer.status)
         acts, failure, _ = FAULTS[self.fault]
         if answer is None and (acts or self.fault == "400"):
             if acts:
                 self.effects.append(len(self.received) - 1)
-            answer = Reply({"effect": self.effects[-1]}) if acts else failure
+                status = int(self.fault) if self.fault in ("202", "207") else 200
+                data = {"effect": self.effects[-1], "ok": status != 207}
+            answer = Reply(data, status) if acts else failure
             if self.honours_keys:
                 self.kept[key] = answer, self.clock()
+        self.hung_up_on = key if failure is HANG_UP else None
         return failure or answer
 
 
@@ -141,6 +172,7 @@ CHANGES = {
     "principal": mostly("ana", "bia"),
     "scope": mostly(None, "turn 2"),
     "host_key": mostly(None, "job 1", "job 2"),
+    "tenant": mostly("acme", "globex"),
 }
 CIRCUMSTANCES = {
     "fault": st.sampled_from([*[None] * 6, "lost before", "lost after", *FAULTS]),
@@ -179,13 +211,46 @@ class Histories(RuleBasedStateMachine):
         self.ask(call, **circumstances)
 
     @precondition(lambda self: self.calls)
-    @rule(principal=CHANGES["principal"], and_redo=st.booleans(), **CIRCUMSTANCES)
-    def reverse(self, principal, and_redo, **circumstances):
-        last = self.calls[-1]
-        undoing = Call(undoer_of(self.tool), last.record, None, principal, None, None)
+    @rule(
+        principal=CHANGES["principal"],
+        tenant=CHANGES["tenant"],
+        then=st.sampled_from([None, "redo", "undo"]),
+        **CIRCUMSTANCES,
+    )
+    def reverse(self, principal, tenant, then, **circumstances):
+        last, undoer = self.calls[-1], undoer_of(self.tool)
+        undoing = Call(undoer, last.record, None, principal, None, None, tenant)
         self.ask(undoing, **circumstances)
-        if and_redo:
+        if then == "redo":
             self.ask(last, None, "says yes", is_async=False)
+        elif then == "undo" and self.undoable():
+            self.undo(1, is_own_tenant=True, fault=None)
+
+    @precondition(lambda self: self.undoable())
+    @rule(
+        back=st.integers(1, 3),
+        is_own_tenant=mostly(True, False),
+        fault=CIRCUMSTANCES["fault"],
+    )
+    def undo(self, back, is_own_tenant, fault):
+        write = self.undoable()[-back:][0]
+        tenant = write.call.tenant if is_own_tenant else "initech"
+        operator = self.clients[0].view(context={"tenant": tenant}).operator
+        before, self.records.fault = len(self.records.received), fault
+        expected = self.model.expect_undo(write, tenant)
+        self.seen[f"undo: {expected or 'tried'}"] += 1
+        if expected is None:
+            changes = {"amount": None, "host_key": write.undo_key}
+            call = write.call._replace(tool=undoer_of(self.tool), **changes)
+            self.check(call, None, [], lambda: operator.undo(write.id))
+            return
+        assert not operator.can_undo(write.id)
+        if expected == "undone":
+            assert code(operator.undo(write.id)) == "replayed"
+        else:
+            with pytest.raises(LookupError, match="cannot be undone"):
+                operator.undo(write.id)
+        assert self.records.received[before:] == []
 
     @precondition(lambda self: self.model.unresolved())
     @rule(data=st.data())
@@ -237,18 +302,27 @@ class Histories(RuleBasedStateMachine):
             self.call(call, fault, approver, is_async)
 
     def call(self, call, fault, approver, is_async):
-        expected, earlier = self.model.expect(call, approver)
-        before, self.records.fault, questions = len(self.records.received), fault, []
+        self.records.fault, questions = fault, []
         tools = self.clients[is_async].view(
             principal=call.principal,
             scope=call.scope,
+            context={"tenant": call.tenant},
             approver=None
             if approver is None
             else lambda request: questions.append(request["arguments"]) or approver,
         )
         arguments = {"record": call.record}
         arguments |= {"amount": call.amount} if call.amount else {}
-        result = tools.call(call.tool.name, arguments, idempotency_key=call.host_key)
+        name, key = call.tool.name, call.host_key
+        make = partial(tools.call, name, arguments, idempotency_key=key)
+        return self.check(call, approver, questions, make)
+
+    def check(self, call, approver, questions, make):
+        expected, earlier = self.model.expect(call, approver)
+        self.records.may_try_again = call.tool.honoured or call.tool.repeatable
+        self.records.hung_up_on = None
+        before, result = len(self.records.received), make()
+        arguments = {"record": call.record, "amount": call.amount}
         self.seen[expected] += 1
 
         is_sent = expected in ("send", "resend")
@@ -270,6 +344,14 @@ class Histories(RuleBasedStateMachine):
         effects, known = self.effects_of(write), FAULTS[fault][2]
         assert len(effects) <= 1
         if known == "done":
+            write.id = self.operator.trace(limit=1)[0]["operation_id"]
+            write.is_accepted = fault in ("202", FAILS_LATER)
+        if fault == FAILS_LATER:
+            assert "accepted" in result["note"]
+            self.operator.resolve(write.id, happened=False)
+            self.model.end(write, "none")
+            self.seen["reopened"] += 1
+        elif known == "done":
             assert (code(result), [result["data"]["effect"]]) == ("ok", effects)
             self.model.end(write, "done")
             self.check_it_stands_or_says_so(write, result)
@@ -288,7 +370,8 @@ class Histories(RuleBasedStateMachine):
     def check_unsent(self, call, earlier, result):
         if result["ok"]:
             (effect,) = self.effects_of(earlier)
-            assert result["data"] in ({"effect": effect}, None)
+            assert result["data"] is None or result["data"]["effect"] == effect
+            assert not (earlier.is_accepted and "was done" in result["note"])
             is_reversed = self.check_it_stands_or_says_so(earlier, result)
             assert call.host_key or not is_reversed
             return
@@ -315,6 +398,10 @@ class Histories(RuleBasedStateMachine):
         self.seen["reversed, and says so"] += is_reversed
         return is_reversed
 
+    def undoable(self):
+        done = (write for write in self.model.writes if write.state == "done")
+        return [write for write in done if write.call.tool.verb == "hold"]
+
     def effects_of(self, write):
         return [each for each in write.sendings if each in self.records.effects]
 
@@ -333,7 +420,7 @@ class Histories(RuleBasedStateMachine):
 
 
 def test_every_history_ends_as_the_model_says(package, api, ledger):
-    where = {"base_url": api.url, "ledger": ledger.location}
+    where = {"base_url": api.url, "ledger": ledger.location, "per_user": True}
     seen = Counter()
     with package.Tools(**where) as tools, asyncio.Runner() as runner:
         others = Blocking(package.AsyncTools(**where), runner)
@@ -351,5 +438,6 @@ def test_every_history_ends_as_the_model_says(package, api, ledger):
     assert set(+seen) >= {
         *("send", "resend", "replayed", "idempotency_conflict", "outcome_unknown"),
         *("paused", "limit_exceeded", "approval_required", "approval_denied"),
-        *("resolved: True", "resolved: False"),
+        *("resolved: True", "resolved: False", "reopened"),
+        *("undo: tried", "undo: refused", "undo: undone"),
     }
