@@ -11,7 +11,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -430,6 +430,7 @@ def test_every_history_ends_as_the_model_says(package, api, ledger):
                 settings=settings(
                     max_examples=HISTORIES,
                     stateful_step_count=30,
+                    phases=[Phase.generate],  # Shrinking a history takes minutes.
                     suppress_health_check=list(HealthCheck),
                 ),
             )

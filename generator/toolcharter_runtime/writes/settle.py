@@ -159,6 +159,23 @@ def as_found(
         note_undone(tx, first, None, retention)
     else:
         as_not_done(tx, operation)
+        if operation.is_settled:
+            _reopen(tx, operation, retention)
+
+
+def _reopen(tx: Transaction, operation: Operation, retention: float) -> None:
+    """A job that failed leaves nothing to undo, and has itself undone nothing."""
+    reversals.remove(tx, operation.id)
+    record = records.get(tx, operation.first_record_id)
+    if record is None or "undo" not in record:
+        return
+    undone = record["undo"]["of"]
+    if found := reversals.get(tx, undone, operation.package):
+        found.pop("done", None)
+        reversals.update(tx, undone, found)
+    original = records.get(tx, undone.removeprefix("op_"))
+    if original and original.pop("undone", None):
+        records.save(tx, original, retention)
 
 
 def note_undone(

@@ -59,6 +59,10 @@ def get(tx: Transaction, operation_id: str, package: str) -> Reversal | None:
     return json.loads(rows[0][0]) if rows else None
 
 
+def remove(tx: Transaction, operation_id: str) -> None:
+    tx.change("DELETE FROM toolcharter_reversals WHERE id = ?", (operation_id,))
+
+
 def update(tx: Transaction, operation_id: str, reversal: Reversal) -> None:
     sql = "UPDATE toolcharter_reversals SET reversal = ? WHERE id = ?"
     tx.change(sql, (json.dumps(reversal), operation_id))
