@@ -140,6 +140,11 @@ class Model:
         is_open = approval and approval.state != "used" and self.now < approval.until
         return approval if is_open else None
 
+    def is_denied(self, call):
+        """A no in the ledger stands, whoever could be asked now."""
+        approval = self.approval_for(call)
+        return approval is not None and approval.state == "denied"
+
     def begin(self, call):
         self.writes.append(Write(call, {call.key}, self.now))
         return self.writes[-1]
@@ -194,11 +199,13 @@ class Model:
     def _consent(self, call, approver):
         if not needs_approval(call):
             return "send"
+        if self.is_denied(call):
+            return "approval_denied"
         if approver is not None:
             return "send" if approver else "approval_denied"
         approval = self.approval_for(call)
-        answers = {"approved": "send", "denied": "approval_denied"}
-        return answers.get(approval and approval.state, "approval_required")
+        is_approved = approval and approval.state == "approved"
+        return "send" if is_approved else "approval_required"
 
 
 def needs_approval(call):

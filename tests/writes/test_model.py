@@ -328,6 +328,7 @@ class Histories(RuleBasedStateMachine):
         is_sent = expected in ("send", "resend")
         assert self.records.received[before:] == [call.request] * is_sent, result
         is_asked = expected in ("send", "approval_denied") and approver is not None
+        is_asked = is_asked and not self.model.is_denied(call)
         assert questions == [arguments] * (is_asked and model.needs_approval(call))
         if earlier and expected != "replayed":
             self.model.hold_up(call, earlier)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from .. import phrases
 from ..call.session import Session
 from ..contract import JsonObject, apis_of
 from ..ledger.database import Transaction
@@ -10,7 +11,7 @@ from ..ledger.tables import operations, records, reversals
 from ..ledger.tables.operations import Operation
 from ..ledger.tables.reversals import Reversal, Standing
 from ..pipeline import call_tool
-from ..results import ConfigurationError, OperatorError, Result
+from ..results import ConfigurationError, OperatorError, Result, Success
 from ..text import printable
 from ..trail.record import Act, TrailRecord, Undo, time_of
 from ..writes import callers, settle
@@ -66,7 +67,7 @@ def undo(services: Services, operation_id: str, act: Act) -> Result[Any]:
     plan = services.transact(lambda tx: _plan(services, operation_id, tx), "read")
     reversal = plan.reversal
     if "done" in reversal:
-        return {"ok": True, "data": reversal["done"], "replayed": True}
+        return _replayed(services, plan)
     session = _stand_in(services, services.client_session("undo"), operation_id, plan)
     note: Undo = {"of": operation_id, **act}
     # Under one key, two operators who undo at once make one write.
@@ -87,6 +88,18 @@ def undo(services: Services, operation_id: str, act: Act) -> Result[Any]:
             services.transact(remember, "durable", operation_id)
     found: Result[Any] = result
     return found
+
+
+def _replayed(services: Services, plan: _Plan) -> Result[Any]:
+    """An undo that the API only accepted is not reported as done."""
+    result: Success[Any] = {"ok": True, "data": plan.reversal["done"], "replayed": True}
+    if undone := plan.record and plan.record.get("undone"):
+        undoing_id = f"op_{undone['record_id']}"
+        undoing = services.transact(lambda tx: operations.get(tx, undoing_id), "read")
+        if undoing and undoing.is_only_accepted:
+            with phrases.speaking(services.charter.phrases):
+                result["note"] = phrases.say("reply.accepted")
+    return result
 
 
 def _plan(services: Services, operation_id: str, tx: Transaction) -> _Plan:
