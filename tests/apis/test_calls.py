@@ -20,9 +20,11 @@ from tests.apis.two_apis import (
     overlay,
     package_from,
     rule,
+    save,
     write,
 )
 from tests.support.api import HANG_UP, Reply
+from tests.support.packages import import_package, toolcharter
 from tests.support.postgres import Postgres
 
 ONE = {"id": "r1"}
@@ -382,3 +384,35 @@ def test_one_named_api_also_takes_unnamed_settings(
         with package.Tools(**settings) as tools:
             assert tools.get(**ONE)["ok"]
     assert len(billing.requests) == 2
+
+
+def test_an_observed_rule_needs_neither_address_nor_credential(tmp_path, apis, tracker):
+    content = overlay({"complain": TOOLS["complain"]})
+    for each in content["tools"]["complain"]["rules"].values():
+        each["enforce"] = False
+    file = save(tmp_path, content)
+    spec = json.loads((tmp_path / "billing.json").read_text()) | {"servers": []}
+    (tmp_path / "billing.json").write_text(json.dumps(spec))
+    assert toolcharter("generate", file).exit_code == 0
+    package = import_package(tmp_path / "out/desk_tools")
+    for number, billing in enumerate(({}, {"base_url": apis["billing"]["base_url"]})):
+        with package.Tools(apis=apis | {"billing": billing}) as tools:
+            assert tools.complain(id=f"r{number}")["ok"]
+            observed = tools.operator.trace()[-1]["observed"]
+        assert [each["unchecked"] for each in observed] == [True, True]
+    assert len(tracker.requests) == 2
+
+
+def test_a_404_of_the_write_is_not_blamed_on_the_other_apis_record(
+    tmp_path, apis, billing, tracker
+):
+    rules = {"charge_not_found": {"require": "charge.owner == 'me'", "says": "None."}}
+    complain = TOOLS["complain"] | {"rules": rules}
+    with package_from(tmp_path, overlay({"complain": complain})).Tools(
+        apis=apis
+    ) as tools:
+        billing.queue(Reply({}, 404), Reply({"owner": "you"}))
+        missing, foreign = tools.complain(id="r1"), tools.complain(id="r2")
+        tracker.queue(Reply({}, 404))
+        assert code(tools.complain(id="r3")) == "not_found"
+    assert (code(missing), missing) == ("charge_not_found", foreign)

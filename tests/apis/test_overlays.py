@@ -45,6 +45,7 @@ def edited(path, value):
         ("tools.complain.api", "traker", "api: traker", "'tracker'"),
         ("tools.complain.lookups.charge.api", "biling", "api: biling", "'billing'"),
         ("tools.complain.lookups.again.api", None, "operation: quote", "no operation"),
+        ("tools.complain.keep", "charge", "keep: charge", "the ETag of 'billing'"),
         ("auth", "bearer", "auth: bearer", "cannot stand beside 'apis'"),
         ("apis.tracker.spec", None, "tracker:", "--spec"),
         ("apis.tracker.spek", "x", "spek: x", "unknown key"),

@@ -214,3 +214,16 @@ def test_one_prepared_page_is_not_the_list(tools, api, has_more, arguments, is_s
     api.queue(Reply({"data": [{"id": "f"}], "has_more": has_more}))
     assert tools.call("files", arguments)["ok"]
     assert tools.call("purge")["ok"] == is_sent
+
+
+def test_the_trail_gets_only_the_fields_that_are_kept_and_no_secret(
+    package, api, record
+):
+    record["token"] = "tok-of-the-record"
+    with package.Tools(base_url=api.url, approver=lambda _: True) as tools:
+        assert tools.rename(name="Bo")["ok"]
+        [kept] = tools.operator.trace()
+    assert puts(api)[0].json["pin"] == "pin-8841"
+    assert kept["facts"]["user.data.email"] == "ana@example.com"
+    assert "tok-of" not in json.dumps(kept["facts"])
+    assert "pin-8841" not in json.dumps(kept)

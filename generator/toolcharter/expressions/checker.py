@@ -100,8 +100,7 @@ class Checker:
                 "Name each key, as in context.customer_id or has(context.role).",
             )
         for key, reading in context.fields.items():
-            is_optional = reading.may_be_absent or reading.compared_with_null
-            (self._optional_context if is_optional else self._context).add(key)
+            (self._optional_context if reading.is_optional else self._context).add(key)
 
 
 def syntax_faults(source: Expression) -> list[Fault]:

@@ -34,7 +34,7 @@ from toolcharter_runtime.contract import (
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.contract.page_names import reads_page
 from toolcharter_runtime.expressions import Unevaluable, uses
-from toolcharter_runtime.expressions.parts import Reading
+from toolcharter_runtime.expressions.reading import reading_of
 
 Others = Mapping[str, LoweredTool]  # a tool with a fault is missing
 
@@ -126,15 +126,17 @@ def _prepared(earlier: LoweredTool | None) -> ex.Type:
 
 
 def _as_enforced(variables: Variables, contract: ToolContract) -> Variables:
-    """Makes optional the context that only observed rules read."""
+    """Makes optional the context that only observed rules need."""
     if enforced_rules(contract) == contract.get("rules", []):
         return variables
     try:
-        read = uses.read_by(uses.when_enforcing(contract)).get("context", Reading())
+        readings = map(reading_of, uses.when_enforcing(contract))
+        read = [each["context"].fields for each in readings if "context" in each]
     except Unevaluable:  # The checker has reported it.
         return variables
     given = variables.pop("context", [])
-    if needed := [name for name in given if name in read.fields]:
+    required = {key for keys in read for key in keys if not keys[key].is_optional}
+    if needed := [name for name in given if name in required]:
         variables["context"] = needed
     if optional := {*given, *variables.get("optional_context", ())} - {*needed}:
         variables["optional_context"] = sorted(optional)

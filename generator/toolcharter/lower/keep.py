@@ -96,6 +96,11 @@ def _reply_of_lookup(scope: ToolScope) -> _Side | None:
         message = f"`keep` needs one record, and '{name}' gives a list."
         scope.error(scope.place("keep"), message, "Name a lookup of the record itself.")
         return None
+    if (api := scope.overlay.api_of(scope.tool, lookups[name])) != scope.api.name:
+        message = f"`keep` would send this API the record and the ETag of '{api}'."
+        remedy = f"Name a lookup of the record itself, in '{scope.api.name}'."
+        scope.error(scope.place("keep"), message, remedy)
+        return None
     # Its faults are reported later, with those of the other lookups.
     read = lower_own_read(
         replace(scope, report=Report()), ("lookups", name), lookups[name]

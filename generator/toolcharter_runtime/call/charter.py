@@ -1,6 +1,7 @@
 """A package's contracts, loaded once, with what is derived from them on first use."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -18,7 +19,6 @@ from ..contract import (
     Schema,
     ToolContract,
     api_name,
-    enforced_rules,
     limits_of,
 )
 from ..contract.members import all_members, inputs_of
@@ -34,7 +34,6 @@ from ..text import printable
 from ..version import RELEASE, UPGRADE
 
 _UNBOUNDED = 2**62
-_NO_BEARING_ON_VALUE = {"operation_id", "optional", "paging", "items"}
 
 
 class Read:
@@ -74,15 +73,16 @@ class Read:
         if paging := read.get("paging"):
             self.contract["output"]["paging"] = paging
         self.checker = ArgumentChecker(self.contract)
-        self._read = read
 
     @cached_property
     def digest(self) -> str:
-        """Changes with whatever decides its value, apart from its arguments."""
-        request = self._read["request"]
+        """Changes with whatever decides its value, apart from its API and arguments."""
+        read: JsonObject = dict(self.declared)
+        request = read["request"]
         given = [each for each in request["inputs"] if "argument" not in each]
-        manner = self._read.keys() - _NO_BEARING_ON_VALUE
-        return digest([request["method"], request["path"], given, sorted(manner)])
+        whole = read.get("all_pages") and read.get("items", [])
+        manner = "each" in read, whole, read.get("first_page", True)
+        return digest([request["method"], request["path"], given, manner])
 
 
 class Tool:
@@ -97,27 +97,55 @@ class Tool:
         self._reads: dict[str, OwnRead] = dict(contract.get("lookups", {}))
         if "idempotency" in contract and "confirm" in contract["idempotency"]:
             self._reads[""] = contract["idempotency"]["confirm"]
-        self.read_contracts = list(self._reads.values())
-        self.apis = {self.api, *map(api_name, self.read_contracts)}
         own = list(all_members(inputs_of(contract)))
-        read = (i for each in self._reads.values() for i in each["request"]["inputs"])
-        self._members = [*own, *all_members(read)]
+        self._members = [*own, *_members_of(self._reads.values())]
         self.has_sensitive = any(member.get("sensitive") for member in self._members)
         self.computes = "keep" in contract or any(
             "value" in each or "filename" in each for each in own
         )
         self.sent_context = _context_of(own)
-        variables = contract.get("variables", {})
-        needed = [*_context_of(self._members), *variables.get("context", ())]
-        self.needed_context = list(dict.fromkeys(needed))
-        self.context_names = list(
-            dict.fromkeys([*needed, *variables.get("optional_context", ())])
+
+    @cached_property
+    def enforced(self) -> ToolContract:
+        """Observed rules ask nothing of the host, and are no part of what a call is."""
+        return uses.as_enforced(self.contract)
+
+    @cached_property
+    def observed_lookups(self) -> set[str]:
+        """Returns the lookups that only rules with `enforce: false` need."""
+        return self.contract.get("lookups", {}).keys() - self.enforced.get(
+            "lookups", ()
         )
+
+    @cached_property
+    def observed_context(self) -> list[str]:
+        """Returns the context's keys that only such rules and lookups read."""
+        optional = self.contract.get("variables", {}).get("optional_context", ())
+        return sorted({*_context_of(self._members), *optional} - {*self.context_names})
+
+    @cached_property
+    def needed_reads(self) -> list[OwnRead]:
+        return [v for k, v in self._reads.items() if k not in self.observed_lookups]
+
+    @cached_property
+    def apis(self) -> set[str]:
+        return {self.api, *map(api_name, self.needed_reads)}
+
+    @cached_property
+    def needed_context(self) -> list[str]:
+        sent = *self.sent_context, *_context_of(_members_of(self.needed_reads))
+        judged = self.enforced.get("variables", {}).get("context", ())
+        return list(dict.fromkeys([*sent, *judged]))
+
+    @cached_property
+    def context_names(self) -> list[str]:
+        optional = self.enforced.get("variables", {}).get("optional_context", ())
+        return list(dict.fromkeys([*self.needed_context, *optional]))
 
     @cached_property
     def version(self) -> str:
         """Changes with any word of the contract that bears on a call."""
-        bearing: JsonObject = plain_copy(self.contract)
+        bearing: JsonObject = plain_copy(self.enforced)
         bearing.pop("examples", None)
         # A move into `apis` keeps approvals, which are bound to the address anyway.
         confirm = bearing.get("idempotency", {}).get("confirm")
@@ -144,18 +172,7 @@ class Tool:
 
     @cached_property
     def guards_read(self) -> dict[str, Reading]:
-        """Returns the parts of each variable that the guards read."""
-        rules = uses.of_rules(self.contract.get("rules", ()))
-        sources = [*rules, *uses.before_sending(self.contract)]
-        return uses.read_by(uses.with_lookups(self.contract, sources))
-
-    @cached_property
-    def observed_lookups(self) -> set[str]:
-        """Returns the lookups that only rules with `enforce: false` need."""
-        if enforced_rules(self.contract) == self.contract.get("rules", []):
-            return set()
-        needed = uses.read_by(uses.when_enforcing(self.contract))
-        return self.lookups.keys() - needed.keys()
+        return uses.of_guards(self.contract)
 
     @cached_property
     def route(self) -> str:
@@ -271,6 +288,10 @@ class Charter:
         with phrases.speaking(self.phrases):
             tools = self.contracts["tools"]
             return providers.definitions(tools, provider, strict=strict, prefix=prefix)
+
+
+def _members_of(reads: Iterable[OwnRead]) -> list[Member]:
+    return [m for read in reads for m in all_members(read["request"]["inputs"])]
 
 
 def _context_of(members: list[Member]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..arguments.cases import folded_context
-from ..contract import Member, ToolContract
+from ..contract import JsonObject, Member, ToolContract
 from ..contract.members import all_members
 from ..http.request import sendable
 from ..http.request.wire_values import wire_values
@@ -31,17 +31,26 @@ def check_context(tool: Tool, context: Mapping[str, Any]) -> None:
         key: snapshot(context[key])[0] for key in context.keys() & tool.context_names
     }
     context = folded_context([tool.contract], copy)
-    for contract in (tool.contract, *(read.contract for read in tool.own_reads)):
-        _check_inputs(tool.name, contract, context)
+    reads = (read for read in tool.own_reads if read.declared in tool.needed_reads)
+    for contract in (tool.contract, *(read.contract for read in reads)):
+        check_inputs(tool.name, contract, context)
 
 
-def _check_inputs(name: str, tool: ToolContract, context: Mapping[str, Any]) -> None:
+def observed_context(tool: Tool, context: Mapping[str, Any]) -> JsonObject:
+    """Returns the usable values that only observed rules read."""
+    given = (key for key in tool.observed_context if key in context)
+    return {k: snapshot(context[k])[0] for k in given if not _misfit({}, context[k])}
+
+
+def check_inputs(name: str, tool: ToolContract, context: Mapping[str, Any]) -> None:
+    """Raises unless the context can fill the inputs of this request."""
     rules = [r for r in all_members(tool["request"]["inputs"]) if "context" in r]
     if not rules:
         return
     for rule in rules:
         key = rule["context"]
-        if problem := _misfit(rule, context[key]):
+        problem = _misfit(rule, context[key]) if key in context else "It is missing."
+        if problem:
             raise _bad_context(name, key, problem)
     for source, problem in sendable.problems(tool, wire_values(tool, {}, context)):
         for rule in all_members([source]):

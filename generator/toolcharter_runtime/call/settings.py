@@ -78,7 +78,7 @@ def base_urls(charter: Charter, apis: Mapping[str, Api]) -> dict[str, str]:
     for name, tool in charter.tools.items():
         with naming(tool.api):
             urls[name] = check_base_url(apis[tool.api].address_for(tool.contract))
-        for read in tool.read_contracts:
+        for read in tool.needed_reads:
             if (api := api_name(read)) != tool.api:
                 with naming(api):
                     check_base_url(apis[api].address_for(read))

@@ -8,6 +8,7 @@ from ..results import Failure
 from ..snapshot import snapshot
 from ..trail.masking import mask_faulty, mask_sensitive, sensitive_values
 from .charter import Tool
+from .context import observed_context
 from .facts import facts_of
 from .journal import Journal
 from .session import Session
@@ -48,6 +49,8 @@ def _validate(
     context = {
         name: snapshot(given[name])[0] for name in tool.context_names if name in given
     }
+    if tool.observed_context:
+        context |= observed_context(tool, given)
     if context:
         context = folded_context([tool.contract], context)
     masked = arguments

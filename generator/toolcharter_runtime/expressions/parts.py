@@ -13,6 +13,11 @@ class Reading:
     compared_with_null: bool = False
     may_be_absent: bool = False  # the expression asks, with `has` or `?`
 
+    @property
+    def is_optional(self) -> bool:
+        """Says whether the expression has a value without this one."""
+        return self.may_be_absent or self.compared_with_null
+
     def of_field(self, name: str) -> "Reading":
         return self.fields.setdefault(name, Reading())
 

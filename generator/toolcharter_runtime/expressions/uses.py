@@ -1,9 +1,17 @@
 """Which expressions a tool's contract holds, and what they read."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
-from ..contract import Expression, Lookup, Rule, ToolContract, enforced_rules, limits_of
+from ..contract import (
+    Expression,
+    Keep,
+    Lookup,
+    Rule,
+    ToolContract,
+    enforced_rules,
+    limits_of,
+)
 from ..contract.members import all_members
 from .parts import Reading
 from .reading import names_in, reading_of
@@ -63,6 +71,70 @@ def when_enforcing(tool: ToolContract) -> set[Expression]:
     rules = enforced_rules(tool)
     sources = [*of_rules(rules), *before_sending(tool), *after_sending(tool)]
     return with_lookups(tool, sources)
+
+
+def as_enforced(tool: ToolContract) -> ToolContract:
+    """Returns the contract that the overlay would give without its observed rules."""
+    rules = enforced_rules(tool)
+    if rules == tool.get("rules", []):
+        return tool
+    sources = when_enforcing(tool)
+    read, variables = read_by(sources), tool.get("variables", {})
+    context = read.get("context", Reading()).fields
+    doubles = variables.get("doubles", {})
+    # A confirmation's expressions know this variable as `response`.
+    types = Reading(read | {"confirmed": Reading(whole=True)})
+    narrowed = {
+        "context": variables.get("context"),
+        "optional_context": [
+            key for key in variables.get("optional_context", ()) if key in context
+        ],
+        "doubles": _doubles_in(doubles, types),
+    }
+    parts = {
+        "rules": rules,
+        "lookups": {k: v for k, v in tool.get("lookups", {}).items() if k in read},
+        "let": {
+            name: value
+            for name, value in tool.get("let", {}).items()
+            if any(f"cel.bind({name}, " in source for source in sources)
+        },
+    }
+    rest: Any = {k: v for k, v in tool.items() if k not in (*parts, "variables")}
+    approval = tool.get("approval")
+    if sources or (isinstance(approval, dict) and "summary" in approval):
+        rest["variables"] = {key: value for key, value in narrowed.items() if value}
+    return cast(ToolContract, rest | {k: v for k, v in parts.items() if v})
+
+
+def _doubles_in(doubles: Keep, reading: Reading) -> Keep:
+    """Returns the branches of `doubles` that lead to something which is read."""
+    if not isinstance(doubles, dict) or reading.whole:
+        return doubles
+    branches = {}
+    for name, inner in doubles.items():
+        holder: Reading | None = reading
+        while holder and name != "*" and name not in holder.fields:
+            holder = holder.each  # The paths of `doubles` leave lists out.
+        if holder and name == "*":
+            branches[name] = inner
+        elif holder and (branch := _doubles_in(inner, holder.fields[name])):
+            branches[name] = branch
+    return branches
+
+
+def of_guards(tool: ToolContract) -> dict[str, Reading]:
+    """Returns the parts of each variable that the guards read."""
+    sources = [*of_rules(tool.get("rules", ())), *before_sending(tool)]
+    # Of its record, `keep` reads only the fields that it may send.
+    read = read_by(with_lookups(tool, sources) - {tool.get("keep")})
+    if "keep" in tool:
+        record = read.setdefault(tool["keep"], Reading())
+        for name in tool["kept"].get("record", ()):
+            record = record.of_field(name)
+        for field in tool["kept"]["fields"]:
+            record.of_field(field["input"]["name"]).whole = True
+    return read
 
 
 def read_by(sources: Iterable[Expression]) -> dict[str, Reading]:

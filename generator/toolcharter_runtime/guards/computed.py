@@ -46,7 +46,7 @@ async def fix_inputs(call: Call) -> Next:
     if call.tool.has_sensitive:
         found = sensitive_values(contract, call.arguments, call.context)
         call.journal.secrets = [*call.journal.secrets, *found]
-        call.hide_derived(values)
+        call.hide_derived(sources_of(tool))
     outgoing = call.build_outgoing(contract, values)
     return call.with_findings(call.found._replace(outgoing=outgoing))
 

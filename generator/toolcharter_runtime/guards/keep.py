@@ -1,13 +1,14 @@
 """`keep`: an update sends the rest of the record as a lookup found it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from ..call.facts import Unavailable
 from ..call.state import Call
-from ..contract import Input, JsonObject, ToolContract, media
+from ..contract import Input, JsonObject, Member, ToolContract, media
 from ..contract.tool import KeptFields
+from ..trail.masking import secrets_in
 
 ETAG = "toolcharter_etag"  # The lookup's ETag is a fact of this name.
 
@@ -25,8 +26,7 @@ def taken_by(call: Call) -> JsonObject:
     tool = call.tool.contract
     kept, record = tool["kept"], call.facts.value(tool["keep"], "keep")
     is_new = record is None and tool["lookups"][tool["keep"]].get("optional")
-    for name in kept.get("record", ()):
-        record = record.get(name) if isinstance(record, dict) else None
+    record = _record_in(record, kept)
     fields = {field["input"]["name"]: field for field in kept["fields"]}
     if is_new:
         record = {}
@@ -51,6 +51,34 @@ def taken_by(call: Call) -> JsonObject:
         with suppress(Unavailable):
             taken["etag"] = call.facts.value(ETAG)
     return taken
+
+
+def hide_secrets(call: Call, reply: Any) -> None:
+    """What the record holds for a sensitive input is as secret as an argument."""
+    if call.tool.has_sensitive:
+        tool = call.tool.contract
+        body = [
+            each for each in tool["request"]["inputs"] if each["location"] == "body"
+        ]
+        held = list(_sensitive_in(_record_in(reply, tool["kept"]), body))
+        call.journal.secrets = [*call.journal.secrets, *secrets_in(held)]
+
+
+def _record_in(reply: Any, kept: KeptFields) -> Any:
+    for name in kept.get("record", ()):
+        reply = reply.get(name) if isinstance(reply, dict) else None
+    return reply
+
+
+def _sensitive_in(value: Any, members: Sequence[Member]) -> Iterator[Any]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _sensitive_in(item, members)
+    for member in members if isinstance(value, dict) else ():
+        inner = value.get(member.get("name"))
+        if member.get("sensitive"):
+            yield inner
+        yield from _sensitive_in(inner, member.get("members", ()))
 
 
 def add_to(inputs: list[Input], kept: KeptFields, taken: JsonObject) -> None:

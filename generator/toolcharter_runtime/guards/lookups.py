@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from ..call import outcomes
+from ..call.context import check_inputs
 from ..call.facts import Facts, Missing, Unavailable, log_unavailable
 from ..call.own_reads import MOST_REQUESTS, Answer, Reader
 from ..call.state import Call
@@ -13,6 +14,7 @@ from ..expressions.uses import of_lookup
 from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
 from ..ledger.identity import digest
+from ..results import ConfigurationError
 from . import keep, missing
 
 _AT_ONCE = 10
@@ -45,6 +47,10 @@ class Lookups:
             call.deadline if deadline is None else deadline,
         )
 
+    @property
+    def waiting(self) -> set[str]:
+        return set(self._waiting)
+
     async def make(self, call: Call, names: Iterable[str] | None = None) -> Call:
         """Makes at least these, or all. Others that are ready go in the same round."""
         wanted = set(self._all if names is None else names)
@@ -71,6 +77,9 @@ class Lookups:
             else:
                 try:
                     plans[name] = self._plan(name, lookup, facts)
+                except ConfigurationError as error:  # Only an observed rule needs it.
+                    log_unavailable(self._call.journal, f"lookup {name}", error)
+                    found[name] = Unavailable(error)
                 except Unevaluable as error:
                     # Left unbound, so `!has(args.label) || label.ok` still passes.
                     log_unavailable(
@@ -96,7 +105,10 @@ class Lookups:
         """Returns a digest of all that decides what this lookup's value is."""
         journal, lookup = self._call.journal, self._all[name]
         arguments = journal.fit_to_keep({"": [each.arguments for each in plan]})
-        asked = digest([self._call.tool.lookups[name].digest, arguments])[:16]
+        read = self._call.tool.lookups[name]
+        # The tool's own API goes unnamed, so that it can be moved into `apis`.
+        api = None if read.api == self._call.tool.api else read.api
+        asked = digest([api, read.digest, arguments])[:16]
         if "each" in lookup and lookup.get("optional"):
             asked += "?"  # Its list may hold nulls.
         sources = journal.record.get("sources", {})
@@ -112,6 +124,8 @@ class Lookups:
                 raise Unevaluable("`each` is no list, or far too long a one.")
             scopes = [facts.plus(item=item) for item in items]
         read = self._call.tool.lookups[name]
+        if name in self._call.tool.observed_lookups:  # Nothing checked it earlier.
+            check_inputs(self._call.tool.name, read.contract, self._call.context)
         calls = (scope.arguments(read.arguments) for scope in scopes)
         plan = [_Wanted(name, each, self._reader.request(read, each)) for each in calls]
         if len({wanted.key for wanted in plan}) > MOST_REQUESTS:
@@ -140,6 +154,7 @@ class Lookups:
             if isinstance(answer, Answer):
                 if name == self._call.tool.contract.get("keep"):
                     self._etag = answer.reply.headers.get("etag")
+                    keep.hide_secrets(self._call, answer.page.body)
                 return _value_of(lookup, answer)
             if answer.status == 404:
                 return self._missing(name)

@@ -22,13 +22,16 @@ def of_reply(call: Call, failure: Failure) -> Failure:
 
 
 def of_lookup(call: Call, name: str) -> Failure:
-    tool = call.tool.contract
+    tool = call.tool.enforced
     declared = declared_error(tool["errors"], 404)
     code = declared.get("code", _NOT_FOUND)
+    named_after_it = _as_broken_rule(call, f"{name}_{_NOT_FOUND}")
+    # A 404 of the tool's own API need not be about another API's record.
+    if named_after_it and call.tool.lookups[name].api != call.tool.api:
+        return named_after_it
     if name in _own_records(tool, code):
         hint, use = declared.get("hint"), declared.get("use")
         return _as_broken_rule(call, code) or outcomes.lookup_not_found(code, hint, use)
-    named_after_it = _as_broken_rule(call, f"{name}_{_NOT_FOUND}")
     return named_after_it or outcomes.lookup_not_found(None, None, None)
 
 

@@ -15,7 +15,7 @@ from ..trail.record import RuleRecord
 from . import missing
 from .lookups import Lookups
 
-# Of the time that is left, the lookups of observed rules may take this much.
+# The lookups of observed rules may add this share of the time that a call has left.
 _SHARE_FOR_OBSERVING = 0.25
 
 
@@ -37,17 +37,24 @@ async def before_sending(call: Call) -> Next:
         if verdict is not True:
             broken = rule, verdict
             break
-    if observed or not broken:
+    if not broken:
         call = await lookups.make(call)
-    if tool.observed_lookups and (observed or not broken):
-        # They come last and have their own limits, so that they cannot fail others.
-        now = time.monotonic()
-        deadline = now + _SHARE_FOR_OBSERVING * (call.deadline - now)
-        call = await Lookups(call, tool.observed_lookups, deadline).make(call)
+    if observed or not broken:
+        call = await _look_up_to_observe(call, lookups.waiting | tool.observed_lookups)
     call.journal.record.pop("observed", None)  # The call may be judged a second time.
     for rule in observed:
         _observe(call, rule)
     return Refusal(_refusal(call, *broken)) if broken else call
+
+
+async def _look_up_to_observe(call: Call, names: set[str]) -> Call:
+    """These lookups have limits of their own, and take none of the call's time."""
+    if not names:
+        return call
+    began = time.monotonic()
+    deadline = began + _SHARE_FOR_OBSERVING * (call.deadline - began)
+    call = await Lookups(call, names, deadline).make(call)
+    return call._replace(deadline=call.deadline + time.monotonic() - began)
 
 
 async def on_the_reply(call: Call) -> Next:

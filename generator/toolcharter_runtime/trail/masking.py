@@ -236,8 +236,12 @@ def sensitive_values(
     tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
 ) -> list[str]:
     """The text of each sensitive value, so that an echo of it can be masked."""
-    found = _sensitive(inputs_of(tool), arguments, context)
-    leaves = (leaf for leaf in _leaves(list(found)) if not isinstance(leaf, bool))
+    return secrets_in(list(_sensitive(inputs_of(tool), arguments, context)))
+
+
+def secrets_in(value: Any) -> list[str]:
+    """Returns the texts by which an echo of any part of a value can be found."""
+    leaves = (leaf for leaf in _leaves(value) if not isinstance(leaf, bool))
     return _with_base64(filter(None, map(scalar_text, leaves)))
 
 

@@ -137,7 +137,7 @@ def is_same_call(call: Call, row: Operation) -> bool:
     if own & {row.digest, details.get("twin"), details.get("unnamed")}:
         return True
     # With expressions, two callers or two intents may share one request.
-    is_plain = "variables" not in call.tool.contract
+    is_plain = call.tool.enforced.keys().isdisjoint(("variables", "extra_inputs"))
     return is_plain and row.request == call.request_hash
 
 
@@ -260,10 +260,13 @@ def _extra_names(call: Call) -> list[str]:
 
 
 def _keys(call: Call, arguments: JsonObject, *, unnamed: bool = False) -> Keys:
+    context = call.context
+    if observed := call.tool.observed_context:
+        context = {key: value for key, value in context.items() if key not in observed}
     return keys_of(
         call.tool.contract,
         arguments,
-        call.context,
+        context,
         subject=call.subject,
         package=call.session.package,
         route=call.tool.route,

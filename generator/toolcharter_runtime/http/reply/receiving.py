@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx2
 
-from ...contract import ToolContract, media
+from ...contract import ToolContract, enforced_rules, media
 from ...results import ConfigurationError
 from .content import decode
 from .streams import Stream
@@ -98,7 +98,7 @@ class RawReply:
         if (tool := self._tool) is None:
             return True
         is_judged = "success" in tool or "computed" in tool["output"]
-        is_judged |= any("response" in r["require"] for r in tool.get("rules", ()))
+        is_judged |= any("response" in r["require"] for r in enforced_rules(tool))
         is_plain = tool["level"] == "read" and not is_judged
         return is_plain and count > tool["output"]["max_items"]
 
