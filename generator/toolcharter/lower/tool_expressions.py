@@ -9,12 +9,13 @@ from toolcharter.diagnostics import Place
 from toolcharter.lower.own_reads import LoweredRead, lower_own_read
 from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay import rules
-from toolcharter.overlay.named_values import expanded, expanded_template, unwrapped
+from toolcharter.overlay.named_values import expanded, expanded_template
 from toolcharter.overlay.section import Keys
 from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter_runtime.contract import Lookup, Schema, Variables
 from toolcharter_runtime.expressions import REPLY_NAMES, expressions_in
+from toolcharter_runtime.expressions.let import unwrapped
 from toolcharter_runtime.expressions.reading import reading_of
 
 MAX_CHAIN = 16  # of lookups that wait for one another

@@ -4,8 +4,8 @@ So a contract's expressions stand alone, and an edit to a value is an edit to ea
 """
 
 import graphlib
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from toolcharter.overlay.inputs import InputRule
 from toolcharter.overlay.model import Tool
@@ -14,9 +14,8 @@ from toolcharter.overlay.rules import Limit, OwnRead, Rule
 from toolcharter.overlay.section import Section
 from toolcharter.overlay.writes import ApprovalPolicy, ReversibleBy
 from toolcharter_runtime.expressions import Unevaluable, names_in
+from toolcharter_runtime.expressions.let import Let, unwrapped, wrapped
 from toolcharter_runtime.expressions.templates import parts_of
-
-Let: TypeAlias = Mapping[str, str]
 
 # The fields that hold an expression, or a map of them.
 _FIELDS: dict[type[Section], tuple[str, ...]] = {
@@ -62,25 +61,11 @@ def with_values(part: Any, let: Let) -> Any:
 
 
 def expanded(source: str, let: Let) -> str:
-    if not (names := _needed(source, let)):
-        return source
-    heads = "".join(_head(name, let) for name in names)
-    return heads + _closable(source) + ")" * len(names)
+    return wrapped(source, _needed(source, let), let)
 
 
 def expanded_template(template: str, let: Let) -> str:
     return _in_template(template, lambda each: expanded(each, let)) if let else template
-
-
-def unwrapped(source: str, let: Let) -> tuple[list[str], str]:
-    """Undoes `expanded`. Returns the names that it bound, and the source as written."""
-    names = []
-    while name := next((n for n in let if source.startswith(_head(n, let))), None):
-        if not source.endswith(")"):
-            break
-        names.append(name)
-        source = source[len(_head(name, let)) : -1]
-    return names, source.removesuffix("\n") if names else source
 
 
 def as_written(part: Any, let: Let) -> Any:
@@ -116,15 +101,6 @@ def _names(source: str) -> frozenset[str] | None:
         return names_in(source)
     except Unevaluable:
         return None
-
-
-def _head(name: str, let: Let) -> str:
-    return f"cel.bind({name}, {_closable(let[name])}, "
-
-
-def _closable(source: str) -> str:
-    """Ends a comment, which would swallow what follows."""
-    return f"{source}\n" if "//" in source else source
 
 
 def _in_template(template: str, change: Callable[[str], str]) -> str:

@@ -1,6 +1,6 @@
 """What people do: answer, stop, settle, undo and look back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
@@ -119,9 +119,13 @@ class Operator:
         *,
         by: str | None = None,
         reason: str | None = None,
+        if_unchanged: Sequence[Pause] | None = None,
     ) -> None:
-        """Lift one tool's pause, or every pause."""
-        pausing.resume(self._services, tool, act(by, reason))
+        """Lift one tool's pause, or every pause.
+
+        `if_unchanged` is what `pauses` gave. A newer pause then raises OperatorError.
+        """
+        pausing.resume(self._services, tool, act(by, reason), if_unchanged)
 
     def pauses(self) -> list[Pause]:
         services = self._services

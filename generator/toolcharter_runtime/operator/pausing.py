@@ -1,5 +1,7 @@
 """Stopping writes in every process, and letting them go on."""
 
+from collections.abc import Sequence
+
 from ..ledger.database import Transaction
 from ..ledger.tables import pauses, records
 from ..results import OperatorError
@@ -22,11 +24,23 @@ def pause(services: Services, tool: str | None, act: Act) -> None:
     services.tell_hook(record)
 
 
-def resume(services: Services, tool: str | None, act: Act) -> None:
+def resume(
+    services: Services,
+    tool: str | None,
+    act: Act,
+    seen: Sequence[pauses.Pause] | None = None,
+) -> None:
     record = control_record(services, tool, "writes_resumed", act)
 
     def work(tx: Transaction) -> bool:
-        paused = {each["tool"] for each in pauses.current(tx, services.package)}
+        current = pauses.current(tx, services.package)
+        for each in current:
+            if seen is not None and tool in (None, each["tool"]) and each not in seen:
+                raise OperatorError(
+                    f"{each['by']} has paused {each['tool'] or 'every write'} since "
+                    "you looked, so nothing was resumed."
+                )
+        paused = {each["tool"] for each in current}
         if tool is not None and tool not in paused:
             _check_is_write(services, tool)
             if None in paused:

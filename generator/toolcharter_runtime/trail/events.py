@@ -50,8 +50,9 @@ class Events:
         self._console = setting("console_url", console_url)
         if self._console is not None:
             address = settings.web_address("console_url", self._console)
-            # The link that the console prints carries a sign-in token.
-            self._console = address.partition("#")[0].partition("?")[0].rstrip("/")
+            # The link that the console prints is its sign-in page, with a token.
+            address = address.partition("#")[0].partition("?")[0]
+            self._console = address.rstrip("/").removesuffix("/sign-in")
         if on_event is not None:
             from . import listener
 
