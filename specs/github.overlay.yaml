@@ -93,6 +93,7 @@ tools:
       - {text: Giving feedback, use: comment_on_issue}
     level: write
     reversible: false
+    accept: {partial-put: This PUT merges and replaces no record.}
     lookups:
       pull:
         operation: pulls/get

@@ -14,7 +14,12 @@ EDITS = {
     "/headers": {"X-Version": 2},
     "/defaults/inputs/shop": {"context": "shop"},
     "headers": {"X-Reason": "agent"},
-    "lookups/past": lookup("listRefunds", {"order_id": "order.id"}, all_pages=True),
+    "lookups/past": lookup(
+        "listRefunds",
+        {"order_id": "order.id"},
+        all_pages=True,
+        paging={"argument": "page", "kind": "page", "first": 1},
+    ),
     "rules/too_many": rule("size(past) < 3", "Já há {size(past)} reembolsos."),
     "extra_inputs/why": {},
     "inputs/note": {"value": "args.?why", "encode": "base64"},

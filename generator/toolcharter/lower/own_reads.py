@@ -32,6 +32,7 @@ from toolcharter.overlay.section import Keys
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Shape
 from toolcharter_runtime.contract import Lookup
+from toolcharter_runtime.contract.media import usual_types
 from toolcharter_runtime.contract.methods import MAY_READ, SAFE
 from toolcharter_runtime.contract.paths import first_step
 
@@ -117,7 +118,8 @@ def _lowered(scope: ToolScope, declared: rules.OwnRead) -> LoweredRead:
     }
     if operation_id := scope.operation.entry.id:
         contract["operation_id"] = operation_id
-    if types := promised_types(reply, contract["request"], exactly=True):
+    types = promised_types(reply, contract["request"], exactly=True)
+    if types != usual_types(contract["request"].get("accept", "")):
         contract["returns"] = types
     pagers = paging_arguments(offered, scope.reader, reply.shapes)
     is_announced = announces_next_page(

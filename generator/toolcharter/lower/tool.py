@@ -24,6 +24,7 @@ from toolcharter.overlay.section import Keys
 from toolcharter.schemas.prose import one_line
 from toolcharter_runtime import phrases
 from toolcharter_runtime.contract import DeclaredError, NotFor, ToolContract
+from toolcharter_runtime.contract.media import usual_types
 from toolcharter_runtime.contract.methods import MAY_READ
 
 
@@ -76,7 +77,10 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
         "errors": {status: _error(each) for status, each in tool.errors.items()},
         "timeout": tool.timeout,
     }
-    if types := promised_types(reply, contract["request"], exactly=False):
+    types = promised_types(reply, contract["request"], exactly=False)
+    computes = tool.output != "all" and any(f.value for f in tool.output.values())
+    accept = contract["request"].get("accept", "")
+    if types != usual_types(accept, None if computes else output["schema"]):
         contract["returns"] = types
     if tool.keep and kept:
         contract["keep"], contract["kept"] = tool.keep, kept

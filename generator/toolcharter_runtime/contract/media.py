@@ -2,6 +2,8 @@
 
 import functools
 import re
+from collections.abc import Mapping
+from typing import Any
 
 FORM = "application/x-www-form-urlencoded"
 BYTES = "application/octet-stream"
@@ -59,3 +61,15 @@ def concrete(declared: str, default: str) -> str:
     options = (option.strip() for option in declared.split(","))
     usable = (o for o in options if o and "*" not in o and o.isprintable())
     return next(usable, default)
+
+
+def usual_types(accept: str, schema: Mapping[str, Any] | None = None) -> list[str]:
+    """Returns what `returns` means where a contract leaves it out.
+
+    Give the output's schema unless it has computed fields. With none, it is a record.
+    """
+    kind = "object" if schema is None else schema.get("type")
+    if not is_json(accept) or kind not in ("object", "array"):
+        return []
+    is_bare = schema is not None and kind == "object" and not schema.get("properties")
+    return ["any" if is_bare else kind]

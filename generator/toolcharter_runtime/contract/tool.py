@@ -173,7 +173,7 @@ class ToolContract(TypedDict):
     repair: NotRequired[bool]
     uuid_case: NotRequired[Literal["lower"]]  # of each UUID that has no `case`
     request: Request
-    # The JSON types that the spec promises, or "any". Absent: it promises no JSON.
+    # The JSON types that the spec promises, or "any". See `media.usual_types`.
     returns: NotRequired[list[str]]
     keep: NotRequired[Expression]  # the name of a lookup
     kept: NotRequired[KeptFields]

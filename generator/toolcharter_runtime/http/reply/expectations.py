@@ -35,11 +35,14 @@ def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
     Specs often describe replies loosely, so what can only be the API's is let through.
     """
     is_write = tool["level"] == "write"
-    if _is_web_page(tool, reply, matters=is_write or "returns" in tool):
+    output, accept = tool["output"], tool["request"].get("accept", "")
+    schema = None if "computed" in output else output["schema"]
+    promised = tool.get("returns", media.usual_types(accept, schema))
+    if _is_web_page(tool, reply, promised, matters=is_write or bool(promised)):
         return "reply.web_page"
     if is_write and _is_unended_stream(reply):
         return "reply.unended"
-    promised = tool.get("returns", ["any"])
+    promised = promised or ["any"]
     # With `success`, the author says what a good reply is.
     if "any" in promised or "success" in tool or reply.stream or not reply.is_complete:
         return None
@@ -57,29 +60,32 @@ def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
 
 def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
     """Says why a guard cannot judge this reply to a lookup or a confirmation."""
-    if _is_web_page(read, reply, matters=True):
+    promised = read.get("returns", media.usual_types(read["request"].get("accept", "")))
+    if _is_web_page(read, reply, promised, matters=True):
         return "The reply is a web page."
     if not reply.is_complete or reply.status == 206 or _is_unended_stream(reply):
         return "The reply is incomplete."
     body, request = reply.body, read["request"]
     if request["method"] == "HEAD" or (body is None and reply.status == 204):
         return None
-    if "returns" not in read:
+    if not promised:
         is_unparsed = isinstance(body, Unparsed) and media.is_json(reply.media_type)
         return "The reply is not valid JSON." if is_unparsed else None
     found = "array" if isinstance(body, list) else _TYPES.get(type(body))
-    if found not in read["returns"]:
-        return f"The reply is not the JSON {' or '.join(read['returns'])} in the spec."
+    if found not in promised:
+        return f"The reply is not the JSON {' or '.join(promised)} in the spec."
     return None
 
 
-def _is_web_page(tool: ToolContract, reply: RawReply, *, matters: bool) -> bool:
+def _is_web_page(
+    tool: ToolContract, reply: RawReply, promised: list[str], *, matters: bool
+) -> bool:
     """Where it does not surely matter, the page may be a file that was asked for."""
     accept, output = tool["request"].get("accept", ""), tool["output"]
     if "html" in accept or not _WEB_PAGE.match(reply.content, 0, 4096):
         return False
     is_labelled = "html" in reply.media_type.lower()
-    if "returns" not in tool and accept and not media.is_json(accept):
+    if not promised and accept and not media.is_json(accept):
         return matters and (is_labelled or media.is_stream(accept))
     return matters or output["keep"] is not True or (is_labelled and bool(accept))
 

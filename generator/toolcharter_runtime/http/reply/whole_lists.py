@@ -121,7 +121,7 @@ class WholeList:
         self._total = _larger(self._total, claims.total)
         self._likely_total = _larger(self._likely_total, claims.likely_total)
         self._asked.append(page.arguments)
-        changes = self._after_first_page_again(page, rows) or self._onward(
+        changes = self._after_first_page_again(page, claims, rows) or self._onward(
             page, claims, rows, self._take(rows)
         )
         if changes is None:
@@ -144,7 +144,9 @@ class WholeList:
             raise Incomplete("A page holds no list of items.")
         return body
 
-    def _after_first_page_again(self, page: Page, rows: list[Any]) -> JsonObject | None:
+    def _after_first_page_again(
+        self, page: Page, claims: _Claims, rows: list[Any]
+    ) -> JsonObject | None:
         """Where numbering starts at 1, page 1 repeats the page that had no number."""
         if not self._is_unnumbered or len(self._pages) != 1:
             return None
@@ -159,13 +161,14 @@ class WholeList:
             self._take(rows)  # An item may have been added in between.
             del self._pages[0]
             return _fitted(page, argument, 2)
-        if rows != self._pages[0]:
+        # Had the first page said that it was the last, this one would not be read.
+        if rows != self._pages[0] or claims.more is False:
             return None
         # Two pages can hold equal items. With a total, the list then ends short of it.
         is_sized = any(map(page_names.SIZE.search, page.arguments))
         is_sure = (
             any(row != rows[0] for row in rows)
-            or (len(rows) == 1 and not is_sized)
+            or (len(rows) == 1 and not (is_sized or claims.more))
             or _larger(self._total, self._likely_total)
         )
         return _fitted(page, argument, 2 if is_sure else 0)
