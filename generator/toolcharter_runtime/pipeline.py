@@ -23,6 +23,7 @@ from .ledger.database import LedgerError
 from .results import Result
 from .text import shorten
 from .trail.masking import MASK
+from .trail.owners import without_hashes
 from .trail.record import ApprovalRequest, TrailRecord, Undo
 from .trail.spans import span_for
 from .writes import asking, claim, confirm, history, replay, settle
@@ -167,7 +168,9 @@ async def tell_hook(session: Session, record: TrailRecord) -> None:
     shared = session.shared
     try:
         if shared.on_record is not None:
-            await shared.effects.invoke(shared.on_record, copy.deepcopy(record))
+            await shared.effects.invoke(
+                shared.on_record, copy.deepcopy(without_hashes(record))
+            )
     except Exception:
         log.exception("The on_record hook failed.")
 

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from tests.support.api import HANG_UP, Reply
 from tests.support.packages import read_tool, write_tool
 from tests.writes.bank import Held, bank_package, code, free, sqlite_only
 from tests.writes.commands import runner
+from toolcharter_runtime.ledger.tables import trail_index
 
 # The columns that `erase` was written for. Any other may hold a person's data.
 COLUMNS = {
@@ -53,6 +55,11 @@ SHOP = {
     ),
     "refund": write_tool(
         operation="refund", inputs=ORDER, approval={"summary": "{args.order}"}
+    ),
+    "mail": free(
+        inputs=ORDER | {"customer": {"context": "customer", "case": "lower"}},
+        lookups={"found": {"operation": "find", "with": {"order": "args.order"}}},
+        rules={"odd": {"require": "found.echo == ''", "says": "No", "enforce": False}},
     ),
     "tip": free(
         inputs=ORDER | {"customer": {"context": "customer", "sensitive": True}}
@@ -131,6 +138,58 @@ def test_nothing_stays_but_what_stops_repeats(as_person, api, ledger, who):
     assert len(api.requests) == sent
     zelda.quote(order="another")
     assert code(zelda.pay(order="another", amount=60)) == "limit_exceeded"
+
+
+@WAYS
+def test_facts_accepted_writes_undos_and_the_index_are_erased(
+    as_person, connect, shop, api, ledger, who, monkeypatch
+):
+    monkeypatch.setattr(trail_index, "_RECORDS", 1)
+    monkeypatch.setattr(trail_index, "_HELD_BACK", 0)
+    zelda = connect(
+        shop, principal="zelda", context={"customer": "cus_zelda"}, keep_lookups=True
+    )
+    operator = zelda.operator
+    api.queue(Reply({"echo": "zelda lives here"}), Reply({"job": "zelda's"}, 202))
+    assert code(zelda.mail(order="ord_zelda")) == "ok"
+    assert {"facts", "sources", "observed"} <= operator.trace()[0].keys()
+    zelda.quote(order="ord_zelda")
+    zelda.pay(order="ord_zelda", amount=1)
+    assert code(operator.undo(operator.trace()[-1]["operation_id"])) == "ok"
+    assert len(operator.trace(about="ord_zelda")) == 4
+    indexed = zlib.crc32(b"ord_zelda").to_bytes(4)
+
+    def is_indexed():
+        rows = ledger.sql("SELECT hashes FROM toolcharter_trail_index")
+        return any(indexed in (hashes or b"") for (hashes,) in rows)
+
+    assert is_indexed()
+    assert operator.erase(**who)["records"] == 4
+    assert b"zelda" not in everything_stored(ledger)
+    assert not is_indexed()
+    assert code(zelda.mail(order="ord_zelda")) == "replayed"
+
+
+@sqlite_only
+@pytest.mark.parametrize("given", ["Zelda", "zelda"])
+@pytest.mark.parametrize("named", ["cus_ZELDA", "cus_zelda"])
+def test_a_value_with_a_case_is_found_in_any_spelling(as_person, given, named):
+    zelda = as_person(given)
+    for name in ("mail", "find", "quote"):
+        zelda.call(name, {"order": "o1"})
+    assert zelda.operator.erase(context={"customer": named})["records"] == 3
+
+
+@sqlite_only
+def test_no_hash_of_a_hidden_value_leaves_the_ledger(shop, connect, ledger):
+    told = []
+    hooks = {"on_record": told.append, "on_event": told.append}
+    with connect(shop, context={"customer": "4711"}, **hooks) as tools:
+        tools.refund(order="o1")
+        told += tools.operator.trace() + tools.operator.trace(about="o1")
+    assert len(told) == 4
+    assert "context_hashes" in ledger.dump()
+    assert "context_hashes" not in repr(told)
 
 
 @WAYS

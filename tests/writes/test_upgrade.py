@@ -12,6 +12,7 @@ from tests.support.released import COMMITS, Released, is_in_history
 from tests.writes import store as stores
 from tests.writes import test_reversals as reversals
 from tests.writes.bank import SPEC, TOOLS, code, postgres_only, wire_keys
+from tests.writes.test_erasure import everything_stored
 
 SETTINGS = {
     "auth": {"type": "bearer", "env": "BANK_TOKEN"},
@@ -185,6 +186,29 @@ def test_guards_count_what_the_other_release_did(guarded, connect, store, first)
     assert code(other.grant(**grant)) == "paused"
     other.operator.resume()
     assert code(one.grant(**grant)) == "ok"
+
+
+@pytest.mark.parametrize("released", [2], ids=COMMITS.get, indirect=True)
+def test_what_the_releases_guards_stored_is_erased(guarded, connect, store, ledger):
+    old = connect(guarded[0], principal="zelda", context={"customer": "cus_zelda"})
+    store.orders["zelda"] = store.orders["o1"] | {"customer": "cus_zelda"}
+    order = {"order": "zelda", "amount": 100}
+    old.get_order(order="zelda")
+    old.quote(order="zelda")
+    old.operator.deny(old.refund_approved(**order)["error"]["approval_id"])
+    assert code(old.refund_budgeted(**order)) == "ok"
+    assert code(old.grant(user="zelda", role="admin")) == "ok"
+    old.operator.trace()
+
+    counts = connect(guarded[1], per_user=True).operator.erase(principal="zelda")
+    assert counts == {"records": 5, "writes": 2, "approvals": 1}
+    assert b"zelda" not in everything_stored(ledger)
+    assert code(old.refund_budgeted(**order)) == "replayed"
+    assert code(old.refund_budgeted(order="o1", amount=1)) == "limit_exceeded"
+    assert code(old.grant(user="zelda", role="admin")) == "replayed"
+    assert code(old.refund_quoted(**order)) == "prepare_required"
+    assert old.operator.usage("refund_budgeted")[0]["used"][0]["used"] == 100
+    assert old.operator.unresolved() == old.operator.approvals() == []
 
 
 @pytest.mark.parametrize("released", [2], ids=COMMITS.get, indirect=True)

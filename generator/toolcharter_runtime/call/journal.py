@@ -9,6 +9,7 @@ from ..ledger.tables.limits import OverLimit
 from ..results import Result
 from ..trail.abridging import MOST_VALUES, abridged
 from ..trail.masking import MASK, without_echoes
+from ..trail.owners import context_hashes
 from ..trail.record import Source, TrailRecord, milliseconds_since, new_id, time_text
 from .session import Session
 
@@ -74,12 +75,10 @@ class Journal:
                 self.record["context"] = abridged(self.redact(context))
             self._asked = None  # last, as a ledger's thread may be here too
         record = self.record.copy()
-        if given := self._session.context:
-            shown = record.get("context", {})
-            if shown != given:
-                hashes = self._session.context_hashes
-                if hidden := [h for k, h in hashes.items() if shown.get(k) != given[k]]:
-                    record["context_hashes"] = hidden
+        if self._session.context:
+            shown = context_hashes(record.get("context", {})).values()
+            if hidden := [h for h in self._session.context_hashes if h not in shown]:
+                record["context_hashes"] = hidden
         return record
 
     def ended(self, result: Result[Any] | None) -> TrailRecord:

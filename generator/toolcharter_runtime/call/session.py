@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Self, TypeAlias, TypedDict
 
+from ..arguments.cases import folded_context
 from ..contract import JsonObject, Level, ToolContract
 from ..effects import Effects
 from ..http.api import Api
@@ -119,8 +120,12 @@ class Session:
         return await self.shared.apis[api].authorize(credentials, base_url, timeout)
 
     @cached_property
-    def context_hashes(self) -> dict[str, str]:
-        return context_hashes(self.context)
+    def context_hashes(self) -> list[str]:
+        """Returns those of the values as given, and as `case` spells them."""
+        given = dict(self.context)
+        spellings = given, folded_context(self.shared.charter.contracts["tools"], given)
+        hashes = (each for s in spellings for each in context_hashes(s).values())
+        return list(dict.fromkeys(hashes))
 
     def checked(self) -> Self:
         _ = self.credentials

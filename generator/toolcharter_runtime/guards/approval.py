@@ -90,7 +90,7 @@ def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
     if call.found.why:
         shown["why"] = call.found.why
     if masked and session.context_hashes:
-        shown["context_hashes"] = list(session.context_hashes.values())
+        shown["context_hashes"] = list(session.context_hashes)
     return shown
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..trail.masking import MASK
 from ..trail.owners import Person
 from .database import POSITION, Transaction
-from .tables import operations
+from .tables import operations, trail_index
 from .tables.operations import Operation
 
 _PAGE = 2000
@@ -35,16 +35,24 @@ _UNRECORDED = (
 )
 
 
-def recorded_calls(tx: Transaction, person: Person) -> list[str]:
-    """Returns the ids of the person's records, expired or not."""
-    found, after = [], ""
+def recorded_calls(tx: Transaction, person: Person) -> set[str]:
+    """Returns the ids of the person's records, expired or not.
+
+    An operator's undo of their write is theirs too, though it may lack their context.
+    """
+    found: set[str] = set()
+    texts, after = (*person.spellings, '"undo"'), ""
+    test = " OR ".join([f"{POSITION}(record, ?) > 0"] * len(texts))
     while rows := tx.rows(
-        "SELECT id, record FROM toolcharter_trail WHERE id > ?"
-        f" AND ({POSITION}(record, ?) > 0 OR {POSITION}(record, ?) > 0)"
+        f"SELECT id, record FROM toolcharter_trail WHERE id > ? AND ({test})"
         " ORDER BY id LIMIT ?",
-        (after, *person.spellings, _PAGE),
+        (after, *texts, _PAGE),
     ):
-        found += [id_ for id_, text in rows if person.owns(json.loads(text))]
+        for id_, text in rows:
+            record = json.loads(text)
+            undone = record.get("undo", {}).get("of", "").removeprefix("op_")
+            if person.owns(record) or undone in found:
+                found.add(id_)
         after = rows[-1][0]
     return found
 
@@ -115,6 +123,7 @@ def _erase_records(tx: Transaction, calls: Sequence[str]) -> int:
             " record = ? WHERE id = ?",
             (kept["tool"], json.dumps(kept), id_),
         )
+    trail_index.forget(tx, [id_ for id_, _ in rows])
     return len(rows)
 
 
@@ -160,8 +169,8 @@ def _unrecorded(tx: Transaction, table: str, columns: str) -> list[Any]:
 
 
 def _among(calls: Sequence[str], prefix: str = "") -> tuple[str, tuple[str, ...]]:
-    marks = ", ".join("?" * len(calls))
-    return f"id IN ({marks})", tuple(prefix + call for call in calls)
+    placeholders = ", ".join("?" * len(calls))
+    return f"id IN ({placeholders})", tuple(prefix + call for call in calls)
 
 
 def _only(stored: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:

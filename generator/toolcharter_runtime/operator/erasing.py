@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from ..arguments.cases import folded_context
 from ..call.settings import label
 from ..http.request.styles import scalar_text
 from ..ledger import erasure
@@ -61,16 +62,24 @@ def _find(
     services: Services, person: Person, tx: Transaction
 ) -> tuple[list[list[str]], list[list[str]]]:
     """Returns the person's calls in batches, and the locks for each batch."""
-    recorded, own = erasure.recorded_calls(tx, person), set()
+    people, own = _spellings(services, person), set()
+    recorded = {id_ for each in people for id_ in erasure.recorded_calls(tx, each)}
     if person.principal is not None:
         own = _subjects_here(services, person.principal)
-        for calls in _batches(recorded):
+        for calls in _batches(sorted(recorded)):
             own.update(erasure.subjects_of(tx, calls))
-    # Those with no record come first, as records help to find them on a second try.
-    batches = _batches([*sorted(erasure.unrecorded_calls(tx, person, own)), *recorded])
+    rest = {id_ for each in people for id_ in erasure.unrecorded_calls(tx, each, own)}
+    # The oldest records go last, as they help to find the others on a second try.
+    batches = _batches([*sorted(rest), *sorted(recorded, reverse=True)])
     for calls in batches:
         _check_settled(tx, calls)
     return batches, [erasure.subjects_of(tx, calls) for calls in batches]
+
+
+def _spellings(services: Services, person: Person) -> list[Person]:
+    """Returns the person as named, and as `case` spells their context values."""
+    context = folded_context(services.charter.contracts["tools"], dict(person.context))
+    return [person] if context == person.context else [person, Person(None, context)]
 
 
 def _subjects_here(services: Services, principal: str) -> set[str]:
@@ -96,10 +105,11 @@ def _record(
     services: Services, person: Person, act: Act, counts: dict[str, int]
 ) -> None:
     signed = act.copy()
-    if act["by"] in person.names:
+    names = [name for each in _spellings(services, person) for name in each.names]
+    if act["by"] in names:
         signed["by"] = MASK
     if "reason" in act:
-        signed["reason"] = without_echoes(act["reason"], person.names)
+        signed["reason"] = without_echoes(act["reason"], names)
     record = control_record(services, None, "erased", signed)
     record["result"] = {"ok": True, "data": counts}
     services.transact(

@@ -12,6 +12,7 @@ from ..contract import JsonObject, Limit
 from ..http import settings
 from ..results import ConfigurationError
 from ..text import compact_json, duration_text, printable, shorten
+from .owners import without_hashes
 from .record import TrailRecord, new_id, time_text
 
 if TYPE_CHECKING:
@@ -70,7 +71,8 @@ class Events:
         if not self.wanted:
             return
         try:
-            event = self._event(kind, facts)
+            shown = {name: without_hashes(fact) for name, fact in facts.items()}
+            event = self._event(kind, shown)
             body = json.dumps(event, separators=(",", ":"), default=str)
             if self._webhook:
                 self._webhook.send(event["id"], body.encode("ascii"))

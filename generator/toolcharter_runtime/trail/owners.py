@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from ..http.request.styles import scalar_text
 from .mentions import as_stored, values_in
+
+T = TypeVar("T")
 
 
 def context_hashes(context: Mapping[str, Any]) -> dict[str, str]:
@@ -20,6 +22,16 @@ def context_hashes(context: Mapping[str, Any]) -> dict[str, str]:
         for name, value in context.items()
         if value is not None and not isinstance(value, bool | dict | list | tuple)
     }
+
+
+def without_hashes(stored: T) -> T:
+    """Returns a record or a request as it may leave the ledger.
+
+    A value that is easy to guess, such as a PIN, could be worked out from its hash.
+    """
+    if isinstance(stored, dict) and "context_hashes" in stored:
+        return cast(T, {k: v for k, v in stored.items() if k != "context_hashes"})
+    return stored
 
 
 @dataclass(frozen=True)

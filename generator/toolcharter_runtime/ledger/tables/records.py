@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from ...text import printable
 from ...trail.mentions import as_stored, mentions
+from ...trail.owners import without_hashes
 from ...trail.record import TrailRecord, first_id_at, record_text
 from ..database import NOW, POSITION, Rows, Transaction
 from . import trail_index
@@ -77,7 +78,7 @@ def search(
         + " ORDER BY id DESC LIMIT ?",
         (first_id_at(since), tx.now, *tests.values(), limit),
     )
-    return [json.loads(record) for (record,) in reversed(rows)]
+    return [without_hashes(json.loads(record)) for (record,) in reversed(rows)]
 
 
 def _mentioning(
@@ -99,7 +100,7 @@ def _mentioning(
         values = max(first_id, span[0]), last_id, as_stored(value), *tests.values()
         for id_, text in tx.rows(sql, values):
             if value in mentions(record := json.loads(text)):
-                found[id_] = record | {"id": id_}
+                found[id_] = without_hashes(record) | {"id": id_}
     return [found[id_] for id_ in sorted(found)[max(0, len(found) - limit) :]]
 
 

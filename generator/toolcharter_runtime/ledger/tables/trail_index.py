@@ -79,6 +79,16 @@ def stretches_with(tx: Transaction, value: str, first: str, last: str) -> list[S
     return [Stretch(end, LAST_ID), *map(Stretch._make, rows)]
 
 
+def forget(tx: Transaction, record_ids: Sequence[str]) -> None:
+    """Drops the hashes that erased records may have left. They are worked out anew."""
+    if record_ids:
+        tx.change(
+            "UPDATE toolcharter_trail_index SET hashes = NULL WHERE "
+            + " OR ".join(["? BETWEEN first_id AND last_id"] * len(record_ids)),
+            tuple(record_ids),
+        )
+
+
 def prune(tx: Transaction) -> None:
     tx.change(
         "DELETE FROM toolcharter_trail_index"
