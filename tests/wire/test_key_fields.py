@@ -92,3 +92,9 @@ def test_a_field_that_cannot_hold_the_key_is_refused(tmp_path, field, said):
         "generate", write_overlay(tmp_path, spec(), {"a": tool(field)})
     )
     assert (result.exit_code != 0, said in result.output) == (True, True), result.output
+
+
+def test_an_earlier_edition_is_only_warned_of_such_a_field(tmp_path):
+    overlay = write_overlay(tmp_path, spec(), {"a": tool("metadata")}, toolcharter=2)
+    result = toolcharter("generate", overlay)
+    assert (result.exit_code, "unfit-key" in result.output) == (0, True), result.output

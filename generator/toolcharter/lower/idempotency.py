@@ -86,8 +86,15 @@ def _field_carrier(scope: ToolScope, offered: ApiInputs, field: str) -> Carrier 
         remedy = "Name a field that takes any text, or leave the key in a header."
         if any(shape.type == "object" for shape in shapes):
             remedy = f"Name a member of it, as in `field: {field}.intent`."
-        scope.error(place, f"'{field}' cannot hold the key, which is text.", remedy)
-        return None
+        message = f"'{field}' cannot hold the key, which is text."
+        if path or field != name or scope.overlay.settings.toolcharter >= 3:
+            scope.error(place, message, remedy)
+            return None
+        # Released overlays of earlier editions passed, and must go on passing.
+        scope.report.warn(
+            "unfit-key", place, message, remedy, tool=scope.name, fatal=False
+        )
+        texts = shapes
     if not path:
         return Carrier(fields[name], each, texts)
     if (key := ".".join([fields[name], *path])) in (scope.tool.inputs or ()):

@@ -49,6 +49,7 @@ Code = Literal[
     "undecided-repeat",
     "unmatched-undo",
     "partial-undo",
+    "unfit-key",
     "unchecked-success",
     "no-lower-bound",
     "deny-list",
