@@ -147,6 +147,8 @@ SPOILED = {
     "null": lambda _: _json("null"),
     "error in a 200": lambda _: _json('{"error": "Session expired"}'),
     "errors in a 200": lambda _: _json('{"errors": [{"message": "Try later"}]}'),
+    "error and nulls": lambda text: _json(_emptied(text, None, errors=["Timed out"])),
+    "failure and no items": lambda text: _json(_emptied(text, [], success=False)),
     "redirect": lambda _: httpx2.Response(302, headers={"location": "/login"}),
     "401": lambda _: httpx2.Response(401, json={}),
     "403": lambda _: httpx2.Response(403, json=[]),
@@ -161,6 +163,14 @@ UNCLEAR = ("web page", "mislabelled page", "redirect", "503")
 def _json(text, headers=None):
     headers = {"content-type": "application/json"} | (headers or {})
     return httpx2.Response(200, content=text, headers=headers)
+
+
+def _emptied(text, empty, **error):
+    """Some APIs keep the fields of a reply when they fail, with nothing in them."""
+    body = json.loads(text)
+    fields = body if isinstance(body, dict) else {}
+    lists = [name for name, value in fields.items() if isinstance(value, list)]
+    return json.dumps(dict.fromkeys(lists, empty) | error)
 
 
 def _nested(values, wrap=dict):

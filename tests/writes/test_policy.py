@@ -129,15 +129,15 @@ class History:
         deadline = datetime(2026, 3, 1, tzinfo=UTC) + timedelta(
             seconds=chance.randrange(10**5)
         )
-        early = chance.randrange(-20_000, 0) if self.rarely(0.1) else 0
+        early = chance.randrange(-20_000, 0) if self.rarely(0.06) else 0
         early = early or chance.choice((0, chance.randrange(10**5), 10**6))
         return Order(
             customer="another" if self.rarely(0.03) else customer,
-            total=paid + self.some_money(chance.choice((40, 120, 400))),
+            total=paid + self.some_money(chance.choice((60, 200, 400, 400))),
             returned=deadline - timedelta(seconds=early),
             deadline=deadline,
             risky=self.rarely(0.15),
-            holds=[self.rarely(0.1) for _ in range(chance.choice((0, 0, 0, 1, 3)))],
+            holds=[self.rarely(0.1) for _ in range(chance.choice((0, 0, 0, 0, 1, 2)))],
             refunds=refunds,
         )
 
@@ -165,8 +165,8 @@ class History:
             {"amount": self.some_money(300 // count), "blocked": False}
             for _ in range(count)
         ]
-        lines[-1]["blocked"] = self.rarely(0.1)
-        self.shop.quote = quote = Quote(lines, count - self.rarely(0.1))
+        lines[-1]["blocked"] = self.rarely(0.06)
+        self.shop.quote = quote = Quote(lines, count - self.rarely(0.05))
         self.shop.expect(self.spoil(0.08, "quote"))
         result = self.call("quote", order)
         if result["ok"]:
@@ -184,9 +184,9 @@ class History:
             policy.MOST_UNATTENDED - rules.unattended(),
             *(quote.total for quote in rules.quotes.get(order, [])),
         ]
-        amount = self.chance.choice(bounds) + self.chance.choice((0, 0, CENT))
-        if amount <= 0 or self.rarely(0.4):
-            amount = self.some_money(self.chance.choice((9, 45, 130)))
+        amount = self.chance.choice([min(bounds), *bounds]) + self.chance.choice((0, 0, CENT))
+        if amount <= 0 or self.rarely(0.5):
+            amount = self.some_money(self.chance.choice((9, 20, 45, 90)))
         return Call(order, amount, self.chance.choice(("damaged", "it was damaged")))
 
     def is_orderable(self, call):
@@ -327,7 +327,7 @@ class History:
             if self.rarely(0.1):
                 self.log.append("someone else refunds")
                 self.policy.orders[order].refunds.append(self.new_refund())
-            while self.rarely(0.15 if self.policy.quotes.get(order) else 0.9):
+            while self.rarely(0.1 if self.policy.quotes.get(order) else 0.95):
                 self.quote(order)
             if not call and self.calls and self.rarely(0.1):
                 call = self.chance.choice(self.calls)

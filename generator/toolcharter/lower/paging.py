@@ -25,10 +25,10 @@ _CURSOR_FIELDS = re.compile("next(cursor|pagetoken|token)")
 _MORE_FIELDS = re.compile("has(more|next|nextpage)")
 _TOTAL_FIELDS = re.compile("total.*|count|numfound|start")
 _ENVELOPES = ("meta", "pagination", "paging", "pageinfo", "responsemetadata")
-_WIDER_ENVELOPES = (*_ENVELOPES, "metadata", "cursors", "links", "data", "result")
+_WIDER_ENVELOPES = (*_ENVELOPES, "metadata", "cursors", "links", "data", "result", "next")
 _LAST_ID_ARGUMENTS = ("startingafter", "startafter", "afterid", "sinceid", "lastid")
 # These take a cursor in some APIs, and are filters in others.
-_VAGUE_ARGUMENTS = ("after", "next", "token", "start", "from", "startkey")
+_VAGUE_ARGUMENTS = ("after", "pageafter", "next", "token", "start", "from", "startkey")
 
 
 @dataclass(frozen=True)
@@ -291,11 +291,13 @@ def _by_token(
                 folded(name),
                 page_names.TOKEN.pattern,
             ]
-        elif folded(name) in ("after", "next"):
-            patterns += [folded(name), "next|cursor"]
+        elif folded(name) in ("after", "pageafter", "next"):
+            patterns += [folded(name), "after(cursor)?", "next|cursor"]
         for pattern in patterns:
             wanted = re.compile(pattern)
-            if source := _field_named(reader, reply, wanted, _WIDER_ENVELOPES, depth=2):
+            source = _field_named(reader, reply, wanted, _WIDER_ENVELOPES, depth=2)
+            # In `paging.next.after`, the cursor is not `next` but what it holds.
+            if source and not fields_of(find_path(reader, reply, source).shapes):
                 return outputs.Paging(argument=by_name[name], source=source)
     return None
 

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from ...contract import ToolContract, media
+from ...contract.page_names import folded
 from .receiving import RawReply
 from .streams import Lines, Unparsed, parsed
 
@@ -18,6 +19,10 @@ _WEB_PAGE = re.compile(
 )
 # Frameworks send these words for a handler that returns nothing.
 _ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W*")
+_ERRORS = ("error", "errors", "errorcode", "errormessage", "errormessages", "fault")
+_VERDICTS = ("ok", "success", "succeeded", "status", "stat", "result")
+_FAILURES = ("error", "fail", "failed", "failure")
+_ABOUT_A_FAILURE = re.compile("error.*|message.*|code|detail|reason|title|type|meta")
 _TYPES = {
     dict: "object",
     list: "array",
@@ -75,6 +80,31 @@ def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
     if found not in promised:
         return f"The reply is not the JSON {' or '.join(promised)} in the spec."
     return None
+
+
+def signs_of_failure(body: Any) -> set[str]:
+    """Returns the fields by which a body is only a report of an error, if it is one.
+
+    A record that tells of its own error, as a failed job does, has other fields too.
+    """
+    if not isinstance(body, dict):
+        return set()
+    signs = {name for name, value in body.items() if says_failure(name, value)}
+    has_data = any(
+        value not in (None, [], {}, "", 0)
+        and folded(name) not in _VERDICTS
+        and not _ABOUT_A_FAILURE.fullmatch(folded(name))
+        for name, value in body.items()
+        if name not in signs
+    )
+    return set() if has_data else signs
+
+
+def says_failure(name: str, value: Any) -> bool:
+    if folded(name) in _VERDICTS:
+        return value is False or (isinstance(value, str) and value.lower() in _FAILURES)
+    is_count = type(value) is int and folded(name) == "errors"
+    return folded(name) in _ERRORS and bool(value) and value != "0" and not is_count
 
 
 def _is_web_page(

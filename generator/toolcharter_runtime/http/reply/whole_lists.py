@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ...contract import JsonObject, Paging, page_names
 from ...contract.page_names import MORE, NEXT, TOKEN, folded
 from . import paging
+from .expectations import says_failure
 from .paging import Page
 
 _ID = re.compile("id|uuid|guid|sid|gid")
@@ -117,6 +118,8 @@ class WholeList:
         """Returns the next page's arguments, or None at the end. Raises Incomplete."""
         claims = _claims(page)
         rows = self._rows(page.body, claims)
+        if not rows and _has_failed(page.body, self._path):
+            raise Incomplete("A page holds an error in place of its items.")
         # A total that shrinks means that items moved between pages, and were missed.
         self._total = _larger(self._total, claims.total)
         self._likely_total = _larger(self._likely_total, claims.likely_total)
@@ -270,6 +273,13 @@ class WholeList:
         if len(self.items) < (expected or 0):
             message = f"The API gave {len(self.items)} of {expected} items."
             raise Incomplete(message)
+
+
+def _has_failed(body: Any, path: list[str]) -> bool:
+    """A record that holds the list may tell of an error of its own."""
+    if not isinstance(body, dict) or any(_ID.fullmatch(folded(name)) for name in body):
+        return False
+    return any(says_failure(k, v) for k, v in body.items() if [k] != path[:1])
 
 
 def _first_number(page: Page, rule: Paging, claims: _Claims) -> int | None:
