@@ -153,6 +153,8 @@ def package(tmp_path_factory):
         "told_zero": seeing("from_zero", all_pages=True, paging=paging),
         "one_page": seeing("starting_after", "size(past.data)"),
         "newest": seeing("starting_after", "size(past.data)", first_page=True),
+        "hold": seeing("charge", "dyn(past).?hold.orValue('none')"),
+        "verdict": seeing("charge", "string(dyn(past).ok)"),
         "holds": seeing("plain", "size(past)"),
         "total": seeing("charge", "past.total"),
         "refunds": seeing("charge", "size(past.refunds.data)"),
@@ -233,6 +235,8 @@ A, B, C = rows_of(3)
         ("offset", [{"data": [A], "has_more": False, "total_count": 2}]),
         ("offset", [{"data": [A]}, {"data": [], "has_more": True}]),
         ("offset", [{"data": [A]}, {"error": "Sign in"}]),
+        ("offset", [{"data": [A]}, {"data": None, "errors": [{"code": 7}]}]),
+        ("offset", [{"data": [], "ok": False, "took": 12}]),
         ("offset", [{"data": [A, B]}, {"data": [B | {"amount": 9}, C]}]),
         ("cursor", [{"data": [A], "has_more": True}]),
         ("cursor", [{"data": [A], "nextMarker": "t1"}]),
@@ -300,6 +304,25 @@ def test_a_record_is_judged_but_not_the_partial_list_in_it(tools, api):
 def test_a_lookup_takes_only_what_the_spec_promised(tools, api, body, label):
     api.queue(Reply(body, headers={"content-type": label}))
     assert seen(tools.call("holds")) == "rule_unchecked"
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "expected"),
+    [
+        ("hold", {"error": "Session expired", "code": 401}, "rule_unchecked"),
+        ("hold", {"errors": [{"message": "Busy"}], "hold": None}, "rule_unchecked"),
+        ("hold", {"status": "error", "message": "Busy"}, "rule_unchecked"),
+        ("hold", {"ok": False}, "rule_unchecked"),
+        ("hold", {"id": "c", "status": "failed", "error": "Declined"}, "none"),
+        ("hold", {"errors": [], "success": True}, "none"),
+        ("verdict", {"ok": False, "error": "not_found"}, "false"),
+    ],
+)
+def test_an_error_in_a_200_is_no_fact_unless_it_is_read(
+    tools, api, name, body, expected
+):
+    api.queue(Reply(body), Reply([]))
+    assert seen(tools.call(name)) == expected
 
 
 def test_absence_is_proven_only_by_the_whole_list(tools, api):

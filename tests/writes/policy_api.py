@@ -69,7 +69,7 @@ SIGN_TYPES = dict.fromkeys(("more", "last"), "boolean") | dict.fromkeys(
 
 @dataclass(frozen=True)
 class Paging:
-    """`signs` gives what each field of the reply holds. A header starts with a colon."""
+    """`signs` says what each field of a reply holds. A colon marks a header."""
 
     kind: str
     argument: str
@@ -100,7 +100,11 @@ PAGING = {
         "response_metadata/next_cursor=token_or_blank",
     ),
     "notion": Paging(
-        "token", "start_cursor", "page_size", "results", "next_cursor=token has_more=more"
+        "token",
+        "start_cursor",
+        "page_size",
+        "results",
+        "next_cursor=token has_more=more",
     ),
     "hubspot": Paging("token", "after", "limit", "results", "paging/next/after=token"),
     "zendesk": Paging(
@@ -117,7 +121,11 @@ PAGING = {
     "xero": Paging("page1", "page", "pageSize", "Refunds"),
     "django": Paging("page1", "page", "page_size", "results", "count=count next=url"),
     "laravel": Paging(
-        "page1", "page", "per_page", "data", "meta/current_page=page meta/last_page=pages"
+        "page1",
+        "page",
+        "per_page",
+        "data",
+        "meta/current_page=page meta/last_page=pages",
     ),
     "spring": Paging(
         "page0", "page", "size", "content", "number=page totalPages=pages last=last"
@@ -132,7 +140,9 @@ PAGING = {
         "startAt=at maxResults=size total=count isLast=last",
     ),
     "mailchimp": Paging("offset", "offset", "count", "refunds", "total_items=count"),
-    "json_api": Paging("offset", "page[offset]", "page[limit]", "data", "links/next=url"),
+    "json_api": Paging(
+        "offset", "page[offset]", "page[limit]", "data", "links/next=url"
+    ),
     "bare_offset": Paging("offset", "skip", "take", ""),
 }
 
@@ -246,7 +256,7 @@ class Shop:
         self.expect()
 
     def expect(self, spoil=None, write="done", reply=None):
-        """Plans one call. `spoil` is a route, which read of it, and a key of SPOILED."""
+        """Plans one call. `spoil` is a route, which read of it, and how it fails."""
         self.spoil, self.write, self.reply = spoil, write, reply
         self.reads, self.received = Counter(), []
         self.spoiled, self.partial = None, False

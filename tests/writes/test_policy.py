@@ -1,8 +1,8 @@
-"""However an API spells, pages or spoils the facts, the package judges as `policy.py` does.
+"""However an API spells, pages or spoils the facts, guards judge as `policy.py` does.
 
-It never sends what the policy refuses, and sends what it allows when the facts were all
-there. A case is one call of the write. For a longer search, set TOOLCHARTER_CASES to their
-number, and TOOLCHARTER_SEED to any text.
+The package never sends what the policy refuses, and sends what it allows when the facts
+were all there. A case is one call of the write. For a longer search, set
+TOOLCHARTER_CASES to their number, and TOOLCHARTER_SEED to any text.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ CASES = int(os.environ.get("TOOLCHARTER_CASES", "400"))
 SEED = os.environ.get("TOOLCHARTER_SEED", "1")
 CENT = Decimal("0.01")
 HISTORIES_PER_LEDGER = 100
-# The short run has each paging style once, and a long run has it with each form of money.
+# A short run has each paging style once, and a long run with each form of money.
 FORMS = (
     list(itertools.product(MONEY, PAGING))
     if CASES > 2000
@@ -109,6 +109,7 @@ class History:
             for client in clients
         ]
         self.calls, self.operations = [], {}
+        self.again = None  # A call that a person has answered is made again.
         self.log = [f"history {seed} {form}, pages of at most {self.shop.cap}"]
 
     def rarely(self, probability):
@@ -146,7 +147,11 @@ class History:
         client = self.chance.choice(self.clients)
         result = client.call("_".join((tool, *self.form)), {"order": spelt} | arguments)
         shop = self.shop
-        plan = (shop.spoiled and (str(shop.spoiled), shop.spoil), shop.write, shop.reply)
+        plan = (
+            shop.spoiled and (str(shop.spoiled), shop.spoil),
+            shop.write,
+            shop.reply,
+        )
         self.log.append(f"{tool} {spelt} {arguments} {plan} -> {result}"[:600])
         return result
 
@@ -184,7 +189,9 @@ class History:
             policy.MOST_UNATTENDED - rules.unattended(),
             *(quote.total for quote in rules.quotes.get(order, [])),
         ]
-        amount = self.chance.choice([min(bounds), *bounds]) + self.chance.choice((0, 0, CENT))
+        amount = self.chance.choice([min(bounds), *bounds]) + self.chance.choice(
+            (0, 0, CENT)
+        )
         if amount <= 0 or self.rarely(0.5):
             amount = self.some_money(self.chance.choice((9, 20, 45, 90)))
         return Call(order, amount, self.chance.choice(("damaged", "it was damaged")))
@@ -214,10 +221,15 @@ class History:
             plan = (chance.choice(("done", "late", "lost")), chance.choice(UNCLEAR))
         elif self.rarely(0.05):
             plan = ("refused", "400")
-        shop.expect(self.spoil(0.3, "order", "flags", "holds", "past", "past", "past"), *plan)
+        shop.expect(
+            self.spoil(0.3, "order", "flags", "holds", "past", "past", "past"), *plan
+        )
         refunds = list(order.refunds)
         result = self.call(
-            "refund", call.order, amount=shop.money.spell(call.amount), reason=call.reason
+            "refund",
+            call.order,
+            amount=shop.money.spell(call.amount),
+            reason=call.reason,
         )
         # The policy judges the order as it was before the call.
         order.refunds, refunds = refunds, order.refunds
@@ -226,11 +238,9 @@ class History:
             self.follow_confirm(earlier)
         refusals = rules.refusals(call)
         quotes = rules.quotes.get(call.order, [])
-        whole = (
-            not (shop.spoiled or shop.partial)
-            and all(quote.shown == len(quote.lines) for quote in quotes[-1:])
-            and self.is_orderable(call)
-        )
+        has_whole_quote = all(q.shown == len(q.lines) for q in quotes[-1:])
+        is_served = has_whole_quote and not (shop.spoiled or shop.partial)
+        whole = is_served and self.is_orderable(call)
         self.counts["cases"] += 1
         self.counts["facts missing"] += not whole
         self.counts[refusals[0] if refusals else "allowed"] += 1
@@ -240,6 +250,10 @@ class History:
                 self.check(code(result) in refusals, f"The reason is not {refusals}.")
         elif whole:
             self.check(shop.received, "An allowed refund was not sent.")
+        # The list is also read to confirm, and without the flags a person decides.
+        is_blind = shop.spoiled and shop.spoil[0] in ("order", "holds")
+        if is_blind or shop.partial or not has_whole_quote:
+            self.check(not shop.received, "It was sent without all the facts.")
         if shop.received:
             self.check(shop.received == [call.amount], f"{shop.received} was sent.")
             self.note_sent(call, result)
@@ -252,7 +266,8 @@ class History:
 
     def follow_confirm(self, write):
         """A repeat reads the list. The policy learns from it only what it can prove."""
-        on_its_way = any(o is self.policy.orders[write.call.order] for o, _ in self.late)
+        order = self.policy.orders[write.call.order]
+        on_its_way = any(each is order for each, _ in self.shop.late)
         provable = not on_its_way if write.happened else write.overdue
         settled = bool(self.shop.received) or self.is_settled(write)
         self.check(provable or not settled, "A write was settled without proof.")
@@ -271,7 +286,9 @@ class History:
         approved = rules.has_yes(call) and (rules.needs_a_person(call) or unjudged)
         if approved:
             rules.approved.remove((call, rules.orders[call.order].left))
-        write = rules.send(call, approved=approved, happened=shop.write in ("done", "late"))
+        write = rules.send(
+            call, approved=approved, happened=shop.write in ("done", "late")
+        )
         if shop.write == "refused" or (shop.write == "done" and result["ok"]):
             self.check(write.happened == result["ok"], "The result is untrue.")
             rules.settle(write)
@@ -282,10 +299,6 @@ class History:
 
     def is_small(self, call):
         return not compares_text(self.form) or f"{call.amount:.2f}" <= str(policy.SMALL)
-
-    @property
-    def late(self):
-        return self.shop.late
 
     def answer(self, call, approval):
         left = self.policy.orders[call.order].left
@@ -314,7 +327,6 @@ class History:
         self.policy.settle(write)
 
     def run(self):
-        self.again = None
         for _ in range(self.chance.randint(3, 12)):
             call, self.again = self.again, None
             order = call.order if call else self.chance.choice(list(self.policy.orders))
@@ -344,7 +356,8 @@ def test_the_package_judges_as_the_policy_does(generate, tmp_path):
     forms = itertools.cycle(FORMS)
     with asyncio.Runner() as runner:
         while counts["cases"] < CASES:
-            ledger = Ledger(str(tmp_path / f"{counts['cases']}.sqlite3"))
+            file = tmp_path / f"{counts['cases']}.sqlite3"
+            ledger = Ledger(str(file))
             settings = {"base_url": URL, "ledger": ledger.location, "per_user": True}
             plain = package.Tools(
                 http_client=httpx2.Client(transport=transport), **settings
@@ -359,6 +372,6 @@ def test_the_package_judges_as_the_policy_does(generate, tmp_path):
                     history.run()
             for client in clients:
                 client.close()
-            os.remove(ledger.location)
-    print(dict(counts))
+            file.unlink()
+            print(dict(counts), flush=True)
     assert len(counts) == 18, "Some verdict was never reached."

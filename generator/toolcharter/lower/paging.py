@@ -25,7 +25,15 @@ _CURSOR_FIELDS = re.compile("next(cursor|pagetoken|token)")
 _MORE_FIELDS = re.compile("has(more|next|nextpage)")
 _TOTAL_FIELDS = re.compile("total.*|count|numfound|start")
 _ENVELOPES = ("meta", "pagination", "paging", "pageinfo", "responsemetadata")
-_WIDER_ENVELOPES = (*_ENVELOPES, "metadata", "cursors", "links", "data", "result", "next")
+_WIDER_ENVELOPES = (
+    *_ENVELOPES,
+    "metadata",
+    "cursors",
+    "links",
+    "data",
+    "result",
+    "next",
+)
 _LAST_ID_ARGUMENTS = ("startingafter", "startafter", "afterid", "sinceid", "lastid")
 # These take a cursor in some APIs, and are filters in others.
 _VAGUE_ARGUMENTS = ("after", "pageafter", "next", "token", "start", "from", "startkey")

@@ -1,14 +1,16 @@
 """The stages that turn a raw reply into what the model reads."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ..contract import JsonObject, ToolContract, page_names
+from ..contract import Expression, JsonObject, ToolContract, page_names
+from ..expressions.uses import of_tool
 from ..http.api import Exchange
 from ..http.reply.cutting import list_lengths
 from ..http.reply.errors import read_refusal, unexpected
-from ..http.reply.expectations import fault_for_tool
+from ..http.reply.expectations import ONLY_AN_ERROR, fault_for_tool, is_unread_error
 from ..http.reply.paging import Page
 from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import read_success
@@ -83,6 +85,8 @@ def uncut_data(call: Call) -> Any:
     """
     reply, result = call.exchange.answer, call.result
     assert not isinstance(reply, dict)
+    if is_unread_error(reply.body, _over_the_output(call)):
+        raise Unavailable(ONLY_AN_ERROR)
     if "truncated" in result and not reply.stream:
         contract, output = call.contract.copy(), call.contract["output"].copy()
         output["max_bytes"] = output["max_items"] = MOST_UNCUT_BYTES
@@ -103,6 +107,14 @@ def uncut_data(call: Call) -> Any:
     if is_later or says_more(page):
         return with_lists_as(data, math.nan)
     return without_partial_lists(data, math.nan)
+
+
+def _over_the_output(call: Call) -> Iterator[Expression]:
+    """Yields the expressions of a prepare, and of the writes that follow it."""
+    yield from of_tool(call.contract)
+    for tool in call.session.shared.charter.contracts["tools"]:
+        if "after" in tool and tool["after"]["tool"] == call.tool.name:
+            yield from of_tool(tool)
 
 
 def _shaped(call: Call, contract: ToolContract) -> Result[Any]:

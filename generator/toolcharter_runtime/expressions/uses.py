@@ -66,6 +66,12 @@ def with_lookups(tool: ToolContract, sources: Iterable[Expression]) -> set[Expre
     return found
 
 
+def of_tool(tool: ToolContract) -> Iterator[Expression]:
+    """Yields every expression of the tool."""
+    rules = of_rules(tool.get("rules", ()))
+    yield from with_lookups(tool, [*rules, *before_sending(tool), *after_sending(tool)])
+
+
 def when_enforcing(tool: ToolContract) -> set[Expression]:
     """Returns all that a call would evaluate if the tool had no observed rule."""
     rules = enforced_rules(tool)

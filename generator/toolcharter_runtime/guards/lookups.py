@@ -10,7 +10,8 @@ from ..call.own_reads import MOST_REQUESTS, Answer, Reader
 from ..call.state import Call
 from ..contract import JsonObject, Lookup
 from ..expressions import Unevaluable, names_in
-from ..expressions.uses import of_lookup
+from ..expressions.uses import of_lookup, of_tool
+from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
 from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
 from ..ledger.identity import digest
@@ -152,6 +153,8 @@ class Lookups:
         try:
             answer = await self._reader.fetch(read, arguments, request)
             if isinstance(answer, Answer):
+                if is_unread_error(answer.page.body, of_tool(self._call.tool.contract)):
+                    raise Unavailable(ONLY_AN_ERROR)
                 if name == self._call.tool.contract.get("keep"):
                     self._etag = answer.reply.headers.get("etag")
                     keep.hide_secrets(self._call, answer.page.body)

@@ -15,6 +15,7 @@ from ..contract import JsonObject, OwnRead
 from ..contract.members import all_members, inputs_of
 from ..contract.page_names import reads_page
 from ..expressions import Unevaluable, names_in
+from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
 from ..http.reply.whole_lists import (
     says_end,
     says_more,
@@ -228,6 +229,8 @@ def _verdict(facts: Facts, read: OwnRead, answer: Answer, source: str) -> bool:
         return facts.with_reply(answer.reply.with_body(body), "confirmed").holds(source)
 
     page, path = answer.page, read.get("items", [])
+    if is_unread_error(page.body, [source]):
+        raise Unavailable(ONLY_AN_ERROR)
     if answer.items is not None:
         is_in_page = reads_page(source, path)
         return holds(_with_items(page.body, path if is_in_page else [], answer.items))

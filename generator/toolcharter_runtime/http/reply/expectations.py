@@ -5,9 +5,10 @@ show that the API took a call.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from ...contract import ToolContract, media
+from ...contract import Expression, ToolContract, media
 from ...contract.page_names import folded
 from .receiving import RawReply
 from .streams import Lines, Unparsed, parsed
@@ -19,6 +20,7 @@ _WEB_PAGE = re.compile(
 )
 # Frameworks send these words for a handler that returns nothing.
 _ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W*")
+ONLY_AN_ERROR = "The reply holds only an error."
 _ERRORS = ("error", "errors", "errorcode", "errormessage", "errormessages", "fault")
 _VERDICTS = ("ok", "success", "succeeded", "status", "stat", "result")
 _FAILURES = ("error", "fail", "failed", "failure")
@@ -82,22 +84,24 @@ def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
     return None
 
 
-def signs_of_failure(body: Any) -> set[str]:
-    """Returns the fields by which a body is only a report of an error, if it is one.
+def is_unread_error(body: Any, sources: Iterable[Expression]) -> bool:
+    """Whether a body only reports an error, in fields that no expression looks at.
 
     A record that tells of its own error, as a failed job does, has other fields too.
     """
-    if not isinstance(body, dict):
-        return set()
-    signs = {name for name, value in body.items() if says_failure(name, value)}
+    members = body if isinstance(body, dict) else {}
+    signs = {name for name, value in members.items() if says_failure(name, value)}
+    if not signs:
+        return False
     has_data = any(
         value not in (None, [], {}, "", 0)
         and folded(name) not in _VERDICTS
         and not _ABOUT_A_FAILURE.fullmatch(folded(name))
-        for name, value in body.items()
+        for name, value in members.items()
         if name not in signs
     )
-    return set() if has_data else signs
+    words = {word for source in sources for word in re.findall(r"\w+", source)}
+    return not has_data and signs.isdisjoint(words)
 
 
 def says_failure(name: str, value: Any) -> bool:
