@@ -158,8 +158,7 @@ class Tools(SyncClient):
         Error codes:
             order_not_found: This customer has no such order.
             not_paid: The order is {order.status}, so there is nothing to refund.
-            over_paid: At most {cel.bind(left, order.total - order.refunded, left)}
-                cents are left to refund.
+            over_paid: At most {left} cents are left to refund.
             not_as_quoted: Refund the amount that was quoted.
         """
         return self.call("refund_order", arguments)

@@ -180,6 +180,7 @@ def test_what_is_accepted_runs_and_has_the_stated_type(names, source, expected):
         ("sum(order.lines)", "list of numbers"),
         ("now.getHours('America/Sao_Paolo')", "Did you mean 'America/Sao_Paulo'?"),
         ("now.getDate(args.count > 1 ? 'UTC' : 'BRT')", "no time zone 'BRT'"),
+        ("cel.bind(a, 'BRT', cel.bind(b, a, now.getHours(b)))", "no time zone 'BRT'"),
         ("now.getDayOfWeek('-3h')", "no time zone '-3h'"),
         ("duration('1d')", "'24h'"),
         ("timestamp('2024-05-15T15:00:00')", "zone"),

@@ -66,3 +66,19 @@ def test_a_method_says_what_a_call_entails(generate):
         "Error codes:",
         "    no_order: The API answered 404. Check the id.",
     ]
+
+
+def test_a_method_shows_named_values_as_written_and_a_limit_that_asks(generate):
+    tool = write_tool(
+        let={"most": "20"},
+        rules={"big": {"require": "args.amount < most", "says": "Stay under {most}."}},
+        approval={"unless": "args.amount * 2 < most"},
+        limit={"calls": 3, "per": "1h", "then": "ask"},
+    )
+    spec = one_operation("POST /refunds", body=obj(["amount"], amount="integer"))
+    said = inspect.getdoc(generate(spec, {"refund": tool}).Tools.refund).split("\n")
+    assert {
+        "It needs a person's approval unless `args.amount * 2 < most`.",
+        "Beyond 3 calls per 1h, a person must approve it.",
+        "    big: Stay under {most}.",
+    } <= set(said)

@@ -136,8 +136,10 @@ def test_a_role_that_can_only_read_is_a_problem(connect, tools, role):
 
 
 def test_ready_names_a_missing_time_zone_or_library(tmp_path):
-    late = {"require": 'now.getHours("Asia/Tokyo") < 24', "says": "Too late."}
-    package = bank_package(tmp_path, {"pay": free(rules={"late": late})})
+    late = {"require": "now.getHours(zone) < 24", "says": "Too late."}
+    limit = {"calls": 9, "per": "1h", "by": "everyone"}
+    pay = free(let={"zone": "'Asia/Tokyo'"}, rules={"late": late}, limit=limit)
+    package = bank_package(tmp_path, {"pay": pay})
 
     def ready(prelude="", **environment):
         program = f"import runpy, sys; {prelude}"

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
+from toolcharter.overlay.named_values import as_written
 from toolcharter.wording.contracts import conditions_text, limit_text
 from toolcharter_runtime.contract import ToolContract, enforced_rules, limits_of
 from toolcharter_runtime.text import duration_text, printable
@@ -34,6 +35,7 @@ def docstring(text: str, indent: int) -> str:
 
 def method_text(tool: ToolContract) -> str:
     """Returns what a tool does, what a call entails, and how it can fail."""
+    tool = as_written(tool, tool["let"]) if "let" in tool else tool
     paragraphs = [
         _sentence(tool["does"]),
         "\n".join(_consequences(tool)),
@@ -61,8 +63,11 @@ def _consequences(tool: ToolContract) -> Iterator[str]:
         choices = (" with ".join(f"`{name}`" for name in group) for group in groups)
         yield f"Give {' or '.join(choices)}."
     names = {f"args.{name}": f"`{name}`" for name in tool["input_schema"]["properties"]}
-    if limits := [limit_text(limit, names) for limit in limits_of(tool)]:
+    if limits := [limit_text(x, names) for x in limits_of(tool) if "then" not in x]:
         yield f"It is limited to {', and to '.join(limits)}."
+    for limit in limits_of(tool):
+        if "then" in limit:
+            yield f"Beyond {limit_text(limit, names)}, a person must approve it."
 
 
 def _reversibility(tool: ToolContract) -> str:

@@ -4,11 +4,9 @@ The library's checker knows no unions and none of the spec's fields, so the func
 that pass a value on or compare two are typed here. It is asked about all others.
 """
 
-import zoneinfo
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from toolcharter.diagnostics import suggest
 from toolcharter.expressions.faults import Fault, Mistake, misspelt, subject
 from toolcharter.expressions.kinds import (
     ANY,
@@ -192,36 +190,10 @@ def _of_others(call: FunctionCall, arguments: Sequence[Type]) -> Type:
         except Unevaluable:
             message = f"{call.function}() cannot read {last.value!r}."
             raise Mistake(message, remedy) from None
-    if call.function.startswith("get") and len(call.arguments) == 2:
-        _check_zones(call.arguments[1])  # as in now.getHours('Europe/Lisbon')
     may_be_double = only(union(*arguments), "double", "dyn")
     if call.function in _ARITHMETIC and only(result, "int") and may_be_double:
         return ANY if only(may_be_double, "dyn") else NUMBER
     return result
-
-
-def _check_zones(node: Node) -> None:
-    match node:
-        case FunctionCall("_?_:_", (_, first, second)):
-            _check_zones(first)
-            _check_zones(second)
-        case Constant("string", zone) if not _is_zone(zone):
-            known = zoneinfo.available_timezones()
-            remedy = "Write a name such as 'Europe/Lisbon', or an offset: '-03:00'."
-            message = f"There is no time zone {zone!r}."
-            raise Mistake(message, suggest(zone, sorted(known), remedy))
-
-
-def _is_zone(zone: str) -> bool:
-    def works(name: str) -> bool:
-        try:
-            Bindings({}, {"zone": name}).value("timestamp(0).getHours(zone)")
-        except Unevaluable:
-            return False
-        return True
-
-    # A system with no zone files cannot judge a name. `ready` checks where it runs.
-    return works(zone) or (zone[:1].isalpha() and not works("Europe/Lisbon"))
 
 
 def _of_optional(call: FunctionCall, arguments: Sequence[Type]) -> Type:

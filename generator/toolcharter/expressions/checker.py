@@ -1,9 +1,11 @@
 """Checks the expressions of one tool, and gathers what the runtime must know."""
 
 import importlib.util
+import zoneinfo
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from toolcharter.diagnostics import suggest
 from toolcharter.expressions.faults import Fault, Mistake, syntax_fault, words_for
 from toolcharter.expressions.inference import Inference
 from toolcharter.expressions.kinds import (
@@ -18,6 +20,7 @@ from toolcharter.expressions.kinds import (
 from toolcharter.expressions.results import as_json, fits
 from toolcharter_runtime import expressions as runtime
 from toolcharter_runtime.contract import Expression, Keep, Template, Variables
+from toolcharter_runtime.expressions import zones
 from toolcharter_runtime.expressions.evaluation import program_of
 from toolcharter_runtime.expressions.library import HOW_TO_INSTALL
 from toolcharter_runtime.expressions.reading import reading_of
@@ -73,6 +76,7 @@ class Checker:
         faults = list(dict.fromkeys(inference.faults))
         try:
             self._note_context(source)
+            _check_zones(source)
             if expect is not None:
                 result = as_json(result)
                 _check_result(result, expect)
@@ -131,6 +135,17 @@ def names_in(source: Expression) -> frozenset[str]:
         return runtime.names_in(source)
     except runtime.Unevaluable:
         return frozenset()
+
+
+def _check_zones(source: Expression) -> None:
+    for zone in zones.zones_in(source):
+        # A system with no zone files cannot judge a name. `ready` checks where it runs.
+        can_judge = zones.is_known(zones.ANY_ZONE) or not zone[:1].isalpha()
+        if can_judge and not zones.is_known(zone):
+            known = sorted(zoneinfo.available_timezones())
+            remedy = "Write a name such as 'Europe/Lisbon', or an offset: '-03:00'."
+            message = f"There is no time zone {zone!r}."
+            raise Mistake(message, suggest(zone, known, remedy))
 
 
 def _check_result(result: Type, expected: Type) -> None:

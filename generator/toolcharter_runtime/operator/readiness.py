@@ -1,24 +1,15 @@
 """What would make a write fail, found without calling any API."""
 
-import json
-import re
 from collections.abc import Iterator
 
 from .. import expressions
 from ..call.session import Session
 from ..contract import ToolContract
-from ..expressions import Bindings
+from ..expressions import uses
 from ..ledger import migrations
 from ..ledger.database import LedgerError
 from ..results import ConfigurationError
 from .services import Services
-
-# A call such as `now.getHours("Europe/Lisbon")`, in a contract's JSON.
-_ZONE = re.compile(
-    r"\.get(?:FullYear|Month|Date|DayOf\w+|Hours|Minutes|Seconds|Milliseconds)"
-    r"""\(\s*(?:\\?["']([^"'\\]+)|[^)\s])"""
-)
-_ANY_ZONE = "America/New_York"  # It stands for a zone that is known only at run time.
 
 
 def problems(services: Services) -> list[str]:
@@ -43,7 +34,9 @@ def _of_ledger(services: Services) -> Iterator[str]:
 
 
 def _of_expressions(tools: list[ToolContract]) -> Iterator[str]:
-    zones: set[str] = set()
+    from ..expressions import zones  # The parser is slow to import.
+
+    sources: set[str] = set()
     for tool in tools:
         try:
             expressions.prepare(tool)
@@ -51,11 +44,10 @@ def _of_expressions(tools: list[ToolContract]) -> Iterator[str]:
             yield str(error)
             return
         if "variables" in tool:
-            zones.update(name or _ANY_ZONE for name in _ZONE.findall(json.dumps(tool)))
-    for zone in sorted(zones):
-        try:
-            Bindings({}, {"zone": zone}).value("timestamp(0).getHours(zone)")
-        except expressions.Unevaluable:
+            observed = uses.of_rules(tool.get("rules", []))
+            sources |= uses.when_enforcing(tool) | uses.with_lookups(tool, observed)
+    for zone in sorted({zone for each in sources for zone in zones.zones_in(each)}):
+        if not zones.is_known(zone):
             yield (
                 f"An expression needs a time zone, and this system lacks {zone}."
                 " Install the system's tzdata package; pip's does not serve."
