@@ -22,10 +22,12 @@ from tests.support.recorder import Recorder
 from toolcharter.build import Build, build
 from toolcharter.diagnostics import UnusableInput
 from toolcharter.emit.sample_calls import secrets, valid_call
+from toolcharter.lower.media import preferred
+from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.samples import PLAIN_WORDS, NoSample
-from toolcharter.spec import load_spec
+from toolcharter.spec import Spec, load_spec
 from toolcharter.spec.model import OperationEntry
-from toolcharter_runtime.contract import ToolContract
+from toolcharter_runtime.contract import ToolContract, media
 
 Kind = Literal[
     "unreadable",
@@ -42,6 +44,13 @@ FAULTS = ("disagreement", "failed call", "traceback")
 
 _PACKAGE = "corpus_tools"
 _TOOLS_PER_PACKAGE = 50
+_EMPTY: dict[str | None, Any] = {
+    "array": [],
+    "boolean": True,
+    "integer": 0,
+    "number": 0,
+    "string": "",
+}
 _AWKWARD_WORDS = ("two words", "a&b=c", "50%", "c++", "what?", "#1", 'say "hi"', "it's")
 
 
@@ -70,7 +79,8 @@ class Trial:
 def try_spec(path: Path, *, seed: int, count: int | None) -> Trial:
     rng = random.Random(f"{seed} {path.name}")
     try:
-        entries = list(load_spec(str(path)).entries)
+        spec = load_spec(str(path))
+        entries = list(spec.entries)
     except UnusableInput as error:
         reason = error.diagnostics[0].message
         return Trial(str(path), 0, [Outcome("unreadable", detail=reason)])
@@ -79,7 +89,7 @@ def try_spec(path: Path, *, seed: int, count: int | None) -> Trial:
     if count is not None:
         entries = rng.sample(entries, min(count, len(entries)))
     with tempfile.TemporaryDirectory() as folder, Recorder() as recorder:
-        run = _Run(path, Path(folder), recorder, rng)
+        run = _Run(path, spec, Path(folder), recorder, rng)
         outcomes = [
             outcome
             for start in range(0, len(entries), _TOOLS_PER_PACKAGE)
@@ -102,15 +112,42 @@ def _tool(entry: OperationEntry) -> dict[str, Any]:
     } | ({"level": "read"} if entry.method in ("GET", "HEAD") else write)
 
 
+def _reply(spec: Spec, entry: OperationEntry) -> tuple[int, str, bytes]:
+    """Returns the spec's own example of a success, or an empty value of its type."""
+    responses = spec.operation(entry).responses
+    successes = [each for each in responses if each.status.startswith("2")]
+    successes += [each for each in responses if each.status == "default"]
+    if not successes:
+        return 200, "application/json", b"{}"
+    first = successes[0]
+    status = int(first.status) if first.status.isdigit() else 200
+    if not first.contents or status in (204, 205):
+        return status, "text/plain", b""
+    content = preferred(first.contents)
+    value = content.example
+    if value is None:
+        shapes = ShapeReader(spec, entry).shapes((content.schema,))
+        value = _EMPTY.get(shapes[0].type if shapes else None, {})
+    # Many specs give their example as JSON text.
+    text = value if value and isinstance(value, str) else json.dumps(value, default=str)
+    return status, media.concrete(content.media_type, "application/json"), text.encode()
+
+
 class _Run:
     def __init__(
-        self, spec: Path, folder: Path, recorder: Recorder, rng: random.Random
+        self,
+        path: Path,
+        spec: Spec,
+        folder: Path,
+        recorder: Recorder,
+        rng: random.Random,
     ) -> None:
+        self._path = path
         self._spec = spec
         self._folder = folder
         self._recorder = recorder
         self._rng = rng
-        self._validator = Validator(spec)
+        self._validator = Validator(path)
 
     def attempt(self, entries: list[OperationEntry]) -> Iterator[Outcome]:
         """Try these as one package. If that fails, find the operations to blame."""
@@ -148,9 +185,9 @@ class _Run:
 
     def _build(self, named: dict[str, OperationEntry]) -> Build:
         overlay = {
-            "toolcharter": 1,
+            "toolcharter": 3,
             "package": _PACKAGE,
-            "spec": str(self._spec.resolve()),
+            "spec": str(self._path.resolve()),
             "integrations": [],
             "max_tools": _TOOLS_PER_PACKAGE,
             "tools": {name: _tool(entry) for name, entry in named.items()},
@@ -180,6 +217,7 @@ class _Run:
         """One plain call with what is required, and one awkward call with all."""
         for optional, words in ((False, PLAIN_WORDS), (True, _AWKWARD_WORDS)):
             try:
+                self._recorder.reply = _reply(self._spec, entry)
                 arguments = valid_call(tool, self._rng, optional=optional, words=words)
                 with mock.patch.dict(os.environ, secrets(built.contracts["auth"])):
                     result = self._call(package, tool["name"], arguments)

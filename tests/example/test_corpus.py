@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks.corpus import main
 from benchmarks.corpus_check import Validator
-from tests.support.packages import ROOT, one_operation
+from tests.support.packages import ROOT, obj, one_operation
 from tests.support.recorder import Recorder
 from toolcharter.spec.model import OperationEntry
 
@@ -18,10 +18,12 @@ def test_a_folder_is_summarized(tmp_path):
     shutil.copy(SHOP, tmp_path)
     broken = one_operation("POST /things", body={"$ref": "#/components/schemas/Gone"})
     (tmp_path / "broken.json").write_text(json.dumps(broken), "utf-8")
+    listing = one_operation(returns={"type": "array", "items": obj(id="string")})
+    (tmp_path / "listing.json").write_text(json.dumps(listing), "utf-8")
     result = CliRunner().invoke(main, [str(tmp_path), "--jobs", "1"])
     assert result.exit_code == 0, result.output
-    assert "Operations: 5 generated, 1 refused" in result.output
-    assert "Requests: 10 valid, 0 disagreements" in result.output
+    assert "Operations: 6 generated, 1 refused" in result.output
+    assert "Requests: 12 valid, 0 disagreements" in result.output
     assert "broken.json POST /things" in result.output
 
 

@@ -8,6 +8,8 @@ from typing import Any, Self
 
 import httpx2
 
+_TOKEN = 200, "application/json", b'{"access_token": "made-up-token"}'
+
 
 @dataclass(frozen=True)
 class Received:
@@ -35,10 +37,11 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         target = self.requestline.split(" ")[1]
         self.server.last = Received(self.command, target, self.headers, body)
-        # Any request may be one for an OAuth2 token.
-        reply = b"" if self.command == "HEAD" else b'{"access_token": "made-up-token"}'
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
+        is_for_token = b"grant_type=client_credentials" in body
+        status, media_type, reply = _TOKEN if is_for_token else self.server.reply
+        reply = b"" if self.command == "HEAD" else reply
+        self.send_response(status)
+        self.send_header("Content-Type", media_type)
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply)
@@ -62,6 +65,7 @@ class Recorder(ThreadingHTTPServer):
     """Whatever goes through `client` arrives here, and nowhere else."""
 
     last: Received
+    reply = 200, "application/json", b"{}"
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
