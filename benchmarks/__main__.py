@@ -8,6 +8,7 @@ import click
 
 from benchmarks import (
     airline,
+    backtest,
     building,
     calls,
     concurrency,
@@ -40,6 +41,7 @@ ON_REQUEST = {
     "reply": growth.larger_reply,
     "ledger": growth.full_ledger,
     "budget": growth.full_budget,
+    "backtest": backtest.long_trail,
     "throughput": concurrency.throughput,
 }
 PARTS = USUAL | ON_REQUEST

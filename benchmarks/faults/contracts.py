@@ -50,13 +50,36 @@ def generate(folder: Path) -> str:
     }
     (folder / "spec.json").write_text(json.dumps(_spec()), "utf-8")
     (folder / "bank.json").write_text(json.dumps(overlay), "utf-8")
-    command = [sys.executable, "-m", "toolcharter", "generate", "bank.json"]
+    _toolcharter(folder, "generate", "bank.json")
+    return package
+
+
+def backtested(folder: Path, ledger: str) -> list[Any]:
+    """Returns the changes that a backtest finds under the same overlay.
+
+    The second one rewords each tool, so that the guards must judge every call alike.
+    """
+    overlay = json.loads((folder / "bank.json").read_bytes())
+    for tool in overlay["tools"].values():
+        tool["does"] += " It is reworded."
+    (folder / "reworded.json").write_text(json.dumps(overlay), "utf-8")
+    changes = []
+    for file in ("bank.json", "reworded.json"):
+        flags = "--ledger", ledger, "--format", "json"
+        report = json.loads(_toolcharter(folder, "backtest", file, *flags))
+        del report["unchanged"]
+        changes += [each for kind in report.values() for each in kind]
+    return changes
+
+
+def _toolcharter(folder: Path, *arguments: str) -> str:
+    command = [sys.executable, "-m", "toolcharter", *arguments]
     done = subprocess.run(
         command, cwd=folder, capture_output=True, encoding="utf-8", check=False
     )
     if done.returncode:
         raise RuntimeError(done.stdout + done.stderr)
-    return package
+    return done.stdout
 
 
 def _spec() -> dict[str, Any]:

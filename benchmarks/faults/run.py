@@ -46,7 +46,11 @@ def fault_run(
             this_round = _Round(due, setting, crew, operator, evidence)
             this_round.play(outages if number == 0 else None)
         evidence.events += outages.events
-        return figures(evidence, operator)
+        found = figures(evidence, operator)
+        changed = contracts.backtested(folder, ledger)
+        found["violations"]["verdicts that a backtest changes"] = len(changed)
+        found["examples"] += changed[:3]
+        return found
 
 
 class _Round:

@@ -7,6 +7,7 @@ import os
 import sqlite3
 import threading
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -84,19 +85,19 @@ class Past:
         self.tools = package.Tools(base_url=self.api.url, ledger=self.ledger, **options)
         return self.tools
 
-    def run(self, tools, *flags):
+    def run(self, tools, *flags, reworded=True):
         self.tools.close()
         for tool in (tools := copy.deepcopy(tools)).values():
-            tool["does"] += " Now."  # Another digest, so that the guards alone decide.
+            tool["does"] += " Now." * reworded  # With a new digest, the guards decide.
         path = write_overlay(self.folder / f"new{next(self.serial)}", SPEC, tools)
         sent = len(self.api.requests)
         result = toolcharter("backtest", path, "--ledger", self.ledger, *flags)
         assert len(self.api.requests) == sent
         return result
 
-    def changes(self, tools, *flags):
+    def changes(self, tools, *flags, reworded=True):
         """Returns (amount, was, now or the missing facts) of each change, by kind."""
-        result = self.run(tools, "--format", "json", *flags)
+        result = self.run(tools, "--format", "json", *flags, reworded=reworded)
         assert result.exit_code == 0, result.output
         report = json.loads(result.stdout)
         records = {each["id"]: each for each in self.tools.operator.trace()}
@@ -274,10 +275,7 @@ def test_budgets_are_counted_in_order_and_at_each_calls_own_time(past):
     assert past.changes(budget(25), "--since", second["time"]) == past.changes(
         budget(25)
     )
-    with closing(sqlite3.connect(past.ledger, isolation_level=None)) as ledger:
-        earlier = json.dumps(first | {"time": "2020-01-01T00:00:00.000Z"})
-        sql = "UPDATE toolcharter_trail SET record = ? WHERE id = ?"
-        ledger.execute(sql, (earlier, first["id"]))
+    rewrite(past, first, json.dumps(first | {"time": "2020-01-01T00:00:00.000Z"}))
     assert past.changes(budget(25)) == {}
 
 
@@ -293,6 +291,151 @@ def test_a_rule_over_a_reply_is_judged_on_what_was_kept_of_it(past):
     }
 
 
+def rewrite(past, record, text):
+    with closing(sqlite3.connect(past.ledger, isolation_level=None)) as ledger:
+        sql = "UPDATE toolcharter_trail SET record = ? WHERE id = ?"
+        ledger.execute(sql, (text, record["id"]))
+
+
+def test_a_damaged_record_is_named_and_the_rest_are_judged(past):
+    tools = past.open(tools_with())
+    for amount in range(7):
+        tools.pay(id="o1", amount=amount)
+    records = tools.operator.trace()
+    edits = {"time": "soon"}, {"arguments": None}, {"sources": {"order": 1}}
+    texts = ['{"id": "06', "[]", "{}", *(json.dumps(records[0] | e) for e in edits)]
+    for record, text in zip(records, texts, strict=False):
+        rewrite(past, record, text)
+    rules = {"over": rule("args.amount * 50 <= order.total")}
+    report = json.loads(past.run(tools_with(rules=rules), "--format=json").stdout)
+    assert [(each["record"], each["missing"]) for each in report["cannot_tell"]] == [
+        (record["id"], ["record"]) for record in records[:6]
+    ]
+    assert [each["record"] for each in report["newly_refused"]] == [records[6]["id"]]
+
+
+def test_a_sum_that_lacks_an_earlier_call_is_not_guessed(past):
+    def budget(total, **keys):
+        return tools_with(limit={"total": total, "maximum": 50, "per": "1d"} | keys)
+
+    tools = past.open(tools_with())
+    for principal, amount in ("ann", 1), ("ann", 2), ("bob", 3), ("ann", 60):
+        tools.view(principal=principal).pay(id="o1", amount=amount)
+    total = "args.amount == 1 ? size(order.lines) : args.amount"
+    assert past.changes(budget(total)) == {
+        "newly_refused": [(60, "allowed", "limit_exceeded")],
+        "cannot_tell": [
+            (1, "allowed", ["order.lines"]),
+            (2, "allowed", ["order.lines of an earlier call"]),
+        ],
+    }
+    tools.operator.erase(principal="ann", by="dpo", reason="Asked.")
+    shared = past.changes(budget("args.amount", by="everyone"))["cannot_tell"]
+    assert (3, "allowed", ["args of an earlier call"]) in shared
+
+
+def test_a_removed_tool_frees_the_budget_that_it_shared(past):
+    limit = {"name": "all", "calls": 1, "per": "1d"}
+    both = tools_with({"limit": limit}, limit=limit)
+    tools = past.open(both)
+    tools.get(id="o1")
+    tools.pay(id="o1", amount=1)
+    assert past.changes({"pay": both["pay"]}, reworded=False) == {
+        "newly_refused": [(None, "allowed", "unknown_tool")],
+        "newly_allowed": [(1, "limit_exceeded", "allowed")],
+    }
+
+
+def test_an_erasure_changes_no_verdict_of_the_same_contract(past):
+    tools = past.open(tools_with(), principal="ann")
+    tools.pay(id="o1", amount=1)
+    tools.operator.erase(principal="ann", by="dpo", reason="Asked.")
+    assert past.changes(tools_with(), reworded=False) == {}
+
+
+def test_a_prepare_serves_its_own_context_and_outlasts_the_wait_for_a_yes(past):
+    after = {"tool": "get", "same": ["id"], "within": "5m"}
+    old = tools_with(after=after, approval={"unless": "args.amount < 50"})
+    tools = past.open(old)
+    ann, bob = (tools.view(context={"customer": name}) for name in ("ann", "bob"))
+    ann.get(id="o1")
+    assert bob.pay(id="o1", amount=1)["error"]["code"] == "prepare_required"
+    tools.operator.approve(ann.pay(id="o1", amount=60)["error"]["approval_id"])
+    assert ann.pay(id="o1", amount=60)["ok"]
+    with closing(sqlite3.connect(past.ledger)) as ledger:
+        sql = "SELECT record FROM toolcharter_trail ORDER BY id LIMIT 3"
+        before_the_yes = [json.loads(text) for (text,) in ledger.execute(sql)]
+    for record in before_the_yes:
+        earlier = datetime.fromisoformat(record["time"]) - timedelta(minutes=30)
+        rewrite(past, record, json.dumps(record | {"time": earlier.isoformat()}))
+    assert past.changes(old) == {}
+
+
+def test_a_new_after_refuses_the_writes_that_had_no_prepare(past):
+    tools = past.open(tools_with())
+    tools.get(id="o1")
+    tools.get(id="down")
+    for amount, order in enumerate(("o2", "o1", "o1")):
+        tools.pay(id=order, amount=amount)
+    assert past.changes(tools_with(after={"tool": "get", "same": ["id"]})) == {
+        "newly_refused": [(n, "allowed", "prepare_required") for n in (0, 2)]
+    }
+
+
+def test_an_asking_limit_and_a_no_make_later_calls_ask(past):
+    def asking(maximum):
+        limit = {"total": "args.amount", "maximum": maximum, "per": "1d", "then": "ask"}
+        return tools_with(limit=limit, approval={"unless": "args.amount < 50"})
+
+    tools = past.open(asking(100))
+    for amount in (20, 21, 2):
+        assert tools.pay(id="o1", amount=amount)["ok"]
+    tools.operator.deny(tools.pay(id="o1", amount=60)["error"]["approval_id"])
+    assert tools.pay(id="o1", amount=1)["error"]["code"] == "approval_required"
+    assert past.changes(asking(100)) == {}
+    assert past.changes(asking(30)) == {"newly_asked": [(21, "allowed", "asked")]}
+
+
+def test_arguments_that_were_no_json_stay_refused(past):
+    optional = {"inputs": {"id": {"fixed": "o1"}}}
+    tools = past.open(tools_with(optional))
+    assert tools.call("get", '{"cut')["error"]["code"] == "invalid_arguments"
+    assert past.changes(tools_with(optional)) == {}
+
+
+def test_a_lookup_that_is_made_in_another_way_is_not_the_recorded_one(past, api):
+    def first_page(is_meant):
+        lookups = {"order": LOOKUP["order"] | {"first_page": is_meant}}
+        return tools_with(lookups=lookups, rules={"r": rule("size(order.lines) < 5")})
+
+    api.queue(Reply({"lines": [{}], "has_more": True}))
+    assert not past.open(first_page(False)).pay(id="o1", amount=1)["ok"]
+    assert past.changes(first_page(False)) == {}
+    assert past.changes(first_page(True)) == {
+        "cannot_tell": [(1, "rule_unchecked", ["order.lines"])]
+    }
+
+
+def test_the_items_of_each_are_judged_again(past):
+    each = {"operation": "op", "each": "order.lines", "with": {"id": "item.sku"}}
+
+    def parts_over(least):
+        rules = {"cheap": rule(f"parts.all(p, p.total > {least})")}
+        return tools_with(lookups=LOOKUP | {"parts": each}, rules=rules)
+
+    assert past.open(parts_over(5)).pay(id="o1", amount=1)["ok"]
+    assert past.changes(parts_over(5)) == {}
+    assert past.changes(parts_over(100)) == {"newly_refused": [(1, "allowed", "cheap")]}
+
+
+def test_what_a_new_observed_rule_lacks_changes_no_verdict(past):
+    past.open(tools_with()).pay(id="o1", amount=1)
+    owner = {"operation": "op", "with": {"id": "order.owner"}}
+    new = tools_with(lookups=LOOKUP | {"theirs": owner})
+    new["pay"]["rules"]["new"] = rule("theirs.total > 0", enforce=False)
+    assert past.changes(new) == {}
+
+
 def test_the_ledger_is_neither_made_nor_changed(past):
     past.open(tools_with()).pay(id="o1", amount=1)
     past.tools.close()
@@ -303,6 +446,9 @@ def test_the_ledger_is_neither_made_nor_changed(past):
         "no call of the package"
         in past.run(tools_with(), "--since", "2999-01-01").stderr
     )
+    quiet = tools_with(), "--since", "2999-01-01"
+    assert past.run(*quiet).stdout == "0 recorded calls: 0 unchanged.\n"
+    assert past.run(*quiet, "--fail-on", "newly_refused").exit_code == 2
     past.ledger += "-misspelt"
     result = past.run(tools_with())
     assert (result.exit_code, Path(past.ledger).exists()) == (2, False)

@@ -81,6 +81,7 @@ def backtest(
     try:
         with database_at(ledger, built.package).read_only() as rows, runtime_log():
             total = records.count_since(rows, built.package, first)
+            is_known = total or records.count_since(rows, built.package, 0)
             with click.progressbar(
                 records.all_since(rows, built.package, first),
                 length=total,
@@ -93,10 +94,11 @@ def backtest(
         remedy = "Give the ledger that the agent uses."
         raise unusable(Place("--ledger"), str(error), remedy) from None
     if not report.unchanged and not any(report.changes.values()):
-        # An empty report would pass any check, and prove nothing.
         message = f"The ledger has no call of the package {built.package} in that time."
         remedy = "Check --ledger, --since and the overlay's `package`."
-        raise unusable(Place(str(overlay)), message, remedy)
+        if fail_on or not is_known:  # An empty report would pass, and prove nothing.
+            raise unusable(Place(str(overlay)), message, remedy)
+        click.echo(message, err=True)
     if style == "json":
         click.echo(
             json.dumps({"unchanged": report.unchanged, **report.changes}, indent=2)

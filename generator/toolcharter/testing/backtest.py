@@ -6,15 +6,17 @@ to a ledger in memory whose clock stands at each call's time.
 
 import heapq
 import itertools
+import json
 import math
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from toolcharter.emit.sample_calls import client_for
+from toolcharter_runtime.arguments.cases import folded_context
 from toolcharter_runtime.call import recording
 from toolcharter_runtime.call.charter import Tool
 from toolcharter_runtime.call.facts import Missing, Unavailable, as_sent
@@ -26,21 +28,26 @@ from toolcharter_runtime.client import session_of
 from toolcharter_runtime.contract import (
     Contracts,
     JsonObject,
+    Limit,
     enforced_rules,
     limits_of,
 )
 from toolcharter_runtime.effects import run_sync
 from toolcharter_runtime.expressions import REPLY_NAMES
 from toolcharter_runtime.expressions.parts import Reading
+from toolcharter_runtime.expressions.uses import as_enforced
 from toolcharter_runtime.guards import after, lock, rules
-from toolcharter_runtime.guards.limits import counted, weigh
+from toolcharter_runtime.guards.limits import EVERYONE, budget_of, charge_of, counted
+from toolcharter_runtime.guards.lookups import Lookups
 from toolcharter_runtime.ledger import pruning
 from toolcharter_runtime.ledger.backends.sqlite import MemoryDatabase
 from toolcharter_runtime.ledger.database import Transaction
+from toolcharter_runtime.ledger.identity import contract_digest
 from toolcharter_runtime.ledger.tables import limits, prepared
 from toolcharter_runtime.pipeline import plan_of
 from toolcharter_runtime.trail.kept_facts import is_whole, recall, unspoilt
-from toolcharter_runtime.trail.record import TrailRecord
+from toolcharter_runtime.trail.owners import context_hashes
+from toolcharter_runtime.trail.record import TrailRecord, first_id_at
 from toolcharter_runtime.writes import consent, replay
 
 ALLOWED, ASKED, UNKNOWN = "allowed", "asked", "unknown"
@@ -57,12 +64,16 @@ _NO_VERDICTS = (
     *("replayed", "in_progress", "idempotency_conflict", "outcome_unknown", "paused"),
     *("ledger_unavailable", "unauthorized", "refused_by_host", "unknown_tool"),
     *("cancelled", "unfinished", "unreachable", "timeout"),
+    *("rate_limited", "upstream_error"),  # An access token could not be fetched.
 )
+# Reading a record that was cut short or edited by hand raises one of these.
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _SKIPPED = (recording.keep_facts, replay.look_back, lock.take, lock.check_settled)
-_NO_VALUES = (
-    '{"args": {}, "data": {}}'  # A write's own record has what it read of them.
-)
+# A write's own record has what it read of a prepare.
+_NO_VALUES = '{"args": {}, "data": {}}'
 _PRUNE_EVERY = 1000
+
+_Budget: TypeAlias = tuple[str, float, str | None]  # with its window and principal
 
 
 class Change(TypedDict):
@@ -103,17 +114,26 @@ def look_back_of(contracts: Contracts) -> float:
 
 
 def backtest(
-    contracts: Contracts,
-    records: Iterable[TrailRecord],
-    since: float = 0.0,
+    contracts: Contracts, rows: Iterable[tuple[str, str, str]], since: float = 0.0
 ) -> Report:
-    """Calls before `since` only use up budgets, and are left out of the report."""
+    """Judges the trail's rows, each of which is an id, a tool and a record's text.
+
+    Calls before `since` only use up budgets, and are left out of the report.
+    """
     history, report = _History(contracts), Report()
-    for record in records:
-        if "control" in record:
-            continue
-        change = history.judge(record)
-        if _seconds(record["time"]) < since:
+    for record_id, tool, text in rows:
+        change: Change | None
+        try:
+            record: TrailRecord = json.loads(text)
+            if "control" in record:
+                continue
+            change = history.judge(record)
+            is_early = _seconds(record["time"]) < since
+        except _DAMAGE:
+            history.skip(tool, ["record"])
+            change = Change(record=record_id, tool=tool, was=UNKNOWN, now=UNKNOWN)
+            change["missing"], is_early = ["record"], record_id < first_id_at(since)
+        if is_early:
             continue
         if change is None:
             report.unchanged += 1
@@ -127,7 +147,8 @@ class _History:
 
     def __init__(self, contracts: Contracts) -> None:
         self._now = 0.0
-        client = client_for(_without_credentials(contracts))
+        self._digests = {t["name"]: contract_digest(t) for t in contracts["tools"]}
+        client = client_for(_fit_to_judge(contracts))
         client._uses_environment = False
         ledger: Any = MemoryDatabase(lambda: self._now)
         self._tools = client(
@@ -146,46 +167,64 @@ class _History:
         self._later: list[tuple[float, int, Callable[[Transaction], None]]] = []
         self._serial = itertools.count()
         self._judged = 0
-        self._is_all_same = True
+        self._changed: set[str] = set()  # The tools that had another contract so far.
         # When each write that was really stopped would now have been sent.
         self._sent_instead: dict[str, float] = {}
+        # When each approval that is still unused was asked for, and when answered.
+        self._asked: dict[str, tuple[float, float]] = {}
+        # Until when each budget's sum is unknown, and for want of which facts.
+        self._uncounted: dict[_Budget, tuple[float, list[str]]] = {}
 
     def judge(self, record: TrailRecord) -> Change | None:
         self._advance_to(_seconds(record["time"]))
-        tool, was = self._shared.charter.tools.get(record["tool"]), _verdict_of(record)
+        name, was = record["tool"], _verdict_of(record)
         if was is None:
             return None
-        change = Change(record=record["id"], tool=record["tool"], was=was, now=UNKNOWN)
-        if "erased" in record:
-            return change | {"missing": ["args"]}
+        tool = self._shared.charter.tools.get(name)
+        change = Change(record=record["id"], tool=name, was=was, now=UNKNOWN)
+        is_same = tool is not None and record.get("contract") == self._digests[name]
+        if not is_same:
+            self._changed.add(name)
         if tool is None:
             return change | {"now": "unknown_tool"} if _passes(was) else None
-        is_same = record.get("contract") == tool.contract_digest
-        self._is_all_same &= is_same
         try:
             verdict = self._verdict(tool, record)
         except _CannotTell as lacking:
-            self._count_unjudged(tool, record, was)
             change["missing"] = sorted(set(lacking.args))
+            self._count_unjudged(tool, record, was, change["missing"])
         else:
             change["now"] = verdict.word
-            if verdict.call and not self._goes_ahead(
-                verdict.call, record, was, verdict
-            ):
+            call = verdict.call
+            if call and not self._goes_ahead(call, record, was, verdict.word):
                 return None
             if verdict.word == was or not (_passes(was) or _passes(verdict.word)):
                 return None
         # The same contract judges alike. A difference then comes from what the trail
         # cannot show, such as the order in which two racing calls were counted.
-        depends_on_others = tool.limits or "after" in tool.contract
-        if is_same and (self._is_all_same or not depends_on_others):
-            return None
-        return change
+        return None if is_same and not self._has_another_past(tool) else change
+
+    def skip(self, name: str, missing: list[str]) -> None:
+        """Notes a call that may have used up a budget, and whose caller is unknown."""
+        tool = self._shared.charter.tools.get(name)
+        for limit in tool.limits if tool else ():
+            if limit.get("by") == EVERYONE:
+                self._leave_uncounted(name, limit, None, missing)
+
+    def _has_another_past(self, tool: Tool) -> bool:
+        """Says whether calls that bear on this tool's had other contracts."""
+        if "after" in tool.contract or any("name" in limit for limit in tool.limits):
+            return bool(self._changed)
+        looks_back = tool.limits or "asks_after_denial" in tool.contract
+        return bool(looks_back) and tool.name in self._changed
 
     def _verdict(self, tool: Tool, record: TrailRecord) -> _Verdict:
-        call = self._admit(tool, record)
-        if call is None:
+        arguments = _checked_arguments(tool, record)
+        if arguments is None:
             return _Verdict("invalid_arguments")
+        call = self._call_of(tool, record, arguments)
+        absent = [name for name in tool.needed_context if name not in call.context]
+        if absent and "variables" in tool.contract:
+            raise _CannotTell(*(f"context.{name}" for name in absent))
         end: Next = call
         for stage in plan_of(tool, False).before_claim:
             if stage not in _SKIPPED:
@@ -202,8 +241,11 @@ class _History:
                     call = _with_callers_facts(call, record)
                 elif stage is after.find_prepared:
                     call = _with_prepared(call, record)
+        is_sendable = False
         if isinstance(end, Call):
             word = self._transact(partial(_past_the_ledger, call))
+            if is_sendable := _passes(word):
+                self._require_sums(tool, record, word)
             if word == ALLOWED and rules.some_read_reply(enforced_rules(tool.contract)):
                 end = _judge_reply(call, record)
         if not isinstance(end, Call):
@@ -214,49 +256,35 @@ class _History:
             lacking = [e for e in call.journal.unavailable if isinstance(e, _NotKept)]
             if lacking:
                 raise _CannotTell(*map(str, lacking))
-        return _Verdict(word, call if _passes(word) else None)
+        return _Verdict(word, call if is_sendable else None)
 
-    def _admit(self, tool: Tool, record: TrailRecord) -> Call | None:
-        """Returns the call as validation would, or None if its arguments are faulty."""
-        given, spoilt = record["arguments"], _spoilt_names(record)
-        checked_as = record.get("sources", {}).get("args", {}).get("asked")
-        exempting = {names[0] for names, _ in tool.conditions}
-        if spoilt and (checked_as != tool.schema_digest or exempting & spoilt):
-            raise _CannotTell(*(f"args.{name}" for name in spoilt))
-        if spoilt:  # The same schema judged the whole values when they came.
-            arguments, is_faulty = given, record["outcome"] == "invalid_arguments"
-        else:
-            arguments, fault, _ = tool.checker.check(given)
-            is_faulty = fault is not None
-        if is_faulty:
-            return None
+    def _call_of(self, tool: Tool, record: TrailRecord, arguments: JsonObject) -> Call:
         session: Session = replace(
             self._session,
             principal=record["principal"],
             scope=record["scope"],
+            context=_whole_context(tool, record),
             recorded=partial(_recorded_lookup, tool, record),
         )
         journal = Journal(session, tool.name, tool.contract["level"])
         journal.record["id"] = record["id"]
         context = record.get("context", {})
-        absent = [name for name in tool.needed_context if name not in context]
-        if absent and "variables" in tool.contract:
-            raise _CannotTell(*(f"context.{name}" for name in absent))
         granted: Any = self._granted[tool.name]
         undo = record.get("undo")
+        asked, answered = self._asked.get(record.get("approval_id", ""), (0.0, 0.0))
         return Call(
-            *(session, tool, journal, arguments, context, granted, math.inf),
+            *(session, tool, journal, arguments),
+            *(context and folded_context([tool.contract], context), granted, math.inf),
             consent=undo and Consent(undo["by"]),
+            waited=min(answered, self._now) - asked,
         )
 
-    def _goes_ahead(
-        self, call: Call, record: TrailRecord, was: str, verdict: _Verdict
-    ) -> bool:
+    def _goes_ahead(self, call: Call, record: TrailRecord, was: str, now: str) -> bool:
         """Counts what the call would use up. Says whether it is no mere repeat."""
         was_sent = bool(record["attempts"])
-        if verdict.word == ASKED and was == ASKED and not was_sent:
-            self._note_answer(call, record)
-        if verdict.word == ASKED and not was_sent:
+        if now == ASKED and not was_sent:
+            if was == ASKED:
+                self._note_question(call, record)
             return True  # It waits for a person. If they agreed, a later record shows.
         if call.tool.is_write and not call.tool.contract["idempotency"]["repeatable"]:
             window = call.tool.contract["idempotency"]["window"]
@@ -264,13 +292,14 @@ class _History:
                 return False
             if not was_sent:
                 self._sent_instead[call.keys.key] = self._now
-        self._count(call, record, is_approved=verdict.word == ASKED)
+        self._count(call, record, now)
         return True
 
-    def _count(self, call: Call, record: TrailRecord, *, is_approved: bool) -> None:
-        tool, is_sent = call.tool, bool(record["attempts"])
-        if tool.is_write and is_sent and record.get("effect") == "none":
+    def _count(self, call: Call, record: TrailRecord, verdict: str) -> None:
+        tool, is_approved = call.tool, verdict == ASKED or "undo" in record
+        if _came_to_nothing(record):
             return
+        self._asked.pop(record.get("approval_id", ""), None)
 
         def use_up(tx: Transaction) -> None:
             limits.count(tx, counted(call, is_approved=is_approved), call.id)
@@ -284,32 +313,68 @@ class _History:
             self._transact(use_up)
             if (found := record.get("resolved")) and not found["happened"]:
                 self._at(found["time"], give_back)
-        if tool.prepares and (record["outcome"] == "ok" or not is_sent):
+        has_failed = record["attempts"] and record["outcome"] != "ok"
+        if tool.prepares and _passes(verdict) and ("rule" in record or not has_failed):
             lifetimes = after.lifetimes_of(call)
             self._transact(lambda tx: prepared.add(tx, call.id, _NO_VALUES, lifetimes))
 
-    def _count_unjudged(self, tool: Tool, record: TrailRecord, was: str) -> None:
+    def _count_unjudged(
+        self, tool: Tool, record: TrailRecord, was: str, missing: list[str]
+    ) -> None:
         """A call that cannot be judged uses up what it can be seen to have used."""
-        if not record["attempts"] or not (tool.limits or tool.prepares):
+        if not record["attempts"] or _came_to_nothing(record):
             return
-        try:
-            call = self._admit(tool, record)
-        except _CannotTell:
+        if "erased" in record:
+            self.skip(tool.name, missing)
+        if "erased" in record or not (tool.limits or tool.prepares):
             return
-        if call is None:
-            return
+        call, charges = self._call_of(tool, record, record["arguments"]), []
         if "variables" in tool.contract:
             call = _with_callers_facts(run_sync(gather_facts(call)), record)
-        weighed = run_sync(weigh(call))
-        call = weighed if isinstance(weighed, Call) else call
-        self._count(call, record, is_approved=was == ASKED)
+            if call.context.keys() >= {*tool.needed_context}:
+                call = run_sync(Lookups(call, tool.lookups).make(call))
+            call = _with_prepared(call, record)
+        principal = record["principal"]
+        for limit in tool.limits:
+            try:
+                charges.append(charge_of(call, limit))
+            except Unavailable:
+                if was != ASKED or "then" not in limit:
+                    self._leave_uncounted(tool.name, limit, principal, missing)
+        found = call.found._replace(charges=charges)
+        self._count(call.with_findings(found), record, was)
 
-    def _note_answer(self, call: Call, record: TrailRecord) -> None:
-        """A no makes later calls need approval, from the time when it was said."""
-        answer = record.get("answered")
+    def _leave_uncounted(
+        self, tool: str, limit: Limit, principal: str | None, missing: list[str]
+    ) -> None:
+        names = [f"{name} of an earlier call" for name in missing]
+        budget = self._budget(tool, limit, principal)
+        self._uncounted[budget] = self._now + limit["per"], names
+
+    def _require_sums(self, tool: Tool, record: TrailRecord, verdict: str) -> None:
+        """A call that fits under part of a sum may not fit under all of it."""
+        for limit in tool.limits if self._uncounted else ():
+            budget = self._budget(tool.name, limit, record["principal"])
+            until, missing = self._uncounted.get(budget, (0.0, []))
+            if self._now < until and (verdict == ALLOWED or "then" not in limit):
+                raise _CannotTell(*missing)
+
+    def _budget(self, tool: str, limit: Limit, principal: str | None) -> _Budget:
+        budget = budget_of(self._session.package, tool, limit)
+        return budget, limit["per"], None if "by" in limit else principal
+
+    def _note_question(self, call: Call, record: TrailRecord) -> None:
+        """Keeps what a person's answer, and the wait for it, mean for later calls."""
+        answer, prepare = record.get("answered"), call.found.prepared
+        if approval_id := record.get("approval_id"):
+            answered = _seconds(answer["time"]) if answer else math.inf
+            self._asked.setdefault(approval_id, (self._now, answered))
+            if prepare and answer:
+                until = answered + call.tool.contract["after"]["within"]
+                self._transact(lambda tx: prepared.keep_until(tx, prepare.id, until))
         if answer and answer["answer"] == "denied":
             self._at(answer["time"], partial(consent.note_denial, call))
-        elif record["outcome"] == "approval_denied" and "approval_id" not in record:
+        elif record["outcome"] == "approval_denied" and not approval_id:
             self._transact(partial(consent.note_denial, call))
 
     def _at(self, time: str, work: Callable[[Transaction], None]) -> None:
@@ -338,7 +403,46 @@ def _verdict_of(record: TrailRecord) -> str | None:
         return None if outcome in _NO_VERDICTS else outcome
     if record.get("operation_id", f"op_{record['id']}") != f"op_{record['id']}":
         return None  # It was a resend, which its first call has paid for.
-    return ASKED if "approved_by" in record and "undo" not in record else ALLOWED
+    was_approved = "approved_by" in record or "approval_id" in record
+    return ASKED if was_approved and "undo" not in record else ALLOWED
+
+
+def _came_to_nothing(record: TrailRecord) -> bool:
+    is_sent_write = record["level"] == "write" and bool(record["attempts"])
+    return is_sent_write and record.get("effect") == "none"
+
+
+def _checked_arguments(tool: Tool, record: TrailRecord) -> JsonObject | None:
+    """Returns the arguments as validation would, or None if they are faulty."""
+    given, was_faulty = (
+        {**record["arguments"]},
+        record["outcome"] == "invalid_arguments",
+    )
+    source = record.get("sources", {}).get("args", {})
+    if "erased" in record:
+        raise _CannotTell("args")
+    if "failed" in source:  # They were not JSON, which no contract takes.
+        return None
+    if spoilt := _spoilt_names(record):
+        compared = {names[0] for names, _ in tool.conditions}
+        for each in (*tool.prepares, *filter(None, [tool.contract.get("after")])):
+            compared.update(each["same"])
+        if source.get("asked") != tool.schema_digest or compared & spoilt:
+            raise _CannotTell(*(f"args.{name}" for name in spoilt))
+        return None if was_faulty else given  # This schema judged the whole values.
+    arguments, fault, _ = tool.checker.check(given)
+    if was_faulty and not (fault or given or "contract" in record):
+        raise _CannotTell("args")  # An earlier release kept nothing of broken JSON.
+    return None if fault else arguments
+
+
+def _whole_context(tool: Tool, record: TrailRecord) -> JsonObject:
+    """Returns a stand-in for the host's context, to which `after` binds a prepare."""
+    if "contract" not in record or not (tool.prepares or "after" in tool.contract):
+        return {}
+    shown = {k: v for k, v in record.get("context", {}).items() if is_whole(v)}
+    hashes = {*context_hashes(shown).values(), *record.get("context_hashes", ())}
+    return {"": sorted(hashes)}
 
 
 def _past_the_ledger(call: Call, tx: Transaction) -> str:
@@ -355,7 +459,7 @@ def _past_the_ledger(call: Call, tx: Transaction) -> str:
 
 
 def _with_callers_facts(call: Call, record: TrailRecord) -> Call:
-    tool, kept = call.tool, record.get("context", {})
+    tool, kept = call.tool, call.context
     wanted = tool.guards_read.get("context", Reading())
     was_read: JsonObject = record.get("sources", {}).get("context", {}).get("parts", {})
     # The trail has a key's value if the host gave it and the tool used it.
@@ -413,8 +517,10 @@ def _spoilt_names(record: TrailRecord) -> set[str]:
     return {name for name, value in record["arguments"].items() if not is_whole(value)}
 
 
-def _without_credentials(contracts: Contracts) -> Contracts:
+def _fit_to_judge(contracts: Contracts) -> Contracts:
+    """Returns the contracts without credentials, addresses and observed rules."""
     copy = deepcopy(contracts)
+    copy["tools"] = list(map(as_enforced, copy["tools"]))
     api: Any
     for api in copy["apis"].values() if "apis" in copy else [copy]:
         api.update(auth=[], base_url="https://api.invalid")

@@ -68,8 +68,8 @@ class Journal:
                 tool = self._session.shared.charter.tools[self.record["tool"]]
                 checked: Source = {"asked": tool.schema_digest}
                 self.record["sources"] = {
-                    **self.record.get("sources", {}),
                     "args": checked,
+                    **self.record.get("sources", {}),
                 }
             if context:
                 self.record["context"] = abridged(self.redact(context))

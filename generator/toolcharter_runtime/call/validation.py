@@ -68,5 +68,7 @@ def _validate(
     if repaired:
         journal.record["repaired"] = journal.redact(repaired[:50])
     if fault:
+        if not tool.checker.check(arguments).failure:  # The copy hides the fault.
+            journal.record["sources"] = {"args": {"failed": "error"}}
         fault = journal.redact(fault)
     return fault or (arguments, context)

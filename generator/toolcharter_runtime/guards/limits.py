@@ -21,7 +21,7 @@ EVERYONE = "everyone"
 async def weigh(call: Call) -> Next:
     """A write's charges are checked and counted with its claim."""
     try:
-        charges = [_charge(call, limit) for limit in call.tool.limits]
+        charges = [charge_of(call, limit) for limit in call.tool.limits]
     except Unavailable as unavailable:
         return Refusal(unavailable.failure)
     return call.with_findings(call.found._replace(charges=charges))
@@ -96,7 +96,8 @@ def _caller(call: Call, name: str) -> object:
     return [call.authorization.fingerprint] if len(apis) == 1 else []
 
 
-def _charge(call: Call, limit: Limit) -> Charge:
+def charge_of(call: Call, limit: Limit) -> Charge:
+    """Raises `Unavailable` if its amount or its holder cannot be worked out."""
     session = call.session
     if counts_own_calls(limit):
         return Charge(limit, quota_of(call.subject, session.package))

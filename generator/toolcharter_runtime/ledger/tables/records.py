@@ -45,16 +45,16 @@ def count_since(rows: Rows, package: str, since: float) -> int:
     return int(rows(sql, (first_id_at(since), package))[0][0])
 
 
-def all_since(rows: Rows, package: str, since: float) -> Iterator[TrailRecord]:
-    """Yields a package's records, oldest first, and holds only a few at a time."""
+def all_since(rows: Rows, package: str, since: float) -> Iterator[tuple[str, str, str]]:
+    """Yields the id, tool and text of each record, oldest first and a few at a time."""
     sql = (
-        "SELECT id, record FROM toolcharter_trail"
+        "SELECT id, tool, record FROM toolcharter_trail"
         " WHERE id > ? AND '' || package = ? ORDER BY id LIMIT 200"
     )
     last = first_id_at(since)
     while batch := rows(sql, (last, package)):
         last = batch[-1][0]
-        yield from (json.loads(text) for _, text in batch)
+        yield from batch
 
 
 def search(
