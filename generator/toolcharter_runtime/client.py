@@ -167,7 +167,7 @@ class _Client(Generic[HttpClientT]):
         with naming(name):
             if options.get("timeout") is not None:
                 options["timeout"] = settings.seconds("timeout", options["timeout"])
-            if options.get("keep_alive"):
+            if options.get("keep_alive") not in (None, 0):
                 options["keep_alive"] = settings.seconds(
                     "keep_alive", options["keep_alive"]
                 )

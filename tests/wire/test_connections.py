@@ -372,3 +372,9 @@ def test_reads_from_many_threads_share_the_connections(tools, api, freshness):
         for step in (threading.Thread.start, threading.Thread.join):
             list(map(step, threads))
     assert (len(api.requests), len(used)) == (10, 5)
+
+
+@pytest.mark.parametrize("seconds", ["", "5", [], -1])
+def test_keep_alive_must_be_a_number_of_seconds(package, api, seconds):
+    with pytest.raises(package.ConfigurationError, match="keep_alive"):
+        package.Tools(base_url=api.url, keep_alive=seconds)

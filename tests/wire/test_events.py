@@ -94,7 +94,7 @@ def test_delivery_is_retried_under_one_id_without_logging_the_url(
     monkeypatch.setenv("NO_PROXY", "")
     monkeypatch.setenv("no_proxy", "")
     setting("webhook", "_PAUSES", (0.01, 0.01))
-    setting("retry_queue", "PATIENCE", 30)
+    setting("retry_queue", "CLOSING_WAIT", 30)
     receiver.queue(HANG_UP, Reply({}, 503), Reply({}, 404))
     with package.Tools(base_url=api.url, webhook=receiver.url) as tools:
         ask(tools)
@@ -111,7 +111,7 @@ def test_a_stuck_receiver_holds_up_nothing_and_only_the_newest_wait(
     release = threading.Event()
     receiver.default = lambda _: Reply(release.wait(30))
     setting("retry_queue", "MAX_JOBS", 2)
-    setting("retry_queue", "PATIENCE", 0)
+    setting("retry_queue", "CLOSING_WAIT", 0)
     options = {"webhook": receiver.url, "on_event": lambda _: release.wait(30)}
     with package.Tools(base_url=api.url, **options) as tools:
         ask(tools, "first")
@@ -123,7 +123,7 @@ def test_a_stuck_receiver_holds_up_nothing_and_only_the_newest_wait(
 
 
 def test_a_hook_that_raises_fails_no_call(package, api, setting, caplog):
-    setting("retry_queue", "PATIENCE", 30)
+    setting("retry_queue", "CLOSING_WAIT", 30)
     with package.Tools(base_url=api.url, on_event=lambda _: 1 / 0) as tools:
         assert ask(tools)
     assert "on_event raised ZeroDivisionError" in caplog.text
@@ -154,7 +154,7 @@ def test_an_async_hook_runs_on_the_hosts_loop_or_on_one_of_its_own(package, api)
 def test_a_forked_child_sends_its_own_events_only(package, api, receiver, setting):
     release = threading.Event()
     receiver.queue(lambda _: Reply(release.wait(30)))
-    setting("retry_queue", "PATIENCE", 30)
+    setting("retry_queue", "CLOSING_WAIT", 30)
     tools = package.Tools(base_url=api.url, webhook=receiver.url)
     ask(tools, "under way")
     receiver.next()

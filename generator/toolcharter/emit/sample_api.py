@@ -78,7 +78,7 @@ def sample_api(package: LoweredPackage) -> SampleApi:
     routes = Counter((o.get("api"), o["method"], o["path"]) for o in operations)
     for operation in operations:
         if routes[operation.get("api"), operation["method"], operation["path"]] > 1:
-            operation["marks"] = _constants(uses[operation["name"]].requests)
+            operation["constants"] = _constants(uses[operation["name"]].requests)
     _shorten_names([each for each in operations if "api" in each])
     return {"context": context, "operations": operations}
 

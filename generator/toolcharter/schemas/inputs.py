@@ -45,9 +45,9 @@ class _TooLargeInline(Exception):
 def input_schema(reader: ShapeReader, shapes: list[Shape]) -> tuple[Schema, list[str]]:
     """Returns the schema, and the spec's mistakes that were repaired in it."""
     try:
-        return _Writer(reader, share_components=False).document(shapes)
+        return _InputWriter(reader, share_components=False).document(shapes)
     except _TooLargeInline:
-        return _Writer(reader, share_components=True).document(shapes)
+        return _InputWriter(reader, share_components=True).document(shapes)
 
 
 def misfits(schema: Schema, values: Iterable[Any]) -> Iterator[tuple[Any, str]]:
@@ -60,7 +60,7 @@ def misfits(schema: Schema, values: Iterable[Any]) -> Iterator[tuple[Any, str]]:
             yield value, shorten(str(fault).partition("\n")[0], 200)
 
 
-class _Writer:
+class _InputWriter:
     def __init__(self, reader: ShapeReader, *, share_components: bool) -> None:
         self._reader = reader
         self._share_components = share_components

@@ -50,10 +50,10 @@ def item_shapes(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
 def output_schema(reader: ShapeReader, shapes: list[Shape], keep: Keep) -> Schema:
     for depth in range(_MAX_DEPTH, 1, -1):
         try:
-            return _Writer(reader, _MAX_WHOLE_FIELDS).union(shapes, keep, depth)
+            return _OutputWriter(reader, _MAX_WHOLE_FIELDS).union(shapes, keep, depth)
         except _TooLarge:
             continue
-    return _Writer(reader, float("inf")).union(shapes, keep, 1)
+    return _OutputWriter(reader, float("inf")).union(shapes, keep, 1)
 
 
 def _declarations(shapes: list[Shape], name: str) -> list[Node]:
@@ -70,7 +70,7 @@ def _either(reader: ShapeReader, nodes: list[Node]) -> list[Shape]:
     return [shape for node in distinct.values() for shape in readable(reader, node)]
 
 
-class _Writer:
+class _OutputWriter:
     def __init__(self, reader: ShapeReader, allowance: float) -> None:
         self._reader = reader
         self._allowance = allowance

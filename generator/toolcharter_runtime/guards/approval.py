@@ -24,22 +24,22 @@ _SHORTEST_MASKED_ECHO = 8
 
 async def judge_need(call: Call) -> Next:
     """The claim then finds the person's answer, or has one asked for."""
-    terms = call.contract["approval"]
-    if isinstance(terms, dict) and _is_exempt(call, terms.get("unless")):
+    policy = call.contract["approval"]
+    if isinstance(policy, dict) and _is_exempt(call, policy.get("unless")):
         return call
-    return call if terms == "never" else needing(call)
+    return call if policy == "never" else needing(call)
 
 
 def needing(call: Call, why: str | None = None) -> Call | Refusal:
     """Returns the call with all that a person must agree to."""
-    terms, need = call.contract["approval"], Need(computed=call.computed or None)
-    if isinstance(terms, dict) and "summary" in terms:
+    policy, need = call.contract["approval"], Need(computed=call.computed or None)
+    if isinstance(policy, dict) and "summary" in policy:
         try:
-            values = _summary_values(call, terms["summary"])
+            values = _summary_values(call, policy["summary"])
         except Unavailable as unavailable:
             return Refusal(unavailable.failure)
         summary = call.journal.redact(
-            filled(terms["summary"], values, say("value.unknown"))
+            filled(policy["summary"], values, say("value.unknown"))
         )
         is_whole = all(map(is_shown_whole, values.values()))
         need = need._replace(
@@ -172,10 +172,10 @@ def _lacks(value: Any, reading: Reading) -> bool:
 def _masked_summary(call: Call) -> str:
     assert call.found.need is not None
     assert call.found.need.summary is not None
-    terms = call.contract["approval"]
-    if not call.tool.has_sensitive or not isinstance(terms, dict):
+    policy = call.contract["approval"]
+    if not call.tool.has_sensitive or not isinstance(policy, dict):
         return call.found.need.summary
-    text = call.masked_facts.render(terms["summary"], say("value.unknown"))
+    text = call.masked_facts.render(policy["summary"], say("value.unknown"))
     secrets = [s for s in call.journal.secrets if len(s) >= _SHORTEST_MASKED_ECHO]
     return str(without_echoes(call.journal.redact(text), secrets))
 

@@ -47,7 +47,7 @@ class Offer(NamedTuple):
     schema: Schema
 
 
-class Answer(NamedTuple):
+class Decision(NamedTuple):
     approved: bool
     reason: str | None = None
 
@@ -112,7 +112,7 @@ class Bridge:
         return [each for each in requests if each["principal"] == principal]
 
     async def decide(
-        self, approval_id: str, answer: Answer, *, call_follows: bool = True
+        self, approval_id: str, answer: Decision, *, call_follows: bool = True
     ) -> bool:
         """False for an answer that is void: the call then says how it stands."""
         with suppress(OperatorError, OSError):
@@ -136,9 +136,11 @@ class Bridge:
         """
         request = await self.pending(name, arguments)
         if request and call_id in request.get("shown_for", ()):
-            await self.decide(request["id"], Answer(approved=True))
+            await self.decide(request["id"], Decision(approved=True))
 
-    async def deny_where(self, denial_of: Callable[[str, str], Answer | None]) -> None:
+    async def deny_where(
+        self, denial_of: Callable[[str, str], Decision | None]
+    ) -> None:
         """Record a no that a framework keeps to itself, as it never runs that call.
 
         `denial_of` is given a tool, and the id of a call that paused for it.

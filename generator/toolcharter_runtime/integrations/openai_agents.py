@@ -5,7 +5,7 @@ from typing import Any
 from ..contract import may_ask
 from ..providers import result_text
 from ..trail.record import ApprovalRequest
-from .bridge import Answer, Bridge, Client, Offer, requires, summary_first
+from .bridge import Bridge, Client, Decision, Offer, requires, summary_first
 
 with requires("openai-agents"):
     from agents import FunctionTool, RunContextWrapper, Tool, ToolApprovalItem
@@ -58,13 +58,15 @@ def _function_tool(bridge: Bridge, offer: Offer) -> FunctionTool:
     async def note_rejections(context: RunContextWrapper[Any], _: object) -> bool:
         """The SDK never invokes a rejected call, but asks `is_enabled` each turn."""
 
-        def denial(tool: str, call_id: str) -> Answer | None:
+        def denial(tool: str, call_id: str) -> Decision | None:
             if (
                 tool != name
                 or context.is_tool_approved(offer.name, call_id) is not False
             ):
                 return None
-            return Answer.of(False, context.get_rejection_message(offer.name, call_id))
+            return Decision.of(
+                False, context.get_rejection_message(offer.name, call_id)
+            )
 
         # `always_reject` answers for every id, even those of other runs.
         if denial(name, "no such call") is None:

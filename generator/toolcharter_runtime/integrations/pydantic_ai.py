@@ -4,7 +4,7 @@ from typing import Any
 
 from ..client import session_of
 from ..providers import result_text, sound_object
-from .bridge import Answer, Bridge, Client, awaits_approval, requires
+from .bridge import Bridge, Client, Decision, awaits_approval, requires
 
 with requires("pydantic-ai-slim"):
     from pydantic_ai import (
@@ -96,9 +96,9 @@ class _Toolset(AbstractToolset[Any]):
             await self._bridge.deny_where(lambda _, call_id: denied.get(call_id))
 
 
-def _denial(part: ToolReturnPart) -> Answer | None:
+def _denial(part: ToolReturnPart) -> Decision | None:
     is_stock_text = part.content == ToolDenied().message
-    return Answer.of(False, None if is_stock_text else part.content)
+    return Decision.of(False, None if is_stock_text else part.content)
 
 
 def _call_id(ctx: RunContext[Any], tool_call_id: str | None) -> str:

@@ -95,9 +95,9 @@ class Events:
     def close(self) -> None:
         """Blocks for a moment if something is still to be delivered."""
         if self.wanted:
-            from .retry_queue import PATIENCE
+            from .retry_queue import CLOSING_WAIT
 
-            until = time.monotonic() + PATIENCE
+            until = time.monotonic() + CLOSING_WAIT
             for receiver in (self._webhook, self._listener):
                 if receiver:
                     receiver.finish(until)

@@ -17,7 +17,7 @@ log = logging.getLogger("toolcharter")
 # With 0 it keeps its place in the queue.
 Job: TypeAlias = Callable[[], float | None]
 
-PATIENCE = 2.0  # seconds for which closing, or exit, waits for what is undone
+CLOSING_WAIT = 2.0  # Closing, or exit, waits this many seconds for the last jobs.
 MAX_JOBS = 1000
 _retry_queues: "weakref.WeakSet[RetryQueue]" = weakref.WeakSet()
 
@@ -108,7 +108,7 @@ class RetryQueue:
 
 @atexit.register
 def _finish_all() -> None:
-    until = time.monotonic() + PATIENCE
+    until = time.monotonic() + CLOSING_WAIT
     for retry_queue in list(_retry_queues):
         retry_queue.finish(until)
         if undone := len(retry_queue._jobs) + retry_queue._is_busy:

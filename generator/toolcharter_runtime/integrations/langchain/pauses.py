@@ -13,7 +13,7 @@ from typing import Any
 
 from ...ledger.identity import digest
 from ...trail.record import ApprovalRequest
-from ..bridge import Answer, requires
+from ..bridge import Decision, requires
 
 with requires("langchain-core", "langgraph"):
     from langgraph.errors import GraphInterrupt
@@ -47,7 +47,7 @@ class Pause:
         answer = {"type": "boolean"}
         return GraphInterrupt([Interrupt(request, id_, response_schema=answer)])
 
-    async def answers(self) -> dict[str, Answer] | None:
+    async def answers(self) -> dict[str, Decision] | None:
         """This node's answers by approval id, or None if a bare one may be stale.
 
         LangGraph keeps a bare answer until the step ends, and offers it again even on
@@ -78,7 +78,7 @@ class Pause:
     def _owns(self, interrupt_id: str) -> bool:
         return interrupt_id[26:31] == self._node
 
-    def _bare_answer(self) -> Answer | None:
+    def _bare_answer(self) -> Decision | None:
         read = getattr(self.settings.get(_SCRATCHPAD), "get_null_resume", None)
         return _answer_in(read(False)) if read else None
 
@@ -113,16 +113,16 @@ class Pause:
         return [(task, value) for task, name, value in writes if name == channel]
 
 
-def _answer_in(value: object) -> Answer | None:
+def _answer_in(value: object) -> Decision | None:
     """A bool, or a decision as LangChain's own human-in-the-loop writes one."""
     match value:
         case {"decisions": [dict() as decision]}:
             return _answer_in(decision)
         case {"type": str() as kind, **rest}:
-            return Answer.of(_DECISIONS.get(kind), rest.get("message"))
+            return Decision.of(_DECISIONS.get(kind), rest.get("message"))
         case _:
-            return Answer.of(value)
+            return Decision.of(value)
 
 
-def _mark(held: Answer | None) -> str:
+def _mark(held: Decision | None) -> str:
     return _MARKS[held.approved if held else None]

@@ -5,7 +5,7 @@ from ...phrases import say
 from ...text import compact_json, printable
 from ...trail.abridging import excerpt
 from ...trail.record import ApprovalRequest
-from ..bridge import Answer, requires
+from ..bridge import Decision, requires
 
 with requires("mcp"):
     import mcp_types as types
@@ -46,10 +46,10 @@ def form() -> JsonObject:
     }
 
 
-def answer_in(reply: object) -> Answer | None:
+def answer_in(reply: object) -> Decision | None:
     """None for neither yes nor no, which leaves it to an operator."""
     if not isinstance(reply, types.ElicitResult) or reply.action == "cancel":
         return None
     content = reply.content or {}
     choice = reply.action == "accept" and content.get("approve")
-    return Answer.of(choice, content.get("reason"))
+    return Decision.of(choice, content.get("reason"))

@@ -21,7 +21,7 @@ class Routes:
             operations,
             key=lambda each: (
                 -len(_PLACE.sub("", each["path"])),
-                -len(each.get("marks", ())),
+                -len(each.get("constants", ())),
             ),
         )
         self._patterns = [
@@ -76,6 +76,6 @@ def _is_marked(
     operation: Operation, values: Mapping[str, object], headers: httpx2.Headers
 ) -> bool:
     return all(
-        mark in (values.get(name), headers.get(name))
-        for name, mark in operation.get("marks", {}).items()
+        constant in (values.get(name), headers.get(name))
+        for name, constant in operation.get("constants", {}).items()
     )

@@ -30,7 +30,7 @@ class Operation(TypedDict):
     aliases: list[str]  # its method and path, and its tools
     method: str
     path: str
-    marks: NotRequired[dict[str, str]]  # constant values, where two share a route
+    constants: NotRequired[dict[str, str]]  # They tell apart two on one route.
     status: int
     media_type: NotRequired[str]
     body: NotRequired[Any]
