@@ -278,6 +278,11 @@ def test_an_untidy_list_still_has_an_end(tools, api, name, pages):
         {"next_cursor": "c"},
         {"total": 2},
         {"meta": {"last_page": 2}},
+        {"hasMore": "True"},
+        {"end_of_stream": False},
+        {"page_context": {"has_more_page": True}},
+        {"pages": {"next": {"starting_after": "r0"}}},
+        {"additional_data": {"pagination": {"more_items_in_collection": True}}},
     ],
 )
 def test_one_page_is_judged_only_where_the_author_means_it(tools, api, signs):
@@ -290,8 +295,30 @@ def test_one_page_is_judged_only_where_the_author_means_it(tools, api, signs):
         assert seen(tools.call(name)) == expected
 
 
-def test_a_record_is_judged_but_not_the_partial_list_in_it(tools, api):
-    charge = Reply({"id": "c", "total": 70, "refunds": {"data": [A], "has_more": True}})
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (Reply([A], headers={"content-range": "items 0-0/9"}), "rule_unchecked"),
+        (Reply([A], headers={"content-range": "0-0/1"}), 1),
+    ],
+)
+def test_a_status_or_a_header_can_say_that_more_is_to_come(tools, api, reply, expected):
+    api.queue(reply, Reply([]))
+    assert seen(tools.call("holds")) == expected
+
+
+@pytest.mark.parametrize(
+    "signs",
+    [
+        {"has_more": True},
+        {"total_count": 5},
+        {"total": 5, "startAt": 0},
+        {"paging": {"next": "/refunds?after=r0"}},
+        {"data@odata.nextLink": "/refunds?$skip=1"},
+    ],
+)
+def test_a_record_is_judged_but_not_the_partial_list_in_it(tools, api, signs):
+    charge = Reply({"id": "c", "total": 70, "refunds": {"data": [A]} | signs})
     api.queue(charge, Reply([]), charge)
     assert seen(tools.call("total")) == 70
     assert seen(tools.call("refunds")) == "rule_unchecked"

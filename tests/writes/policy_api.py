@@ -226,7 +226,9 @@ def spec_of(forms):
             parameter(paging.argument, schema={"type": position}),
             parameter(paging.size, schema={"type": "integer", "maximum": 100}),
         ]
-        order = obj(customer="string", total=amount, returned=time, deadline=time)
+        order = obj(
+            id="string", customer="string", total=amount, returned=time, deadline=time
+        )
         holds = obj(data=_array(active="boolean"), has_more="boolean")
         quote = obj(lines=_array(amount=amount, blocked="boolean"), has_more="boolean")
         body = obj(["amount"], amount=amount, reason="string", key="string")
@@ -251,6 +253,7 @@ class Shop:
         self.usual_size = chance.choice((2, 4, 30))
         self.newest_first = form[1] != "shopify" and chance.random() < 0.5
         self.omits_nulls = chance.random() < 0.5
+        self.spell_id = chance.choice((str.lower, str.upper))
         self.quote = None
         self.late = []
         self.expect()
@@ -289,11 +292,12 @@ class Shop:
             self.late.append((order, refund))
         return SPOILED[self.reply]("") if self.reply else _json('{"id": "re"}')
 
-    def _order(self, order, _):
+    def _order(self, order, url):
+        id_ = self.spell_id(url.path.split("/")[-2])
         total = self.money.spell(order.total)
         times = {"returned": order.returned, "deadline": order.deadline}
         spelt = {name: self.spell_time(time) for name, time in times.items()}
-        return {"customer": order.customer, "total": total} | spelt, {}
+        return {"id": id_, "customer": order.customer, "total": total} | spelt, {}
 
     def spell_time(self, time):
         """The offset is arbitrary, but the same whenever that time is served."""

@@ -58,7 +58,7 @@ def tools_of(form):
         in_time = "sale.returned <= sale.deadline"
     each = number("each.amount")
     rules = {
-        "not_yours": "sale.customer == context.customer",
+        "not_yours": "sale.id == args.order && sale.customer == context.customer",
         "too_late": in_time,
         "held": "!holds.data.exists(hold, hold.active)",
         "blocked": "prepared.data.lines.all(line, !line.blocked)",

@@ -66,6 +66,13 @@ def test_the_cut_is_only_for_the_model(
     assert outcome(tools.call(tool, {})) == expected
 
 
+def test_an_error_in_a_200_is_no_preview(package, api):
+    api.queue(Reply({"files": [], "success": False}))
+    tools = package.Tools(base_url=api.url)
+    tools.preview()
+    assert outcome(tools.purge()) == "rule_unchecked"
+
+
 def test_a_stream_that_was_left_is_not_whole(generate, api):
     spec = json.loads(json.dumps(SPEC))
     spec["paths"] |= one_operation("GET /look", returns=FILES, operationId="look")[

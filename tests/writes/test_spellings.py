@@ -11,6 +11,7 @@ from tests.support.packages import (
     write_overlay,
     write_tool,
 )
+from tests.writes.bank import code
 
 ID = "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"
 LOUD = ID.upper()
@@ -93,6 +94,44 @@ def test_two_spellings_are_one_record_to_the_guards(generate, api):
     assert client.held(id=LOUD, amount=3)["error"]["code"] == "outcome_unknown"
     assert not client.held(id=LOUD, amount=4)["ok"]
     assert len(api.requests) == 3
+
+
+def test_a_folded_id_equals_itself_in_any_other_case(generate, api):
+    returns = obj(blocked={"type": "array", "items": UUID}, by_id="object")
+    read = one_operation(operationId="read", returns=returns)
+    verdicts = {
+        "!(args.id in found.blocked)": "no",
+        "!(args.id in found.by_id)": "no",
+        "args.id != context.me": "no",
+        f"args.id != '{LOUD}'": "no",
+        "found.blocked[0] == args.id": "ok",
+        "found.blocked[0] == context.me": "ok",
+    }
+    tools = {
+        f"pay{at}": tool(
+            lookups={"found": {"operation": "read"}},
+            rules={"no": {"require": require, "says": "No."}},
+        )
+        for at, require in enumerate(verdicts)
+    }
+    package = generate(SPEC | {"paths": SPEC["paths"] | read["paths"]}, tools)
+    api.default = Reply({"blocked": [LOUD], "by_id": {LOUD: 1}})
+    client = package.Tools(base_url=api.url, context={"me": LOUD})
+    found = [code(client.call(name, {"id": LOUD})) for name in tools]
+    assert found == list(verdicts.values())
+
+
+def test_a_reversal_is_recognised_in_either_case(generate, api):
+    free = one_operation(
+        "POST /orders/{id}/release",
+        operationId="release",
+        parameters=[parameter("id", "path", UUID)],
+    )
+    tools = {"hold": tool(reversible={"by": "free"}), "free": tool(operation="release")}
+    package = generate(SPEC | {"paths": SPEC["paths"] | free["paths"]}, tools)
+    client = package.Tools(base_url=api.url)
+    results = [client.hold(id=ID), client.free(id=LOUD), client.hold(id=ID)]
+    assert ([each["ok"] for each in results], len(api.requests)) == ([True] * 3, 3)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from ..contract.members import all_members
 from ..schemas.validation import SchemaChecker, item_schema, member_schemas
 
 _UUID = re.compile(r"(urn:uuid:)?\{?[0-9a-f-]{32,36}\}?", re.IGNORECASE | re.ASCII)
+_PLAIN_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
 def folded(tool: ToolContract, member: Member, value: Any) -> Any:
@@ -42,6 +43,47 @@ def in_case(value: Any, member: Member) -> Any:
         rules = {rule.get("argument"): rule for rule in member["members"]}
         return {k: in_case(v, rules[k]) if k in rules else v for k, v in value.items()}
     return value
+
+
+def uuid_spellings(
+    tool: ToolContract, arguments: JsonObject, context: JsonObject
+) -> dict[str, str]:
+    """Returns how a call spells each UUID that it names, by its lower case.
+
+    An argument that was folded must still equal the same id in the API's spelling.
+    """
+    if "uuid_case" not in tool or "variables" not in tool:
+        return {}
+    root, given = tool["input_schema"], list(_uuids_in(arguments))
+    # Of the arguments, only those count that the schema calls UUIDs.
+    loud = respelt(arguments, {each.lower(): each.upper() for each in given})
+    quiet = set(_uuids_in(_with_lower_uuids(loud, [root], SchemaChecker(root))))
+    declared = (each for each in given if each.lower() in quiet)
+    return {each.lower(): each for each in (*_uuids_in(context), *declared)}
+
+
+def respelt(value: Any, spellings: Mapping[str, str]) -> Any:
+    """Returns a copy in which each of these UUIDs has its given spelling."""
+    if isinstance(value, str):
+        return spellings.get(value.lower(), value) if len(value) == 36 else value
+    if isinstance(value, list):
+        return [respelt(item, spellings) for item in value]
+    if isinstance(value, dict):
+        return {respelt(k, spellings): respelt(v, spellings) for k, v in value.items()}
+    return value
+
+
+def respelt_source(source: str, spellings: Mapping[str, str]) -> str:
+    """Returns an expression whose constants spell these UUIDs as given."""
+    return _PLAIN_UUID.sub(lambda found: respelt(found[0], spellings), source)
+
+
+def _uuids_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and _PLAIN_UUID.fullmatch(value):
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _uuids_in(inner)
 
 
 def sent_by_any_request(tool: ToolContract) -> list[Member]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from ..arguments.cases import respelt, respelt_source, uuid_spellings
 from ..contract import Expression, JsonObject, Template
 from ..expressions import Bindings, Unevaluable, names_in
 from ..expressions.bindings import PartsMissing
@@ -55,14 +56,17 @@ class Missing(Unavailable):
 class Facts:
     """Immutable. Where a method is told `what` is judged, it logs why it cannot be."""
 
-    __slots__ = ("_bindings", "_journal", "_unavailable")
+    __slots__ = ("_bindings", "_journal", "_unavailable", "_uuids")
 
     def __init__(
         self,
         bindings: Bindings,
         journal: Journal | None = None,
         unavailable: Mapping[str, Unavailable] | None = None,
+        uuids: Mapping[str, str] | None = None,
     ) -> None:
+        """`uuids` are the call's own. Facts and constants spell them as it does."""
+        self._uuids = uuids or {}
         self._bindings = bindings
         self._journal = journal
         self._unavailable = unavailable or {}
@@ -72,19 +76,21 @@ class Facts:
 
         One that lies within a value fails those whose result depends on that part.
         """
+        values = {name: self._respelt(value) for name, value in values.items()}
         lost = {k: v for k, v in values.items() if isinstance(v, Unavailable)}
         kept = {k: v for k, v in self._unavailable.items() if k not in values}
-        return Facts(self._bindings.plus(**values), self._journal, kept | lost)
+        bindings = self._bindings.plus(**values)
+        return Facts(bindings, self._journal, kept | lost, self._uuids)
 
     def with_reply(self, reply: RawReply, typed_as: str = "response") -> "Facts":
         """Binds `response`, `status` and `headers`."""
         try:
-            body = exact_data(reply)
+            body = self._respelt(exact_data(reply))
         except ValueError as error:
             body = Unavailable(error)
         bindings = self._bindings.plus(status=reply.status, headers=reply.headers)
         bindings = bindings.plus_as("response", typed_as, body)
-        return Facts(bindings, self._journal, self._unavailable)
+        return Facts(bindings, self._journal, self._unavailable, self._uuids)
 
     def value(self, source: Expression, what: str | None = None) -> Any:
         """Returns JSON, or raises `Unavailable`."""
@@ -136,6 +142,12 @@ class Facts:
         names = {name for source in sources for name in names_in(source)}
         return next((v for k, v in self._unavailable.items() if k in names), None)
 
+    def _respelt(self, value: Any) -> Any:
+        try:
+            return respelt(value, self._uuids) if self._uuids else value
+        except RecursionError:
+            return Unavailable("a value is nested too deeply")
+
     def _note(self, *causes: Exception) -> None:
         if self._journal:
             self._journal.unavailable += causes
@@ -147,6 +159,8 @@ class Facts:
         if unavailable := self.unavailable_for(source):
             self._note(unavailable)
             raise unavailable  # Whoever bound it has logged the reason.
+        if self._uuids:
+            source = respelt_source(source, self._uuids)
         try:
             return evaluate(source)
         except Unevaluable as error:
@@ -168,13 +182,15 @@ def facts_of(
     context: JsonObject,
 ) -> Facts:
     """Returns what a call's expressions see before any lookup."""
+    uuids = uuid_spellings(tool.contract, arguments, context)
     values = {
         "args": as_sent(tool, arguments),
-        "context": context,
+        "context": respelt(context, uuids) if uuids else context,
         "principal": session.principal,
         "now": _now(session),
     }
-    return Facts(Bindings(tool.contract.get("variables", {}), values), journal)
+    bindings = Bindings(tool.contract.get("variables", {}), values)
+    return Facts(bindings, journal, uuids=uuids)
 
 
 def exact_data(reply: RawReply) -> Any:

@@ -22,7 +22,7 @@ NEXT = re.compile(
     "|startindex|id|link|url|uri|href|recordsurl|number)?|endcursor|lastevaluatedkey"
 )
 MORE = re.compile(
-    "(has|is)?more(results|items|records|pages|data)?(available|incollection)?"
+    "(has|is)?more(results|items|records|pages?|data)?(available|incollection)?"
     "|hasnext(page)?|(is)?truncated|incompleteresults"
 )
 _POSITION = re.compile(

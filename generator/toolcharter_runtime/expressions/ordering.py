@@ -4,11 +4,15 @@ import itertools
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .numbers import NUMBER
 
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[+-]?(\d+|\d{1,3}(\.\d{3})+),\d+", re.ASCII)
+_CURRENCY = re.compile(r"^[A-Z]{0,2}[$€£¥₹] ?| ?[$€£¥₹%]$| [A-Z]{3}$")
+_HTTP_DATE = re.compile(r"[A-Z]{3}, \d\d? [A-Z]{3} \d{4} [\d:]{8} \S+", re.ASCII)
 _DATE_TIME = re.compile(
     r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(\.\d+)? ?(Z|[+-]\d\d(?::?\d\d)?)?",
     re.ASCII,
@@ -35,12 +39,18 @@ def check_sort(texts: list[str]) -> bool:
 def spelt_value(text: str) -> Any:
     """Returns a Decimal, a time with its fraction of a second, or None."""
     text = text.strip().upper()
-    if NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text):
-        return Decimal(text.replace(",", ""))
-    if not (parts := _DATE_TIME.fullmatch(text)):
-        return None
+    amount = _CURRENCY.sub("", text)
+    if NUMBER.fullmatch(amount) or _THOUSANDS.fullmatch(amount):
+        return Decimal(amount.replace(",", ""))
+    if _DECIMAL_COMMA.fullmatch(amount):
+        return Decimal(amount.replace(".", "").replace(",", "."))
     try:
-        time = datetime.fromisoformat(parts[1] + (parts[3] or ""))
+        if parts := _DATE_TIME.fullmatch(text):
+            time = datetime.fromisoformat(parts[1] + (parts[3] or ""))
+        elif _HTTP_DATE.fullmatch(text):
+            time = parsedate_to_datetime(text)
+        else:
+            return None
     except ValueError:
         return None
-    return time.replace(tzinfo=time.tzinfo or UTC), Decimal(parts[2] or 0)
+    return time.replace(tzinfo=time.tzinfo or UTC), Decimal((parts and parts[2]) or 0)

@@ -12,7 +12,7 @@ from .expectations import says_failure
 from .paging import Page
 
 _ID = re.compile("id|uuid|guid|sid|gid")
-_LAST = re.compile("(is)?last(page)?")
+_LAST = re.compile("(is)?last(page)?|endofstream")
 _TOTAL = re.compile(
     "total(count|items|results|records|entries|elements|size|hits|rows)"
     "|(odata|item|items|record)count|numfound|nbhits|hydratotalitems"
@@ -22,8 +22,10 @@ _OWN = re.compile("total.*|.*count|next(id|start|key|number)?|cursor|marker|book
 _POSITION = re.compile("offset|limit|skip|start(at)?|(per|current)?page(size|number)?")
 _ENVELOPE = re.compile(
     "meta(data)?|pagination|paging|page(info)?|links|cursors|(result)?info|next"
-    "|responsemetadata"
+    "|(response|list)metadata|additionaldata|pagecontext|pages"
 )
+_RANGE = re.compile(r"(?!bytes)(\w+[ =])?\d+-\d+/(\d+)")
+_YES = ("true", "True", True)
 _DEEPEST = 6
 
 
@@ -81,15 +83,37 @@ def without_partial_lists(value: Any, stand_in: object, depth: int = 0) -> Any:
         return value
     if isinstance(value, list):
         return [without_partial_lists(item, stand_in, depth + 1) for item in value]
-    is_page = any(isinstance(m, list) for m in value.values()) and any(
-        MORE.fullmatch(name) and flag is True for name, flag in _fields(value, 0)
-    )
+    is_page = _is_inner_page(value)
     return {
         name: stand_in
-        if is_page and isinstance(member, list)
+        if isinstance(member, list) and (is_page or value.get(f"{name}@odata.nextLink"))
         else without_partial_lists(member, stand_in, depth + 1)
         for name, member in value.items()
     }
+
+
+def _is_inner_page(value: JsonObject) -> bool:
+    """Only sure signs count here, since a cart has a list and a total too."""
+    lengths = {k: len(each) for k, each in value.items() if isinstance(each, list)}
+    if not lengths:
+        return False
+    fields = list(_fields(value, 0))
+    if any(MORE.fullmatch(name) and flag is True for name, flag in fields):
+        return True
+    # A page that says that it is the last may still name a cursor.
+    if any(_ID.fullmatch(folded(name)) for name in value) or _flagged(fields) is False:
+        return False
+    is_listing = not lengths.keys().isdisjoint(("data", "results", "nodes", "edges"))
+    is_listing |= any(_POSITION.fullmatch(name) for name, _ in fields)
+    for name, member in fields:
+        if NEXT.fullmatch(name) and "?" in (paging.as_url(member) or ""):
+            return True
+        if is_listing and NEXT.fullmatch(name) and _leads_on(member):
+            return True
+        is_total = is_listing and (name == "total" or _TOTAL.fullmatch(name))
+        if is_total and (paging.as_count(member) or 0) > max(lengths.values()):
+            return True
+    return False
 
 
 def with_lists_as(value: Any, stand_in: object) -> Any:
@@ -327,6 +351,8 @@ def _claims(page: Page) -> _Claims:
         if name.startswith(("x-", "pagination-", "total-")):
             plain = folded(re.sub("^(x-)?(wp-|ms-|pagination-)?", "", name))
             fields.append(("totalcount" if plain == "total" else plain, text))
+    if counted := _RANGE.fullmatch(page.headers.get("content-range", "")):
+        fields.append(("totalcount", counted[2]))
     has_rule = "paging" in page.tool["output"]
     signs = paging.signs_of(
         page if has_rule or not is_record else page._replace(body=None)
@@ -378,8 +404,8 @@ def _flagged(fields: Iterable[tuple[str, Any]]) -> bool | None:
     """Returns whether the flags among these fields say more, or None with no flag."""
     flags = []
     for name, value in fields:
-        if MORE.fullmatch(name) and value in ("true", "false", True, False):
-            says_more = value in ("true", True)
+        if MORE.fullmatch(name) and value in (*_YES, "false", "False", False):
+            says_more = value in _YES
             # A search that is not incomplete may still have another page.
             flags += [says_more] if says_more or name != "incompleteresults" else []
         elif _LAST.fullmatch(name) and isinstance(value, bool):
