@@ -43,6 +43,14 @@ STORED = SENT | {
     "address": SENT["address"] | {"id": "a1"},
     "roles": [{"id": "r1", "name": "admin"}],
 }
+TEAM = obj(
+    ["name", "email"],
+    name="string",
+    email="string",
+    lead="string",
+    rooms={"type": "object", "additionalProperties": obj(id=FIXED, floor="integer")},
+)
+FOUND_TEAM = obj(team=TEAM | {"properties": TEAM["properties"] | {"lead": USER}})
 ROWS = obj(data={"type": "array", "items": obj(id="string")}, has_more="boolean")
 
 
@@ -55,6 +63,9 @@ def spec():
     )["paths"]["/user"]
     for route, name, keys in [
         ("GET /wrapped", "wrapped", {"returns": obj(data=USER)}),
+        ("GET /brief", "brief", {"returns": obj(name="string", email="string")}),
+        ("PUT /teams", "setTeam", {"body": obj(["team"], team=TEAM)}),
+        ("GET /team", "team", {"returns": FOUND_TEAM}),
         ("GET /job", "job", {"returns": obj(state="string")}),
         ("GET /files", "files", {"returns": ROWS, "parameters": [parameter("cursor")]}),
         ("POST /exports", "export", {}),
@@ -78,6 +89,8 @@ def package(tmp_path_factory):
     tools = {
         "update": update(),
         "rename": update("wrapped", inputs={"name": None, "pin": {"sensitive": True}}),
+        "briefly": update("brief"),
+        "set_team": update("team") | {"operation": "setTeam"},
         "resent": update(idempotency={"honoured": True}),
         "export": write_tool(operation="export", limit={"calls": 1, "per": "1h"}),
         "watched": write_tool(operation="export", idempotency={"confirm": confirm}),
@@ -114,6 +127,27 @@ def puts(api):
 def test_what_a_call_leaves_out_is_sent_as_it_was(send, record, arguments, changes):
     request = send("update", **arguments)
     assert (request.json, request.headers["if-match"]) == (SENT | changes, '"Ana"')
+
+
+def test_what_the_spec_omits_from_the_reply_is_kept_too(send, record):
+    assert send("briefly", name="Bia").json == SENT | {"name": "Bia"}
+
+
+def test_a_wrapped_record_needs_only_the_members_that_change(send, api):
+    rooms = {"a": {"id": "r1", "floor": 2}}
+    team = {"name": "Ops", "email": "o@example.com", "lead": STORED, "rooms": rooms}
+    api.default = Reply({"team": team})
+    assert send("set_team", team={"name": "Dev"}).json == {
+        "team": {"name": "Dev", "email": "o@example.com", "rooms": {"a": {"floor": 2}}}
+    }
+
+
+@pytest.mark.parametrize(("field", "is_sent"), [("seen", True), ("phone", False)])
+def test_only_a_kept_number_must_be_exact(tools, api, field, is_sent):
+    text = json.dumps(STORED | {"pin": 10**30, field: "?"})
+    api.default = Reply(text.replace('"?"', "0.12345678901234567890").encode())
+    assert tools.call("update", {"name": "Bia"})["ok"] == is_sent
+    assert [put.json["pin"] for put in puts(api)] == [10**30] * is_sent
 
 
 def test_a_call_can_still_clear_a_field(send, record):
@@ -168,6 +202,8 @@ def test_a_resend_is_the_first_request(tools, api, record):
         (update(keep="usr"), "There is no lookup 'usr'"),
         (update("job"), "has none of the fields"),
         (update(), None),
+        (write_tool(operation="setTeam"), "leaves out: team.lead, team.rooms."),
+        (update("team") | {"operation": "setTeam"}, "leaves out: team.lead."),
     ],
 )
 def test_generate_says_what_an_update_would_wipe(tmp_path, tool, said):
@@ -227,3 +263,12 @@ def test_the_trail_gets_only_the_fields_that_are_kept_and_no_secret(
     assert kept["facts"]["user.data.email"] == "ana@example.com"
     assert "tok-of" not in json.dumps(kept["facts"])
     assert "pin-8841" not in json.dumps(kept)
+
+
+def test_a_failed_job_whose_reply_was_lost_is_not_called_done(tools, api):
+    api.default = Reply({"state": "failed"})
+    api.queue(HANG_UP)
+    assert tools.call("watched")["error"]["effect"] == "unknown"
+    assert list(tools.operator.reconcile().values()) == ["not_happened"]
+    api.queue(Reply(status=202))
+    assert "replayed" not in tools.call("watched")

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from toolcharter.lint.finding import Finding
+from toolcharter.lower.keep import left_out
 from toolcharter.lower.tool import LoweredTool
+from toolcharter_runtime.contract import key_name
 from toolcharter_runtime.contract.methods import SAFE
 
 
@@ -38,22 +40,8 @@ def operation_findings(lowered: LoweredTool) -> Iterator[Finding]:
 
 def _partial_put(lowered: LoweredTool) -> Iterator[Finding]:
     tool = lowered.contract
-    required = tool["input_schema"].get("required", ())
-    sent = {
-        each.get("name")
-        for each in tool["request"]["inputs"]
-        if each["location"] == "body"
-        and ("argument" not in each or each["argument"] in required)
-    }
-    if "kept" in tool:
-        sent |= {field["input"]["name"] for field in tool["kept"]["fields"]}
-    if "idempotency" in tool:
-        sent.add(tool["idempotency"]["name"])
-    lost = [
-        each.name
-        for each in lowered.offered.by_argument.values()
-        if each.location == "body" and each.name and each.name not in sent
-    ]
+    key = key_name(tool["idempotency"]) if "idempotency" in tool else None
+    lost = [e for e in left_out(lowered.scope, lowered.offered, tool) if e != key]
     if lost:
         names = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
         yield Finding(

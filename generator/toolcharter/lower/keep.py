@@ -1,19 +1,21 @@
 """Lowers `keep`: which fields of an update's body a lookup can fill in."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from toolcharter.diagnostics import Report, suggest
-from toolcharter.lower.api_inputs import ApiInputs, wire_form
+from toolcharter.lower.api_inputs import ApiInput, ApiInputs, wire_form
 from toolcharter.lower.outputs import through_lists
 from toolcharter.lower.own_reads import lower_own_read
 from toolcharter.lower.scope import ToolScope
 from toolcharter.schemas.outputs import field_shapes, fields_of
 from toolcharter.schemas.reader import ShapeReader
-from toolcharter.schemas.shape import Node, Shape
+from toolcharter.schemas.shape import Known, Node, Shape
+from toolcharter_runtime.contract import Member, Schema, ToolContract
 from toolcharter_runtime.contract.tool import KeptField, KeptFields
 
 _DEEPEST = 6
+_DEEPEST_WRAPPER = 2  # as in {"data": {"attributes": {"address": …}}}
 _MOST_OBJECTS = 200  # in one field, since a schema may refer to itself
 
 
@@ -33,6 +35,32 @@ class _Side:
     def objects(self) -> list[Shape]:
         return [s for s in through_lists(self.reader, self.shapes) if s.properties]
 
+    @property
+    def only_object(self) -> Shape | None:
+        objects = [each for each in self.shapes if each.type != "null"]
+        return objects[0] if len(objects) == 1 and objects[0].properties else None
+
+    @property
+    def writable(self) -> dict[str, "_Side"]:
+        return {
+            name: _Side(self.reader, self.reader.shapes(node))
+            for shape in self.objects
+            for name, node in self.reader.properties(shape, without="readOnly").items()
+        }
+
+    @property
+    def values(self) -> "_Side":
+        """Those of a map."""
+        nodes = filter(None, (shape.other_properties for shape in self.shapes))
+        return _Side(self.reader, [s for n in nodes for s in self.reader.shapes(n)])
+
+    def member(self, name: str) -> "_Side":
+        shapes = through_lists(self.reader, self.shapes)
+        if name not in fields_of(shapes):
+            is_open = any(shape.is_free_form for shape in shapes)
+            return _Side(self.reader, [Shape()] if is_open else [])
+        return _Side(self.reader, field_shapes(self.reader, shapes, name))
+
 
 def lower_keep(
     scope: ToolScope, offered: ApiInputs
@@ -40,21 +68,15 @@ def lower_keep(
     """Also returns the inputs as a model sees them, with the kept ones optional."""
     if not (reply := _reply_of_lookup(scope)):
         return offered, None
-    body = {
-        argument: each
-        for argument, each in offered.by_argument.items()
-        if each.location == "body" and each.name
-    }
+    body = _body_fields(offered)
     record, held = _record_in(reply, {each.name or "" for each in body.values()})
     kept: KeptFields = {"fields": []}
-    inputs = dict(offered.by_argument)
+    inputs, is_any_filled = dict(offered.by_argument), False
     for argument, each in body.items():
         sent = _Side(scope.reader, scope.reader.shapes(each.node))
-        if not _can_fill(sent, held, each.name or ""):
+        # A record often holds more than the spec says, and that is kept too.
+        if not _may_take(sent, found := held.member(each.name or "")):
             continue
-        found = _Side(
-            held.reader, field_shapes(held.reader, held.shapes, each.name or "")
-        )
         field: KeptField = {"input": wire_form(scope.reader, each)}
         field["input"].pop("formerly", None)
         if each.required:
@@ -65,8 +87,11 @@ def lower_keep(
             else:
                 field.setdefault("without", []).append(path)
         kept["fields"].append(field)
-        inputs[argument] = replace(each, required=False)
-    if not kept["fields"]:
+        if _is_filled(sent, held, each.name or ""):
+            node = _relaxed(sent, found) or each.node
+            inputs[argument] = replace(each, node=node, required=False)
+            is_any_filled = True
+    if not is_any_filled:
         scope.error(
             scope.place("keep"),
             f"The reply of '{scope.tool.keep}' has none of the fields of this body.",
@@ -82,6 +107,55 @@ def lower_keep(
         ):
             kept["if_match"] = inputs.pop(argument).name or ""
     return replace(offered, by_argument=inputs, requires_any=[]), kept
+
+
+def left_out(scope: ToolScope, offered: ApiInputs, tool: ToolContract) -> Iterator[str]:
+    """Yields the body's fields, and their members, that a request may lack."""
+    body = {
+        each.name or "": _Side(scope.reader, scope.reader.shapes(each.node))
+        for each in _body_fields(offered).values()
+    }
+    reply = _reply_of_lookup(scope)
+    held = _record_in(reply, {*body})[1] if reply else _Side(scope.reader, [])
+    sources = [each for each in tool["request"]["inputs"] if each["location"] == "body"]
+    return _lacking(body, held, sources, tool["input_schema"], (), [])
+
+
+def _lacking(
+    members: dict[str, _Side],
+    held: _Side,
+    sources: Sequence[Member],
+    schema: Schema,
+    required: Collection[str],
+    path: list[str],
+) -> Iterator[str]:
+    """`schema` is what a model is offered, and `required` what the spec demands."""
+    by_name = {each.get("name"): each for each in sources}
+    for name, sent in members.items():
+        source = by_name.get(name, {"argument": name} if path else {"argument": ""})
+        if source.keys().isdisjoint(("argument", "members")):
+            continue  # The overlay or the host gives it.
+        argument = source.get("argument")
+        is_given = argument in (None, *schema.get("required", ())) or name in required
+        if not is_given and not _is_filled(sent, held, name):
+            yield ".".join([*path, name])
+        elif len(path) < _DEEPEST_WRAPPER and (shape := sent.only_object):
+            yield from _lacking(
+                sent.writable,
+                held.member(name),
+                source.get("members", ()),
+                schema.get("properties", {}).get(argument) or {},
+                shape.required,
+                [*path, name],
+            )
+
+
+def _body_fields(offered: ApiInputs) -> dict[str, ApiInput]:
+    return {
+        argument: each
+        for argument, each in offered.by_argument.items()
+        if each.location == "body" and each.name
+    }
 
 
 def _reply_of_lookup(scope: ToolScope) -> _Side | None:
@@ -119,38 +193,68 @@ def _record_in(reply: _Side, names: set[str]) -> tuple[list[str], _Side]:
     return max(options, key=lambda each: len(names & {*fields_of(each[1].shapes)}))
 
 
-def _can_fill(sent: _Side, record: _Side, name: str) -> bool:
-    """A reply may hold a whole object where the request takes its id."""
-    if name not in fields_of(record.shapes):
-        return any(shape.is_free_form for shape in record.shapes)
-    found = _Side(record.reader, field_shapes(record.reader, record.shapes, name))
+def _is_filled(sent: _Side, holder: _Side, name: str) -> bool:
+    """Whether the spec says that the reply has this member, fit to be sent back."""
+    is_there = name in fields_of(holder.shapes) or any(
+        shape.is_free_form for shape in holder.shapes
+    )
+    return is_there and _may_take(sent, holder.member(name))
+
+
+def _may_take(sent: _Side, found: _Side) -> bool:
+    """A reply may hold an object in place of its id, or a URL in place of a file."""
     if sent.types == found.types == {"array"}:
         sent, found = (
             _Side(s.reader, through_lists(s.reader, s.shapes)) for s in (sent, found)
         )
+    for shape in sent.shapes:
+        if shape.keywords.get("format") == "binary":
+            return False
+        if "writeOnly" in shape.keywords and not found.shapes:
+            return False
     types = sent.types | found.types
-    return None in types or not sent.types or not sent.types.isdisjoint(found.types)
+    is_loose = None in types or not sent.types or not found.types
+    return is_loose or not sent.types.isdisjoint(found.types)
+
+
+def _relaxed(sent: _Side, found: _Side, depth: int = 0) -> Node | None:
+    """Returns an object whose kept members are optional, or None if they all are."""
+    if depth > _DEEPEST_WRAPPER or (shape := sent.only_object) is None:
+        return None
+    children, required = dict(shape.children), dict.fromkeys(shape.required)
+    for name, member in sent.writable.items():
+        if _is_filled(member, found, name):
+            required.pop(name, None)
+            if node := _relaxed(member, found.member(name), depth + 1):
+                children["properties", name] = node
+    if children == shape.children and len(required) == len(shape.required):
+        return None
+    left = replace(shape, children=children, name="").having(required=tuple(required))
+    return (Known([left if each is shape else each for each in sent.shapes]),)
 
 
 def _members(request: _Side, reply: _Side) -> Iterator[tuple[list[str], bool]]:
-    """Yields the paths of objects with True, and of read-only members with False."""
+    """Yields the paths of objects with True, and of members not to send with False."""
     queue: list[tuple[list[str], _Side, _Side]] = [([], request, reply)]
     for count, (path, sent, found) in enumerate(queue):
-        if (
-            not (objects := sent.objects)
-            or len(path) > _DEEPEST
-            or count > _MOST_OBJECTS
-        ):
+        if len(path) > _DEEPEST or count > _MOST_OBJECTS:
+            continue
+        if not sent.objects:
+            if sent.values.objects:
+                queue.append(([*path, "*"], sent.values, found.values))
             continue
         if "object" in sent.types:
             yield path, True
-        writable: dict[str, Node] = {}
-        for shape in objects:
-            writable |= sent.reader.properties(shape, without="readOnly")
-        described = {*fields_of(objects), *fields_of(found.objects)}
+        # Only what `left_out` reports may be dropped. The API judges the rest.
+        is_reported = len(path) < _DEEPEST_WRAPPER and sent.only_object
+        writable = {
+            name: member
+            for name, member in sent.writable.items()
+            if not is_reported or _may_take(member, found.member(name))
+        }
+        described = {*fields_of(sent.objects), *fields_of(found.objects)}
         yield from (([*path, name], False) for name in sorted(described - {*writable}))
-        for name, node in sorted(writable.items()):
-            inner = _Side(found.reader, field_shapes(found.reader, found.objects, name))
-            queue.append(
-                ([*path, name], _Side(sent.reader, sent.reader.shapes(node)), inner)
-            )
+        queue += [
+            ([*path, name], writable[name], found.member(name))
+            for name in sorted(writable)
+        ]

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..call.facts import Unavailable
+from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call
 from ..contract import Input, JsonObject, Member, ToolContract, media
 from ..contract.tool import KeptFields
+from ..snapshot import Unusable, snapshot
 from ..trail.masking import secrets_in
 
 ETAG = "toolcharter_etag"  # The lookup's ETag is a fact of this name.
@@ -24,14 +25,17 @@ def taken_by(call: Call) -> JsonObject:
     Nothing else of the record is in it, so a change elsewhere keeps an approval.
     """
     tool = call.tool.contract
-    kept, record = tool["kept"], call.facts.value(tool["keep"], "keep")
-    is_new = record is None and tool["lookups"][tool["keep"]].get("optional")
+    # No expression reads the record, so a part that CEL cannot hold does no harm.
+    kept, facts, lookup = tool["kept"], call.facts, tool["keep"]
+    is_bound = lookup in facts.bound() and not facts.unavailable_for(lookup)
+    record = facts.bound()[lookup] if is_bound else facts.value(lookup, "keep")
+    is_new = record is None and tool["lookups"][lookup].get("optional")
     record = _record_in(record, kept)
     fields = {field["input"]["name"]: field for field in kept["fields"]}
     if is_new:
         record = {}
     elif not isinstance(record, dict) or record.keys().isdisjoint(fields):
-        raise Unavailable("the reply of `keep` is not the record")
+        raise _refusal(call, "The reply is not the record.")
     given = {
         source.get("name")
         for argument, source in call.tool.inputs_by_argument.items()
@@ -47,10 +51,22 @@ def taken_by(call: Call) -> JsonObject:
             and (record[name] is not None or has_null)
         }
     }
+    try:
+        taken, faults = snapshot(taken)
+    except Unusable as error:
+        raise _refusal(call, str(error)) from None
+    if faults:
+        path = ".".join(map(str, faults[0].path[1:]))
+        raise _refusal(call, f"{path} is not whole and exact, so it cannot be kept.")
     if "if_match" in kept:
         with suppress(Unavailable):
             taken["etag"] = call.facts.value(ETAG)
     return taken
+
+
+def _refusal(call: Call, cause: str) -> Unavailable:
+    log_unavailable(call.journal, "keep", cause)
+    return Unavailable(cause)
 
 
 def hide_secrets(call: Call, reply: Any) -> None:
@@ -110,7 +126,9 @@ def _without(value: Any, paths: Sequence[Sequence[str]]) -> Any:
     if not paths or not isinstance(value, dict):
         return value
     return {
-        name: _without(member, [path[1:] for path in paths if path[0] == name])
+        name: _without(
+            member, [path[1:] for path in paths if path[1:] and path[0] in (name, "*")]
+        )
         for name, member in value.items()
         if [name] not in paths
     }

@@ -1,6 +1,7 @@
 """`idempotency.confirm`: a read that settles an unknown outcome with no person."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -55,7 +56,9 @@ async def at_once(call: Call) -> Next:
     if call.result["ok"] or call.result["error"]["effect"] != "unknown":
         return call
     values = Values(call.arguments, call.context)
-    if not await _has_happened(call, call.claim.operation, values):
+    shown = await _read(call, call.claim.operation, values)
+    # So soon, the job that is shown to have failed may be an earlier one.
+    if not shown("happened") or shown("failed"):
         return call
     call.journal.record["resolved"] = {"happened": True, **_by_confirm()}
     return call._replace(shaped=outcomes.confirmed())
@@ -79,7 +82,7 @@ async def still_stands(call: Call, done: Operation) -> bool | None:
     if not _can_see(call, done):
         return None
     values = Values(call.arguments, call.context)
-    if (stands := await _has_happened(call, done, values)) is False:
+    if (stands := (await _read(call, done, values))("happened")) is False:
         details = done.read_details() | {"is_reversed": True}
         work = partial(operations.save_details, operation_id=done.id, details=details)
         await call.in_ledger(Job(work, "write", [done.subject]))
@@ -88,13 +91,13 @@ async def still_stands(call: Call, done: Operation) -> bool | None:
 
 async def reopen_if_failed(call: Call, seen: Operation) -> bool:
     """Whether `failed` shows that an accepted write came to nothing."""
-    confirm = call.tool.contract["idempotency"].get("confirm")
-    source = confirm and confirm.get("failed")
+    can_tell = "failed" in call.tool.contract["idempotency"].get("confirm", ())
     # A write whose reply was lost has no result, and may also have been only accepted.
     may_fail = seen.is_only_accepted or seen.result is None
-    if not (source and may_fail and _can_see(call, seen)):
+    if not (can_tell and may_fail and _can_see(call, seen)):
         return False
-    if not await _shows(call, seen, Values(call.arguments, call.context), source):
+    shown = await _read(call, seen, Values(call.arguments, call.context))
+    if not shown("failed"):
         return False
     retention = call.session.shared.ledger.retention
 
@@ -110,9 +113,11 @@ async def by_reading(call: Call, seen: Operation, values: Values, act: Act) -> R
     """Settles the operation if the read allows it."""
     confirm = call.tool.contract["idempotency"]["confirm"]
     started = time.monotonic()
-    if (happened := await _has_happened(call, seen, values)) is None:
+    shown = await _read(call, seen, values)
+    if (has_arrived := shown("happened")) is None:
         return Reading(None, "read_failed")
-    if not happened and "absent_after" not in confirm:
+    happened = has_arrived and not shown("failed")
+    if not has_arrived and "absent_after" not in confirm:
         return Reading(None, "absent")
     retention = call.session.shared.ledger.retention
 
@@ -126,7 +131,7 @@ async def by_reading(call: Call, seen: Operation, values: Values, act: Act) -> R
         last_sent = row.lease_until if is_resent else row.started
         read_at = tx.now - (time.monotonic() - started)
         proof_at = last_sent + confirm.get("absent_after", 0.0)
-        if not happened and read_at < proof_at:
+        if not has_arrived and read_at < proof_at:
             return Reading(None, "absent", proof_at)
         settle.as_found(tx, row, {"happened": happened, **act}, retention)
         return Reading(happened)
@@ -189,19 +194,16 @@ def _without(
     }
 
 
-async def _has_happened(
+async def _read(
     call: Call, operation: Operation, values: Values
-) -> bool | None:
-    source = call.tool.contract["idempotency"]["confirm"]["happened"]
-    return await _shows(call, operation, values, source)
+) -> Callable[[Literal["happened", "failed"]], bool | None]:
+    """Reads the API once, and returns what judges the confirm's expressions on that.
 
-
-async def _shows(
-    call: Call, operation: Operation, values: Values, source: str
-) -> bool | None:
-    """Reads the API, and judges an expression on it. None means that it cannot tell."""
+    A verdict of None means that the read cannot tell.
+    """
     read, session = call.tool.confirmation, call.session
     assert read is not None
+    confirm = call.tool.contract["idempotency"]["confirm"]
     facts = facts_of(session, call.tool, call.journal, *values).plus(
         key=operation.wire_key, sent_at=datetime.fromtimestamp(operation.started, UTC)
     )
@@ -211,15 +213,25 @@ async def _shows(
     try:
         arguments = facts.arguments(read.arguments)
         answer = await reader.fetch(read, arguments, reader.request(read, arguments))
-        if isinstance(answer, Answer):
-            return _verdict(facts, read.declared, answer, source)
-        if answer.status in (404, 410) and answer.refusal:
-            return _on_not_found(facts.with_reply(answer.refusal), source)
-        assert isinstance(answer.answer, dict)
-        log_unavailable(call.journal, CONFIRM, answer.answer["error"]["message"])
     except Unevaluable as error:
         log_unavailable(call.journal, CONFIRM, error)
-    return None
+        return lambda _: None
+
+    def shown(key: Literal["happened", "failed"]) -> bool | None:
+        if (source := confirm.get(key)) is None:
+            return None
+        try:
+            if isinstance(answer, Answer):
+                return _verdict(facts, read.declared, answer, source)
+            if answer.status in (404, 410) and answer.refusal:
+                return _on_not_found(facts.with_reply(answer.refusal), source)
+            assert isinstance(answer.answer, dict)
+            log_unavailable(call.journal, CONFIRM, answer.answer["error"]["message"])
+        except Unevaluable as error:
+            log_unavailable(call.journal, CONFIRM, error)
+        return None
+
+    return shown
 
 
 def _verdict(facts: Facts, read: OwnRead, answer: Answer, source: str) -> bool:
