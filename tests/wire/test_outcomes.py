@@ -34,6 +34,10 @@ def package(tmp_path_factory):
         "pull": tool("POST /", write_tool(max_items=2), **stream),
         "judged": tool("POST /", write_tool(max_items=2, success=NO_ERROR), **stream),
         "watch": tool(overlay=read_tool(max_items=2, success=NO_ERROR), **stream),
+        "loose": tool("POST /", write_tool()),
+        "events": tool("POST /", write_tool(), **answering("text/event-stream", THING)),
+        "tail": tool(**stream),
+        "job": tool("POST /", write_tool(success="response.id != ''"), returns=THING),
         "build": tool("POST /", write_tool(max_items=2, output=["id"]), returns=THING),
     }
     return package_of(tmp_path_factory, tools)
@@ -137,3 +141,50 @@ def test_a_reset_may_be_in_any_unit(ask, zeros):
         "x-ratelimit-reset": "1735689630" + "0" * zeros,
     }
     assert ask("make", {}, status=429, headers=headers)["error"]["retry_after"] == 30
+
+
+@pytest.mark.parametrize("name", ["loose", "remove", "pull", "events", "tail"])
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        (PAGE, "text/html"),
+        (b'Please <a href="/login">sign in</a>', "text/html"),
+        (b"<br />\n<b>Fatal error</b>: in /api.php", "text/html"),
+        ("<html>Sign in</html>".encode("utf-16"), "text/html; charset=utf-16"),
+    ],
+)
+def test_a_part_of_a_page_is_no_success(ask, name, body, label):
+    effect = "none" if name == "tail" else "unknown"
+    assert ask(name, body, label)["error"]["effect"] == effect
+
+
+@pytest.mark.parametrize("name", ["pull", "judged", "events"])
+@pytest.mark.parametrize("body", [b"", b"Please sign in first"])
+def test_a_write_with_no_stream_is_unknown(ask, name, body):
+    assert ask(name, body, "text/plain")["error"]["code"] == "outcome_unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "label", "data"),
+    [
+        ("events", b'data: {"id": "1"}\n\n', "text/plain", [{"data": {"id": "1"}}]),
+        ("pull", b'{\n  "id": "1"\n}', "application/json", [{"id": "1"}]),
+        ("pull", b'[{"id": "1"}]', "application/json", [{"id": "1"}]),
+        ("tail", b"", LINES, []),
+        ("loose", b'{"id": "<b>1</b>"}', "text/html", {"id": "<b>1</b>"}),
+        ("loose", b"<id>1</id>", "application/xml", "<id>1</id>"),
+    ],
+)
+def test_an_untidy_reply_of_the_apis_own_is_read(ask, name, body, label, data):
+    assert ask(name, body, label)["data"] == data
+
+
+def test_a_job_may_be_accepted_in_words(ask):
+    assert "not finished" in ask("make", b"Job 17 is queued", "text/plain", 202)["note"]
+
+
+@pytest.mark.parametrize(
+    ("body", "effect"), [({"id": ""}, "unknown"), ({"id": "", "error": "No"}, "none")]
+)
+def test_accepted_work_that_is_no_success_yet_may_have_an_effect(ask, body, effect):
+    assert ask("job", body, status=202)["error"]["effect"] == effect

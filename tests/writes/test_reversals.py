@@ -45,6 +45,7 @@ for method, path, name, *rest in [
 
 HIDDEN = {"X-Tenant": {"context": "tenant", "sensitive": True}}
 BY_ID = {"id": "response.id"}
+FROZEN = {"id": "args.account", "why": "'undo-' + args.account"}
 CONFIRM = {
     "operation": "list",
     "happened": "response.data.exists(n, n.ref == key)",
@@ -74,6 +75,8 @@ TOOLS = {
         reversible={"by": "release_quoted", "with": {"id": "args.id", "why": "'undo'"}},
     ),
     "release_quoted": free("release", after={"tool": "quote", "same": ["id"]}),
+    "freeze": free("credit", reversible={"by": "thaw", "with": FROZEN}),
+    "thaw": free("release"),
     "credit": free("credit", reversible={"by": "debit"}),
     "debit": free("debit"),
     "charge": free("charge", reversible={"by": "refund", "with": BY_ID}),
@@ -383,3 +386,20 @@ def test_another_fixed_value_is_another_write_but_another_version_is_not(deploy)
         "ok",
         "replayed",
     ]
+
+
+@sqlite_only
+def test_a_computed_reason_is_no_part_of_the_record(acme):
+    assert code(acme.freeze(account="a", amount=1)) == "ok"
+    assert code(acme.thaw(id="a", why="paid")) == "ok"
+    assert code(acme.freeze(account="a", amount=1)) == "ok"
+
+
+@both_clients
+def test_an_undo_that_was_done_in_part_is_replayed_as_such(acme, api):
+    api.queue(Reply({"id": "c1"}), Reply({"id": "r1"}, 207))
+    acme.charge(amount=5)
+    made = last(acme)
+    first, again = acme.operator.undo(made), acme.operator.undo(made)
+    assert "only part" in first["note"]
+    assert again == first | {"replayed": True}

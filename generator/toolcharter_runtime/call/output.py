@@ -10,7 +10,12 @@ from ..expressions.uses import of_tool
 from ..http.api import Exchange
 from ..http.reply.cutting import list_lengths
 from ..http.reply.errors import read_refusal, unexpected
-from ..http.reply.expectations import ONLY_AN_ERROR, fault_for_tool, is_unread_error
+from ..http.reply.expectations import (
+    ONLY_AN_ERROR,
+    fault_for_tool,
+    is_unread_error,
+    says_failure,
+)
 from ..http.reply.paging import Page
 from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import read_success
@@ -57,12 +62,21 @@ async def judge_success(call: Call) -> Next:
     try:
         if call.facts.holds(call.contract["success"], "success"):
             return call
+        # Work that was accepted and is not yet a success may still become one.
+        is_refused = not (call.tool.is_write and status == 202) or _says_no(reply.body)
+    except Unavailable:
+        is_refused = False
+    if is_refused:
         refusal = read_refusal(reply, call.authorization.redactor)
         exchange = Exchange("refused", refusal, status)
-    except Unavailable:
+    else:
         exchange = Exchange("unknown", outcomes.success_unjudged(status), status)
     call.journal.record["attempts"][-1]["delivery"] = exchange.delivery
     return call._replace(sent=exchange)
+
+
+def _says_no(body: Any) -> bool:
+    return isinstance(body, dict) and any(says_failure(*each) for each in body.items())
 
 
 async def shape(call: Call) -> Next:

@@ -13,6 +13,7 @@ from ..ledger.tables.reversals import Reversal, Standing
 from ..pipeline import call_tool
 from ..results import ConfigurationError, OperatorError, Result, Success
 from ..text import printable
+from ..trail.masking import unseal
 from ..trail.record import Act, TrailRecord, Undo, time_of
 from ..writes import callers, settle
 from ..writes.reversal import Pair, later_writes, weigh
@@ -91,14 +92,17 @@ def undo(services: Services, operation_id: str, act: Act) -> Result[Any]:
 
 
 def _replayed(services: Services, plan: _Plan) -> Result[Any]:
-    """An undo that the API only accepted is not reported as done."""
+    """An undo that the API only accepted, or did in part, is not reported as done."""
     result: Success[Any] = {"ok": True, "data": plan.reversal["done"], "replayed": True}
     if undone := plan.record and plan.record.get("undone"):
         undoing_id = f"op_{undone['record_id']}"
         undoing = services.transact(lambda tx: operations.get(tx, undoing_id), "read")
-        if undoing and undoing.is_only_accepted:
-            with phrases.speaking(services.charter.phrases):
+        stored = undoing and undoing.result and unseal(undoing.result, [], "")
+        with phrases.speaking(services.charter.phrases):
+            if undoing and undoing.is_only_accepted:
                 result["note"] = phrases.say("reply.accepted")
+            elif stored and "note" in stored:
+                result["note"] = stored["note"]
     return result
 
 

@@ -31,6 +31,7 @@ Verdict: TypeAlias = Literal["running", "whole", "part", "perhaps"]
 # Beyond any window, since a person may resolve an older write days later.
 _SPARE_LIFETIME = 7 * 86400.0
 _NEW_RECORD = re.compile(r"(string\()?response\.(data\.)?id\)?")
+_REASON = re.compile(r"(?i).*reason|why|justification")
 _LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 
@@ -69,7 +70,7 @@ class Pair(NamedTuple):
         left_out = {
             name
             for name, source in sources.items()
-            if _is_remark(source) and name not in in_path
+            if _is_remark(name, source) and name not in in_path
         }
         # On an account, only its amount tells one write from another.
         if any(map(_NEW_RECORD.fullmatch, sources.values())):
@@ -297,10 +298,10 @@ def _undoing_arguments(call: Call, pair: Pair) -> JsonObject | None:
         return None
 
 
-def _is_remark(source: str) -> bool:
-    """Whether an expression is a constant or a sentence, and so names no record."""
+def _is_remark(name: str, source: str) -> bool:
+    """A constant, a sentence or a reason names no record."""
     is_sentence = any(" " in text[2:-1] for text in _LITERAL.findall(source))
-    return is_sentence or names_in(source) <= {"now"}
+    return is_sentence or names_in(source) <= {"now"} or bool(_REASON.fullmatch(name))
 
 
 def _own_amounts(call: Call, pair: Pair, undoing: JsonObject) -> dict[str, str]:

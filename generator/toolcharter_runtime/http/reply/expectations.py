@@ -18,6 +18,10 @@ _WEB_PAGE = re.compile(
     rb"<(?:!doctype\s+html|html|head|body|meta|script|title|form)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
+# A part of a page has no fixed start, so its label or the spec must also speak for it.
+_TAG = re.compile(
+    r"<(?:/[a-z]\w*>|(?:br|hr|img|link|meta|input)\b|!doctype)", re.IGNORECASE
+)
 # Frameworks send these words for a handler that returns nothing.
 _ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W*")
 ONLY_AN_ERROR = "The reply holds only an error."
@@ -49,6 +53,8 @@ def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
         return "reply.web_page"
     if is_write and _is_unended_stream(reply):
         return "reply.unended"
+    if _is_no_stream(tool, reply):
+        return "reply.unexpected"
     promised = promised or ["any"]
     # With `success`, the author says what a good reply is.
     if "any" in promised or "success" in tool or reply.stream or not reply.is_complete:
@@ -59,7 +65,9 @@ def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
     if body is None:
         is_fine = reply.status != 200 or tool["request"]["method"] == "HEAD"
     elif isinstance(body, str | bool):
-        is_fine = _ACKNOWLEDGEMENT.fullmatch(str(body)) is not None
+        # What stands in for an API answers 200, so a 201 or a 202 is the API's own.
+        is_own = reply.status != 200 and isinstance(body, str)
+        is_fine = is_own or _ACKNOWLEDGEMENT.fullmatch(str(body)) is not None
     else:
         is_fine = _is_misdescribed(tool, body)
     return None if is_fine else "reply.unexpected"
@@ -116,12 +124,38 @@ def _is_web_page(
 ) -> bool:
     """Where it does not surely matter, the page may be a file that was asked for."""
     accept, output = tool["request"].get("accept", ""), tool["output"]
-    if "html" in accept or not _WEB_PAGE.match(reply.content, 0, 4096):
-        return False
     is_labelled = "html" in reply.media_type.lower()
+    if "html" in accept or not (
+        _WEB_PAGE.match(reply.content, 0, 4096)
+        or (reply.status == 200 and (is_labelled or promised) and _is_markup(reply))
+    ):
+        return False
     if not promised and accept and not media.is_json(accept):
-        return matters and (is_labelled or media.is_stream(accept))
+        return media.is_stream(accept) or (matters and is_labelled)
     return matters or output["keep"] is not True or (is_labelled and bool(accept))
+
+
+def _is_markup(reply: RawReply) -> bool:
+    """XML has tags too, but its label or its declaration says what it is."""
+    if reply.stream or "xml" in reply.media_type.lower().replace("xhtml+xml", ""):
+        return False
+    if not isinstance(body := reply.body, Unparsed):
+        return False
+    return not body.lstrip().startswith(("{", "[", "<?xml")) and bool(_TAG.search(body))
+
+
+def _is_no_stream(tool: ToolContract, reply: RawReply) -> bool:
+    """Whether the spec promises a stream, and words or nothing came in its place."""
+    accept, is_write = tool["request"].get("accept", ""), tool["level"] == "write"
+    if reply.status != 200 or "," in accept or not media.is_stream(accept):
+        return False
+    if not reply.stream and not is_write:
+        return False  # A read gives the model the text, such as a log, as it came.
+    items = reply.body if reply.stream else list(filter(None, [reply.body]))
+    return bool(items or is_write) and all(
+        isinstance(item, Unparsed) and not _ACKNOWLEDGEMENT.fullmatch(item)
+        for item in items
+    )
 
 
 def _is_unended_stream(reply: RawReply) -> bool:

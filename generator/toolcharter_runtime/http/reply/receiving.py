@@ -1,6 +1,7 @@
 """What came back for one request, however far it got."""
 
 import copy
+import re
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +10,11 @@ import httpx2
 from ...contract import ToolContract, enforced_rules, media
 from ...results import ConfigurationError
 from .content import decode
-from .streams import Stream
+from .streams import Stream, Unparsed
 
 MAX_REPLY_BYTES = 32_000_000  # after decompression
 _MAX_ERROR_BYTES = 256_000
+_EVENT = re.compile(rb"\s*(data|event|id|retry|):")
 # Other messages can quote a proxy's password or a header of the host's.
 _FIT_TO_QUOTE = (httpx2.NetworkError, httpx2.RemoteProtocolError, ConfigurationError)
 
@@ -50,8 +52,15 @@ class RawReply:
         """The decoded content, or a stream's items. Reading must have ended."""
         if not self.stream:
             return decode(self.content, self.media_type, expect_text=False)
-        if self.is_complete:
-            self.stream.finish()
+        if not self.is_complete:
+            return self.stream.items
+        self.stream.finish()
+        first = next(iter(self.stream.items), None)
+        if isinstance(first, Unparsed | list) and media.is_json(self.media_type):
+            # The label is right after all: it is one document, not lines.
+            whole = decode(self.content, self.media_type, expect_text=False)
+            if isinstance(whole, dict | list):
+                self.stream.items = whole if isinstance(whole, list) else [whole]
         return self.stream.items
 
     @property
@@ -82,6 +91,8 @@ class RawReply:
 
     def add(self, chunk: bytes) -> bool:
         """Whether to go on reading."""
+        if not self.size and self._is_mislabelled_events(chunk):
+            self.stream = Stream(events=True)
         self.size += len(chunk)
         self._chunks.append(chunk)
         if self.stream:
@@ -92,6 +103,11 @@ class RawReply:
         limit = MAX_REPLY_BYTES if self.is_success else _MAX_ERROR_BYTES
         self.too_large = self.size > limit
         return not self.too_large
+
+    def _is_mislabelled_events(self, start: bytes) -> bool:
+        accept = self._tool["request"].get("accept", "") if self._tool else ""
+        is_expected = media.EVENTS in accept and self.is_success and not self.stream
+        return is_expected and _EVENT.match(start) is not None
 
     def _has_enough(self, count: int) -> bool:
         """A stream tells its outcome last, so only a plain read may leave one early."""
