@@ -121,6 +121,17 @@ def test_a_folded_id_equals_itself_in_any_other_case(generate, api):
     assert found == list(verdicts.values())
 
 
+def test_a_budget_or_lock_is_one_however_the_host_spells_its_id(generate, api):
+    budget = {"calls": 1, "per": "1d", "by": "'team ' + context.me"}
+    tools = {"limited": tool(limit=budget), "held": tool(lock="context.me")}
+    loud = generate(SPEC, tools).Tools(base_url=api.url, context={"me": LOUD})
+    other = ID.replace("9", "1")
+    found = [code(loud.limited(id=each)) for each in (ID, other)]
+    api.queue(Reply(status=503))
+    found += [code(loud.held(id=each)) for each in (ID, other)]
+    assert found == ["ok", "limit_exceeded", "outcome_unknown", "in_progress"]
+
+
 def test_a_reversal_is_recognised_in_either_case(generate, api):
     free = one_operation(
         "POST /orders/{id}/release",

@@ -78,6 +78,17 @@ def respelt_source(source: str, spellings: Mapping[str, str]) -> str:
     return _PLAIN_UUID.sub(lambda found: respelt(found[0], spellings), source)
 
 
+def lower_uuids_in(value: Any) -> Any:
+    """Returns a copy with every UUID in lower case, also within longer text."""
+    if isinstance(value, list):
+        return list(map(lower_uuids_in, value))
+    if isinstance(value, dict):
+        return {name: lower_uuids_in(inner) for name, inner in value.items()}
+    if isinstance(value, str):
+        return _PLAIN_UUID.sub(lambda found: found[0].lower(), value)
+    return value
+
+
 def _uuids_in(value: Any) -> Iterator[str]:
     if isinstance(value, str) and _PLAIN_UUID.fullmatch(value):
         yield value

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from .. import phrases, providers
+from ..arguments.cases import lower_uuids_in
 from ..arguments.checker import ArgumentChecker
 from ..contract import (
     FORMAT,
@@ -250,6 +251,11 @@ class Charter:
         self.phrases = phrases.catalogue(
             contracts.get("language", "en"), contracts.get("phrases")
         )
+
+    def as_key(self, value: Any) -> Any:
+        """Returns the value of a `lock` or a `by`, in one spelling for every tool."""
+        folds = any("uuid_case" in tool for tool in self.contracts["tools"])
+        return lower_uuids_in(value) if folds else value
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -120,6 +120,7 @@ def charge_of(call: Call, limit: Limit) -> Charge:
         owner = scalar_text(value)
         call.hide_derived([limit["by"]])
         holder = without_echoes(call.journal.redact(owner), call.journal.secrets)
+        owner = session.shared.charter.as_key(owner)
     budget = budget_of(session.package, call.tool.name, limit)
     quota = digest([None if "name" in limit else call.base_url, budget, owner])
     return Charge(limit, quota, budget, shorten(holder, 200), amount)

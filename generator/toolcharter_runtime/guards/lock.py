@@ -23,6 +23,7 @@ async def identify(call: Call) -> Next:
         return Refusal(unavailable.failure)
     if value is None:
         return Refusal(outcomes.rule_unchecked())
+    value = call.session.shared.charter.as_key(value)
     is_scalar = not isinstance(value, dict | list)  # 7 and "7" are one record
     lock = digest([call.session.package, scalar_text(value) if is_scalar else value])
     return call.with_findings(call.found._replace(lock_id=lock))
