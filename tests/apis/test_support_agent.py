@@ -1,17 +1,25 @@
-"""specs/support.overlay.yaml, on localstripe and a real Gitea."""
+"""specs/support.overlay.yaml, on localstripe and a real Gitea, and its guide."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from mcp import Client
 
 from tests.integrations.mcp_support import outcome, stdio_server
+from tests.support.api import Reply
 from tests.support.gitea import Gitea
+from tests.support.manual import blocks, is_excerpt, page
 from tests.support.packages import ROOT, import_package, toolcharter
 from tests.support.stripe import STRIPE_KEY, direct, localstripe, paid_charge, refunded
 
 pytestmark = pytest.mark.anyio
+
+OVERLAY = ROOT / "specs" / "support.overlay.yaml"
+GUIDE = page("money")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +42,7 @@ def support(outside_spec, gitea, tmp_path_factory):
     result = toolcharter(
         *(
             "generate",
-            ROOT / "specs" / "support.overlay.yaml",
+            OVERLAY,
             "--out",
             out,
             "--strict",
@@ -130,3 +138,58 @@ def test_a_blank_customer_lists_nobodys_charges(support, settings):
         pytest.raises(support.ConfigurationError, match="customer_id"),
     ):
         tools.view(context={"customer_id": ""})
+
+
+def test_the_guide_quotes_the_overlay():
+    overlay = yaml.safe_load(OVERLAY.read_bytes())
+    for text in blocks("yaml", GUIDE):
+        if "all_pages" not in text:
+            for key, value in yaml.safe_load(text).items():
+                assert is_excerpt({key: value}, overlay), text
+
+
+def test_the_guides_session_prints_what_it_shows(support, tmp_path):
+    (tmp_path / "session.txt").write_text(blocks("python", GUIDE)[0], "utf-8")
+    done = subprocess.run(
+        [sys.executable, "-m", "doctest", tmp_path / "session.txt"],
+        env=os.environ | {"PYTHONPATH": str(Path(support.__file__).parents[1])},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_guides_paged_lookup_adds_up_every_page(outside_spec, api, tmp_path):
+    [paged] = (text for text in blocks("yaml", GUIDE) if "all_pages" in text)
+    overlay = yaml.safe_load(OVERLAY.read_bytes())
+    refund = overlay["tools"]["refund_charge"] | yaml.safe_load(paged)
+    del (
+        refund["examples"],
+        overlay["apis"]["tracker"],
+        overlay["tools"]["file_complaint"],
+    )
+    refund["not_for"] = "Charging."
+    del refund["rules"]["other_currency"]["use"]
+    overlay["tools"]["refund_charge"] = refund
+    path = tmp_path / "paged.yaml"
+    path.write_text(yaml.safe_dump(overlay | {"out": "."}, sort_keys=False))
+    spec = f"billing={outside_spec('stripe.json')}"
+    result = toolcharter("generate", path, "--spec", spec)
+    assert result.exit_code == 0, result.output
+
+    charge = {"customer": "cus_1", "currency": "usd", "amount_captured": 5000}
+    pages = {
+        None: {"data": [{"id": "re_1", "amount": 3000}], "has_more": True},
+        "re_1": {"data": [{"id": "re_2", "amount": 1500}], "has_more": False},
+    }
+    api.default = lambda request: Reply(
+        charge
+        if "charges" in request.path
+        else pages[dict(request.query).get("starting_after")]
+    )
+    with import_package(tmp_path / "support_tools").Tools(
+        base_url=api.url, auth="key", context={"customer_id": "cus_1"}
+    ) as tools:
+        error = tools.refund_charge(charge="ch_1", amount=501)["error"]
+    assert error["message"] == "At most 5.00 USD is left to refund."

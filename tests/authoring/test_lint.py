@@ -157,11 +157,8 @@ def test_the_example_is_quiet():
 
 def test_the_manual_lists_every_code():
     page = (ROOT / "docs" / "contracts.md").read_text("utf-8")
-    assert set(
-        re.findall(
-            r"^\| `([a-z-]+)` \| [A-Z`]", page.partition("## Warnings")[2], re.MULTILINE
-        )
-    ) == set(get_args(Code))
+    rows = re.findall(r"^\| \d \| (.*)", page.partition("## Warnings")[2], re.MULTILINE)
+    assert sorted(re.findall("`(.*?)`", "".join(rows))) == sorted(get_args(Code))
 
 
 def test_the_manuals_overlays_are_quiet_and_say_the_same(tmp_path):

@@ -1,6 +1,7 @@
-"""The samples, the timeline and the lists of docs/using.md and docs/write-safety.md."""
+"""The samples, the timeline and the lists of the manual's reference pages."""
 
 import inspect
+import json
 import os
 import re
 import shlex
@@ -8,14 +9,16 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from specs.unsteady_shop import UnsteadyShop
-from tests.support.packages import ROOT
+from tests.support.manual import blocks, is_excerpt, page
+from tests.support.packages import ROOT, read_tool, toolcharter
 from tests.support.shop import Shop, shop_package
 from toolcharter_runtime import results
 
-USING = (ROOT / "docs" / "using.md").read_text("utf-8")
-WRITE_SAFETY = (ROOT / "docs" / "write-safety.md").read_text("utf-8")
+USING = page("using")
+WRITE_SAFETY = page("write-safety")
 
 
 @pytest.fixture(scope="module")
@@ -45,18 +48,14 @@ def python(package, folder):
     return run
 
 
-def blocks(language, page):
-    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
-
-
 def test_the_samples_of_the_reference_run(python):
     with Shop() as shop:
         printed = python(shop, "-c", "\n".join(blocks("python", USING)))
         for command in "".join(blocks("sh", USING)).splitlines():
             assert python(shop, *shlex.split(command)[1:])
     answers = [line.split()[-1] for line in printed.splitlines()]
-    assert answers == ["paid", "True", "True", "True", "refused_by_host"]
-    assert [each["cancelled"] for each in shop.effects] == ["ord_1004", "ord_1003"]
+    assert answers == ["paid", "True", "refused_by_host"]
+    assert [each["cancelled"] for each in shop.effects] == ["ord_1003"]
 
 
 def test_the_reference_leaves_nothing_out(package, python):
@@ -98,3 +97,59 @@ def test_the_timeline_happens_as_told(package, python):
             outcome = tools.operator.trace()[-1]["outcome"]
             assert (outcome, len(shop.effects)) == (expected.strip(" `"), int(charges))
     assert len(shop.effects) == 2
+
+
+def test_the_overlays_reference_names_every_key():
+    schema = json.loads((ROOT / "docs" / "overlay.schema.json").read_bytes())
+    shapes = [schema, *schema["$defs"].values()]
+    keys = {key for shape in shapes for key in shape.get("properties", ())}
+    text = page("overlay") + page("credentials") + page("testing")
+    code = " ".join(re.findall(r"```.*?```|`.*?`", text, re.DOTALL))
+    assert keys >= {"enforce", "all_pages", "audience", "expect"}
+    assert keys - set(re.findall(r"[$\w]+", code)) == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "overlay"),
+    [
+        ("write-safety", "shop"),
+        ("contracts", "shop"),
+        ("credentials", "gitea"),
+        ("apis", "support"),
+    ],
+)
+def test_a_pages_first_keys_are_those_of_an_example(name, overlay):
+    whole = yaml.safe_load((ROOT / "specs" / f"{overlay}.overlay.yaml").read_bytes())
+    assert is_excerpt(yaml.safe_load(blocks("yaml", page(name))[0]), whole)
+
+
+def test_the_patch_applies(tmp_path):
+    (tmp_path / "patch.yaml").write_text(blocks("yaml", page("specs"))[0])
+    tool = read_tool(operation="listOrders", inputs=["limit"])
+    patched = shop_package(
+        tmp_path, patches=["patch.yaml"], tools={"show": tool}, defaults={}, prompts=[]
+    )
+    [definition] = patched.definitions("anthropic")
+    assert definition["input_schema"]["properties"]["limit"]["maximum"] == 50
+
+
+def test_a_first_overlay_is_drafted_as_told(outside_spec, tmp_path, monkeypatch):
+    (tmp_path / "swagger.v1.json").symlink_to(outside_spec("gitea.swagger.json"))
+    monkeypatch.chdir(tmp_path)
+    found, drafted = (
+        toolcharter(*shlex.split(command)[1:])
+        for command in blocks("sh", page("contracts"))[0].splitlines()
+    )
+    assert "issueListIssues" in found.stdout
+    assert drafted.exit_code == 0
+    assert "TODO" in (tmp_path / "gitea.overlay.yaml").read_text()
+
+
+def test_the_commands_for_deploying_run(python):
+    commands = re.findall(r"^python (.*)", page("deploying"), re.MULTILINE)
+    with Shop() as shop:
+        call = ["call", "get_order", '{"order_id": "ord_1001"}', "--principal", "ana"]
+        python(shop, "-m", "shop_tools", *call)
+        printed = [python(shop, *shlex.split(command)) for command in commands]
+        assert ["ord_1001" in each for each in printed].count(True) == 1
+        assert "ord_1001" not in python(shop, "-m", "shop_tools", "trace")

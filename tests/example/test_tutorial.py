@@ -43,7 +43,9 @@ class Reader:
             parts = map(re.escape, text.strip().split("    ...\n"))
             assert re.search(".*".join(parts), self.printed, re.DOTALL), self.printed
         elif language == "diff":
-            old, new = (line[1:] for line in text.splitlines())
+            lines = text.splitlines(keepends=True)
+            old, new = ("".join(x[1:] for x in lines if x[0] == sign) for sign in "-+")
+            assert old in overlay.read_text()
             overlay.write_text(overlay.read_text().replace(old, new))
         elif name := re.match(r"# (\S+)\n", text):
             (self.folder / name[1]).write_text(text)
@@ -91,11 +93,11 @@ def test_each_step_does_what_the_page_says(tmp_path, api):
     shutil.copy(ROOT / "specs" / "shop.openapi.yaml", clone / "specs")
     author = tmp_path / "gitconfig"
     author.write_text("[user]\nname = test\nemail = test@example.invalid\n")
-    arguments = json.dumps({"order_id": "ord_1004", "amount": 1500})
+    arguments = json.dumps({"order_id": "ord_1001", "amount": 1900})
     refund = {"name": "refund_order", "arguments": arguments}
     api.queue(
         completion(tool_calls=[{"id": "1", "type": "function", "function": refund}]),
-        completion(content="Only $9 was paid."),
+        completion(content="Only $18 is left."),
     )
 
     with Shop() as shop:
@@ -110,7 +112,10 @@ def test_each_step_does_what_the_page_says(tmp_path, api):
         for language, text in BLOCKS:
             reader.follow(language, text)
 
-    assert shop.effects == [{"refunded": "ord_1001", "amount": 2500}]
+    assert shop.effects == [
+        {"refunded": "ord_1001", "amount": 2500},
+        {"refunded": "ord_1004", "amount": 1500},  # while the rule was only observed
+    ]
     assert "over_paid" in api.requests[1].json["messages"][-1]["content"]
     refused = [re.search(r"call|check|diff|$", line)[0] for line, _ in reader.failed]
     assert refused == ["call", "call", "check", "diff"]

@@ -17,7 +17,7 @@ from tests.integrations import frameworks, users
 from tests.integrations.mcp_support import http_server, outcome
 from tests.integrations.support import CANCEL
 from tests.support.api import Reply
-from tests.support.packages import ROOT, one_operation, read_tool
+from tests.support.packages import ROOT
 from tests.support.shop import shop_package
 
 PAGE = (ROOT / "docs" / "integrations.md").read_text("utf-8")
@@ -49,12 +49,12 @@ def run(shop_environment, monkeypatch, tmp_path, capsys):
 
     yield run_example
     for name in list(sys.modules):
-        if name.partition(".")[0] in ("shop_tools", "gitea_tools"):
+        if name.partition(".")[0] == "shop_tools":
             del sys.modules[name]
 
 
 def test_no_example_is_left_out():
-    assert PAGE.count("```") == 2 * len(EXAMPLES) == 2 * 9
+    assert PAGE.count("```") == 2 * len(EXAMPLES) == 2 * 7
 
 
 @pytest.mark.parametrize("section", MODELS)
@@ -79,10 +79,6 @@ def test_own_loop(run, api, shop):
     printed = run("Your own loop", anthropic_client=client, model="m", confirm=bool)
     (result,) = api.requests[1].json["messages"][-1]["content"]
     assert (printed, result["tool_use_id"], len(shop.effects)) == ("Done.", "t1", 1)
-
-
-def test_mcp_in_memory(run):
-    assert run("MCP") == "paid"
 
 
 def test_mcp_client_configuration(shop_environment, tmp_path):
@@ -124,15 +120,6 @@ async def test_many_users_with_a_login_of_ones_own(run, shop):
             with pytest.raises(MCPError, match="who is calling"):
                 await client.call_tool("get_order", {"order_id": "ord_1001"})
     assert outcome(reply) == "ok"
-
-
-def test_several_packages(run, generate, monkeypatch):
-    tools = dict.fromkeys(["create_issue", "get_issue"], read_tool())
-    settings = {"package": "gitea_tools", "integrations": ["openai-agents"]}
-    gitea = generate(one_operation(), tools, **settings)
-    monkeypatch.syspath_prepend(f"{gitea.__path__[0]}/..")
-    printed = run("Subsets and several packages")
-    assert printed == "get_order list_orders gitea_create_issue"
 
 
 @pytest.mark.parametrize(
