@@ -300,6 +300,7 @@ def test_one_page_is_judged_only_where_the_author_means_it(tools, api, signs):
     [
         (Reply([A], headers={"content-range": "items 0-0/9"}), "rule_unchecked"),
         (Reply([A], headers={"content-range": "0-0/1"}), 1),
+        (Reply([], 202), "rule_unchecked"),
     ],
 )
 def test_a_status_or_a_header_can_say_that_more_is_to_come(tools, api, reply, expected):

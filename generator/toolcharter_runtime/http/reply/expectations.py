@@ -81,6 +81,8 @@ def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
     if not reply.is_complete or reply.status == 206 or _is_unended_stream(reply):
         return "The reply is incomplete."
     body, request = reply.body, read["request"]
+    if reply.status == 202 and request["method"] == "GET":
+        return "The API is still working out its answer."
     if request["method"] == "HEAD" or (body is None and reply.status == 204):
         return None
     if not promised:
