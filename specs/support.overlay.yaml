@@ -3,6 +3,9 @@
 #
 # The host passes context={"customer_id": ...} from its own sign-in. Every tool needs
 # it, so without it the client raises an error; there is no access for staff.
+#
+# Serve it over MCP with --defer-approvals. Otherwise the customer is the person who is
+# asked, and can approve their own refund.
 toolcharter: 3
 package: support_tools
 out: ../build
@@ -99,7 +102,7 @@ tools:
       amount: In cents.
       status: A pending refund completes by itself; do not refund again.
     # With the rule's code, a charge that does not exist and another's look the same.
-    errors: &missing_charge
+    errors:
       404: {code: charge_not_found, hint: Check the id, use: list_charges}
     examples:
       - name: another customer's charge
@@ -157,4 +160,3 @@ tools:
       identity: [charge] # A reworded complaint is still the same one.
     output:
       number: The complaint's number, for the customer to quote.
-    errors: *missing_charge

@@ -122,6 +122,13 @@ def test_an_api_that_nothing_calls_draws_a_warning(tmp_path):
     assert "unused-api" not in codes("complain")
 
 
+def test_a_header_for_every_api_draws_a_warning(tmp_path):
+    content = overlay(TWO, defaults={"headers": {"Billing-Account": "a1"}})
+    warnings = build_contracts(save(tmp_path, content)).warnings
+    [found] = [each for each in warnings if each.code == "shared-header"]
+    assert "'Billing-Account' is sent to every API: billing, tracker" in found.message
+
+
 def test_the_spec_flag_names_its_api(tmp_path):
     path = save(tmp_path, edited("apis.tracker.spec", None))
     flag = ("--spec", f"tracker={tmp_path / 'tracker.json'}")

@@ -6,7 +6,16 @@ import time
 import pytest
 
 from tests.support.api import Reply
-from tests.support.packages import obj, one_operation, parameter, read_tool, write_tool
+from tests.support.packages import (
+    obj,
+    one_operation,
+    parameter,
+    read_tool,
+    toolcharter,
+    write_overlay,
+    write_tool,
+)
+from toolcharter_runtime.cli import display
 from toolcharter_runtime.expressions.uses import as_enforced
 
 LINES = {"type": "array", "items": obj(price="number", tax="number")}
@@ -134,3 +143,25 @@ def test_an_endless_stream_is_still_left_early(generate, api):
         [record] = tools.operator.trace()
     assert record["duration_ms"] < 20_000
     assert record["observed"][0]["unchecked"]
+
+
+@pytest.mark.parametrize("limit", [{}, {"limit": {"calls": 1, "per": "1h"}}])
+def test_a_write_that_nothing_stops_draws_a_warning(tmp_path, limit):
+    rules = {"big": {"require": "args.amount < 9", "says": "Big.", "enforce": False}}
+    pay = write_tool(operation="pay", approval="never", rules=rules, **limit)
+    result = toolcharter("generate", write_overlay(tmp_path, SPEC, {"pay": pay}))
+    assert (result.exit_code, "only-observed" in result.output) == (0, not limit)
+
+
+def test_the_trace_command_shows_what_the_rule_would_refuse(packages, api, capsys):
+    _, package = packages({}, approval="never")
+    context = {"region": "eu", "role": "a", "request": "b"}
+    with package.Tools(base_url=api.url, context=context) as tools:
+        tools.pay(id="o1", amount=1)
+        [record] = tools.operator.trace()
+    display.trail([record])
+    assert "observed rule risky read {" in capsys.readouterr().out
+    display.record(record)
+    shown = capsys.readouterr().out
+    assert record["contract"] in shown
+    assert shown.count('"risk.score":1') == 2  # Once among the facts.

@@ -33,6 +33,14 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
     if may_ask(tool):
         yield from _ever_changing(tool)
     approval = tool.get("approval", "always")
+    if approval == "never" and not limits_of(tool) and not enforced_rules(tool):
+        yield Finding(
+            "only-observed",
+            ("approval",),
+            "Nothing stops this write: nobody is asked, and no rule is enforced.",
+            "Give it a 'limit' until one is.",
+            since=3,
+        )
     unless = approval.get("unless") if isinstance(approval, dict) else None
     if approval != "never" and unless is None:
         return

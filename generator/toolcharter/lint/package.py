@@ -41,6 +41,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
     _unused_lookups(package, overlay, report)
     _unused_apis(package, overlay, report)
     _unshared_limits(overlay, report)
+    _shared_headers(overlay, report)
     _untranslated(overlay, report)
 
 
@@ -102,6 +103,18 @@ def _unshared_limits(overlay: Overlay, report: Report) -> None:
                 "Give it a 'name' to make it one budget, or accept this warning.",
                 fatal=overlay.settings.toolcharter >= 3,
             )
+
+
+def _shared_headers(overlay: Overlay, report: Report) -> None:
+    apis = overlay.settings.every_api
+    for name in overlay.common_headers if len(apis) > 1 else ():
+        report.warn(
+            "shared-header",
+            overlay.place("defaults", "headers", name),
+            f"The header '{name}' is sent to every API: {', '.join(apis)}.",
+            "Move it to the 'headers' of each API that should get it.",
+            fatal=overlay.settings.toolcharter >= 3,
+        )
 
 
 def _untranslated(overlay: Overlay, report: Report) -> None:

@@ -56,6 +56,8 @@ Code = Literal[
     "unconfined",
     "unconfined-record",
     "unshared-limit",
+    "shared-header",
+    "only-observed",
     "changing-approval",
     "ordered-text",
     "untested-rule",

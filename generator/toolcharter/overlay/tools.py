@@ -174,9 +174,10 @@ def _check_named_limits(parts: dict[str, OverlayMap], tools: dict[str, Tool]) ->
         for index, limit in enumerate(tool.limit or ()):
             if limit.name is None:
                 continue
-            other, first = firsts.setdefault(limit.name, (name, limit))
+            budget = " ".join(limit.name.split())  # The contract spells it so.
+            other, first = firsts.setdefault(budget, (name, limit))
             keys = [k for k in _AGREED if getattr(limit, k) != getattr(first, k)]
-            if limit.name in seen:
+            if budget in seen:
                 problem = "is that of an earlier limit of this tool."
                 remedy = "Rename one of the two."
             elif keys:
@@ -186,7 +187,7 @@ def _check_named_limits(parts: dict[str, OverlayMap], tools: dict[str, Tool]) ->
                 )
                 remedy = "Make them agree in all but 'total', or rename one."
             else:
-                seen.add(limit.name)
+                seen.add(budget)
                 continue
             parts[name].error(("limit", index, "name"), problem, remedy)
 

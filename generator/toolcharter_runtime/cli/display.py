@@ -6,7 +6,7 @@ from typing import Any
 from ..contract import JsonObject, ToolContract, may_ask
 from ..text import compact_json, shorten
 from ..trail.abridging import excerpt
-from ..trail.record import ApprovalRequest, TrailRecord
+from ..trail.record import ApprovalRequest, RuleRecord, TrailRecord
 from . import terminal
 
 _LONGEST_VALUE = 300
@@ -129,7 +129,10 @@ def record(each: TrailRecord) -> None:
                 f"{x['name']}: {x['method']} {x['url']} -> {x.get('status') or 'none'}"
                 for x in each.get("lookups", ())
             ],
-            "rule": _rule(each),
+            "contract": each.get("contract"),
+            "facts": _json(each.get("facts") or None),
+            "rule": _rule(each["rule"]) if "rule" in each else None,
+            "observed": list(map(_rule, each.get("observed", ()))),
             "approval": each.get("approval_id"),
             "decision": _decisions(each),
             "operation": each.get("operation_id"),
@@ -170,9 +173,7 @@ def _error(each: TrailRecord) -> str:
     return ": ".join(filter(None, [each["outcome"], each.get("message")]))
 
 
-def _rule(each: TrailRecord) -> str | None:
-    if (rule := each.get("rule")) is None:
-        return None
+def _rule(rule: RuleRecord) -> str:
     verb = "could not be judged on" if rule.get("unchecked") else "read"
     return f"{rule['code']} {verb} {compact_json(rule['values'])}"
 
@@ -183,7 +184,8 @@ def _details(each: TrailRecord) -> str:
     result = each.get("result") or {}
     parts = [
         *_decisions(each),
-        (rule := _rule(each)) and f"rule {rule}",
+        f"rule {_rule(each['rule'])}" if "rule" in each else None,
+        *(f"observed rule {_rule(rule)}" for rule in each.get("observed", ())),
         looked_up and f"looked up {looked_up}",
         _json(result.get("data")) or each.get("message"),
     ]
