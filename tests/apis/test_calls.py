@@ -139,6 +139,18 @@ def test_a_redirect_to_the_other_api_takes_nothing(
     assert all(marks(request) == {} for request in moved)
 
 
+@pytest.mark.parametrize("base", ["", "/billing"])
+def test_nor_does_one_to_another_api_on_the_same_host(desk, apis, billing, base):
+    apis["billing"]["base_url"] += base
+    apis["tracker"]["base_url"] = f"{billing.url}/tracker"
+    moves = f"{base}/trackers", "/tracker/moved"
+    billing.queue(*(Reply(status=302, headers={"location": each}) for each in moves))
+    with desk.Tools(apis=apis) as tools:
+        assert tools.get_charge(**ONE)["ok"]
+    own = OWN_HEADERS["billing"]
+    assert list(map(marks, billing.requests)) == [own, own, {}]
+
+
 def test_a_page_link_to_the_other_api_takes_nothing(tools, billing, tracker):
     link = f'<{tracker.url}/charges?page=2>; rel="next"'
     billing.queue(Reply([ONE], headers={"link": link}))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
-from ..contract import api_name, apis_of
+from ..contract import OwnRead, ToolContract, api_name, apis_of
 from ..http.api import Api
 from ..http.auth.credentials import Auth, RefreshHook
 from ..http.request.building import check_base_url
@@ -73,15 +73,24 @@ def by_api(
 
 
 def base_urls(charter: Charter, apis: Mapping[str, Api]) -> dict[str, str]:
-    """Returns each tool's address. Raises if it, or a read that it makes, has none."""
+    """Returns each tool's address. Raises if it, or a read that it makes, has none.
+
+    Each API learns the others' addresses, since two may share a host.
+    """
+
+    def address(api: str, caller: ToolContract | OwnRead) -> str:
+        with naming(api):
+            url = check_base_url(apis[api].address_for(caller))
+        for other in apis.keys() - {api}:
+            apis[other].others.add(url)
+        return url
+
     urls = {}
     for name, tool in charter.tools.items():
-        with naming(tool.api):
-            urls[name] = check_base_url(apis[tool.api].address_for(tool.contract))
+        urls[name] = address(tool.api, tool.contract)
         for read in tool.needed_reads:
             if (api := api_name(read)) != tool.api:
-                with naming(api):
-                    check_base_url(apis[api].address_for(read))
+                address(api, read)
     return urls
 
 

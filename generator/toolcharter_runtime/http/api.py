@@ -69,6 +69,7 @@ class Api:
             base_url = declared.from_environment("base_url")
         self._base_url = None if base_url is None else check_base_url(base_url)
         self.timeout = timeout
+        self.others: set[str] = set()  # The addresses of the package's other APIs.
         identity = settings.identity(client_cert, http_client, declared)
         tls = identity.context if identity else None
         self._certificate = identity.fingerprint if identity else None
@@ -217,7 +218,7 @@ class Api:
                 from . import redirects
 
                 onward = redirects.follow(
-                    message, reply, authorization, is_write=is_write
+                    message, reply, authorization, self.others, is_write=is_write
                 )
                 if onward is None or len(replies) > redirects.MAX_REDIRECTS:
                     return replies

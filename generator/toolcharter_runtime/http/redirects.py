@@ -1,5 +1,6 @@
 """Which redirects are safe to follow, and as what request."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import unquote_plus
 
@@ -14,7 +15,12 @@ MAX_REDIRECTS = 5
 
 
 def follow(
-    sent: Message, reply: RawReply, authorization: Authorization, *, is_write: bool
+    sent: Message,
+    reply: RawReply,
+    authorization: Authorization,
+    other_apis: Iterable[str],
+    *,
+    is_write: bool,
 ) -> Message | None:
     """The next request, without credentials. Once off the API, it never gets them.
 
@@ -26,7 +32,9 @@ def follow(
     try:
         here = httpx2.URL(sent.url)
         there = here.join(location.encode("latin-1").decode("utf-8"))
-        at_home = there.origin == here.origin
+        depth = _depth_under(authorization.base_url, there)
+        is_anothers = any(_depth_under(each, there) > depth for each in other_apis)
+        at_home = there.origin == here.origin and not is_anothers
     except (httpx2.InvalidURL, ValueError):
         return None
     if there.scheme not in ("https", here.scheme) or there.userinfo:
@@ -47,6 +55,14 @@ def follow(
         return None
     headers = {k: v for k, v in sent.headers.items() if k == "accept"}
     return Message(message.method, url, headers, for_api=False)
+
+
+def _depth_under(base_url: str, url: httpx2.URL) -> int:
+    """Returns the length of an API's path if the URL lies under it, and else 0."""
+    base = httpx2.URL(base_url)
+    path = base.path.rstrip("/") + "/"
+    is_under = base.origin == url.origin and f"{url.path}/".startswith(path)
+    return len(path) if is_under else 0
 
 
 def _without_keys(url: str, authorization: Authorization) -> str:
