@@ -40,4 +40,4 @@ def test_each_path_exists():
     paths = re.findall(r"`(\w[\w/]*(?:\.py|/))`", PAGE)
     places = (ROOT, GENERATOR, RUNTIME)
     missing = {p for p in paths if not any((place / p).exists() for place in places)}
-    assert missing == {"_runtime/"}  # Only a package with a copy has this.
+    assert paths and not missing
