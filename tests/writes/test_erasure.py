@@ -261,6 +261,7 @@ def test_the_command(bank, api, ledger, monkeypatch, capsys):
     run = runner(bank, api, ledger, monkeypatch, capsys)
     run("call", "pay", '{"order": "zelda"}', "--context", "customer:=7")
     assert run("erase")[0] == 2
+    assert "Nothing was found" in run("erase", "--principal", "nobody")[1]
     status, said = run(
         "erase", "--context", "customer=7", "--by", "dpo", "--reason", "T1"
     )

@@ -82,7 +82,8 @@ def test_every_process_follows_the_ledgers_retention(connect, run, ledger):
     run("pause", "--retention", "2y")
     run("resume")
     assert years_left(ledger) == [7, 7, 7, 7, 2, 2]
-    assert run("pause", "--retention", "soon")[0] == 2
+    for unclear in ("soon", "30", "6m"):
+        assert run("pause", "--retention", unclear)[0] == 2
 
 
 @postgres_only
@@ -121,6 +122,16 @@ def test_ready_names_what_is_missing_and_calls_no_api(run, api, monkeypatch, led
     assert run("ready")[0] == 0
     assert run("ready", "--ledger", "mysql://db/x")[0] == 1
     assert (api.requests, ledger.count("trail")) == ([], 0)
+
+
+@sqlite_only
+@pytest.mark.parametrize("name", ["ALL_PROXY", "SSL_CERT_FILE"])
+def test_ready_names_a_setting_with_which_nothing_can_connect(
+    run, api, monkeypatch, name
+):
+    monkeypatch.setenv(name, api.url.replace("http", "odd"))
+    status, said = run("ready", "--per-user")
+    assert (status, name in said, api.requests) == (1, True, [])
 
 
 @postgres_only

@@ -140,6 +140,8 @@ class Controls:
         )
         amounts = ", ".join(f"{kind}: {count}" for kind, count in counts.items())
         terminal.line(f"Erased from the ledger at {self.ledger}: {amounts}.")
+        if not any(counts.values()):
+            terminal.line("Nothing was found. Check the ledger and the spelling.")
         return 0
 
     def trace(self) -> int:

@@ -210,9 +210,10 @@ def _seconds(text: str) -> float:
 
 
 def _duration(text: str) -> float:
-    if found := re.fullmatch(r"([1-9]\d{0,9})([smhdy]?)", text):
-        return int(found[1]) * _UNITS[found[2] or "s"]
-    raise argparse.ArgumentTypeError(f"{text!r} is not an age like 90d or 7y")
+    # Whoever writes "30" or "6m" means days or months, and would lose the trail.
+    if found := re.fullmatch(r"([1-9]\d{0,9})([shdy])|([1-9]\d{4,9})", text):
+        return int(found[1] or found[3]) * _UNITS[found[2] or "s"]
+    raise argparse.ArgumentTypeError(f"{text!r} is not an age like 12h, 90d or 7y")
 
 
 def moment(text: str) -> datetime:

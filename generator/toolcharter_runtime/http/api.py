@@ -82,7 +82,15 @@ class Api:
             connections_for(None, None, is_async=is_async) if tls else self._connections
         )
         self._token_url = settings.token_url(token_url, declared)
+        self._has_hosts_client = http_client is not None
         guard_logs()
+
+    def check_connections(self) -> None:
+        """Raises if the environment's proxy or trusted certificates are unusable."""
+        if not self._has_hosts_client:
+            from .transport.pool import open_sync  # httpcore2 is slow to load.
+
+            open_sync(None).close()  # A pool connects only when it is used.
 
     def address_for(
         self, caller: ToolContract | OwnRead, fallback: str | None = None

@@ -1,11 +1,12 @@
 """What would make a write fail, found without calling any API."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .. import expressions
 from ..call.session import Session
 from ..contract import ToolContract
 from ..expressions import uses
+from ..http.api import Api
 from ..ledger import migrations
 from ..ledger.database import LedgerError
 from ..results import ConfigurationError
@@ -15,7 +16,8 @@ from .services import Services
 def problems(services: Services) -> list[str]:
     tools = services.session.tools if services.session else {}
     contracts = list(tools.values()) or services.charter.contracts["tools"]
-    return [*_of_ledger(services), *_of_expressions(contracts)]
+    apis = services.session.shared.apis.values() if services.session else ()
+    return [*_of_ledger(services), *_of_connections(apis), *_of_expressions(contracts)]
 
 
 def missing_credentials(session: Session) -> Iterator[str]:
@@ -30,6 +32,14 @@ def _of_ledger(services: Services) -> Iterator[str]:
     try:
         services.transact(migrations.check_rights, "durable")
     except LedgerError as error:
+        yield str(error)
+
+
+def _of_connections(apis: Iterable[Api]) -> Iterator[str]:
+    try:
+        for api in apis:
+            api.check_connections()
+    except ConfigurationError as error:
         yield str(error)
 
 
