@@ -114,7 +114,8 @@ def test_what_goes_through_with_nobody_asked(tmp_path, keys, expected):
 def test_a_repeat_of_a_state_needs_a_decision(
     tmp_path, method, idempotency, is_flagged
 ):
-    api = one_operation(f"{method} /a", body=obj(id="string"), returns=obj(id="string"))
+    body = obj(["id"], id="string")
+    api = one_operation(f"{method} /a", body=body, returns=obj(id="string"))
     found = codes(tmp_path, api, write_tool(**GOOD, idempotency=idempotency))
     assert found == ["undecided-repeat"] * is_flagged
 

@@ -157,7 +157,7 @@ def test_text_stays_text_and_keys_keep_their_spelling(out, api):
         assert tools.place_order(id="o1", state=HOSTILE, odd=odd)["ok"]
     assert api.requests[0].json == {"state": HOSTILE, "odd": odd}
     assert "{{ 7*7 }}" in package.Tools.place_order.__doc__
-    assert list(package.models.PlaceOrderInputOdd.__annotations__) == ODD_KEYS
+    assert list(package.models.PlaceOrderInputOdd.__annotations__) == sorted(ODD_KEYS)
 
 
 def test_a_large_record_that_recurs_has_one_type(generate):

@@ -216,7 +216,9 @@ async def test_no_reply_makes_the_client_raise_after_a_write(mode, things, api):
         for n in range(len(bodies)):
             reply = await client.call_tool("make", {"n": n})
             type(reply).model_validate_json(reply.model_dump_json(by_alias=True))
-            assert outcome(reply) == "ok"
+            # What is not the object that the spec promises leaves the write unknown.
+            is_promised = bodies[n] not in ([1], None, b"", b"<html>")
+            assert outcome(reply) == ("ok" if is_promised else "upstream_error"), n
 
 
 async def test_a_tool_outside_the_view_is_a_protocol_error(tools, shop):

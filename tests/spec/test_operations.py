@@ -46,10 +46,10 @@ def test_swagger_lists_and_forms_are_sent_as_described(generate, api):
     assert sent.path == "/a,b"
     assert sent.query == [
         ("csv", "a,b"),
-        ("ssv", "a b"),
-        ("tsv", "a\tb"),
         ("multi", "a"),
         ("multi", "b"),
+        ("ssv", "a b"),
+        ("tsv", "a\tb"),
     ]
     assert sent.headers["X-List"] == "a,b"
     assert sent.form == [("f", "a|b")]

@@ -223,7 +223,11 @@ def test_a_removed_rule_and_a_misspelt_code_are_explained(failures):
 @pytest.mark.parametrize(
     ("rule", "broken", "name"),
     [
-        ("<= order.total - order.refunded\n", "<= order.total\n", "more than is left"),
+        (
+            "left: order.total - order.refunded\n",
+            "left: order.total\n",
+            "more than is left",
+        ),
         (
             "unless: args.amount <= 2000",
             "unless: args.amount <= 9000",

@@ -41,7 +41,7 @@ def test_accents_are_dropped_and_no_other_name_moves(package, send):
     names = set(schema_of(package, "buscar")["properties"])
     assert names == {"situacao", "Grosse", "pre_o", "preco"}
     sent = send("buscar", situacao="a", preco="b").query
-    assert sent == [("situação", "a"), ("preco", "b")]
+    assert sent == [("preco", "b"), ("situação", "a")]
 
 
 def test_the_released_spelling_still_works_in_a_call(tools, send):

@@ -161,7 +161,7 @@ def test_an_approver_is_asked_again_when_the_cut_part_changes(ana, store):
     [
         (Reply(status=404), "not_found"),
         (Reply(status=403), "rule_unchecked"),
-        (Reply({"id": "o1"}), "rule_unchecked"),
+        (Reply(b"<html>Sign in</html>"), "rule_unchecked"),
     ],
 )
 def test_a_summary_without_its_facts_asks_nobody(ana, store, reply, then):
@@ -169,6 +169,13 @@ def test_a_summary_without_its_facts_asks_nobody(ana, store, reply, then):
     for tools in (ana, ana.view(approver=asked.append)):
         assert code(tools.refund_summed(order="o1", amount=5)) == then
     assert (ana.operator.approvals(), asked, store.writes) == ([], [], [])
+
+
+@sqlite_only
+def test_a_summary_may_show_a_field_that_the_api_left_out(ana, store):
+    store.faults["GET /orders/o1"] = Reply({"id": "o1"})
+    assert code(ana.refund_summed(order="o1", amount=5)) == "approval_required"
+    assert ana.operator.approvals()[0]["summary"] == "5 (unknown) for (unknown)"
 
 
 @sqlite_only

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..call.facts import Unavailable, as_sent, log_unavailable
+from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call, Need, Next, Refusal
 from ..contract import Expression, JsonObject, Template
 from ..contract.members import all_members
@@ -148,19 +148,24 @@ def _summary_values(call: Call, summary: Template) -> dict[str, Any]:
                 call.session.is_example
                 and unavailable.failure["error"]["code"] == "rule_unchecked"
             )
-            if not (is_settled or is_omitted or _shows_absent_argument(call, source)):
+            if not (is_settled or is_omitted or _shows_absent_field(call, source)):
                 log_unavailable(call.journal, "the summary", unavailable)
                 raise
     return values
 
 
-def _shows_absent_argument(call: Call, source: Expression) -> bool:
-    """Such a part hides nothing, since the approver sees all that the call gave."""
-    readings = reading_of(source)
-    if not readings or not readings.keys() <= {"args", "context"}:
+def _shows_absent_field(call: Call, source: Expression) -> bool:
+    """Says whether a part shows a field that the call, or a whole reply, leaves out.
+
+    Such a part hides nothing. One that also reads another record might.
+    """
+    readings, values = reading_of(source), call.facts.bound()
+    if len(readings) > 1 and not readings.keys() <= {"args", "context"}:
         return False
-    given = {"args": as_sent(call.tool, call.arguments), "context": call.context}
-    return any(_lacks(given[name], reading) for name, reading in readings.items())
+    return any(
+        name in values and _lacks(values[name], reading)
+        for name, reading in readings.items()
+    )
 
 
 def _lacks(value: Any, reading: Reading) -> bool:

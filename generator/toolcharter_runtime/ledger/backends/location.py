@@ -49,7 +49,7 @@ def database_at(
 def _writable(path: Path, package: str) -> Path:
     """Nobody chose the default place, so nobody would notice that it keeps nothing."""
     folder = next(filter(os.path.lexists, path.parents))
-    places = [folder, path] if os.path.exists(path) else [folder]  # noqa: PTH110 (never raises)
+    places = [folder, path] if os.path.lexists(path) else [folder]
     if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in places):
         raise ConfigurationError(
             f"The ledger cannot be written at {path}. Pass ledger=, or set "
