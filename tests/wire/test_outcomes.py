@@ -58,8 +58,6 @@ STEPS = [{"id": str(n)} for n in range(9)]
         (PAGE, None),
         (b"<h1>Sign in</h1>", "text/html"),
         (b'{"id": {"a": 1}', "application/json"),
-        (b"", "application/json"),
-        (b"[7]", "application/json"),
     ],
 )
 def test_a_body_that_was_not_promised_proves_nothing(ask, api, body, label):
@@ -67,6 +65,12 @@ def test_a_body_that_was_not_promised_proves_nothing(ask, api, body, label):
     for _ in range(2):
         assert ask("make", body, label)["error"]["code"] == "outcome_unknown"
     assert [request.method for request in api.requests] == ["GET", "POST"]
+
+
+@pytest.mark.parametrize("body", [b"", b"null", b"[7]"])
+def test_a_reply_without_its_record_fails_a_read_but_not_a_write(ask, body):
+    assert ask("get", body, "application/json")["error"]["code"] == "upstream_error"
+    assert ask("make", body, "application/json")["ok"]
 
 
 @pytest.mark.parametrize("name", ["remove", "batch", "pull"])
