@@ -125,10 +125,12 @@ def _reply(spec: Spec, entry: OperationEntry) -> tuple[int, str, bytes]:
         return status, "text/plain", b""
     content = preferred(first.contents)
     value = content.example
-    if value is None:
-        shapes = ShapeReader(spec, entry).shapes((content.schema,))
-        value = _EMPTY.get(shapes[0].type if shapes else None, {})
-    # Many specs give their example as JSON text.
+    shapes = ShapeReader(spec, entry).shapes((content.schema,))
+    kind = shapes[0].type if shapes else None
+    # Many specs give their example as JSON text, and some only name a file of it.
+    is_words = isinstance(value, str) and not value.lstrip().startswith(("{", "["))
+    if value is None or (is_words and kind in ("object", "array")):
+        value = _EMPTY.get(kind, {})
     text = value if value and isinstance(value, str) else json.dumps(value, default=str)
     return status, media.concrete(content.media_type, "application/json"), text.encode()
 

@@ -66,6 +66,7 @@ def spec():
         ("GET /brief", "brief", {"returns": obj(name="string", email="string")}),
         ("PUT /teams", "setTeam", {"body": obj(["team"], team=TEAM)}),
         ("GET /team", "team", {"returns": FOUND_TEAM}),
+        ("GET /boxed", "boxed", {"returns": obj(id="string", result=USER)}),
         ("GET /job", "job", {"returns": obj(state="string")}),
         ("GET /files", "files", {"returns": ROWS, "parameters": [parameter("cursor")]}),
         ("POST /exports", "export", {}),
@@ -202,6 +203,8 @@ def test_a_resend_is_the_first_request(tools, api, record):
         (update(keep="usr"), "There is no lookup 'usr'"),
         (update("job"), "has none of the fields"),
         (update(), None),
+        (update("boxed"), None),
+        (update() | {"operation": "export"}, "the spec names none here"),
         (write_tool(operation="setTeam"), "leaves out: team.lead, team.rooms."),
         (update("team") | {"operation": "setTeam"}, "leaves out: team.lead."),
     ],
@@ -211,6 +214,7 @@ def test_generate_says_what_an_update_would_wipe(tmp_path, tool, said):
         "generate", write_overlay(tmp_path, spec(), {"run": tool})
     ).output
     assert said in output if said else "partial-put" not in output
+    assert said or "error" not in output
 
 
 def test_an_operator_reopens_an_accepted_write(package, tools, api):

@@ -16,6 +16,7 @@ from toolcharter_runtime.contract.tool import KeptField, KeptFields
 
 _DEEPEST = 6
 _DEEPEST_WRAPPER = 2  # as in {"data": {"attributes": {"address": …}}}
+_CONTENTS = ("data", "result", "record", "item", "attributes")
 _MOST_OBJECTS = 200  # in one field, since a schema may refer to itself
 
 
@@ -68,7 +69,11 @@ def lower_keep(
     """Also returns the inputs as a model sees them, with the kept ones optional."""
     if not (reply := _reply_of_lookup(scope)):
         return offered, None
-    body = _body_fields(offered)
+    if not (body := _body_fields(offered)):
+        message = "`keep` fills in a body's fields, and the spec names none here."
+        remedy = "Describe the body as one object with `patches`, or remove `keep`."
+        scope.error(scope.place("keep"), message, remedy)
+        return offered, None
     record, held = _record_in(reply, {each.name or "" for each in body.values()})
     kept: KeptFields = {"fields": []}
     inputs, is_any_filled = dict(offered.by_argument), False
@@ -185,11 +190,14 @@ def _reply_of_lookup(scope: ToolScope) -> _Side | None:
 def _record_in(reply: _Side, names: set[str]) -> tuple[list[str], _Side]:
     """A reply may wrap the record, as in {"data": {…}}."""
     options: list[tuple[list[str], _Side]] = [([], reply)]
-    if "id" not in fields_of(reply.shapes):
-        for name in fields_of(reply.shapes):
-            shapes = field_shapes(reply.reader, reply.shapes, name)
-            if name not in names and any(shape.type == "object" for shape in shapes):
-                options.append(([name], _Side(reply.reader, shapes)))
+    own = {*fields_of(reply.shapes)}
+    # Beside an id, an object is a related record, unless the rest is only an envelope.
+    is_envelope = (own & names) <= {"id"}
+    for name in fields_of(reply.shapes):
+        if "id" not in own or (is_envelope and name in _CONTENTS):
+            found = reply.member(name)
+            if name not in names and "object" in found.types:
+                options.append(([name], found))
     return max(options, key=lambda each: len(names & {*fields_of(each[1].shapes)}))
 
 
