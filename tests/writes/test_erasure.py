@@ -181,13 +181,18 @@ def test_a_value_with_a_case_is_found_in_any_spelling(as_person, given, named):
 
 
 @sqlite_only
-def test_no_hash_of_a_hidden_value_leaves_the_ledger(shop, connect, ledger):
+def test_no_hash_of_a_hidden_value_leaves_the_ledger(shop, connect, api, ledger):
     told = []
     hooks = {"on_record": told.append, "on_event": told.append}
     with connect(shop, context={"customer": "4711"}, **hooks) as tools:
         tools.refund(order="o1")
         told += tools.operator.trace() + tools.operator.trace(about="o1")
-    assert len(told) == 4
+        operator = tools.operator
+        told += [*operator.approvals(), operator.record(operator.trace()[0]["id"])]
+        api.queue(HANG_UP)
+        tools.tip(order="o1")
+        told += operator.unresolved()
+    assert len(told) == 9
     assert "context_hashes" in ledger.dump()
     assert "context_hashes" not in repr(told)
 

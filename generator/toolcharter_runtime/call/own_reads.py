@@ -27,7 +27,7 @@ from .session import Session
 MOST_REQUESTS = 100  # for one call, pages and retries included
 
 
-class Answer(NamedTuple):
+class Fetched(NamedTuple):
     """What a read gave, once its body is known to be what the spec promised."""
 
     reply: RawReply  # the last one
@@ -82,7 +82,7 @@ class Reader:
 
     async def fetch(
         self, read: Read, arguments: JsonObject, request: Request
-    ) -> Answer | Exchange:
+    ) -> Fetched | Exchange:
         """Returns the exchange if the first request fails. Raises `Unavailable`."""
         declared, first = read.declared, request
         is_paged = declared.get("paged", False)
@@ -103,9 +103,9 @@ class Reader:
                     read.contract, arguments, url, reply.headers, body, lengths, {}
                 )
                 if not declared.get("all_pages"):
-                    return Answer(reply, page)
+                    return Fetched(reply, page)
                 if (following := whole.add(page)) is None:
-                    return Answer(reply, page, whole.items)
+                    return Fetched(reply, page, whole.items)
                 arguments, request = following, self.request(read, following)
             except (ValueError, Unevaluable) as cause:
                 raise Unavailable(cause) from None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ..call import outcomes
 from ..call.context import check_inputs
 from ..call.facts import Facts, Missing, Unavailable, log_unavailable
-from ..call.own_reads import MOST_REQUESTS, Answer, Reader
+from ..call.own_reads import MOST_REQUESTS, Fetched, Reader
 from ..call.state import Call
 from ..contract import JsonObject, Lookup
 from ..expressions import Unevaluable, names_in
@@ -152,7 +152,7 @@ class Lookups:
         read, lookup = self._call.tool.lookups[name], self._all[name]
         try:
             answer = await self._reader.fetch(read, arguments, request)
-            if isinstance(answer, Answer):
+            if isinstance(answer, Fetched):
                 if is_unread_error(answer.page.body, of_tool(self._call.tool.contract)):
                     raise Unavailable(ONLY_AN_ERROR)
                 if name == self._call.tool.contract.get("keep"):
@@ -178,7 +178,7 @@ def _needs(lookup: Lookup) -> set[str]:
     return {name for source in of_lookup(lookup) for name in names_in(source)}
 
 
-def _value_of(lookup: Lookup, answer: Answer) -> Any:
+def _value_of(lookup: Lookup, answer: Fetched) -> Any:
     """Raises `Unavailable` for one page of several, unless that is what is meant."""
     value = answer.page.body if answer.items is None else answer.items
     if lookup.get("first_page", True):

@@ -123,7 +123,7 @@ def _record_of(
     services: Services, approval: Approval, verdict: Verdict, act: Act
 ) -> TrailRecord:
     """A framework pauses before it calls, so nothing has recorded its request."""
-    request = approval.request
+    request = approval.whole_request
     with phrases.speaking(services.charter.phrases):
         result = outcomes.approval_required(approval.id)
         if verdict == "denied":

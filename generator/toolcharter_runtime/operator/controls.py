@@ -12,6 +12,7 @@ from ..ledger.tables import approvals, pauses, records
 from ..ledger.tables.pauses import Pause
 from ..results import Result
 from ..text import printable
+from ..trail.owners import without_hashes
 from ..trail.record import ApprovalRequest, TrailRecord
 from . import answering, erasing, pausing, readiness, resolving, undoing
 from .services import Services, act
@@ -240,7 +241,7 @@ class Operator:
         )
         if record is None or record["package"] != services.package:
             raise services.missing(f"record {record_id}")
-        return record
+        return without_hashes(record)
 
     def usage(self, tool: str, /) -> list[Usage]:
         """What is used of each of a tool's limits."""

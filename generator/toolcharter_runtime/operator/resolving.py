@@ -14,9 +14,10 @@ from ..ledger.tables.operations import Operation
 from ..results import ConfigurationError, OperatorError
 from ..text import printable
 from ..trail.masking import MASK, sensitive_values
+from ..trail.owners import without_hashes
 from ..trail.record import Act, LookupRecord, Resolution, TrailRecord, time_text
 from ..writes import callers, confirm, settle
-from ..writes.confirm import Reading, Values
+from ..writes.confirm import Evidence, Values
 from .services import Services
 
 Finding: TypeAlias = Literal["happened", "not_happened", "unknown"]
@@ -43,9 +44,8 @@ def unresolved(services: Services) -> list[TrailRecord]:
             if record.get("outcome") == "unfinished":  # only the trail may know more
                 record = records.get(tx, operation.first_record_id) or record
             if record:
-                found.append(
-                    settle.describe_unknown(services.charter, operation, record)
-                )
+                record = settle.describe_unknown(services.charter, operation, record)
+                found.append(without_hashes(record))
         return found
 
     return services.transact(work, "read")
@@ -147,7 +147,7 @@ async def _confirm(operators: Session, operation: Operation, act: Act) -> Report
     return _report(reading, journal.record.get("lookups", []))
 
 
-def _report(reading: Reading, requests: Sequence[LookupRecord]) -> Report:
+def _report(reading: Evidence, requests: Sequence[LookupRecord]) -> Report:
     if reading.happened:
         return {"finding": "happened", "message": "The API shows it."}
     if reading.happened is False:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..call import outcomes
 from ..call.facts import Facts, Unavailable, facts_of, log_unavailable
-from ..call.own_reads import Answer, Reader
+from ..call.own_reads import Fetched, Reader
 from ..call.session import Session
 from ..call.state import Call, Next
 from ..contract import JsonObject, OwnRead
@@ -42,7 +42,7 @@ class Values(NamedTuple):
     context: JsonObject
 
 
-class Reading(NamedTuple):
+class Evidence(NamedTuple):
     """What a read has shown of an unknown outcome."""
 
     happened: bool | None  # None says that it stays unknown, for the cause below.
@@ -109,32 +109,32 @@ async def reopen_if_failed(call: Call, seen: Operation) -> bool:
     return True
 
 
-async def by_reading(call: Call, seen: Operation, values: Values, act: Act) -> Reading:
+async def by_reading(call: Call, seen: Operation, values: Values, act: Act) -> Evidence:
     """Settles the operation if the read allows it."""
     confirm = call.tool.contract["idempotency"]["confirm"]
     started = time.monotonic()
     shown = await _read(call, seen, values)
     if (has_arrived := shown("happened")) is None:
-        return Reading(None, "read_failed")
+        return Evidence(None, "read_failed")
     happened = has_arrived and not shown("failed")
     if not has_arrived and "absent_after" not in confirm:
-        return Reading(None, "absent")
+        return Evidence(None, "absent")
     retention = call.session.shared.ledger.retention
 
-    def work(tx: Transaction) -> Reading:
+    def work(tx: Transaction) -> Evidence:
         row = operations.get(tx, seen.id)
         if row is None or row.is_settled:
-            return Reading(row and row.state == "succeeded")
+            return Evidence(row and row.state == "succeeded")
         if row.record_id != seen.record_id or row.is_running(tx.now):
-            return Reading(None, "running")  # It has been sent again since the read.
+            return Evidence(None, "running")  # It has been sent again since the read.
         is_resent = row.record_id != row.first_record_id
         last_sent = row.lease_until if is_resent else row.started
         read_at = tx.now - (time.monotonic() - started)
         proof_at = last_sent + confirm.get("absent_after", 0.0)
         if not has_arrived and read_at < proof_at:
-            return Reading(None, "absent", proof_at)
+            return Evidence(None, "absent", proof_at)
         settle.as_found(tx, row, {"happened": happened, **act}, retention)
-        return Reading(happened)
+        return Evidence(happened)
 
     return await call.in_ledger(Job(work, "durable", [seen.subject]))
 
@@ -221,7 +221,7 @@ async def _read(
         if (source := confirm.get(key)) is None:
             return None
         try:
-            if isinstance(answer, Answer):
+            if isinstance(answer, Fetched):
                 return _verdict(facts, read.declared, answer, source)
             if answer.status in (404, 410) and answer.refusal:
                 return _on_not_found(facts.with_reply(answer.refusal), source)
@@ -234,7 +234,7 @@ async def _read(
     return shown
 
 
-def _verdict(facts: Facts, read: OwnRead, answer: Answer, source: str) -> bool:
+def _verdict(facts: Facts, read: OwnRead, answer: Fetched, source: str) -> bool:
     """One page can show that something is there, but never that it is not."""
 
     def holds(body: Any) -> bool:

@@ -21,7 +21,7 @@ from ..ledger.database import Transaction
 from ..ledger.tables import touched
 from ..ledger.tables.operations import Operation
 from ..ledger.tables.reversals import Reversal
-from ..ledger.tables.touched import Note, Touch, Watch
+from ..ledger.tables.touched import Baseline, Note, Touch
 from ..trail.masking import MASK, without_echoes
 from . import callers
 
@@ -141,9 +141,9 @@ def must_be_stored(tool: Tool) -> bool:
     return tool.computes or bool(tool.undone_by and Pair(tool, tool.undone_by).sources)
 
 
-def watch_of(call: Call, seen: Mapping[str, float | None]) -> Watch:
+def watch_of(call: Call, seen: Mapping[str, float | None]) -> Baseline:
     """`seen` is what the claim saw. Once there is a reply, this knows more."""
-    watch: Watch = {"seen": dict(seen)}
+    watch: Baseline = {"seen": dict(seen)}
     if (pair := _undone_by(call)) is None:
         return watch
     values, any_record = _undoing_arguments(call, pair), _any_record(call)
@@ -163,7 +163,7 @@ def verdict_on(tx: Transaction, call: Call, row: Operation) -> Verdict | None:
     details = row.read_details()
     if details.get("is_reversed"):
         return "whole"
-    watch = details.get("watch") or Watch(seen={})
+    watch = details.get("watch") or Baseline(seen={})
     request, tenant = row.request or call.request_hash, callers.tenant_watched(call)
 
     def later(targets: Sequence[str]) -> list[Touch]:
@@ -181,7 +181,7 @@ def later_writes(
     started: float,
     request: str | None,
     targets: Iterable[str],
-    watch: Watch,
+    watch: Baseline,
     tenant: Mapping[str, str],
 ) -> list[Touch]:
     """Returns the same tenant's writes that may have changed what an operation did."""
@@ -195,7 +195,7 @@ def later_writes(
     ]
 
 
-def weigh(touches: Sequence[Touch], watch: Watch) -> Verdict | None:
+def weigh(touches: Sequence[Touch], watch: Baseline) -> Verdict | None:
     ended = [touch for touch in touches if not touch.is_running]
     if any("amounts" not in touch.note for touch in ended):
         return "whole"
@@ -211,7 +211,7 @@ def weigh(touches: Sequence[Touch], watch: Watch) -> Verdict | None:
     return "part" if ended else None
 
 
-def reversal_of(call: Call, operation: Operation, watch: Watch) -> Reversal | None:
+def reversal_of(call: Call, operation: Operation, watch: Baseline) -> Reversal | None:
     """Returns the call that would undo this one, if it is known and holds no secret."""
     pair = _undone_by(call)
     if pair is None or (arguments := _undoing_arguments(call, pair)) is None:

@@ -3,6 +3,7 @@
 import json
 from typing import Literal, NamedTuple, TypeAlias
 
+from ...trail.owners import without_hashes
 from ...trail.record import ApprovalRequest
 from ..database import NOW, Query, Transaction
 from ..identity import quota_of
@@ -26,6 +27,11 @@ class Approval(NamedTuple):
 
     @property
     def request(self) -> ApprovalRequest:
+        return without_hashes(self.whole_request)
+
+    @property
+    def whole_request(self) -> ApprovalRequest:
+        """Returns it with the hashes by which `erase` finds it."""
         request: ApprovalRequest = json.loads(self.stored_request)
         return request
 
@@ -141,7 +147,7 @@ def open_request(
 
 
 def note_shown(tx: Transaction, approval: Approval, call_id: str) -> Approval:
-    request = approval.request
+    request = approval.whole_request
     if call_id in request["shown_for"]:
         return approval
     request["shown_for"].append(call_id)

@@ -13,7 +13,7 @@ from ...trail.record import TrailRecord, record_text
 from ..database import NOW, Query, Transaction
 from ..identity import Keys
 from .reversals import Caller, Reversal
-from .touched import Watch
+from .touched import Baseline
 
 State: TypeAlias = Literal["in_flight", "succeeded", "rejected", "unknown"]
 
@@ -28,7 +28,7 @@ class Details(TypedDict, total=False):
     has_own_auth: bool
     caller: Caller
     watches: list[str]  # The targets on which a later write makes its result stale.
-    watch: Watch
+    watch: Baseline
     is_reversed: bool  # A read has shown that it no longer stands.
     twin: str  # The digest of its arguments without those that change nothing.
     unnamed: str  # The digest with its extra inputs by position, as listed below.

@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 from ...contract import JsonObject
 from ..database import NOW, Transaction
-from .touched import Watch
+from .touched import Baseline
 
 
 class Caller(TypedDict, total=False):
@@ -22,7 +22,7 @@ class Standing(TypedDict):
     started: float
     request: str | None
     targets: list[str]
-    watch: Watch
+    watch: Baseline
     tenant: dict[str, str]
 
 

@@ -22,7 +22,7 @@ class Note(TypedDict, total=False):
     undoes: str  # The only operation whose amount it took back.
 
 
-class Watch(TypedDict):
+class Baseline(TypedDict):
     """What a write must keep, to tell later whether it still stands."""
 
     # For each target, when its latest write began, in seconds from this one's start.
