@@ -150,6 +150,8 @@ def _time_pages(browser: httpx2.Client, middle: str, call: str) -> None:
         "Trail, a common user": "/trail?principal=busy",
         "Trail, two common filters that never meet": "/trail?tool=get_order"
         "&outcome=over_paid",
+        "Trail, an id that no call has": "/trail?about=ord_7",
+        "Trail, an id that every call has": "/trail?about=ord_1001",
         "Trail, halfway back": f"/trail?before={middle}",
         "Trail, halfway back with three filters": f"/trail?before={middle}"
         "&tool=refund_order&outcome=over_paid&principal=busy",

@@ -1,12 +1,17 @@
 import compileall
 import contextlib
+import shutil
+from pathlib import Path
 
 import pytest
 
 from specs.unsteady_shop import UnsteadyShop
-from tests.console.support import ConsoleUser, Site, console_of
+from tests.console.browser import browser_for, chromium, console_url, person  # noqa: F401
+from tests.console.desk import desk, desk_package  # noqa: F401
+from tests.console.support import PASSWORD, ConsoleUser, Site, console_of
 from tests.support.postgres import Postgres
 from tests.support.shop import shop_package
+from toolcharter_runtime.integrations.console import accounts as account_files
 
 
 @pytest.fixture(scope="session")
@@ -43,21 +48,33 @@ def site(package, ledger):
             yield Site(shop, tools, settings)
 
 
+@pytest.fixture(scope="session")
+def saved_accounts(tmp_path_factory):
+    path = tmp_path_factory.mktemp("accounts") / "accounts"
+    account_files.save(path, "lead", PASSWORD)
+    return path
+
+
 @pytest.fixture
-def visit(package, site):
-    """visit("name") is that person at a console whose host knows them by a header."""
+def accounts(saved_accounts, tmp_path):
+    return Path(shutil.copy(saved_accounts, tmp_path))
+
+
+@pytest.fixture
+def user_named(package, site):
+    """Gives a person at a console whose host knows them by a header."""
 
     def identify(request):
         return request.headers.get("x-person")
 
     with contextlib.ExitStack() as stack:
 
-        def make(person="lead", tools=None, **settings):
+        def make(name="lead", tools=None, **settings):
             clients = tools or [site.tools]
             app = console_of(package).create_app(
                 *clients, identify=identify, **settings
             )
-            headers = {"x-person": person} if person else {}
+            headers = {"x-person": name} if name else {}
             return stack.enter_context(ConsoleUser(app, headers=headers))
 
         yield make

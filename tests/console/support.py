@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import sqlite3
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from specs.unsteady_shop import UnsteadyShop
 
 both_ledgers = pytest.mark.parametrize("ledger", ["sqlite", "postgres"], indirect=True)
 HOSTILE = '<img src=x onerror="document.title=1337"><b>bold</b> pay\u202egnp.exe\u200b'
+
+PASSWORD = "correct horse battery"
 
 
 def console_of(package):
@@ -40,6 +43,24 @@ class Site:
 
     def ask(self, amount=3900, **more):
         return self.charge(amount, **more)["error"]["approval_id"]
+
+    def ask_many(self, count):
+        """Each request is another user's, so that a no to one touches no other."""
+        return [self.charge_for(n)["error"]["approval_id"] for n in range(count)]
+
+    def charge_for(self, number):
+        agent = self.agent.view(principal=f"user-{number}")
+        return agent.charge_customer(customer_id="cus_1", amount=3000 + number)
+
+    def refund(self, sku=None, order_id="ord_1001"):
+        of_order = {"order_id": order_id}
+        quoted = self.agent.quote_refund(**of_order, **({"sku": sku} if sku else {}))
+        return self.agent.refund_order(**of_order, **quoted["data"])
+
+    def change_ledger(self, sql):
+        path = self.settings["ledger"]
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as ledger:
+            ledger.execute(sql)
 
     def lose(self, call):
         """Make a write that takes effect, and whose answer is a 503."""

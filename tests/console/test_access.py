@@ -1,18 +1,21 @@
 import asyncio
+import mimetypes
 import re
-import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-from tests.console.support import Browser, ConsoleUser, console_command, console_of
-
-PASSWORD = "correct horse battery"
+from tests.console.support import (
+    PASSWORD,
+    Browser,
+    ConsoleUser,
+    console_command,
+    console_of,
+)
 
 
 def internal(package, name):
@@ -27,16 +30,10 @@ def run_console(folder, *arguments, typed=""):
     )
 
 
-@pytest.fixture(scope="module")
-def saved_accounts(package, tmp_path_factory):
-    path = tmp_path_factory.mktemp("accounts") / "accounts"
-    internal(package, "accounts").save(path, "lead", PASSWORD)
-    return path
-
-
-@pytest.fixture
-def accounts(saved_accounts, tmp_path):
-    return Path(shutil.copy(saved_accounts, tmp_path))
+def force_undo(user, record):
+    """Returns a call's page, and the reply to an undo that it does not offer."""
+    page = user.open(address := f"/shop_tools/calls/{record['id']}")
+    return page, user.post(f"{address}/undo", data=page.form("Sign out").values)
 
 
 def test_a_console_needs_exactly_one_way_to_log_in(package, site, accounts):
@@ -50,9 +47,9 @@ def test_a_console_needs_exactly_one_way_to_log_in(package, site, accounts):
         create_app(site.tools, site.agent, identify=str)
 
 
-def test_every_address_needs_a_login(package, site, visit):
+def test_every_address_needs_a_login(package, site, user_named):
     asked = site.ask()
-    stranger = visit(None)
+    stranger = user_named(None)
     for route in internal(package, "app")._PAGES:
         method, path = route.split()
         path = re.sub("{.*}", asked, path.replace("{package}", "shop_tools"))
@@ -62,7 +59,7 @@ def test_every_address_needs_a_login(package, site, visit):
     assert site.operator.approval(asked)["state"] == "pending"
 
 
-def test_identify_may_be_async_and_must_give_a_name(package, site):
+def test_identify_may_be_async_and_must_give_a_name(package, site, caplog):
     async def identify(request):
         await asyncio.sleep(0)
         return {"ok": "lead", "blank": " ", "true": True}[request.query_params["as"]]
@@ -70,8 +67,10 @@ def test_identify_may_be_async_and_must_give_a_name(package, site):
     user = ConsoleUser(console_of(package).create_app(site.tools, identify=identify))
     assert "lead" in user.open("/?as=ok").text
     assert user.open("/?as=blank").status == 401
-    with pytest.raises(package.ConfigurationError, match="not bool"):
-        user.open("/?as=true")
+    for query, logged in (("true", "not bool"), ("other", "KeyError")):
+        page = user.open(f"/?as={query}")
+        assert (page.status, "cannot tell who you are" in page.text) == (500, True)
+        assert logged in caplog.text and logged not in page.text
 
 
 @pytest.mark.parametrize(
@@ -87,8 +86,8 @@ def test_identify_may_be_async_and_must_give_a_name(package, site):
         ({"sec-fetch-site": "same-site"}, {}),
     ],
 )
-def test_a_form_from_elsewhere_changes_nothing(site, visit, headers, typed):
-    asked, user = site.ask(), visit()
+def test_a_form_from_elsewhere_changes_nothing(site, user_named, headers, typed):
+    asked, user = site.ask(), user_named()
     page = user.open("/")
     assert user.press(page, "Approve", headers, **typed).status == 403
     assert user.get(page.form("Approve").action).status_code == 404
@@ -97,7 +96,7 @@ def test_a_form_from_elsewhere_changes_nothing(site, visit, headers, typed):
     assert site.operator.approval(asked)["state"] == "approved"
 
 
-def test_only_known_host_names_are_served(visit, monkeypatch):
+def test_only_known_host_names_are_served(user_named, monkeypatch):
     def served(user):
         names = "localhost:1 [::1]:2 console 192.0.2.7 ops.test:443 linked.test x.test"
         names += " x.test@localhost localhost.x.test ["
@@ -105,20 +104,20 @@ def test_only_known_host_names_are_served(visit, monkeypatch):
             n for n in names.split() if user.get("/", headers={"host": n}).is_success
         ]
 
-    assert served(visit()) == ["localhost:1", "[::1]:2", "console", "192.0.2.7"]
+    assert served(user_named()) == ["localhost:1", "[::1]:2", "console", "192.0.2.7"]
     monkeypatch.setenv("SHOP_TOOLS_CONSOLE_URL", "https://linked.test/console")
-    named = served(visit(hosts=["Ops.test"]))
+    named = served(user_named(hosts=["Ops.test"]))
     assert named == ["localhost:1", "[::1]:2", "ops.test:443", "linked.test"]
 
 
-def test_every_reply_forbids_framing_caching_and_foreign_content(visit):
-    user = visit()
+def test_every_reply_forbids_framing_caching_and_foreign_content(user_named):
+    user = user_named()
     for reply in (
         user.get("/"),
         user.get("/nowhere"),
         user.get("/static-files/console.js"),
         user.get("/", headers={"host": "x.test"}),
-        visit(None).get("/"),
+        user_named(None).get("/"),
     ):
         policy = reply.headers["content-security-policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
@@ -126,8 +125,21 @@ def test_every_reply_forbids_framing_caching_and_foreign_content(visit):
         assert reply.headers["cache-control"] == "no-store"
 
 
-def test_nobody_approves_a_call_in_their_own_name(site, visit):
-    asked, ana = site.ask(), visit("Ana")
+def test_static_files_have_their_types_whatever_the_system_says(
+    user_named, monkeypatch
+):
+    mimetypes.init()
+    for ending in (".js", ".css"):
+        monkeypatch.setitem(mimetypes.types_map, ending, "text/plain")
+    user = user_named()
+    for name, kind in (("console.js", "text/javascript"), ("console.css", "text/css")):
+        assert (
+            user.get(f"/static-files/{name}").headers["content-type"].startswith(kind)
+        )
+
+
+def test_nobody_approves_a_call_in_their_own_name(site, user_named):
+    asked, ana = site.ask(), user_named("Ana")
     page = ana.open("/")
     assert page.form("Approve") is None
     deny = page.form("Deny")
@@ -135,7 +147,7 @@ def test_nobody_approves_a_call_in_their_own_name(site, visit):
     assert forced.status_code == 403
     assert site.operator.approval(asked)["state"] == "pending"
 
-    allowed = visit("Ana", allow_self_approval=True)
+    allowed = user_named("Ana", allow_self_approval=True)
     allowed.press(allowed.open("/"), "Approve")
     assert site.charge()["ok"]
 
@@ -229,8 +241,9 @@ def test_the_printed_link_signs_in_and_needs_no_credential(site, shop_folder):
         user.press(user.open(link), "Approve")
         assert site.operator.approval(asked)["decided_by"] == "on-call"
 
-        page = user.press(user.open(f"/shop_tools/calls/{held['id']}"), "Undo")
-        assert (page.status, "SHOP_TOKEN" in page.text) == (409, True)
+        page, forced = force_undo(user, held)
+        assert (page.form("Undo"), "SHOP_TOKEN" in page.text) == (None, True)
+        assert (forced.status_code, "SHOP_TOKEN" in forced.text) == (409, True)
         assert site.shop.orders["ord_1001"]["holds"]
 
 
@@ -242,5 +255,6 @@ def test_it_starts_with_no_address_for_the_api(site, shop_folder):
         Browser(base_url=link.partition("sign-in")[0]) as user,
     ):
         user.open(link)
-        page = user.press(user.open(f"/shop_tools/calls/{held['id']}"), "Undo")
-        assert (page.status, "needs a setting" in page.text) == (409, True)
+        page, forced = force_undo(user, held)
+        assert (page.form("Undo"), "base_url must" in page.text) == (None, True)
+        assert (forced.status_code, "needs a setting" in forced.text) == (409, True)

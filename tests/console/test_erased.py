@@ -1,14 +1,14 @@
 """The console after an erasure."""
 
 
-def test_what_is_left_of_an_erased_person_opens_and_says_so(site, visit):
+def test_what_is_left_of_an_erased_person_opens_and_says_so(site, user_named):
     site.hold()
     lost = site.lose(lambda: site.charge(900))
     site.operator.resolve(lost, happened=True)
     denied = site.ask()
     site.operator.deny(denied)
     site.operator.erase(context={"customer_id": "cus_1"}, by="dpo")
-    lead, (*calls, act) = visit(), site.operator.trace()
+    lead, (*calls, act) = user_named(), site.operator.trace()
     for call in calls:
         assert "has been erased" in lead.open(f"/shop_tools/calls/{call['id']}").text
     assert "Erased by dpo" in lead.open(f"/shop_tools/calls/{act['id']}").text

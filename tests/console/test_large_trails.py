@@ -82,11 +82,11 @@ def test_paging_finds_every_match_once_with_or_without_indexes(reports, records)
 
 
 def test_only_a_console_adds_indexes_and_they_find_a_rare_call(
-    reports, records, site, visit
+    reports, records, site, user_named
 ):
     equal = {"principal": "rare", "tool": records[-1]["tool"]}
     assert reports.search(equal, None, 20).is_partial
-    user = visit()
+    user = user_named()
     assert reports.search(equal, None, 20) == ([records[-1]], None, False)
     page = user.open("/trail?tool=get_order&outcome=ok&principal=a")
     assert "Search further back" in page.text
@@ -96,8 +96,10 @@ def test_only_a_console_adds_indexes_and_they_find_a_rare_call(
     assert site.charge(100)["ok"]
 
 
-def test_the_chart_says_when_it_is_bounded_and_then_counts_all(reports, records, visit):
-    user = visit()
+def test_the_chart_says_when_it_is_bounded_and_then_counts_all(
+    reports, records, user_named
+):
+    user = user_named()
     page = user.open("/trail")
     assert "counts only the ledger" in page.text
     deadline = time.monotonic() + 60

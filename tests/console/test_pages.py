@@ -44,9 +44,9 @@ def notes(notes_package, api, tmp_path):
 
 
 @both_ledgers
-def test_of_two_approvers_only_one_answers(site, visit):
+def test_of_two_approvers_only_one_answers(site, user_named):
     asked = site.ask()
-    users = [visit("first"), visit("second")]
+    users = [user_named("first"), user_named("second")]
     pages = [user.open("/") for user in users]
     with ThreadPoolExecutor() as pool:
         buttons = ["Approve", "Deny"]
@@ -60,8 +60,8 @@ def test_of_two_approvers_only_one_answers(site, visit):
     assert site.charge()["ok"] is (winner == 0)
 
 
-def test_an_unused_approval_is_listed_and_can_be_taken_back(site, visit):
-    user = visit()
+def test_an_unused_approval_is_listed_and_can_be_taken_back(site, user_named):
+    user = user_named()
     site.operator.approve(site.ask(), by="first")
     page = user.open("/approved")
     assert "Approved by first" in page.text
@@ -70,17 +70,17 @@ def test_an_unused_approval_is_listed_and_can_be_taken_back(site, visit):
     assert site.shop.effects == []
 
 
-def test_an_old_link_leads_to_the_answer_on_the_trail(site, visit, ledger):
+def test_an_old_link_leads_to_the_answer_on_the_trail(site, user_named, ledger):
     asked = site.ask()
     site.operator.deny(asked, by="first", reason="Too much")
     with contextlib.closing(sqlite3.connect(ledger, isolation_level=None)) as database:
         database.execute("DELETE FROM toolcharter_approvals")
-    page = visit().open(f"/shop_tools/approvals/{asked}")
+    page = user_named().open(f"/shop_tools/approvals/{asked}")
     assert "Denied by first" in page.text and "Too much" in page.text
 
 
-def test_an_expired_or_missing_request_says_so(site, visit, ledger):
-    user = visit()
+def test_an_expired_or_missing_request_says_so(site, user_named, ledger):
+    user = user_named()
     site.ask()
     page = user.open("/")
     with contextlib.closing(sqlite3.connect(ledger, isolation_level=None)) as database:
@@ -94,8 +94,8 @@ def test_an_expired_or_missing_request_says_so(site, visit, ledger):
 
 
 @both_ledgers
-def test_many_writes_are_resolved_at_once(site, visit):
-    user = visit()
+def test_many_writes_are_resolved_at_once(site, user_named):
+    user = user_named()
     lost = [site.lose(lambda n=n: site.charge(n)) for n in (100, 200, 300)]
     page = user.open("/unknown")
     assert "HTTP 503" in page.text and "/customers/cus_1/charges" in page.text
@@ -111,11 +111,11 @@ def test_many_writes_are_resolved_at_once(site, visit):
     assert user.open(f"/shop_tools/operations/{lost[2]}").form("It happened")
 
 
-def test_reconcile_asks_the_api_through_an_async_client(package, site, visit):
+def test_reconcile_asks_the_api_through_an_async_client(package, site, user_named):
     site.agent.quote_refund(order_id="ord_1001", sku="SOCKS")
     site.lose(lambda: site.agent.refund_order(order_id="ord_1001", amount=1800))
     tools = package.AsyncTools(**site.settings)
-    user = visit(tools=[tools])
+    user = user_named(tools=[tools])
     page = user.press(user.open("/unknown"), "Reconcile with the API")
     asyncio.run(tools.close())
     assert "Happened: 1." in page.text
@@ -124,8 +124,8 @@ def test_reconcile_asks_the_api_through_an_async_client(package, site, visit):
 
 
 @both_ledgers
-def test_the_trail_tells_a_conversation_and_the_rule_that_refused(site, visit):
-    user = visit()
+def test_the_trail_tells_a_conversation_and_the_rule_that_refused(site, user_named):
+    user = user_named()
     site.agent.quote_refund(order_id="ord_1001")
     site.agent.refund_order(order_id="ord_1001", amount=4400)
     site.tools.get_order(order_id="ord_1003")
@@ -135,16 +135,16 @@ def test_the_trail_tells_a_conversation_and_the_rule_that_refused(site, visit):
     assert "ord_1003" in page.text and "ord_1003" not in refusals.text
 
     call = user.open(refusals.link("/calls/")).text
-    assert "args.amount <= order.total - order.refunded" in call
+    assert "args.amount <= left left is order.total - order.refunded" in call
     assert "order.total 4300" in call and "Lookup of order" in call
     story = user.open(page.link("/conversation")).text
     assert story.index("amount: 4300") < story.index("At most 4300 cents")
     assert "ord_1003" not in story
 
 
-def test_a_contract_shows_its_rules_and_what_is_used(site, visit):
+def test_a_contract_shows_its_rules_and_what_is_used(site, user_named):
     site.charge(100), site.charge(200)
-    user = visit()
+    user = user_named()
     page = user.open("/contracts")
     assert "ana 2 of 10" in page.text
     contract = user.open(page.link("tools/refund_order")).text
@@ -154,12 +154,12 @@ def test_a_contract_shows_its_rules_and_what_is_used(site, visit):
     assert "Timeout: 30s" in reviewed
 
 
-def test_hostile_text_is_text_on_every_page(site, visit):
-    user = visit()
+def test_hostile_text_is_text_on_every_page(site, user_named):
+    user = user_named()
     site.agent = site.agent.view(principal=HOSTILE, scope=HOSTILE + "\ud800")
+    site.lose(lambda: site.charge(100, description=HOSTILE))
     site.operator.deny(site.ask(description=HOSTILE), by=HOSTILE, reason=HOSTILE)
     site.ask(4000, description=HOSTILE + "\ufe0f\U000e0041")
-    site.lose(lambda: site.charge(100, description=HOSTILE))
     site.agent.call(HOSTILE, {HOSTILE: [{HOSTILE: HOSTILE}]})
     site.operator.pause("hold_order", by=HOSTILE, reason=HOSTILE)
     seen, queue = set(), ["/"]
@@ -173,26 +173,26 @@ def test_hostile_text_is_text_on_every_page(site, visit):
         fresh = {link for link in page.links if link[0] == "/"} - seen
         seen |= fresh
         queue += [
-            link for link in fresh if "until=" not in link and "span=" not in link
+            link for link in fresh if "since=" not in link and "span=" not in link
         ]
     assert any("/conversation" in link for link in seen)
     assert "<b>bold</b> payU+202Egnp.exeU+200B U+FE0F U+E0041" in user.open("/").text
 
 
-def test_a_long_value_hides_no_other_and_opens_in_full(notes, visit):
+def test_a_long_value_hides_no_other_and_opens_in_full(notes, user_named):
     text = "x" * 300_000 + "the end"
     notes.add_note(text=text, tags=["tag"] * 5000, amount=987654)
-    user = visit(tools=[notes])
+    user = user_named(tools=[notes])
     page = user.open("/")
     assert len(page.response.content) < 20_000
     assert "299,707 more characters" in page.text and "987654" in page.text
     assert text in user.open(page.link("full=1")).text
 
 
-def test_one_console_serves_several_packages(site, notes, api, visit):
+def test_one_console_serves_several_packages(site, notes, api, user_named):
     charge = site.ask()
     note = notes.add_note(text="Hello")["error"]["approval_id"]
-    user = visit(tools=[site.tools, notes])
+    user = user_named(tools=[site.tools, notes])
     assert "(2) Waiting" in user.open("/").text
     assert user.open(f"/note_tools/approvals/{charge}").status == 404
     page = user.open(f"/note_tools/approvals/{note}")
@@ -204,10 +204,10 @@ def test_one_console_serves_several_packages(site, notes, api, visit):
     assert "As reviewers see it" in user.open("/note_tools/tools/add_note").text
 
 
-def test_nobody_undoes_in_their_own_name_what_needs_approval(notes, api, visit):
+def test_nobody_undoes_in_their_own_name_what_needs_approval(notes, api, user_named):
     notes.view(approver=lambda _: True).add_note(text="Hello")
     address = f"/note_tools/calls/{notes.operator.trace()[-1]['id']}"
-    ana, lead = visit("ana", [notes]), visit("lead", [notes])
+    ana, lead = user_named("ana", [notes]), user_named("lead", [notes])
     assert ana.open(address).form("Undo") is None
     token = {"csrf": ana.open("/contracts").forms[0].values["csrf"]}
     assert ana.post(f"{address}/undo", data=token).status_code == 403
@@ -218,14 +218,84 @@ def test_nobody_undoes_in_their_own_name_what_needs_approval(notes, api, visit):
 
 
 def test_a_ledger_that_is_down_hides_no_other(
-    site, notes_package, api, visit, tmp_path
+    site, notes_package, api, user_named, tmp_path
 ):
     site.ask()
     (tmp_path / "broken").write_text("This is no database." * 100)
     with notes_package.Tools(base_url=api.url, ledger=tmp_path / "broken") as broken:
-        page = visit(tools=[site.tools, broken]).open("/")
+        page = user_named(tools=[site.tools, broken]).open("/")
         assert page.form("Approve") and "note_tools is missing" in page.text
-        alone = visit(tools=[broken])
+        alone = user_named(tools=[broken])
         for address in ("/", "/unknown", "/trail", "/contracts", "/note_tools/calls/1"):
             page = alone.open(address)
             assert (page.status, "ledger is unavailable" in page.text) == (503, True)
+
+
+def test_a_calls_contract_is_the_one_that_reviewers_saw(site, user_named):
+    site.refund("SOCKS")
+    user, record = user_named(), site.operator.trace()[-1]
+    call = user.open(f"/shop_tools/calls/{record['id']}")
+    assert f"{record['contract']} as it is now" in call.text
+    assert "order.status paid" in call.text.partition("facts that its guards read")[2]
+    assert record["contract"] in user.open(call.link("/tools/")).text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_flagged"),
+    [
+        ("❤️ 👩🏽‍💻 🏳️‍🌈 1️⃣ \U0001fa77", False),
+        (
+            "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+            False,
+        ),
+        ("10\u00a0000\u202f€ 全\u3000角", False),
+        ("می\u200cخورد क्\u200dष", False),
+        ("pay\u200cpal", True),
+        ("a\ufe0f", True),
+        ("😀\ufe0f\ufe0f", True),
+        ("😀\U000e0041", True),
+        ("می\u200c\u200cخورد", True),
+        ("می\u202e100", True),
+    ],
+)
+def test_only_hidden_characters_get_the_red_warning(site, user_named, text, is_flagged):
+    site.ask(description=text)
+    assert ("mark" in user_named().open("/").tags) is is_flagged
+
+
+def test_a_limit_says_when_its_list_of_users_is_cut(site, user_named):
+    for number in range(22):
+        site.agent.view(principal=f"u{number}").charge_customer(
+            customer_id="cus_1", amount=1
+        )
+    user = user_named()
+    assert "And at least 18 more" in user.open("/contracts").text
+    assert "There may be more" in user.open("/shop_tools/tools/charge_customer").text
+
+
+@both_ledgers
+def test_resume_can_be_limited_to_the_pauses_that_were_seen(package, site):
+    site.operator.pause(by="first")
+    seen = site.operator.pauses()
+    site.operator.pause("hold_order", by="second")
+    with pytest.raises(package.OperatorError, match="second has paused hold_order"):
+        site.operator.resume(if_unchanged=seen)
+    site.operator.resume(if_unchanged=site.operator.pauses())
+    assert site.operator.pauses() == []
+
+
+@both_ledgers
+def test_a_request_is_open_again_when_its_facts_change_back(site, user_named):
+    user, order = user_named(), site.shop.orders["ord_1001"]
+
+    def cancel(total):
+        site.shop.orders["ord_1001"] = order | {"total": total}
+        return site.agent.cancel_order(order_id="ord_1001", reason="duplicate")
+
+    for total in (4300, 5000, 4300):
+        asked = cancel(total)["error"]["approval_id"]
+        page = user.open("/")
+        assert "(1) Waiting" in page.text and asked in page.form("Approve").action
+    user.press(page, "Approve")
+    assert cancel(4300)["ok"]
+    assert "was then made: ok" in user.open(f"/shop_tools/approvals/{asked}").text

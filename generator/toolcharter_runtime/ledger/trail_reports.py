@@ -10,15 +10,22 @@ import sqlite3
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..text import printable
 from ..trail.record import TrailRecord, first_id_at
-from .database import LOCK_WAIT, NOW, Connection, LedgerError, Transaction, WaitLimit
+from .database import (
+    LOCK_WAIT,
+    NOW,
+    POSITION,
+    Connection,
+    LedgerError,
+    Transaction,
+    WaitLimit,
+)
 from .store import Ledger
 from .tables import records
 from .tables.trail_index import LAST_ID
@@ -30,6 +37,7 @@ ROWS_READ = 10_000  # for one page
 _OFTEN_NULL = ("operation_id", "scope", "principal")
 _INDEX = "toolcharter_trail_by_"
 _EVERY_ROW = "SELECT max(length(outcome || tool)) FROM toolcharter_trail"
+_NOTABLE = ('"observed": ', '"resolved": ', '"status": 202', '"status": 207')
 _LONG_WAIT = 3600.0  # for work in the background
 _IN_USE = 60.0  # seconds since the last call, within which more are expected
 
@@ -40,11 +48,11 @@ class Found(NamedTuple):
     is_partial: bool  # the page is short only because the search was bounded
 
 
-class Tally(NamedTuple):
-    period: int  # its place among the periods that were asked for
+class Scanned(NamedTuple):
+    id: str
     tool: str
     outcome: str
-    calls: int
+    record: str | None  # Its JSON, unless it is a success with nothing to add.
 
 
 class _Walk(NamedTuple):
@@ -165,19 +173,28 @@ class TrailReports:
 
     def build_indexes(self) -> None:
         self._dialect.build_indexes(self._ledger)
-        self._ledger.index_trail()
+        # A runtime that was copied before 0.2.0 has no index of mentioned values.
+        if hasattr(self._ledger, "index_trail"):
+            self._ledger.index_trail()
 
-    def search(self, equal: Mapping[str, str], before: str | None, size: int) -> Found:
+    def search(
+        self,
+        equal: Mapping[str, str],
+        before: str | None,
+        size: int,
+        containing: str = "",
+    ) -> Found:
         """Up to `size` records older than the id `before`.
 
         `equal` is by column, and its `about` is a value that the records mention.
+        Without `about`, `containing` is text that their stored JSON must have.
         """
         wanted = {**equal, "package": self._package}
         if (about := wanted.get("about")) is not None:
             columns = {name: wanted.get(name) for name in COLUMNS}
             return self._search_about(about, columns, before, size)
         tests = {name: printable(wanted[name]) for name in COLUMNS if name in wanted}
-        end = printable(before or LAST_ID)
+        end, texts = printable(before or LAST_ID), [containing] if containing else []
 
         def work(tx: Transaction) -> Found:
             walk, edge = self._furthest_walk(tx, tests, end)
@@ -187,8 +204,9 @@ class TrailReports:
                 tx,
                 f"SELECT id, record {where} AND +expires > {NOW}"
                 + "".join(f" AND {name} || '' = ?" for name in tests)
+                + "".join(f" AND {POSITION}(record, ?) > 0" for _ in texts)
                 + f" ORDER BY {walk.key} DESC LIMIT {size + 1}",
-                (*values, *tests.values()),
+                (*values, *tests.values(), *texts),
             )
             # The row's id is the one that pages and links can find again.
             page = [json.loads(text) | {"id": id_} for id_, text in rows[:size]]
@@ -198,27 +216,50 @@ class TrailReports:
 
         return self._ledger.transact(work, "read")
 
-    def tally_newest(self, times: Sequence[float]) -> tuple[list[Tally], bool]:
-        """Count the calls between each of `times` and the next, within the bound.
+    def scan(
+        self, since: float, before: str | None
+    ) -> tuple[list[Scanned], str | None]:
+        """Returns a bounded run of the newest calls, and the id to go on from."""
+        first, end = first_id_at(since), before or LAST_ID
+        is_notable = "".join(f" OR {POSITION}(record, ?) > 0" for _ in _NOTABLE)
+        sql = (
+            "SELECT id, tool, outcome, CASE WHEN outcome NOT IN ('ok', 'replayed')"
+            f"{is_notable} THEN record END FROM toolcharter_trail"
+            f" WHERE id >= ? AND id < ? AND package || '' = ? AND +expires > {NOW}"
+        )
 
-        This also tells whether the bound was reached.
-        """
-        ids = [first_id_at(each) for each in times]
-
-        def work(tx: Transaction) -> tuple[list[Tally], bool]:
-            edge = self._edge(tx, _Walk(), ids[0], ids[-1], ROWS_READ)
-            newest = [max(each, edge or "") for each in ids]
-            return self._tally(newest, tx), edge is not None
+        def work(tx: Transaction) -> tuple[list[Scanned], str | None]:
+            edge = self._edge(tx, _Walk(), first, end, ROWS_READ)
+            values = (*_NOTABLE, edge or first, end, self._package)
+            return list(map(Scanned._make, self._dialect.rows(tx, sql, values))), edge
 
         return self._ledger.transact(work, "read")
 
-    def tally_all(self, times: Sequence[float]) -> list[Tally]:
-        """The same with no bound, which may take seconds."""
-        work = partial(self._tally, [first_id_at(each) for each in times])
-        if self._ledger.name == "memory":  # it has only one connection
-            return self._ledger.transact(work, "read")
-        with _own_connection(self._ledger) as connection:
-            return work(connection)
+    def unsettled_operations(self) -> set[str]:
+        """Returns the ids of the writes that are running or unknown."""
+        sql = "SELECT id FROM toolcharter_operations WHERE expires IS NULL"
+        return {id_ for (id_,) in self._rows(sql)}
+
+    def is_only_accepted(self, operation_id: str) -> bool:
+        """Says whether a success can still be found not to have happened."""
+        sql = "SELECT details FROM toolcharter_operations WHERE id = ? AND state = ?"
+        rows = self._rows(sql, operation_id, "succeeded")
+        return any("is_accepted" in json.loads(text or "{}") for (text,) in rows)
+
+    def approvals_of_same_call(self) -> list[tuple[str, str]]:
+        """Pairs each open approval's id with that of every other for the same call."""
+        return self._rows(
+            "SELECT a.id, other.id FROM toolcharter_approvals AS a"
+            " JOIN toolcharter_approval_notes AS own ON own.id = a.id"
+            " JOIN toolcharter_approval_notes AS other"
+            " ON other.call_binding = own.call_binding AND other.id <> a.id"
+            " WHERE package = ? AND state IN ('pending', 'approved')"
+            f" AND +expires > {NOW} AND own.call_binding <> ''",
+            self._package,
+        )
+
+    def _rows(self, sql: str, *values: object) -> list[Any]:
+        return self._ledger.transact(lambda tx: tx.rows(sql, values), "read")
 
     def _search_about(
         self, about: str, equal: Mapping[str, str | None], before: str | None, size: int
@@ -229,17 +270,6 @@ class TrailReports:
         )[::-1]
         more_before = found[size - 1]["id"] if len(found) > size else None
         return Found(found[:size], more_before, is_partial=False)
-
-    def _tally(self, ids: Sequence[str], tx: Transaction) -> list[Tally]:
-        periods = {n: pair for n, pair in enumerate(pairwise(ids)) if pair[0] < pair[1]}
-        sql = " UNION ALL ".join(
-            f"SELECT {n}, tool || '', outcome || '', count(*) FROM toolcharter_trail"
-            f" WHERE id >= ? AND id < ? AND package || '' = ? AND +expires > {NOW}"
-            " GROUP BY 2, 3"
-            for n in periods
-        )
-        values = tuple(v for pair in periods.values() for v in (*pair, self._package))
-        return [Tally(*row) for row in self._dialect.rows(tx, sql, values)]
 
     def _furthest_walk(
         self, tx: Transaction, tests: Mapping[str, str], before: str
@@ -280,8 +310,3 @@ def _own_connection(ledger: Ledger) -> Iterator[Connection]:
     except Exception as error:  # each driver has its own kinds
         reason = str(error).partition("\n")[0]
         raise LedgerError(f"The ledger at {ledger.name} failed: {reason}") from error
-
-
-def time_of(record_id: str) -> float:
-    """When the call with this id began."""
-    return int(record_id[: len(first_id_at(0))], 16) / 1e6

@@ -8,30 +8,35 @@ from typing import TypeAlias
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ...operator import OperatorError
 from ...results import ConfigurationError
 from ..bridge import Client
-from .browser import Csrf, Refusal, Shield
+from .browser import Csrf, Refusal, SecurityMiddleware
 from .logins import AccountLogin, HostLogin, Identify, Login
 from .packages import is_error, open_packages
-from .page_request import Console, Visit, compile_templates
+from .page_request import Console, PageRequest, compile_templates
 from .pages import contracts, sign_in, trail, unknown, waiting
 
-Page: TypeAlias = Callable[[Visit], Response]
+Page: TypeAlias = Callable[[PageRequest], Response]
 
 _LARGEST_FORM = 200_000
+_NO_LOGIN = Refusal(
+    500,
+    "The console cannot tell who you are",
+    "Nothing was changed. The fault is in its login or its file of accounts, and the "
+    "cause is in its log. The commands still work.",
+)
 
 log = logging.getLogger("toolcharter")
 
 
-def _not_found(visit: Visit) -> Response:
+def _not_found(request: PageRequest) -> Response:
     raise Refusal(404, "No such page", "Check the address, or use the links above.")
 
 
@@ -39,26 +44,34 @@ _OPEN_PAGES: dict[str, Page] = {
     "GET /sign-in": sign_in.arrive,
     "POST /sign-in": sign_in.sign_in,
 }
-_PAGES: dict[str, Page] = {
-    "POST /sign-out": sign_in.sign_out,
-    "GET /": waiting.pending,
-    "GET /approved": waiting.approved,
-    "GET /{package}/approvals/{id}": waiting.approval,
-    "POST /{package}/approvals/{id}/approve": waiting.approve,
-    "POST /{package}/approvals/{id}/deny": waiting.deny,
-    "GET /unknown": unknown.unresolved,
-    "POST /unknown/resolve": unknown.resolve,
-    "POST /unknown/reconcile": unknown.reconcile,
-    "GET /{package}/operations/{id}": unknown.operation,
-    "GET /trail": trail.search,
-    "GET /{package}/conversation": trail.conversation,
-    "GET /{package}/calls/{id}": trail.call,
-    "POST /{package}/calls/{id}/undo": trail.undo,
-    "GET /contracts": contracts.overview,
-    "GET /{package}/tools/{id}": contracts.tool,
-    "POST /{package}/pause": contracts.pause,
-    "POST /{package}/resume": contracts.resume,
-    "GET /{rest:path}": _not_found,
+# Each page, with the least role that may open it.
+_PAGES: dict[str, tuple[Page, str]] = {
+    "POST /sign-out": (sign_in.sign_out, "viewer"),
+    "GET /": (waiting.pending, "viewer"),
+    "GET /approved": (waiting.approved, "viewer"),
+    "GET /{package}/approvals/{id}": (waiting.approval, "viewer"),
+    "POST /{package}/approvals/{id}/approve": (waiting.approve, "approver"),
+    "POST /{package}/approvals/{id}/deny": (waiting.deny, "approver"),
+    "GET /unknown": (unknown.unresolved, "viewer"),
+    "POST /unknown/resolve": (unknown.resolve, "operator"),
+    "POST /unknown/reconcile": (unknown.reconcile, "operator"),
+    "GET /{package}/operations/{id}": (unknown.operation, "viewer"),
+    "GET /trail": (trail.search, "viewer"),
+    "GET /{package}/conversation": (trail.conversation, "viewer"),
+    "GET /{package}/calls/{id}": (trail.call, "viewer"),
+    "POST /{package}/calls/{id}/undo": (trail.undo, "operator"),
+    "POST /{package}/calls/{id}/reopen": (trail.reopen, "operator"),
+    "GET /contracts": (contracts.overview, "viewer"),
+    "GET /{package}/tools/{id}": (contracts.tool, "viewer"),
+    "POST /{package}/pause": (contracts.pause, "operator"),
+    "POST /{package}/resume": (contracts.resume, "operator"),
+    "GET /{rest:path}": (_not_found, "viewer"),
+}
+# Windows would take these types from its registry, where a script is often plain text.
+_STATIC_FILES = {
+    "console.css": "text/css",
+    "console.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
 }
 
 
@@ -72,8 +85,8 @@ def create_app(
     """The console for one client of each package. The clients stay yours to close.
 
     Give `identify`, a sync or async function from a Starlette request to the person's
-    name or None, or `accounts`, a file made with `console --add-account`. `hosts`
-    lists the names under which browsers reach the console.
+    name, (name, role) or None; or `accounts`, a file made with `console
+    --add-account`. `hosts` lists the names under which browsers reach the console.
     """
     login: Login
     if callable(identify) and accounts is None:
@@ -90,53 +103,71 @@ def create_app(
 
 def build_app(console: Console, hosts: Collection[str] | None) -> ASGIApp:
     compile_templates()
-    static = StaticFiles(directory=Path(__file__).with_name("static"))
     routes = [
-        _route(console, address, page)
-        for address, page in (_OPEN_PAGES | _PAGES).items()
+        *(_static_route(*each) for each in _STATIC_FILES.items()),
+        *(
+            _route(console, address, page, None)
+            for address, page in _OPEN_PAGES.items()
+        ),
+        *(_route(console, address, *page) for address, page in _PAGES.items()),
     ]
-    # No package has a hyphen in its name.
-    app = Starlette(
-        routes=[Mount("/static-files", static), *routes], max_body_size=_LARGEST_FORM
-    )
+    app = Starlette(routes=routes, max_body_size=_LARGEST_FORM)
     names = [hosts] if isinstance(hosts, str) else list(hosts or ())
     names += [
         os.environ.get(f"{name}_CONSOLE_URL".upper(), "") for name in console.packages
     ]
-    return Shield(app, names, any_local=hosts is None)
+    return SecurityMiddleware(app, names, any_local=hosts is None)
 
 
-def _route(console: Console, address: str, page: Page) -> Route:
+def _static_route(name: str, media_type: str) -> Route:
+    content = (Path(__file__).with_name("static") / name).read_bytes()
+    # No package has a hyphen in its name, so this hides no page.
+    path = f"/static-files/{name}"
+    return Route(path, lambda _: Response(content, media_type=media_type))
+
+
+def _route(console: Console, address: str, page: Page, role: str | None) -> Route:
+    """With no role, the page is open to people who have not signed in."""
     method, path = address.split()
 
-    async def endpoint(request: Request) -> Response:
-        person = await console.login.person(request)
-        csrf = Csrf(request, None if address in _OPEN_PAGES else person)
-        visit = Visit(console, request, person or "", csrf, FormData())
-        if address in _OPEN_PAGES:
-            visit.person = ""
-        elif person is None:
-            return sign_in.ask(visit)
+    async def endpoint(http: Request) -> Response:
+        try:
+            person = await console.login.person(http) if role else None
+        except HTTPException:  # The host's own login has chosen this answer.
+            raise
+        except Exception:
+            log.exception("The console could not tell who is asking.")
+            stranger = PageRequest(console, http, None, Csrf(http, None))
+            return stranger.render("problem", 500, problem=_NO_LOGIN)
+        request = PageRequest(console, http, person, Csrf(http, person and person.name))
         if method == "POST":
-            visit.form = await request.form(max_files=0)
-        return await run_in_threadpool(_answer, page, visit)
+            request.form = await http.form(max_files=0)
+        if role and person is None:
+            return sign_in.ask(request)
+        return await run_in_threadpool(_answer, page, role, request)
 
     return Route(path, endpoint, methods=[method])
 
 
-def _answer(page: Page, visit: Visit) -> Response:
-    is_change = visit.request.method == "POST"
+def _answer(page: Page, role: str | None, request: PageRequest) -> Response:
+    is_change = request.http.method == "POST"
     try:
         if is_change:
-            visit.csrf.check(visit.given("csrf"))
-        return page(visit)
+            request.csrf.check(request.given("csrf"))
+        if role and not request.may(role):
+            advice = f"It needs the role {role}. Nothing was changed."
+            raise Refusal(403, "Your role does not allow that", advice)
+        return page(request)
     except Refusal as refusal:
         problem = refusal
     except OSError as error:
-        visit.note_down(visit.package, error)
-        return visit.page("down", 503, may_have_saved=is_change)
+        request.note_down(request.package, error)
+        return request.render("down", 503, may_have_saved=is_change)
     except Exception as error:
-        if is_error(error, OperatorError):
+        if role is None:  # A stranger is not told of the console's files.
+            log.exception("The console could not sign someone in.")
+            problem = _NO_LOGIN
+        elif is_error(error, OperatorError):
             status, title = (
                 (409, "That was not done") if is_change else (404, "Not found")
             )
@@ -147,4 +178,4 @@ def _answer(page: Page, visit: Visit) -> Response:
             log.exception("The console could not answer a request.")
             advice = "The cause is in the console's log. The commands still work."
             problem = Refusal(500, "Something went wrong", advice)
-    return visit.page("problem", problem.status, problem=problem)
+    return request.render("problem", problem.status, problem=problem)

@@ -36,7 +36,7 @@ class Refusal(Exception):
         self.advice = advice
 
 
-class Shield:
+class SecurityMiddleware:
     """Answers only under known names, and puts the security headers on each reply."""
 
     def __init__(self, app: ASGIApp, hosts: Collection[str], any_local: bool) -> None:

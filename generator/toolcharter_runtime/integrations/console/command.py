@@ -30,9 +30,12 @@ def main(make_tools: Callable[..., SyncClient], package: str, argv: list[str]) -
     if options.add_account is not None:
         if options.accounts is None:
             parser.error("--add-account needs --accounts FILE")
-        accounts.save(options.accounts, options.add_account, _ask_password())
+        password = _ask_password()
+        accounts.save(options.accounts, options.add_account, password, options.role)
         print(f"Saved the account {options.add_account} in {options.accounts}.")
         return 0
+    if options.role:
+        parser.error("--role needs --add-account NAME")
     if options.accounts and options.by:
         parser.error("--by names the holder of the link; accounts have their own names")
     hosts = [options.host, *options.allow_host]
@@ -78,6 +81,11 @@ def _parser(package: str) -> argparse.ArgumentParser:
         "--add-account",
         metavar="NAME",
         help="ask for a password, save the account in that file, and stop",
+    )
+    add(
+        "--role",
+        choices=accounts.ROLES,
+        help="what that account may do; default: its present role, or everything",
     )
     add(
         "--host",

@@ -6,7 +6,7 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -17,13 +17,16 @@ from starlette.responses import Response
 from ...http.listening import is_loopback
 from ...results import ConfigurationError
 from . import accounts
+from .accounts import Account, Person
 from .browser import Refusal, cookie, set_cookie
 
-Identify: TypeAlias = Callable[[Request], str | Awaitable[str | None] | None]
+# A name, alone or with a role.
+Identity: TypeAlias = str | tuple[str, str | None] | Mapping[str, str | None] | None
+Identify: TypeAlias = Callable[[Request], Identity | Awaitable[Identity]]
 
 _SESSION = 12 * 3600.0
 _WINDOW = 15 * 60.0  # in which wrong passwords are counted
-_ATTEMPTS = {"name": 5, "address": 20}
+_MOST_GUESSES = {"name": 5, "address": 20}
 
 
 class HostLogin:
@@ -32,23 +35,37 @@ class HostLogin:
     def __init__(self, identify: Identify) -> None:
         self._identify = identify
 
-    async def person(self, request: Request) -> str | None:
+    async def person(self, request: Request) -> Person | None:
         # A sync function may block, and an async one only makes its coroutine here.
-        name = await run_in_threadpool(self._identify, request)
-        if inspect.isawaitable(name):
-            name = await name
+        found: object = await run_in_threadpool(self._identify, request)
+        if inspect.isawaitable(found):
+            found = await found
+        name, role = found, None
+        if isinstance(found, tuple) and len(found) == 2:
+            name, role = found
+        elif isinstance(found, Mapping) and found.keys() <= {"name", "role"}:
+            name, role = found.get("name"), found.get("role")
         if name is not None and not isinstance(name, str):
-            kind = type(name).__name__
             raise ConfigurationError(
-                f"identify must return a name or None, not {kind}."
+                "identify must return a name, (name, role) or None, not "
+                f"{type(name).__name__}."
             )
-        return name if name and name.strip() else None
+        if not name or not name.strip():
+            return None
+        return Person(name, accounts.checked_role(role, "identify"))
 
 
 class _Session(NamedTuple):
     name: str
-    proof: str  # what was shown to begin it; the session ends when this changes
+    secret: str  # The session ends when the account's hash or token is another.
     ends: float
+
+
+class _Guess(NamedTuple):
+    time: float
+    name: str
+    address: str
+    hashed: str | None  # The guess stops counting when its password is reset.
 
 
 class OwnLogin:
@@ -60,28 +77,28 @@ class OwnLogin:
         self._sessions: dict[str, _Session] = {}
         self._lock = threading.Lock()
 
-    async def person(self, request: Request) -> str | None:
+    async def person(self, request: Request) -> Person | None:
         session = self._sessions.get(cookie(request, "session"))
         if session is None or session.ends <= time.time():
             return None
-        proof = await run_in_threadpool(self._proof, session.name)
-        return session.name if proof == session.proof else None
+        account = await run_in_threadpool(self._account, session.name)
+        return account.person if account and account.hashed == session.secret else None
 
     def sign_out(self, request: Request, response: Response) -> None:
         with self._lock:
             self._sessions.pop(cookie(request, "session"), None)
         set_cookie(request, response, "session", "")
 
-    def _proof(self, name: str) -> str | None:
+    def _account(self, name: str) -> Account | None:
         raise NotImplementedError
 
     def _begin(
-        self, request: Request, response: Response, name: str, proof: str
+        self, request: Request, response: Response, name: str, secret: str
     ) -> None:
         key, now = secrets.token_urlsafe(32), time.time()
         with self._lock:
             self._sessions = {k: s for k, s in self._sessions.items() if s.ends > now}
-            self._sessions[key] = _Session(name, proof, now + _SESSION)
+            self._sessions[key] = _Session(name, secret, now + _SESSION)
         set_cookie(request, response, "session", key)
 
 
@@ -104,8 +121,8 @@ class LinkLogin(OwnLogin):
             )
         self._begin(request, response, self._name, self.token)
 
-    def _proof(self, name: str) -> str:
-        return self.token
+    def _account(self, name: str) -> Account:
+        return Account(Person(name), self.token)
 
 
 class AccountLogin(OwnLogin):
@@ -119,43 +136,45 @@ class AccountLogin(OwnLogin):
                 f"`console --accounts {path} --add-account NAME`."
             )
         self._path = path.absolute()
-        self._attempts: dict[tuple[str, str], list[float]] = {}
+        self._guesses: list[_Guess] = []
 
     def sign_in(
         self, request: Request, response: Response, name: str, password: str
     ) -> None:
         address = request.client.host if request.client else ""
-        keys = [("name", name[:200]), ("address", address)]
-        attempt = self._count_attempt(keys)
-        hashed = self._proof(name)
+        known = accounts.read(self._path)
+        account = known.get(name)
+        hashed = account.hashed if account else None
+        guess = _Guess(time.time(), name[:200], address, hashed)
+        self._count(guess, known)
         if not accounts.matches(password, hashed) or hashed is None:
             raise Refusal(401, "Not signed in", "The name or the password is wrong.")
         with self._lock:
-            for key in keys:
-                if attempt in self._attempts.get(key, ()):
-                    self._attempts[key].remove(attempt)
+            self._guesses = [each for each in self._guesses if each is not guess]
         self._begin(request, response, name, hashed)
 
-    def _proof(self, name: str) -> str | None:
-        return accounts.read(self._path).get(name)  # so that a removal counts at once
+    def _account(self, name: str) -> Account | None:
+        # The file is read each time, so that a removal or a new role counts at once.
+        return accounts.read(self._path).get(name)
 
-    def _count_attempt(self, keys: list[tuple[str, str]]) -> float:
-        """Counted before the password is checked, so that parallel guesses count."""
+    def _count(self, guess: _Guess, known: Mapping[str, Account]) -> None:
+        """Counts a guess before it is checked, so that parallel guesses count too."""
+
+        def counts(each: _Guess) -> bool:
+            account = known.get(each.name)
+            is_reset = account is not None and account.hashed != each.hashed
+            return each.time > guess.time - _WINDOW and not is_reset
+
         with self._lock:
-            now = time.time()
-            self._attempts = {
-                key: recent
-                for key, times in self._attempts.items()
-                if (recent := [each for each in times if each > now - _WINDOW])
-            }
-            for key in keys:
-                if len(times := self._attempts.get(key, [])) >= _ATTEMPTS[key[0]]:
-                    minutes = math.ceil((times[0] + _WINDOW - now) / 60)
+            self._guesses = list(filter(counts, self._guesses))
+            for key, most in _MOST_GUESSES.items():
+                value = getattr(guess, key)
+                same = [each for each in self._guesses if getattr(each, key) == value]
+                if len(same) >= most:
+                    minutes = math.ceil((same[0].time + _WINDOW - guess.time) / 60)
                     advice = f"Too many wrong passwords. Try again in {minutes} min."
                     raise Refusal(429, "Not signed in", advice)
-            for key in keys:
-                self._attempts.setdefault(key, []).append(now)
-            return now
+            self._guesses.append(guess)
 
 
 Login: TypeAlias = HostLogin | LinkLogin | AccountLogin

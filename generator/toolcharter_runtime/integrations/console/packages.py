@@ -17,7 +17,7 @@ from ...results import ConfigurationError
 from ..bridge import Client
 from .chart import Charts
 
-_TWIN_WAIT = 60.0  # for indexes, before the console starts without them
+_INDEX_WAIT = 60.0  # for indexes, before the console starts without them
 _RETRY_AFTER = 600.0
 
 log = logging.getLogger("toolcharter")
@@ -32,8 +32,10 @@ class Package:
         self.contracts = {tool["name"]: tool for tool in charter.contracts["tools"]}
         self.ledger_name = ledger.name
         self.reports = TrailReports(ledger, self.name)
-        self.charts = Charts(self.reports)
+        self.charts = Charts(self.reports, self.contracts)
         self.contracts_markdown = _contracts_markdown(charter)
+        # A runtime that was copied before 0.2.0 has fewer controls.
+        self.is_older = not hasattr(self.operator, "why_not_undo")
         self._index_again: float | None = 0.0
 
     def index(self, wait_limit: float = 0.0) -> None:
@@ -82,7 +84,7 @@ def open_packages(clients: Sequence[Client]) -> dict[str, Package]:
                 "shows the calls of every principal."
             )
     for package in packages.values():
-        package.index(_TWIN_WAIT)
+        package.index(_INDEX_WAIT)
     return packages
 
 

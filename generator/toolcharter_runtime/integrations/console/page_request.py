@@ -1,23 +1,28 @@
 """One request as a page sees it: who asks, what they sent, and the ways to answer."""
 
-import time
-from collections.abc import Callable, Mapping
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import quote, urlencode
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote, urlencode, urlsplit
 
 import jinja2
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from ...contract import api_name, enforced_rules, may_ask, may_skip_approval
+from ...expressions.let import unwrapped
+from ...ledger.identity import contract_digest
 from ...results import ConfigurationError
-from ...text import compact_json, duration_text, printable
+from ...text import duration_text, printable
 from ...trail.record import ApprovalRequest, TrailRecord
 from . import markup, outcomes
+from .accounts import Person
+from .approvals import Approvals
 from .browser import Csrf, Refusal, mount_path
 from .logins import Login
 from .packages import Package
@@ -25,6 +30,7 @@ from .packages import Package
 T = TypeVar("T")
 
 _LONGEST_REASON = 1000
+_PATH = re.compile(r"/(?!/)[\w%+.~/?&=:*#-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -39,20 +45,37 @@ class Console:
             raise ConfigurationError(self.api_lacks)
 
 
+@dataclass(frozen=True)
+class PageOf(Generic[T]):
+    """One page of a long list."""
+
+    items: Sequence[T]
+    number: int
+    last: int
+
+
 @dataclass
-class Visit:
+class PageRequest:
     console: Console
-    request: Request
-    person: str  # empty until someone has signed in
+    http: Request
+    person: Person | None  # It is None until someone has signed in.
     csrf: Csrf
-    form: FormData
+    form: FormData = field(default_factory=FormData)
     down: dict[str, str] = field(default_factory=dict)  # the error, by package
+    _unsettled: dict[str, set[str]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.person.name if self.person else ""
+
+    def may(self, role: str) -> bool:
+        return self.person is not None and self.person.has_role(role)
 
     @property
     def package(self) -> Package:
-        """The one that the address names, or else the first."""
+        """Returns the package that the address names, or else the first."""
         packages = self.console.packages
-        name = self.request.path_params.get("package") or self.query("package")
+        name = self.http.path_params.get("package") or self.query("package")
         if name and name not in packages:
             raise Refusal(
                 404, "No such package", f"This console has no package {name}."
@@ -61,25 +84,25 @@ class Visit:
 
     @property
     def id(self) -> str:
-        return str(self.request.path_params["id"])
+        return str(self.http.path_params["id"])
 
     @property
     def reason(self) -> str | None:
         return self.given("reason").strip()[:_LONGEST_REASON] or None
 
     def query(self, name: str) -> str:
-        return self.request.query_params.get(name, "")
+        return self.http.query_params.get(name, "")
 
     def given(self, name: str) -> str:
         value = self.form.get(name)
         return value if isinstance(value, str) else ""
 
     def may_approve_for(self, principal: str | None) -> bool:
-        is_own = _folded(principal or "") == _folded(self.person)
+        is_own = _folded(principal or "") == _folded(self.name)
         return self.console.allow_self_approval or not is_own
 
     def gather(self, fetch: Callable[[Package], list[T]]) -> list[tuple[Package, T]]:
-        """From every package, so that one ledger that is down hides no other."""
+        """Fetches from every package. A ledger that is down hides no other."""
         found = []
         for package in self.console.packages.values():
             if package.name not in self.down:
@@ -94,9 +117,19 @@ class Visit:
             if other.ledger_name == package.ledger_name:
                 self.down[other.name] = str(error)
 
+    def page_of(self, items: Sequence[T], size: int) -> PageOf[T]:
+        asked = (self.query("page") or self.given("page"))[:9]
+        last = max(1, math.ceil(len(items) / size))
+        number = min(max(int(asked), 1), last) if asked.isdecimal() else 1
+        return PageOf(items[(number - 1) * size : number * size], number, last)
+
+    @cached_property
+    def approvals(self) -> dict[str, Approvals]:
+        return {name: Approvals(each) for name, each in self.console.packages.items()}
+
     @cached_property
     def waiting(self) -> list[tuple[Package, ApprovalRequest]]:
-        found = self.gather(lambda package: package.operator.approvals())
+        found = self.gather(lambda package: self.approvals[package.name].pending())
         return sorted(found, key=lambda pair: pair[1]["time"])
 
     @cached_property
@@ -108,22 +141,38 @@ class Visit:
     def pauses(self) -> list[tuple[Package, Any]]:
         return self.gather(lambda package: package.operator.pauses())
 
-    def url(self, *segments: str, **query: object) -> str:
-        path = "/".join(quote(printable(each), safe="") for each in segments)
-        pairs = {name: printable(str(value)) for name, value in query.items() if value}
-        return (
-            f"{mount_path(self.request)}/{path}{'?' if pairs else ''}{urlencode(pairs)}"
+    def kind_of(self, package: Package, record: TrailRecord) -> str:
+        if package.name not in self._unsettled:
+            self._unsettled[package.name] = package.reports.unsettled_operations()
+        return outcomes.kind_of(
+            record, package.contracts, self._unsettled[package.name]
         )
 
-    def go(self, *segments: str, **query: object) -> Response:
+    def url(self, *segments: str, **query: object) -> str:
+        path = "/".join(quote(printable(each), safe="") for each in segments)
+        pairs = _query_text(query)
+        return f"{mount_path(self.http)}/{path}{'?' if pairs else ''}{pairs}"
+
+    def own_address(self, address: str) -> str | None:
+        """Returns an address that a browser gave, if it lies within this console."""
+        is_inside = address.startswith(f"{mount_path(self.http)}/")
+        return address if is_inside and _PATH.fullmatch(address) else None
+
+    def redirect(self, *segments: str, **query: object) -> Response:
         return RedirectResponse(self.url(*segments, **query), 303)
 
-    def page(self, name: str, status: int = 200, /, **values: object) -> Response:
+    def redirect_back(self, default: str, /, **query: object) -> Response:
+        """Returns to the place that the form names, or else to the default page."""
+        back = urlsplit(self.own_address(self.given("back")) or self.url(default))
+        joined = "&".join(filter(None, (back.query, _query_text(query))))
+        return RedirectResponse(back._replace(query=joined).geturl(), 303)
+
+    def render(self, name: str, status: int = 200, /, **values: object) -> Response:
         if self.person:  # for the navigation, and to learn which ledgers are down
             _ = self.waiting, self.unknown, self.pauses
         if status == 200 and len(self.down) == len(self.console.packages):
             name, status = "down", 503
-        html = _TEMPLATES.get_template(f"{name}.html").render(visit=self, **values)
+        html = _TEMPLATES.get_template(f"{name}.html").render(request=self, **values)
         response = HTMLResponse(html, status)
         self.csrf.remember(response)
         return response
@@ -133,42 +182,8 @@ def _folded(name: str) -> str:
     return printable(name.strip()).casefold()
 
 
-def _seconds(moment: str | float) -> float:
-    return (
-        datetime.fromisoformat(moment).timestamp()
-        if isinstance(moment, str)
-        else moment
-    )
-
-
-def _clock(moment: str | float, pattern: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
-    try:
-        return time.strftime(pattern, time.gmtime(_seconds(moment)))
-    except (ValueError, OverflowError, OSError):  # a row that we did not write
-        return str(moment)
-
-
-def _ago(moment: str | float) -> str:
-    try:
-        age = time.time() - _seconds(moment)
-    except ValueError:
-        return str(moment)
-    for unit, size, least in (("days", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
-        if abs(age) >= size * least:
-            amount = f"{abs(age) / size:.0f} {unit}"
-            return f"{amount} ago" if age > 0 else f"in {amount}"
-    return "just now" if age > -5 else "within a minute"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.2f}".rstrip("0").rstrip(".")
-
-
-def _brief(arguments: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{name}: {value if isinstance(value, str) else compact_json(value)}"
-        for name, value in arguments.items()
-    )
+def _query_text(query: Mapping[str, object]) -> str:
+    return urlencode({k: printable(str(value)) for k, value in query.items() if value})
 
 
 _TEMPLATES = jinja2.Environment(
@@ -180,22 +195,30 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    ago=_ago,
-    brief=_brief,
-    clock=_clock,
+    ago=markup.ago,
+    brief=markup.brief,
+    clock=markup.clock,
     duration=duration_text,
-    number=_number,
+    iso=markup.iso,
+    number=markup.number,
+    sentence=markup.sentence,
     text=markup.text,
+    utc=markup.utc,
 )
 _TEMPLATES.globals.update(
     Excerpt=markup.Excerpt,
     KINDS=outcomes.KINDS,
     LONGEST_REASON=_LONGEST_REASON,
-    kind_of=outcomes.kind_of,
+    api_name=api_name,
+    contract_digest=contract_digest,
+    enforced_rules=enforced_rules,
+    may_ask=may_ask,
+    may_skip_approval=may_skip_approval,
+    unwrapped=unwrapped,
 )
 
 
 def compile_templates() -> None:
-    """So that the first visit to a page is as quick as the rest."""
+    """Compiles every template, so that a page's first load is as quick as the rest."""
     for name in _TEMPLATES.list_templates():
         _TEMPLATES.get_template(name)

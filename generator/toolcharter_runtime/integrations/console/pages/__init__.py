@@ -1,1 +1,1 @@
-"""The pages: each is a function from a visit to a response."""
+"""The pages. Each is a function from a `PageRequest` to a response."""

@@ -1,6 +1,7 @@
 """Each tool as reviewers see it, what is used of its limits, and its pause switch."""
 
 from functools import cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -11,7 +12,7 @@ from ....contract import ToolContract
 from ..browser import Refusal
 from ..markup import reveal
 from ..packages import Package
-from ..page_request import Visit
+from ..page_request import PageRequest
 
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False})
@@ -20,18 +21,18 @@ _MARKDOWN = (
 )
 
 
-def overview(visit: Visit) -> Response:
+def overview(request: PageRequest) -> Response:
     def with_usage(package: Package) -> list[tuple[ToolContract, object]]:
         return [(tool, _usage(package, tool)) for tool in package.contracts.values()]
 
-    return visit.page("contracts", tools=visit.gather(with_usage))
+    return request.render("contracts", tools=request.gather(with_usage))
 
 
-def tool(visit: Visit) -> Response:
-    package = visit.package
-    if (contract := package.contracts.get(visit.id)) is None:
-        raise Refusal(404, "No such tool", f"{package.name} has no tool {visit.id}.")
-    return visit.page(
+def tool(request: PageRequest) -> Response:
+    package = request.package
+    if (contract := package.contracts.get(request.id)) is None:
+        raise Refusal(404, "No such tool", f"{package.name} has no tool {request.id}.")
+    return request.render(
         "tool",
         package=package,
         tool=contract,
@@ -40,16 +41,31 @@ def tool(visit: Visit) -> Response:
     )
 
 
-def pause(visit: Visit) -> Response:
-    name = visit.given("tool") or None
-    visit.package.operator.pause(name, by=visit.person, reason=visit.reason)
-    return visit.go("contracts", done="paused")
+def pause(request: PageRequest) -> Response:
+    package, name = request.package, request.given("tool") or None
+    package.operator.pause(name, by=request.name, reason=request.reason)
+    return request.redirect_back("contracts", done="paused", tool=name)
 
 
-def resume(visit: Visit) -> Response:
-    name = visit.given("tool") or None
-    visit.package.operator.resume(name, by=visit.person, reason=visit.reason)
-    return visit.go("contracts", done="resumed")
+def resume(request: PageRequest) -> Response:
+    """Ends only pauses that the page showed, which the form lists by their times."""
+    package, name = request.package, request.given("tool") or None
+    pauses, seen = package.operator.pauses(), request.form.getlist("seen")
+    ending = [each for each in pauses if name in (None, each["tool"])]
+    for each in ending:
+        if each["time"] not in seen:
+            why = f": “{each['reason']}”" if each["reason"] else ""
+            raise Refusal(
+                409,
+                "Nothing was resumed",
+                f"Since you opened the page, {each['by']} has paused "
+                f"{each['tool'] or 'every write'}{why}. Look at Contracts again.",
+            )
+    if not ending:
+        raise Refusal(409, "Nothing was resumed", "That pause has been ended already.")
+    checked = {} if package.is_older else {"if_unchanged": pauses}
+    package.operator.resume(name, by=request.name, reason=request.reason, **checked)
+    return request.redirect_back("contracts", done="resumed", tool=name)
 
 
 def _usage(package: Package, tool: ToolContract) -> object:
@@ -76,9 +92,20 @@ def _sections(markdown: str) -> dict[str, Markup]:
             section = sections.setdefault(title.content.strip("`"), [])
         else:
             token.attrs.pop("style", None)  # which the security policy forbids
+            _label_cell(token, section)
             section.append(token)
     render = _MARKDOWN.renderer.render
     return {
         name: reveal(render(section, _MARKDOWN.options, {}))
         for name, section in sections.items()
     }
+
+
+def _label_cell(token: Token, before: list[Token]) -> None:
+    """Gives a table's cell its column's heading, which a phone shows beside it."""
+    if token.type == "td_open":
+        start = max(n for n, each in enumerate(before) if each.type == "table_open")
+        table = before[start:]
+        headings = [b.content for a, b in pairwise(table) if a.type == "th_open"]
+        column = sum(each.type == "td_open" for each in table) % len(headings)
+        token.attrs["data-label"] = headings[column]

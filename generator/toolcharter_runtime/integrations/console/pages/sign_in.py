@@ -1,54 +1,57 @@
 """Signing in and out."""
 
-import re
+from urllib.parse import quote
 
 from starlette.responses import RedirectResponse, Response
 
-from ..browser import Refusal, mount_path
+from ..browser import Refusal, cookie, set_cookie
 from ..logins import AccountLogin, LinkLogin, OwnLogin
-from ..page_request import Visit
-
-_OWN_ADDRESS = re.compile(r"/(?!/)[\w%+.~/?&=:*-]*", re.ASCII)
+from ..page_request import PageRequest
 
 
-def ask(visit: Visit) -> Response:
-    """Shown in place of any page, which then opens once the person has signed in."""
-    request = visit.request
-    wanted = request.scope["path"] if request.method == "GET" else ""
-    if wanted and request.url.query:
-        wanted += f"?{request.url.query}"
-    return visit.page("sign_in", 401, wanted=wanted)
+def ask(request: PageRequest) -> Response:
+    """Stands in for any page, which then opens once the person has signed in."""
+    http, wanted = request.http, request.given("back")
+    if http.method == "GET":
+        wanted = "?".join(filter(None, (quote(http.scope["path"]), http.url.query)))
+    response = request.render("sign_in", 401, wanted=wanted)
+    # The printed link cannot carry the address, so a cookie does.
+    is_shown = http.headers.get("sec-fetch-dest", "document") == "document"
+    if isinstance(request.console.login, LinkLogin) and is_shown:
+        set_cookie(http, response, "wanted", request.own_address(wanted) or "")
+    return response
 
 
-def arrive(visit: Visit) -> Response:
-    login, token = visit.console.login, visit.query("token")
+def arrive(request: PageRequest) -> Response:
+    login, token = request.console.login, request.query("token")
     if not isinstance(login, OwnLogin):
-        return visit.go()
+        return request.redirect()
     if not (isinstance(login, LinkLogin) and token):
-        return visit.page("sign_in")
-    response = visit.go()
-    login.sign_in(visit.request, response, token)
+        return request.render("sign_in")
+    response = _redirect_to(request, cookie(request.http, "wanted"))
+    set_cookie(request.http, response, "wanted", "")
+    login.sign_in(request.http, response, token)
     return response
 
 
-def sign_in(visit: Visit) -> Response:
-    login, wanted = visit.console.login, visit.given("wanted")
+def sign_in(request: PageRequest) -> Response:
+    login, wanted = request.console.login, request.given("wanted")
     if not isinstance(login, AccountLogin):
-        return ask(visit)
-    is_ours = wanted.startswith(f"{mount_path(visit.request)}/")
-    response = visit.go()
-    if is_ours and _OWN_ADDRESS.fullmatch(wanted):
-        response = RedirectResponse(wanted, 303)
-    name = visit.given("name").strip()
+        return ask(request)
+    response, name = _redirect_to(request, wanted), request.given("name").strip()
     try:
-        login.sign_in(visit.request, response, name, visit.given("password"))
+        login.sign_in(request.http, response, name, request.given("password"))
     except Refusal as problem:
-        return visit.page("sign_in", problem.status, problem=problem, wanted=wanted)
+        return request.render("sign_in", problem.status, problem=problem, wanted=wanted)
     return response
 
 
-def sign_out(visit: Visit) -> Response:
-    response = visit.go("sign-in")
-    if isinstance(login := visit.console.login, OwnLogin):
-        login.sign_out(visit.request, response)
+def sign_out(request: PageRequest) -> Response:
+    response = request.redirect("sign-in")
+    if isinstance(login := request.console.login, OwnLogin):
+        login.sign_out(request.http, response)
     return response
+
+
+def _redirect_to(request: PageRequest, wanted: str) -> Response:
+    return RedirectResponse(request.own_address(wanted) or request.url(), 303)

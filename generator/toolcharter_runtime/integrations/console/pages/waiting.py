@@ -1,85 +1,103 @@
 """Calls that wait for a person, and the answers to them."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from starlette.responses import Response
 
 from ....operator import OperatorError
+from ....text import printable
 from ....trail.record import ApprovalRequest
 from ..browser import Refusal
-from ..packages import is_error
-from ..page_request import Visit
-from .paging import part_of
+from ..packages import Package, is_error
+from ..page_request import PageRequest
 
 _PAGE = 25
 
 
-def pending(visit: Visit) -> Response:
-    return visit.page("waiting", part=part_of(visit, visit.waiting, _PAGE))
+def pending(request: PageRequest) -> Response:
+    return _list(request, request.waiting, unused=False)
 
 
-def approved(visit: Visit) -> Response:
-    found = visit.gather(lambda package: package.operator.approvals(state="approved"))
-    return visit.page("waiting", part=part_of(visit, found, _PAGE), unused=True)
+def approved(request: PageRequest) -> Response:
+    found = request.gather(lambda package: package.operator.approvals(state="approved"))
+    return _list(request, found, unused=True)
 
 
-def approval(visit: Visit) -> Response:
-    package = visit.package
-    try:
-        return visit.page("approval", package=package, asked=_request(visit))
-    except Refusal:
-        # A notification outlives its request, and the trail keeps the answer longer.
-        with suppress(LookupError):
-            record = package.operator.record(visit.id.removeprefix("ap_"))
-            if "answered" in record:
-                return visit.go(package.name, "calls", record["id"])
-        raise
+def approval(request: PageRequest) -> Response:
+    package = request.package
+    approvals = request.approvals[package.name]
+    # A notification outlives its request, and the trail keeps the answer longer.
+    if not approvals.get(request.id):
+        record = approvals.asking_record(request.id)
+        if record and "answered" in record:
+            return request.redirect(package.name, "calls", record["id"])
+    return request.render("approval", package=package, asked=_asked(request))
 
 
-def approve(visit: Visit) -> Response:
-    if not visit.may_approve_for(_request(visit)["principal"]):
+def approve(request: PageRequest) -> Response:
+    if not request.may_approve_for(_asked(request)["principal"]):
         raise Refusal(
             403,
             "Someone else must approve this",
             "The call was made in your name. You can still deny it.",
         )
-    return _answer(visit, visit.package.operator.approve, "approved", if_pending=True)
+    return _answer(request, request.package.operator.approve, "pending")
 
 
-def deny(visit: Visit) -> Response:
-    _request(visit)
+def deny(request: PageRequest) -> Response:
     # Only someone who was shown the approval takes it back.
-    if_pending = not visit.given("take_back")
-    return _answer(visit, visit.package.operator.deny, "denied", if_pending)
+    shown_as = "approved" if request.given("take_back") else "pending"
+    return _answer(request, request.package.operator.deny, shown_as)
+
+
+def _list(
+    request: PageRequest, found: list[tuple[Package, ApprovalRequest]], *, unused: bool
+) -> Response:
+    answered = None
+    if request.query("done"):
+        answered = request.approvals[request.package.name].get(request.query("id"))
+    part = request.page_of(found, _PAGE)
+    return request.render(
+        "waiting", every=found, part=part, unused=unused, answered=answered
+    )
 
 
 def _answer(
-    visit: Visit, decide: Callable[..., object], done: str, if_pending: bool
+    request: PageRequest, decide: Callable[..., object], shown_as: str
 ) -> Response:
-    try:
-        decide(visit.id, by=visit.person, reason=visit.reason, if_pending=if_pending)
-    except LookupError as error:
-        if not is_error(error, OperatorError):
-            raise
-        asked = _request(visit)
-        return visit.page(
-            "approval", 409, package=visit.package, asked=asked, late=True
-        )
-    return visit.go(done=done)
+    """Saves the answer, unless the request is no longer as its page showed it."""
+    package, asked, is_pending = request.package, _asked(request), shown_as == "pending"
+    is_replaced = is_pending and request.approvals[package.name].replacement(asked)
+    if asked["state"] == shown_as and not is_replaced:
+        try:
+            decide(
+                request.id,
+                by=request.name,
+                reason=request.reason,
+                if_pending=is_pending,
+            )
+        except LookupError as error:
+            if not is_error(error, OperatorError):
+                raise
+        else:
+            # Of two people who take it back at once, the second changes nothing.
+            if is_pending or _asked(request).get("decided_by") == printable(
+                request.name
+            ):
+                return request.redirect_back(
+                    "", done="answered", package=package.name, id=request.id
+                )
+    return request.render(
+        "approval", 409, package=package, asked=_asked(request), late=True
+    )
 
 
-def _request(visit: Visit) -> ApprovalRequest:
-    try:
-        found = visit.package.operator.approval(visit.id)
-        if found["package"] == visit.package.name:
-            return found
-    except LookupError as error:
-        if not is_error(error, OperatorError):
-            raise
+def _asked(request: PageRequest) -> ApprovalRequest:
+    if found := request.approvals[request.package.name].get(request.id):
+        return found
     raise Refusal(
         404,
         "This request is gone",
-        "It has expired and was removed, or the link is for another ledger. If the "
+        "It has expired or was erased, or the link is for another ledger. If the "
         "agent calls again, a new request appears under Waiting.",
     )
