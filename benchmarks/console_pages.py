@@ -131,7 +131,9 @@ def _console(folder: Path, ledger: str) -> Iterator[httpx2.Client]:
         try:
             assert console.stdout
             link = console.stdout.readline().decode().split()[-1]
-            with httpx2.Client(base_url=link.partition("sign-in")[0]) as browser:
+            with httpx2.Client(
+                base_url=link.partition("sign-in")[0], timeout=None
+            ) as browser:
                 browser.get(link)
                 yield browser
         finally:

@@ -29,10 +29,15 @@ _Column = Callable[[ToolContract], str]
 
 def contracts_markdown(contracts: Contracts) -> str:
     tools = [_as_written(tool) for tool in contracts["tools"]]
+    # The trail names the stored contract, whose expressions hold their `let` values.
+    digests = map(contract_digest, contracts["tools"])
     usual = _usual_settings(tools)
     sections = [
         ("Every tool", _shared_blocks(contracts, usual)),
-        *((code(tool["name"]), _tool_blocks(tool, usual)) for tool in tools),
+        *(
+            (code(tool["name"]), _tool_blocks(tool, usual, digest))
+            for tool, digest in zip(tools, digests, strict=True)
+        ),
     ]
     if prompts := contracts.get("prompts"):
         sections.append(("Test prompts", prompt_blocks(prompts)))
@@ -171,8 +176,12 @@ def _package_items(contracts: Contracts) -> Iterator[str]:
         yield f"**Language of the fixed phrases:** {code(contracts['language'])}"
 
 
-def _tool_blocks(tool: ToolContract, usual: dict[str, str]) -> Iterator[str]:
-    yield _labelled(_summary_items(tool, usual))
+def _tool_blocks(
+    tool: ToolContract, usual: dict[str, str], digest: str
+) -> Iterator[str]:
+    yield _labelled(
+        [*_summary_items(tool, usual), ("Contract on the trail", code(digest))]
+    )
     if _is_claim(tool):
         yield (
             f"> **The author's claim:** this {prose(tool['request']['method'])} "
@@ -200,7 +209,6 @@ def _summary_items(
     deprecated = ", which the API has **deprecated**" if tool.get("deprecated") else ""
     yield "Operation", code(route_text(tool["request"])) + deprecated
     yield from (item for item in _settings(tool).items() if item not in usual.items())
-    yield "Contract on the trail", code(contract_digest(tool))
 
 
 def _definition_blocks(tool: ToolContract) -> Iterator[str]:
