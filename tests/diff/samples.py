@@ -172,8 +172,9 @@ OWNER = {
 }
 LEFT = {
     "code": "over_paid",
-    "require": "args.amount <= paid.total || size(parts) == 0",
+    "require": "args.amount <= paid.total || size(parts) < 2",
     "says": "At most {paid.total} cents are left.",
+    "enforce": True,
 }
 CALLS = {"calls": 3, "per": 3600}
 BUDGET = {"total": "args.amount", "maximum": 500000, "per": 86400, "by": "everyone"}

@@ -90,24 +90,24 @@ CASES = [
     ({IN + "amount/maximum": 501}, "permission", "breaking"),
     ({IN + "amount/required": GONE}, "permission", "breaking"),
     ({IN + "amount": GONE}, "permission breaking", "permission breaking"),
-    ({IN + "amount": {"fixed": 5}}, "breaking", "permission breaking"),
+    ({IN + "amount": {"fixed": 5}}, "permission breaking", "permission breaking"),
     ({IN + "amount": {"context": "due"}}, "breaking", "permission breaking"),
     ({IN + "reason": {"enum": ["late"]}}, "breaking", "permission"),
     ({IN + "code": {"pattern": "z$"}}, "breaking", "permission"),
     ({IN + "currency/fixed": "usd"}, "permission", "permission"),
-    ({IN + "currency": None}, "permission", "breaking"),
+    ({IN + "currency": None}, "permission", "permission breaking"),
     ({IN + "currency": GONE}, "permission", "permission"),
     ({IN + "customer": None}, "permission", "breaking"),
     ({IN + "customer/context": "user"}, "permission breaking", "permission breaking"),
     ({IN + "lines": GONE, IN + "lines[].sku": None}, "breaking", "permission"),
     (
         {IN + "lines[].sku": {"sensitive": True}, IN + "lines[].count": None},
-        "",
+        "permission",
         "permission",
     ),
     (
         {IN + "route.source": {"fixed": "a"}, IN + "route.target": None},
-        "breaking",
+        "permission breaking",
         "permission",
     ),
     (
@@ -141,7 +141,15 @@ CASES = [
     (MOVED | {PATHS + "~pay": {"post": POST}}, "permission", "permission"),
     (MOVED | {PATHS + "~key": {"post": POST | KEYED}} | AS_BEFORE, "", ""),
     ({W + "not_for": "Changing anything"}, "", ""),
-    ({GOT + "deprecated": True, W + "timeout": 5, W + "max_items": 5}, "", ""),
+    (
+        {
+            GOT + "deprecated": True,
+            W + "timeout": 5,
+        },
+        "",
+        "",
+    ),
+    ({W + "max_items": 5}, "", "permission"),
 ]
 
 

@@ -1,6 +1,8 @@
 """Compare two versions of a package's contracts."""
 
-from toolcharter.diff.apis import aligned
+from dataclasses import replace
+
+from toolcharter.diff.dependents import Dependents
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import (
     EVERY_TOOL,
@@ -15,6 +17,8 @@ from toolcharter.diff.findings import (
     unknown,
 )
 from toolcharter.diff.judges import JUDGES, unjudged
+from toolcharter.diff.package import aligned, shared_limits
+from toolcharter.diff.wording import readable
 from toolcharter.wording.contracts import approval_text, limit_terms, route_text
 from toolcharter_runtime.contract import Contracts, ToolContract, limits_of
 
@@ -30,25 +34,27 @@ _TOLD_BY = {
 
 
 def compare(old: Contracts | None, new: Contracts | None) -> list[Finding]:
-    """What changed, permissions first. None is a package that does not exist."""
+    """Returns what changed, permissions first. None stands for no package."""
     findings = []
     if old and new:
         old, new, renamed = aligned(old, new)
-        findings += [Finding(EVERY_TOOL, found) for found in renamed]
+        notes = [*renamed, *_package_notes(old, new), *shared_limits(old, new)]
+        findings += [Finding(EVERY_TOOL, found) for found in notes]
     before, after = (
         {tool["name"]: tool for tool in contracts["tools"]} if contracts else {}
         for contracts in (old, new)
     )
-    if old and new:
-        findings += [Finding(EVERY_TOOL, found) for found in _package_notes(old, new)]
+    tools = [*before.values()], [*after.values()]
     for name in {**after, **before}:
         if name not in before:
             notes = [_added(after[name]), *unjudged({}, after[name], ToolContract)]
         elif name not in after:
             notes = [note("tool-removed", "The tool is gone.")]
         else:
-            notes = list(_tool_notes(before[name], after[name]))
-        findings += [Finding(name, found) for found in notes]
+            tool = Dependents(before[name], after[name], *tools)
+            notes = list(tool.review(list(_tool_notes(tool))))
+        versions = before.get(name, {}), after.get(name, {})
+        findings += [Finding(name, _as_written(found, *versions)) for found in notes]
     return in_order(findings)
 
 
@@ -56,10 +62,17 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda found: _RANK[found.note.rule])
 
 
+def _as_written(found: Note, old: Record, new: Record) -> Note:
+    values = tuple(readable(each, old, new) for each in found.values)
+    return replace(found, values=values)
+
+
 def _package_notes(old: Record, new: Record) -> Notes:
     yield from unjudged({**old, "tools": []}, {**new, "tools": []}, Contracts)
     for key in differing_keys(old, new):
-        yield from Difference(JUDGES, ({}, {}), old, new, key).judged_as(Contracts)
+        yield from Difference(JUDGES, Dependents({}, {}), old, new, key).judged_as(
+            Contracts
+        )
 
 
 def _added(tool: ToolContract) -> Note:
@@ -77,18 +90,22 @@ def _added(tool: ToolContract) -> Note:
     return note("tool-added", f"{sentence}.", *values)
 
 
-def _tool_notes(old: Record, new: Record) -> Notes:
+def _tool_notes(tool: Dependents) -> Notes:
+    old, new = tool.old, tool.new
+    yield from tool.forgetting()
     told = {
-        key: list(Difference(JUDGES, (old, new), old, new, key).judged_as(ToolContract))
+        key: list(Difference(JUDGES, tool, old, new, key).judged_as(ToolContract))
         for key in differing_keys(old, new)
     }
     for key, notes in told.items():
-        was, now = ({key: tool[key]} if key in tool else {} for tool in (old, new))
+        was, now = ({key: each[key]} if key in each else {} for each in (old, new))
         notes = [*unjudged(was, now, ToolContract), *notes]
         yield from notes
         # A judge that has nothing to say may have missed something.
         for path, *values in () if notes else leaves(old.get(key), new.get(key), key):
-            if not any(map(told.get, _tellers(path))):
+            # A named value is part of each expression that uses it.
+            tellers = told if key == "let" else _tellers(path)
+            if not any(map(told.get, tellers)):
                 yield unknown(path, *values)
 
 

@@ -28,6 +28,7 @@ RULES: dict[Kind, tuple[str, ...]] = {
         "limit-weakened",
         "limit-changed",
         "idempotency-weakened",
+        "history-forgotten",
         "reversibility-claimed",
         "undo-changed",
         "api-added",
@@ -73,6 +74,7 @@ RULES: dict[Kind, tuple[str, ...]] = {
     "safe": (
         "level-raised",
         "rule-added",
+        "rule-strengthened",
         "lookup-added",
         "guard-added",
         "approval-strengthened",
@@ -94,7 +96,7 @@ KIND_OF = {rule: kind for kind, rules in RULES.items() for rule in rules}
 
 @dataclass(frozen=True)
 class Note:
-    """Our own sentence, kept apart from the contract's text that fills its `{}`."""
+    """One change. Text from a contract stays in `values`, so that it can be quoted."""
 
     rule: str
     sentence: str
@@ -106,6 +108,16 @@ class Note:
 
     def message(self, quote: Callable[[str], str] = printable) -> str:
         return self.sentence.format(*map(quote, self.values))
+
+    def extends(self, other: "Note") -> bool:
+        """Says whether this note tells of the same change, perhaps with a reason."""
+        has_values = self.values[: len(other.values)] == other.values
+        return has_values and self.sentence.startswith(other.sentence)
+
+    def because(self, reason: "Note") -> "Note":
+        """Returns this change under the rule of the reason, which it ends with."""
+        sentence = f"{self.sentence} {reason.sentence}"
+        return Note(reason.rule, sentence, (*self.values, *reason.values))
 
 
 @dataclass(frozen=True)
@@ -123,14 +135,14 @@ def changed(rule: str, subject: str, before: object, after: object) -> Note:
 
 
 def spelled(value: object) -> str:
-    """A value for a sentence: text as it is, and None as an absent key."""
+    """Returns a value for a sentence. None stands for an absent key."""
     if value is None:
         return "unset"
     return value if isinstance(value, str) and value else compact_json(value)
 
 
 def canonical(value: object) -> str:
-    """Equal only for equal JSON; in Python, True equals 1."""
+    """Returns text that is equal only for equal JSON. In Python, True equals 1."""
     return _CANONICAL.encode(value)
 
 
@@ -145,7 +157,7 @@ def differing_keys(old: Record, new: Record) -> list[str]:
 
 
 def leaves(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
-    """The smallest parts in which two values differ."""
+    """Yields the smallest parts in which two values differ."""
     if isinstance(old, list) and isinstance(new, list):
         old, new = ({str(i): v for i, v in enumerate(side)} for side in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
@@ -156,7 +168,7 @@ def leaves(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
 
 
 def by_name(records: Iterable[Record] | None, key: str) -> dict[str, Record]:
-    """In an edited file, two records may have one name. Neither is lost."""
+    """Indexes records by a key. Two of one name, as in an edited file, both stay."""
     named: dict[str, Record] = {}
     for record in records or ():
         name = record[key]

@@ -88,7 +88,7 @@ def _label(tool: str) -> str:
 
 
 def _grouped(findings: Sequence[Finding]) -> dict[Note, str]:
-    """One upstream change often touches several tools alike; say it once."""
+    """Groups tools by note, as one change to a spec often touches several alike."""
     tools: dict[Note, list[str]] = {}
     for found in findings:
         tools.setdefault(found.note, []).append(_label(found.tool))

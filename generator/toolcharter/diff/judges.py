@@ -1,31 +1,29 @@
-"""The judge of each key of the contract. A new key needs a line here."""
+"""The judge of each key of the contract. A new key needs a line here.
+
+Give a key `_SETTING` only if no guard, approver or stored hash depends on it.
+"""
 
 import typing
 
 from toolcharter.diff import (
-    apis,
-    approvals,
-    authored_tests,
-    descriptions,
     guards,
-    limits,
     outputs,
+    package,
     repeats,
     requests,
     rules,
-    whole_package,
+    wording,
 )
-from toolcharter.diff.difference import Judge, Judges, always, with_parent
+from toolcharter.diff.difference import Judge, Judges, always, expression, with_parent
 from toolcharter.diff.findings import Notes, Record, differing_keys, unknown
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.shapes import parts
 from toolcharter_runtime.contract.tool import KeptField, KeptFields
-from toolcharter_runtime.text import duration_text
 
 _SETTING = always("setting-changed")
-_ENCODING = always("encoding-changed")
+_ENCODING = requests.encoding
 _LOOKUP = always("lookup-changed")
-_AFTER = always("after-changed")
+_PAGED = "A read is {} known to have pages that its reply does not announce."
 _REPEAT = always("idempotency-weakened")
 
 
@@ -36,28 +34,28 @@ def _weighed_together(keys: str) -> dict[str, Judge]:
 _MEMBER: dict[str, Judge] = {
     **_weighed_together("name argument fixed context value members sensitive"),
     "schema": requests.held_schema,
-    "encode": _ENCODING,
-    "case": _REPEAT,  # An earlier write may be known by another spelling.
+    "encode": requests.encode,
+    "case": requests.case,
     "array": requests.array,
 }
 
 _API: dict[str, Judge] = {
     "base_url": always("host-changed"),
-    "auth": whole_package.credentials,
+    "auth": package.credentials,
 }
 
 JUDGES: Judges = {
     contract.Contracts: {
         "format": with_parent,  # another one cannot be read
-        "edition": whole_package.edition,
+        "edition": package.edition,
         "runtime": _SETTING,
-        "package": always("package-renamed"),
+        "package": package.package_name,
         **_API,
-        "apis": apis.apis,
+        "apis": package.apis,
         "language": always("phrases-changed"),
-        "phrases": whole_package.phrases,
-        "tools": whole_package.tool_order,  # `compare` pairs the tools by name
-        "prompts": authored_tests.prompts,
+        "phrases": package.phrases,
+        "tools": package.tool_order,  # `compare` pairs the tools by name
+        "prompts": wording.prompts,
     },
     contract.ApiContract: _API,
     contract.Credential: _weighed_together(
@@ -69,35 +67,37 @@ JUDGES: Judges = {
         "operation_id": _SETTING,
         "deprecated": _SETTING,
         "level": guards.level,
-        "does": descriptions.does,
-        "not_for": descriptions.not_for,
-        "description": descriptions.description,
+        "does": wording.does,
+        "not_for": wording.not_for,
+        "description": wording.description,
         "input_schema": requests.input_schema,
         "requires_any": requests.requires_any,
         "extra_inputs": requests.inputs,
         "repair": _SETTING,
-        "uuid_case": _REPEAT,
+        "uuid_case": requests.uuid_case,
         "request": requests.request,
-        "returns": _SETTING,
+        "returns": outputs.returns,
         "keep": always("computed-changed"),
-        "kept": always("computed-changed"),
+        "kept": rules.each_leaf("computed-changed"),
         "output": outputs.output,
         "errors": outputs.errors,
-        "success": guards.expression("success-changed"),
-        "timeout": always("setting-changed", duration_text),
+        "success": guards.success,
+        "timeout": guards.timeout,
         "lookups": rules.lookups,
-        "let": _SETTING,  # Each expression that uses a value is judged with it.
+        "let": rules.let,
         "rules": rules.rules,
         "variables": rules.variables,
-        "limit": limits.limit,
-        "examples": authored_tests.examples,
+        "limit": guards.limit,
+        "examples": wording.examples,
         "reversible": guards.reversible,
-        "approval": approvals.approval,
+        "approval": guards.approval,
         "idempotency": repeats.idempotency,
         "after": guards.after,
-        "lock": guards.expression("lock-changed"),
-        "lock_until_settled": guards.safeguard("lock-changed"),
-        "asks_after_denial": guards.safeguard("approval-weakened"),
+        "lock": guards.lock,
+        "lock_until_settled": guards.safeguard(
+            "lock-changed", "A write with an unknown outcome {} keeps its lock."
+        ),
+        "asks_after_denial": guards.asks_after_denial,
     },
     contract.NotFor: _weighed_together("text use"),
     contract.Request: {
@@ -107,7 +107,7 @@ JUDGES: Judges = {
         "base_url": always("host-changed"),
         "inputs": requests.inputs,
         "body": requests.body,
-        "accept": _ENCODING,
+        "accept": requests.accept,
         "headers": requests.headers,
     },
     contract.Body: _weighed_together("media_type list_media_type required"),
@@ -123,17 +123,17 @@ JUDGES: Judges = {
         "nullable": _SETTING,
         "formerly": _SETTING,
         "slashes": requests.spilling,
-        "filename": always("computed-changed"),
+        "filename": expression("computed-changed"),
         "kept": always("fixed-changed"),
         "merged": _ENCODING,
         "upload_name": always("fixed-changed"),
     },
     contract.Output: {
         "keep": outputs.fields,
-        "meanings": descriptions.meanings,
+        "meanings": wording.meanings,
         "schema": outputs.fields,
-        "max_items": _SETTING,
-        "max_bytes": _SETTING,
+        "max_items": outputs.cap,
+        "max_bytes": outputs.cap,
         "paging": outputs.paging,
         "computed": outputs.computed,
         "decode": outputs.decode,
@@ -147,25 +147,25 @@ JUDGES: Judges = {
     },
     contract.Lookup: {
         "operation_id": _SETTING,
-        "arguments": _LOOKUP,
+        "arguments": rules.own_arguments("lookup-changed"),
         "input_schema": rules.own_schema("lookup-changed"),
-        "request": rules.own_request("lookup-changed"),
-        "each": _LOOKUP,
+        "request": rules.each_leaf("lookup-changed"),
+        "each": expression("lookup-changed"),
         "optional": _LOOKUP,
         "all_pages": _LOOKUP,
         "items": _LOOKUP,
         "paging": _LOOKUP,
         "first_page": rules.first_page,
-        "returns": _SETTING,
-        "paged": _SETTING,
+        "returns": rules.returns("lookup-changed"),
+        "paged": guards.safeguard("lookup-changed", _PAGED),
     },
     KeptFields: _weighed_together("record fields if_match"),
     KeptField: _weighed_together("input required merged without"),
     contract.Rule: {
         "code": with_parent,
-        "require": always("rule-changed"),
+        "require": rules.require,
         "says": rules.says,
-        "enforce": rules.enforce,
+        "enforce": always("rewritten"),  # `rules` sees a rule start or stop refusing.
         "use": always("error-wording-changed"),
     },
     contract.Variables: {
@@ -177,8 +177,11 @@ JUDGES: Judges = {
     contract.Example: _weighed_together(
         "name arguments context principal given expect"
     ),
-    contract.ReversibleBy: {"by": with_parent, "arguments": always("undo-changed")},
-    contract.ApprovalPolicy: {"unless": approvals.unless, "summary": approvals.summary},
+    contract.ReversibleBy: {
+        "by": with_parent,
+        "arguments": rules.own_arguments("undo-changed"),
+    },
+    contract.ApprovalPolicy: {"unless": guards.unless, "summary": guards.summary},
     contract.Idempotency: {
         # The API may not recognize the key in its new place or form.
         **dict.fromkeys(("location", "name", "format", "quoted"), _REPEAT),
@@ -188,34 +191,38 @@ JUDGES: Judges = {
         "honoured_for": repeats.honoured_for,
         "repeatable": repeats.resending,
         "identity": repeats.identity,
-        "window": repeats.wait,
+        "window": repeats.window,
         "check": always("error-wording-changed"),
         "confirm": repeats.confirm,
     },
     contract.Confirmation: {
         "operation_id": _SETTING,
-        "arguments": _REPEAT,
+        "arguments": rules.own_arguments("idempotency-weakened"),
         "input_schema": rules.own_schema("idempotency-weakened"),
-        "request": rules.own_request("idempotency-weakened"),
-        **dict.fromkeys(
-            ("happened", "failed", "all_pages", "items", "paging"), _REPEAT
-        ),
-        "returns": _SETTING,
-        "paged": _SETTING,
+        "request": rules.each_leaf("idempotency-weakened"),
+        **dict.fromkeys(("all_pages", "items", "paging"), _REPEAT),
+        "happened": repeats.happened,
+        "failed": repeats.failed,
+        "returns": rules.returns("idempotency-weakened"),
+        "paged": guards.safeguard("idempotency-weakened", _PAGED),
         "absent_after": repeats.wait,
     },
     contract.After: {
-        "tool": _AFTER,
-        "same": _AFTER,
-        "within": always("after-changed", duration_text),
-        "uses_all": guards.safeguard("after-changed"),
-        "whole_lists": guards.safeguard("after-changed"),
+        "tool": always("after-changed"),
+        "same": guards.same,
+        "within": guards.within,
+        "uses_all": guards.safeguard(
+            "after-changed", "A write {} uses up every result that was prepared for it."
+        ),
+        "whole_lists": guards.safeguard(
+            "after-changed", "A prepared list must {} be whole to be judged."
+        ),
     },
 }
 
 
 def unjudged(old: Record, new: Record, shape: type) -> Notes:
-    """Changes to keys that have no judge, however deep, also in what is new or gone."""
+    """Yields changes to keys that have no judge, at any depth, even in a new record."""
     before, after = _without_judge(old, shape), _without_judge(new, shape)
     for path in differing_keys(before, after):
         yield unknown(path, before.get(path), after.get(path))

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from toolcharter.diff.constraints import Change, Effect
 from toolcharter.diff.difference import Difference
+from toolcharter.diff.expressions import Move, move_of
 from toolcharter.diff.findings import Notes, Record, changed, differing_keys, note
 from toolcharter.diff.repeats import effect_notes
-from toolcharter.diff.rewording import reworded
-from toolcharter.diff.schema_changes import schema_changes
+from toolcharter.diff.rules import accepts_more
+from toolcharter.diff.schema_changes import Change, Effect, schema_changes
 from toolcharter.diff.schema_verdicts import output_notes
+from toolcharter.diff.wording import reworded
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.schema_paths import (
     Names,
@@ -23,13 +24,15 @@ def output(found: Difference) -> Notes:
 
 
 def fields(found: Difference) -> Notes:
-    """What is kept, and its schema."""
+    """Judges which fields are kept, and their schema."""
     old, new = found.old, found.new
     changes = schema_changes(old["schema"], new["schema"])
     if exposed := _only_shown_by(new, old, changes, Effect.ADDED):
         yield note("output-exposed", "The model now also sees {}.", exposed)
     if hidden := _only_shown_by(old, new, changes, Effect.REMOVED):
         yield note("output-removed", "The result no longer has {}.", hidden)
+    for names in _only_in(old["keep"], new["keep"]):
+        yield from _lost_to_writes(found, names)
     moved = {c.path for c in changes if c.effect in (Effect.ADDED, Effect.REMOVED)}
     whole = [".".join(names) for names in kept(new["keep"])]
     for change in changes:
@@ -43,11 +46,32 @@ def computed(found: Difference) -> Notes:
     for name in differing_keys(old, new):
         if name not in new:
             yield note("output-removed", "The result no longer has {}.", name)
+            yield from _lost_to_writes(found, (name,))
         elif name not in old:
             sentence = "The model now also sees {}, computed as {}."
             yield note("output-exposed", sentence, name, new[name])
         else:
-            yield changed("output-exposed", f"output {name}", old[name], new[name])
+            is_same = move_of(old[name], new[name]) is Move.SAME
+            rule = "rewritten" if is_same else "output-exposed"
+            yield changed(rule, f"output {name}", old[name], new[name])
+
+
+def _lost_to_writes(found: Difference, names: Names) -> Notes:
+    if writes := found.dependents.writes_that_read("data", *names):
+        sentence = "The result no longer has {}, which {} reads."
+        yield note("after-changed", sentence, ".".join(names), writes)
+
+
+def cap(found: Difference) -> Notes:
+    yield found.said(
+        "output-exposed" if found.after > found.before else "setting-changed"
+    )
+
+
+def returns(found: Difference) -> Notes:
+    said, tool = found.said("setting-changed"), found.dependents
+    is_relied_on = tool.prepared_writes and accepts_more(found)
+    yield said.because(tool.preparing()) if is_relied_on else said
 
 
 def decode(found: Difference) -> Notes:
@@ -61,7 +85,7 @@ def decode(found: Difference) -> Notes:
 def _only_shown_by(
     output: Record, other: Record, changes: list[Change], effect: Effect
 ) -> str:
-    """The fields that one output has and the other lacks."""
+    """Returns the fields that one output has and the other lacks."""
     # Inside a value that is kept whole, only the schema shows them.
     whole = [".".join(names) for names in kept(output["keep"])]
     paths = [
@@ -85,7 +109,7 @@ def _within(path: str, whole: str) -> bool:
 def _only_in(
     keep: contract.Keep, other: contract.Keep, names: Names = ()
 ) -> Iterator[Names]:
-    """The paths that `keep` lets through and `other` does not."""
+    """Yields the paths that `keep` lets through and `other` does not."""
     if other is True:
         return
     if keep is True:
@@ -103,7 +127,10 @@ def _only_in(
 
 def paging(found: Difference) -> Notes:
     old, new, output = found.before or {}, found.after or {}, found.new
-    yield found.said("setting-changed")
+    said, tool = found.said("setting-changed"), found.dependents
+    # Paging tells a write whether a list that it reads is whole.
+    is_relied_on = old and tool.writes_that_read("data")
+    yield said.because(tool.preparing()) if is_relied_on else said
     if (source := new.get("source")) and source != old.get("source"):
         cursor: contract.Keep = True
         for name in reversed(source):
@@ -120,7 +147,12 @@ def errors(found: Difference) -> Notes:
     for status in differing_keys(old, new):
         entries = old.get(status, {}), new.get(status, {})
         yield from found.within(contract.DeclaredError, *entries, f"error {status} ")
-    yield from effect_notes(old, new)
+    yield from effect_notes(old, new, found.dependents)
+    was, now = (contract.declared_error(side, 404).get("code") for side in (old, new))
+    rules = contract.enforced_rules(found.dependents.new)
+    if was != now and was in (rule["code"] for rule in rules):
+        sentence = "The model can now tell a missing record from one that {} refuses."
+        yield note("output-exposed", sentence, str(was))
 
 
 def error_code(found: Difference) -> Notes:

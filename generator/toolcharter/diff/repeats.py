@@ -1,5 +1,6 @@
 """Changes to when a write may be sent a second time."""
 
+from toolcharter.diff.dependents import FORGETS, Dependents
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.findings import Notes, Record, changed, note
 from toolcharter.wording.contracts import route_text
@@ -27,16 +28,27 @@ def max_length(found: Difference) -> Notes:
 
 
 def wait(found: Difference) -> Notes:
-    """A time that must pass before the write may be sent anew."""
+    """Judges a time that must pass before the write may be sent anew."""
     yield found.said(_rule(weaker=_shrinks(found)), duration_text)
 
 
+def window(found: Difference) -> Notes:
+    yield from wait(found)
+    if (
+        _resend_time(found.new) > _resend_time(found.old) > 0
+        and "honoured_for" not in found.new
+    ):
+        sentence = "A write with an unknown outcome is now resent for up to {}."
+        yield note(_rule(weaker=True), sentence, duration_text(found.after))
+
+
 def honoured_for(found: Difference) -> Notes:
-    was, now = (
-        terms.get("honoured_for", terms["window"]) if terms["honoured"] else 0
-        for terms in (found.old, found.new)
-    )
-    yield found.said(_rule(weaker=now > was), duration_text)
+    is_longer = _resend_time(found.new) > _resend_time(found.old)
+    yield found.said(_rule(weaker=is_longer), duration_text)
+
+
+def _resend_time(rules: Record) -> float:
+    return float(rules.get("honoured_for", rules["window"]) if rules["honoured"] else 0)
 
 
 def identity(found: Difference) -> Notes:
@@ -52,7 +64,22 @@ def identity(found: Difference) -> Notes:
         "all arguments" if names is None else ", ".join(names) or "no argument"
         for names in (old, new)
     )
-    yield changed(_rule(weaker=weaker), found.subject, was, now)
+    said = changed(_rule(weaker=weaker), found.subject, was, now)
+    # An earlier write is known by its old identity, and by all of its arguments.
+    is_forgotten = old is not None and not weaker and {*old} != {*new}
+    yield said.because(FORGETS) if is_forgotten else said
+
+
+def happened(found: Difference) -> Notes:
+    """A looser one drops writes, and a stricter one sends them again."""
+    yield found.edited(_rule(weaker=True))
+
+
+def failed(found: Difference) -> Notes:
+    if found.before is None or found.after is None:
+        yield found.said(_rule(weaker=found.before is None))
+    else:
+        yield found.edited(_rule(weaker=True), _rule(weaker=False))
 
 
 def confirm(found: Difference) -> Notes:
@@ -66,8 +93,8 @@ def confirm(found: Difference) -> Notes:
         yield from found.key_by_key(contract.Confirmation)
 
 
-def effect_notes(old: Record, new: Record) -> Notes:
-    """Compare what two tools' `errors` say of a write's effect, status by status."""
+def effect_notes(old: Record, new: Record, tool: Dependents) -> Notes:
+    """Compares what two tools' `errors` say of a write's effect, status by status."""
     for status in range(300, 600):
         was, now = (contract.declared_error({**side}, status) for side in (old, new))
         before, after = was.get("effect"), now.get("effect")
@@ -76,7 +103,10 @@ def effect_notes(old: Record, new: Record) -> Notes:
             name = min(_key_of(was, old), _key_of(now, new))
             is_known = before in _EFFECTS and after in _EFFECTS
             weaker = not is_known or _EFFECTS.index(after) < _EFFECTS.index(before)
-            yield changed(_rule(weaker=weaker), f"error {name} effect", before, after)
+            said = changed(_rule(weaker=weaker), f"error {name} effect", before, after)
+            # A write with an unknown outcome counts as having reversed its partner.
+            is_undoing = tool.undo_partners and not weaker
+            yield said.because(tool.undoing()) if is_undoing else said
 
 
 def _key_of(entry: Record, errors: Record) -> str:
@@ -84,7 +114,7 @@ def _key_of(entry: Record, errors: Record) -> str:
 
 
 def _shrinks(found: Difference) -> bool:
-    """An absent key stands for no bound at all."""
+    """Says whether a bound got smaller. An absent key is no bound at all."""
     old, new = found.before, found.after
     return new is not None and (old is None or new < old)
 

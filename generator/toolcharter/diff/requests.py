@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from toolcharter.diff.dependents import FORGETS, Dependents, expressions_of
 from toolcharter.diff.difference import Difference
+from toolcharter.diff.expressions import Move, move_of
 from toolcharter.diff.findings import (
+    Note,
     Notes,
     Record,
     canonical,
@@ -16,7 +19,7 @@ from toolcharter.diff.findings import (
     unknown,
 )
 from toolcharter.diff.rules import context_notes
-from toolcharter.diff.schema_changes import schema_changes
+from toolcharter.diff.schema_changes import Change, Effect, schema_changes
 from toolcharter.diff.schema_verdicts import held_notes, input_notes, new_words
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.schema_paths import (
@@ -25,9 +28,14 @@ from toolcharter_runtime.contract.schema_paths import (
     forms,
     without_brackets,
 )
+from toolcharter_runtime.expressions import Unevaluable
 from toolcharter_runtime.schemas.validation import satisfies
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_CAPITAL_UUID = re.compile(r"(?=[0-9a-f-]{0,35}[A-F])[0-9a-fA-F]{8}-?[0-9a-fA-F]{4}")
+_JUDGED_OTHERWISE = note(
+    "rule-changed", "A guard judges this value as the model gives it."
+)
 _HELD_RULES = {
     "value": "computed-changed",
     "fixed": "fixed-changed",
@@ -55,7 +63,65 @@ def body(found: Difference) -> Notes:
     """An optional body comes and goes with its inputs, which have their own notes."""
     old, new = found.before, found.after
     if (old and new) or (old or new)["required"]:
-        yield found.said("encoding-changed")
+        yield from _encoding_notes(found, found.dependents.guards_read("args"))
+
+
+def accept(found: Difference) -> Notes:
+    yield found.said("encoding-changed")
+    if found.dependents.guards_read("response"):
+        sentence = "A rule reads the reply, which may now come in another form."
+        yield found.said("encoding-changed").because(note("rule-changed", sentence))
+
+
+def encoding(found: Difference) -> Notes:
+    """Judges a key that decides how a value is written in the request."""
+    return _encoding_notes(found, _is_guarded(found))
+
+
+def encode(found: Difference) -> Notes:
+    """Bounds, approvers and the ledger see the model's text, whichever form it has."""
+    return _encoding_notes(found, found.dependents.is_write or _is_guarded(found))
+
+
+def _encoding_notes(found: Difference, is_guarded: bool) -> Notes:
+    yield found.said("encoding-changed")
+    if is_guarded:
+        yield found.said("encoding-changed").because(_JUDGED_OTHERWISE)
+
+
+def _is_guarded(found: Difference) -> bool:
+    return found.dependents.guards_read_argument(found.argument)
+
+
+def case(found: Difference) -> Notes:
+    is_guarded = "context" in found.new or _is_guarded(found)
+    return _spelling_notes(found, found.said("encoding-changed"), is_guarded)
+
+
+def uuid_case(found: Difference) -> Notes:
+    tool = found.dependents
+    if not found.after:
+        said = note("encoding-changed", "UUIDs are no longer put in lower case.")
+        return _spelling_notes(found, said, tool.guards_read("args"))
+    # The model could always give lower case, so this only gets past capital letters.
+    try:
+        sources = [*expressions_of(tool.new), canonical(tool.new.get("approval"))]
+        is_guarded = any(map(_CAPITAL_UUID.search, sources))
+    except Unevaluable:
+        is_guarded = True
+    said = note("setting-changed", "UUIDs are now put in lower case.")
+    return _spelling_notes(found, said, is_guarded)
+
+
+def _spelling_notes(found: Difference, said: Note, is_guarded: bool) -> Notes:
+    if found.dependents.recognizes_repeats and found.after:
+        sentence = "An earlier write that was spelt otherwise can be sent again."
+        yield said.because(replace(FORGETS, sentence=sentence))
+    elif found.dependents.recognizes_repeats:
+        sentence = "Another spelling now makes a repeat look new."
+        yield said.because(note("idempotency-weakened", sentence))
+    else:
+        yield said.because(_JUDGED_OTHERWISE) if is_guarded else said
 
 
 def headers(found: Difference) -> Notes:
@@ -65,11 +131,43 @@ def headers(found: Difference) -> Notes:
 
 
 def input_schema(found: Difference) -> Notes:
-    changes = schema_changes(found.before, found.after)
-    yield from input_notes(
-        changes, writes=found.writes, still_sent=_still_sent(*found.tools)
-    )
+    changes, tool = schema_changes(found.before, found.after), found.dependents
+    if tool.is_write or tool.prepared_writes:
+        notes = input_notes(changes, writes=True, still_sent=_still_sent(*found.tools))
+        yield from (_widened(each, tool) for each in notes)
+    else:
+        gone = [change.path for change in changes if change.effect is Effect.REMOVED]
+        for change in changes:
+            if change.effect is not Effect.OPTIONAL or change.path not in gone:
+                yield from _read_input_notes(change, tool)
     yield from new_words(found.before, found.after, changes)
+
+
+def _widened(found: Note, tool: Dependents) -> Note:
+    """A tool that prepares a write is judged as a write, under the rule for `after`."""
+    is_moved = found.rule.startswith("write-input") and not tool.is_write
+    return found.because(tool.preparing()) if is_moved else found
+
+
+def _read_input_notes(change: Change, tool: Dependents) -> Notes:
+    reason = None
+    if change.effect is Effect.ADDED:
+        if tool.guards_read("args"):
+            reason = note("rule-changed", "It may select what no guard has judged.")
+    elif tool.guards_read_argument(change.path):
+        reason = note("rule-changed", "A guard reads it.")
+    elif change.keyword in ("enum", "pattern") or _is_pattern(change.before):
+        reason = note("output-exposed", "It may select records that it could not.")
+    for found in input_notes([change], writes=reason is not None):
+        yield (
+            found.because(reason)
+            if reason and found.rule.startswith("write-")
+            else found
+        )
+
+
+def _is_pattern(condition: object) -> bool:
+    return isinstance(condition, dict) and "pattern" in condition
 
 
 def requires_any(found: Difference) -> Notes:
@@ -79,7 +177,8 @@ def requires_any(found: Difference) -> Notes:
     old, new = found.before or [[]], found.after or [[]]
     rules = ["input-required"] if admits_more(old, new) else []
     if admits_more(new, old):
-        rules.append("write-input-loosened" if found.writes else "input-loosened")
+        is_guarded = found.dependents.is_write or found.dependents.guards_read("args")
+        rules.append("write-input-loosened" if is_guarded else "input-loosened")
     was, now = (
         " or ".join(" and ".join(group) or "no argument" for group in groups)
         for groups in (old, new)
@@ -89,16 +188,17 @@ def requires_any(found: Difference) -> Notes:
 
 
 def inputs(found: Difference) -> Notes:
-    """The request's inputs and the extra ones, as an argument may move between them."""
+    """Judges sent and extra inputs together, as an argument may move between them."""
     old, new = _with_placeholders_of(*found.tools), found.tools[1]
     before, after = _slots_of(old), _slots_of(new)
     yield from _routing_notes(before, after, old, new)
     for label in {**before, **after}:
         was, now = before.get(label), after.get(label)
-        yield from _source_notes(label, was, now, old, new)
+        yield from _source_notes(label, was, now, found.dependents)
         yield from _masking_notes(label, was, now, new)
         if was and now:
-            yield from found.within(contract.Input, was.rule, now.rule, f"{label} ")
+            named = replace(found, argument=now.path[0])
+            yield from named.within(contract.Input, was.rule, now.rule, f"{label} ")
             if _spreads(now, new) and not _spreads(was, old):
                 sentence = "The members of {} are now parameters of their own."
                 yield note("input-rerouted", sentence, label)
@@ -107,31 +207,32 @@ def inputs(found: Difference) -> Notes:
 
 
 def spilling(found: Difference) -> Notes:
-    """For a key that lets a value spill out of its place in the URL."""
+    """Judges a key that lets a value spill out of its place in the URL."""
     yield found.said("input-rerouted" if found.after else "encoding-changed")
 
 
 def array(found: Difference) -> Notes:
-    """It decides whether the members that the model does not set are sent."""
+    """`array` decides whether the members that the model does not set are sent."""
     if "members" in found.old and "members" in found.new:
         yield found.said("input-rerouted")
 
 
 def held_schema(found: Difference) -> Notes:
-    """What a value from the host, or a computed one, must satisfy."""
+    """Judges what a value from the host, or a computed one, must satisfy."""
     old, new = found.old, found.new
     schemas = found.before or {}, found.after or {}
+    is_write = found.dependents.is_write
     if "context" in old and "context" in new:
         subject = f"context {new['context']}"
-        yield from held_notes(*schemas, subject, writes=found.writes)
+        yield from held_notes(*schemas, subject, writes=is_write)
     elif "value" in old and "value" in new:
-        yield from held_notes(*schemas, found.prefix.rstrip(), writes=found.writes)
+        yield from held_notes(*schemas, found.prefix.rstrip(), writes=is_write)
     elif not {"context", "value"} & {*old, *new}:
         yield unknown(found.subject, found.before, found.after)
 
 
 def _still_sent(old: Record, new: Record) -> set[str]:
-    """The old tool's arguments whose place the new one fills, by whatever means."""
+    """Returns the old arguments whose place in the request the new tool still fills."""
     before, after = (_slots(tool["request"]["inputs"]) for tool in (old, new))
     return {
         without_brackets(".".join(before.get(label, slot).path))
@@ -141,7 +242,7 @@ def _still_sent(old: Record, new: Record) -> set[str]:
 
 
 def _with_placeholders_of(old: Record, new: Record) -> Record:
-    """`old`, made to say /orders/{order_id} for /orders/{id} if `new` does."""
+    """Returns `old` with the placeholders of `new`, if their paths differ only so."""
     request, path = old["request"], new["request"]["path"]
     was, now = _PLACEHOLDER.split(request["path"]), _PLACEHOLDER.split(path)
     names = dict(zip(was[1::2], now[1::2], strict=False))
@@ -165,7 +266,7 @@ def _slots_of(tool: Record) -> dict[str, _Slot]:
 def _slots(
     members: Iterable[Record], prefix: str = "", path: Names = ()
 ) -> dict[str, _Slot]:
-    """Every member at any depth, by a label such as `body address.city`."""
+    """Returns every member at any depth, by a label such as `body address.city`."""
     slots: dict[str, _Slot] = {}
     for member in members:
         name = member.get("name", "")
@@ -183,7 +284,7 @@ def _slots(
 def _routing_notes(
     before: dict[str, _Slot], after: dict[str, _Slot], old: Record, new: Record
 ) -> Notes:
-    """Arguments that both tools take, and that now go somewhere else."""
+    """Yields the arguments that both tools take, and that now go somewhere else."""
     was, now = _routes(before), _routes(after)
     for path in {**was, **now}:
         if any(_schema_at(tool, path) is None for tool in (old, new)):
@@ -211,10 +312,16 @@ def _route(routes: dict[Names, list[str]], path: Names) -> str:
 
 
 def _source_notes(
-    label: str, was: _Slot | None, now: _Slot | None, old: Record, new: Record
+    label: str, was: _Slot | None, now: _Slot | None, tool: Dependents
 ) -> Notes:
+    old, new = tool.old, tool.new
     before, after = _held(was), _held(now)
     if before == after:
+        return
+    sources = [slot.rule.get("value") if slot else None for slot in (was, now)]
+    is_computed = all(each.startswith("computed") for each in (before, after))
+    if is_computed and move_of(*map(str, sources)) is Move.SAME:
+        yield changed("rewritten", label, before, after)
         return
     if was and before and not after and _schema_at(new, (now or was).path) is not None:
         yield note(
@@ -222,9 +329,10 @@ def _source_notes(
         )
         return
     if now and not before and _narrows(now.rule, _schema_at(old, (was or now).path)):
-        yield note(
-            "input-pinned", "The model no longer sets {}: it is {}.", label, after
-        )
+        sentence = "The model no longer sets {}: it is {}."
+        pinned = note("input-pinned", sentence, label, after)
+        is_forgotten = "fixed" in now.rule and tool.identifies((was or now).path[0])
+        yield pinned.because(FORGETS) if is_forgotten else pinned
     else:
         keys = {key for slot in (was, now) if slot for key in slot.rule}
         rule = next(rule for key, rule in _HELD_RULES.items() if key in keys)
@@ -234,7 +342,7 @@ def _source_notes(
 
 
 def _held(slot: _Slot | None) -> str:
-    """In words, the value that is out of the model's reach, if there is one."""
+    """Describes the value that the overlay or the host sets, if there is one."""
     rule = slot.rule if slot else {}
     words = [f"fixed at {canonical(rule['fixed'])}"] if "fixed" in rule else []
     words += [f"from context {rule['context']}"] if "context" in rule else []
@@ -243,7 +351,7 @@ def _held(slot: _Slot | None) -> str:
 
 
 def _narrows(rule: Record, schema: contract.Schema | None) -> bool:
-    """Whether the model could already send what `rule` now holds."""
+    """Says whether the model could already send what `rule` now holds."""
     if schema is None or "value" in rule:  # an expression may give any value
         return False
     if "fixed" not in rule:
@@ -261,7 +369,7 @@ def _schema_at(tool: Record, path: Names) -> contract.Schema | None:
 
 
 def _spreads(slot: _Slot, tool: Record) -> bool:
-    """Whether the model's own keys become the names of parameters."""
+    """Says whether the model's own keys become the names of parameters."""
     schema = _schema_at(tool, slot.path) or {}
     return (slot.rule.get("style"), slot.rule.get("explode")) == ("form", True) and any(
         form.get("type") == "object" for form, _ in forms([schema], schema)

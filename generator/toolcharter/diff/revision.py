@@ -12,7 +12,7 @@ from toolcharter.emit import manifest
 
 class Revision:
     def __init__(self, name: str, near: Path) -> None:
-        """The revision `name` of the repository that holds `near`."""
+        """Opens the revision `name` of the repository that holds `near`."""
         self.name = name
         near = Path(os.path.realpath(near))
         self._root = next(path for path in (near, *near.parents) if path.is_dir())
@@ -29,14 +29,14 @@ class Revision:
         self._commit = commit.decode("ascii").strip()
 
     def read(self, path: Path) -> bytes | None:
-        """None if the file did not exist then."""
+        """Returns the file at this revision, or None if it did not exist."""
         inside = self._inside(path)
         if not self._git(["ls-tree", self._commit, "--", inside]):
             return None
         return self._git(["cat-file", "blob", f"{self._commit}:{inside}"])
 
     def read_folder(self, folder: Path) -> dict[str, bytes]:
-        """Every file under it then, by POSIX path, in two runs of git."""
+        """Returns the folder's files at this revision, by POSIX path."""
         prefix = f"{self._inside(folder)}/"
         listing = self._git(["ls-tree", "-rz", self._commit, "--", prefix])
         entries = [line.split(maxsplit=3) for line in listing.split(b"\0") if line]
@@ -50,7 +50,7 @@ class Revision:
         return files
 
     def contract_files(self) -> list[Path]:
-        """The contracts of every generated package, then or in the working tree."""
+        """Finds every package's contracts, at this revision or in the working tree."""
         then = self._git(["ls-tree", "-rz", "--name-only", self._commit])
         now = self._git(["ls-files", "-z", "-c", "-o", "--exclude-standard"])
         names = {os.fsdecode(name) for name in (then + now).split(b"\0")}

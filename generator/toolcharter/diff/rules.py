@@ -1,10 +1,11 @@
 """Changes to a tool's rules, and to the reads that its expressions rest on."""
 
-from collections.abc import Iterable, Iterator
-from typing import cast
+from collections.abc import Iterable
+from typing import Any
 
-from toolcharter.diff.constraints import Effect
+from toolcharter.diff.dependents import expressions_of, reads
 from toolcharter.diff.difference import Difference, Judge
+from toolcharter.diff.expressions import Move, move_of
 from toolcharter.diff.findings import (
     Notes,
     Record,
@@ -15,58 +16,108 @@ from toolcharter.diff.findings import (
     note,
     reordered,
 )
-from toolcharter.diff.rewording import only_shown_by, reworded, shown_by
-from toolcharter.diff.schema_changes import schema_changes
+from toolcharter.diff.schema_changes import Effect, schema_changes
 from toolcharter.diff.schema_verdicts import described
+from toolcharter.diff.wording import only_shown_by, template_notes
 from toolcharter.wording.contracts import route_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.members import all_members
-from toolcharter_runtime.expressions import Unevaluable, names_in
+from toolcharter_runtime.contract.schema_paths import kept
+from toolcharter_runtime.expressions import REPLY_NAMES, Unevaluable, uses
+from toolcharter_runtime.expressions.let import unwrapped
 
-_TEMPLATES = ("says", "summary")
-_EXPRESSIONS = (
-    *("require", "success", "lock", "unless", "happened", "failed"),
-    *("total", "by", "value", "filename"),
-)
+_MODEL_KNOWS = frozenset({"args", "now"})
 
 
 def rules(found: Difference) -> Notes:
-    old, new = by_name(found.before, "code"), by_name(found.after, "code")
-    for code in differing_keys(old, new):
-        if not any(
-            code in each and each[code].get("enforce", True) for each in (old, new)
-        ):
-            verb = "is gone" if code not in new else f"requires {new[code]['require']}"
-            yield note("setting-changed", "The rule {}, not enforced, {}.", code, verb)
-        elif code not in new:
-            sentence = "The rule {} is gone. It required {}."
-            yield note("rule-removed", sentence, code, old[code]["require"])
-        elif code not in old:
-            yield note("rule-added", "New rule {}: {}.", code, new[code]["require"])
-            words = f'"{new[code]["says"]}"'
-            yield note("error-wording-changed", "The new rule {} says {}", code, words)
-        else:
+    every_old, every_new = by_name(found.before, "code"), by_name(found.after, "code")
+    old, new = (
+        {code: rule for code, rule in each.items() if rule.get("enforce", True)}
+        for each in (every_old, every_new)
+    )
+    for code in differing_keys(every_old, every_new):
+        if code in old and code in new:
             prefix = f"rules.{code}."
             yield from found.within(contract.Rule, old[code], new[code], prefix)
-    # An early rule, such as ownership, keeps the later ones from telling of a record.
-    if reordered(old, new):
-        yield changed("rule-changed", "The rules' order", *map(", ".join, (old, new)))
+        elif code in new:
+            yield from _newly_enforced(code, new, old, was_observed=code in every_old)
+        elif code in old and code in every_new:
+            yield note("rule-removed", "The rule {} is no longer enforced.", code)
+        elif code in old:
+            sentence = "The rule {} is gone. It required {}."
+            yield note("rule-removed", sentence, code, old[code]["require"])
+        elif code in every_new:
+            sentence = "The rule {}, not enforced, requires {}."
+            yield note("setting-changed", sentence, code, every_new[code]["require"])
+        else:
+            yield note("setting-changed", "The rule {}, not enforced, is gone.", code)
+    if reordered(every_old, every_new):
+        # An early rule, such as ownership, keeps later ones from telling of a record.
+        rule = "rule-changed" if reordered(old, new) else "rewritten"
+        yield changed(rule, "The rules' order", *map(", ".join, (every_old, every_new)))
 
 
-def enforce(found: Difference) -> Notes:
-    code = found.subject.removeprefix("rules.").removesuffix(".enforce")
-    if found.after is False:
-        yield note("rule-removed", "The rule {} is no longer enforced.", code)
-    else:
-        yield note("rule-added", "The rule {} is now enforced.", code)
+def require(found: Difference) -> Notes:
+    yield found.edited("rule-changed", "rule-strengthened")
+
+
+def _newly_enforced(
+    code: str, new: Record, old: Record, *, was_observed: bool
+) -> Notes:
+    rule = new[code]
+    sentence = (
+        "The rule {} is now enforced: {}." if was_observed else "New rule {}: {}."
+    )
+    yield note("rule-added", sentence, code, rule["require"])
+    yield note(
+        "error-wording-changed", "The new rule {} says {}", code, f'"{rule["says"]}"'
+    )
+    if shown := only_shown_by(rule["says"], "", _MODEL_KNOWS):
+        yield note("output-exposed", "The new rule {} shows the model {}.", code, shown)
+    try:
+        names = {each: set(uses.read_by(uses.of_rules([new[each]]))) for each in new}
+    except Unevaluable:
+        yield note("rule-changed", "The rules beside {} cannot be read.", code)
+        return
+    # Rules that read the reply run after all the others.
+    order = sorted(new, key=lambda each: not names[each].isdisjoint(REPLY_NAMES))
+    host = {"context", "principal"}
+    later = [c for c in order[order.index(code) + 1 :] if c in old and names[c] & host]
+    if later and names[code] - _MODEL_KNOWS - host:
+        sentence = (
+            "{} runs before {}, so it can tell of a record that is not the user's."
+        )
+        yield note("rule-changed", sentence, code, later[0])
 
 
 def says(found: Difference) -> Notes:
-    old, new = found.before, found.after
-    yield from reworded("error-wording-changed", found.subject, old, new)
-    if shown := only_shown_by(new, old):
-        sentence = "{} now shows the model {}."
-        yield note("rule-changed", sentence, found.subject, shown)
+    yield from template_notes("error-wording-changed", found)
+    if shown := only_shown_by(found.after, found.before, _MODEL_KNOWS):
+        yield note("rule-changed", "{} now shows the model {}.", found.subject, shown)
+
+
+def let(found: Difference) -> Notes:
+    """A value that is in use is shown with each expression that uses it."""
+    old, new = found.before or {}, found.after or {}
+    used = [_values_in_use(tool) for tool in found.tools]
+    for name in differing_keys(old, new):
+        if any(
+            name in values and name not in names
+            for values, names in zip((old, new), used, strict=True)
+        ):
+            yield changed(
+                "setting-changed", f"let.{name}", old.get(name), new.get(name)
+            )
+
+
+def _values_in_use(tool: Record) -> set[str]:
+    try:
+        sources = expressions_of(tool)
+    except Unevaluable:
+        return set()
+    return {
+        name for each in sources for name in unwrapped(each, tool.get("let", {}))[0]
+    }
 
 
 def lookups(found: Difference) -> Notes:
@@ -74,11 +125,16 @@ def lookups(found: Difference) -> Notes:
     for name in differing_keys(old, new):
         if name not in new:
             sentence = "The lookup {} is gone. It read {}."
-            yield note(
-                "lookup-changed", sentence, name, route_text(old[name]["request"])
+            rule = (
+                "lookup-changed"
+                if _is_enforcing(name, found.old)
+                else "setting-changed"
             )
+            yield note(rule, sentence, name, route_text(old[name]["request"]))
         elif name not in old:
-            is_harmless = name in _only_for_new_rules(*found.tools)
+            # That a POST only reads is the author's claim, for a reviewer to check.
+            is_get = new[name]["request"]["method"] in ("GET", "HEAD")
+            is_harmless = is_get and name in _only_for_new_rules(*found.tools)
             rule = "lookup-added" if is_harmless else "lookup-changed"
             sentence = "The tool now also reads {}, as {}."
             yield note(rule, sentence, route_text(new[name]["request"]), name)
@@ -88,7 +144,7 @@ def lookups(found: Difference) -> Notes:
 
 
 def own_schema(rule: str) -> Judge:
-    """The judge of the input schema of a read that no model sees."""
+    """Returns the judge of the input schema of a read that no model sees."""
 
     def judge(found: Difference) -> Notes:
         for change in schema_changes(found.before, found.after):
@@ -100,11 +156,48 @@ def own_schema(rule: str) -> Judge:
 
 
 def first_page(found: Difference) -> Notes:
-    """Only judging a page that was refused before lets more calls through."""
-    yield found.said("lookup-changed" if found.before is False else "setting-changed")
+    if found.after is False:
+        sentence = "{} now refuses to judge one page of several."
+        yield note("guard-added", sentence, found.prefix.rstrip("."))
+    else:
+        yield found.said("lookup-changed" if found.before is False else "rewritten")
 
 
-def own_request(rule: str) -> Judge:
+def own_arguments(rule: str) -> Judge:
+    """Returns the judge of a `with`."""
+
+    def judge(found: Difference) -> Notes:
+        old, new = found.before or {}, found.after or {}
+        if not (names := differing_keys(old, new)):
+            yield found.said(rule)
+        for name in names:
+            was, now = old.get(name), new.get(name)
+            is_same = was and now and move_of(was, now) is Move.SAME
+            # The spelling of an undo's expressions decides which of them name a record.
+            verdict = "rewritten" if is_same and rule != "undo-changed" else rule
+            yield changed(verdict, f"{found.prefix}with.{name}", was, now)
+
+    return judge
+
+
+def returns(rule: str) -> Judge:
+    """Returns the judge of the types of reply that a guard will accept."""
+
+    def judge(found: Difference) -> Notes:
+        yield found.said(rule if accepts_more(found) else "setting-changed")
+
+    return judge
+
+
+def accepts_more(found: Difference) -> bool:
+    """The key's arrival is no widening, since earlier releases accepted any reply."""
+    if not found.before or "any" in found.before:
+        return False
+    return not found.after or not {*found.after} <= {*found.before}
+
+
+def each_leaf(rule: str) -> Judge:
+    """Returns a judge that reports each small part in which two records differ."""
     return lambda found: (
         changed(rule, *leaf)
         for leaf in leaves(found.before, found.after, found.subject)
@@ -123,7 +216,7 @@ def needed_context(found: Difference) -> Notes:
 
 
 def context_notes(names: Iterable[str], old: Record) -> Notes:
-    """For those of the names that the old tool did not ask of the host."""
+    """Yields a note for each name that the old tool did not ask of the host."""
     known = [each.get("context") for each in all_members(old["request"]["inputs"])]
     for name in names:
         if name not in (*known, *old.get("variables", {}).get("context", ())):
@@ -131,59 +224,22 @@ def context_notes(names: Iterable[str], old: Record) -> Notes:
 
 
 def doubles(found: Difference) -> Notes:
-    """With the same expressions, other types of number give other results."""
-    was, now = (
-        {*_expressions(tool, tool.get("rules", ())), *_lookup_expressions(tool)}
-        for tool in found.tools
-    )
-    yield found.said("rule-changed" if was == now else "setting-changed")
+    """An expression gives another result if a number that it reads changes its type."""
+    was, now = ({*kept(each or {})} for each in (found.before, found.after))
+    is_read = any(all(reads(tool, path) for tool in found.tools) for path in was ^ now)
+    yield found.said("rule-changed" if is_read else "setting-changed")
 
 
-def _only_for_new_rules(old: Record, new: Record) -> set[str]:
-    known = {rule["code"] for rule in old.get("rules", ())}
-    kept = [rule for rule in new.get("rules", ()) if rule["code"] in known]
-    try:
-        by_any = _lookups_behind(_expressions(new, new.get("rules", ())), new)
-        return by_any - _lookups_behind(_expressions(new, kept), new)
-    except Unevaluable:  # nothing can be told of an expression that is broken
-        return set()
+def _only_for_new_rules(old: Any, new: Any) -> set[str]:
+    known = {rule["code"] for rule in contract.enforced_rules(old)}
+    without = {**new, "rules": [r for r in new.get("rules", ()) if r["code"] in known]}
+    return {
+        name
+        for name in new["lookups"]
+        if reads(new, [name]) and not _is_enforcing(name, without)
+    }
 
 
-def _lookups_behind(expressions: Iterable[str], tool: Record) -> set[str]:
-    used: set[str] = set()
-    unread = list(expressions)
-    while unread:
-        for name in (names_in(unread.pop()) & tool["lookups"].keys()) - used:
-            used.add(name)
-            unread += _lookup_expressions(tool, [name])
-    return used
-
-
-def _lookup_expressions(tool: Record, names: Iterable[str] = ()) -> Iterator[str]:
-    for name in names or tool.get("lookups", ()):
-        lookup = tool["lookups"][name]
-        yield from lookup["arguments"].values()
-        yield from filter(None, [lookup.get("each")])
-
-
-def _expressions(tool: Record, rules: Iterable[Record]) -> Iterator[str]:
-    """Those of `rules`, and every other of the tool that is not a lookup's own."""
-    approval, undo = (
-        terms if isinstance(terms := tool.get(key), dict) else {}
-        for key in ("approval", "reversible")
-    )
-    confirm = tool.get("idempotency", {}).get("confirm", {})
-    holders: list[Record] = [
-        *(tool, approval, confirm, *rules),
-        *contract.limits_of(cast(contract.ToolContract, tool)),
-        *all_members(tool["request"]["inputs"]),
-    ]
-    for holder in holders:
-        for key in holder:
-            if key in _TEMPLATES and isinstance(holder[key], str):
-                yield from shown_by(holder[key])
-            elif key in _EXPRESSIONS and isinstance(holder[key], str):
-                yield holder[key]
-    for terms in (undo, confirm):
-        yield from terms.get("arguments", {}).values()
-    yield from tool["output"].get("computed", {}).values()
+def _is_enforcing(lookup: str, tool: Any) -> bool:
+    """Says whether anything but an observed rule needs the lookup."""
+    return reads({**tool, "rules": contract.enforced_rules(tool)}, [lookup])

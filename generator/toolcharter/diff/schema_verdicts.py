@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from toolcharter.diff.constraints import Change, Effect, type_text
 from toolcharter.diff.findings import Note, Notes, Record, note, spelled, unknown
-from toolcharter.diff.rewording import reworded
-from toolcharter.diff.schema_changes import schema_changes
+from toolcharter.diff.schema_changes import Change, Effect, schema_changes, type_text
+from toolcharter.diff.wording import reworded
 from toolcharter_runtime.contract.schema_paths import forms, without_brackets
 from toolcharter_runtime.text import compact_json, shorten
 
@@ -88,7 +87,7 @@ def input_notes(
 
 
 def output_notes(change: Change, *, is_whole: bool) -> Notes:
-    """For a change other than a field that comes or goes."""
+    """Judges a change other than a field that comes or goes."""
     subject = f"output {change.path}".rstrip()
     if change.effect is Effect.REWORDED:
         yield from _wording("output-wording-changed", change, subject)
@@ -105,7 +104,7 @@ def output_notes(change: Change, *, is_whole: bool) -> Notes:
 
 
 def _brings_fields(change: Change) -> bool:
-    """As when an id becomes the whole record."""
+    """Says whether a value gains fields, as when an id becomes the whole record."""
     if change.effect is Effect.RETYPED:
         return bool({"object", "array"} & {*change.after} - {*change.before})
     if change.keyword == "an alternative":
@@ -136,7 +135,7 @@ def _wording(rule: str, change: Change, subject: str) -> Notes:
 
 
 def new_words(old: Record, new: Record, changes: list[Change]) -> Notes:
-    """Descriptions that came with a new argument, branch or definition."""
+    """Yields the descriptions that came with a new argument, branch or definition."""
     known = {text for _, text in _descriptions(old)}
     known |= {str(c.after) for c in changes if c.effect is Effect.REWORDED}
     for path, text in _descriptions(new):

@@ -85,7 +85,7 @@ def _map(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _fault(part: TypedValue) -> str | None:
-    """How one value departs from its type.
+    """Says how one value departs from its type.
 
     Unknown keys and unknown words pass, so that the diff reports them.
     """

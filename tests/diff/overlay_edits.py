@@ -1,0 +1,478 @@
+"""Small overlays over one shop, and the values that each of their keys may take."""
+
+from typing import NamedTuple
+
+from tests.support.packages import json_content, obj, parameter
+
+
+def operation(name, route, returns, body=None, **query):
+    method, path = route.split()
+    parameters = [parameter("order", "path")] if "{order}" in path else []
+    parameters += [parameter(key, schema={"type": of}) for key, of in query.items()]
+    found = {"operationId": name, "parameters": parameters}
+    found["responses"] = {"200": {"description": "Done"} | json_content(returns)}
+    if body:
+        found["requestBody"] = {"required": True} | json_content(body)
+        content = found["requestBody"]["content"]
+        content["application/x-www-form-urlencoded"] = content["application/json"]
+    return path, method.lower(), found
+
+
+TEXTS = dict.fromkeys(["id", "customer", "email", "note", "title"], "string")
+ORDER = obj(**TEXTS, total="integer")
+ROWS = {"type": "array", "items": obj(id="string", reference="string")}
+PAGE = obj(data=ROWS, next="string", has_more="boolean")
+DONE = obj(id="string", status="string", fee="string")
+PAYMENT = obj(
+    ["order", "amount"],
+    order="string",
+    amount="integer",
+    payee="string",
+    reference="string",
+    dry_run="boolean",
+)
+OPERATIONS = [
+    operation("getOrder", "GET /orders/{order}", ORDER, view="string"),
+    operation(
+        "putOrder", "PUT /orders/{order}", DONE, obj(title="string", note="string")
+    ),
+    operation("list", "GET /payments", PAGE, order="string", cursor="string"),
+    operation("pay", "POST /payments", DONE, PAYMENT),
+    operation("payout", "POST /payouts", DONE, PAYMENT),
+    operation("refund", "POST /refunds", DONE, obj(order="string", amount="integer")),
+    operation(
+        "quote",
+        "GET /quote",
+        obj(id="string", amount="integer", risk="string"),
+        order="string",
+        bonus="integer",
+    ),
+    operation("upload", "POST /files", DONE, obj(["content"], content="string")),
+]
+SPEC = {"openapi": "3.0.3", "info": {"title": "Shop", "version": "1"}, "paths": {}}
+SPEC["servers"] = [{"url": "http://127.0.0.1:1"}]
+for path, method, found in OPERATIONS:
+    SPEC["paths"].setdefault(path, {})[method] = found
+UPLOAD = SPEC["paths"]["/files"]["post"]["requestBody"]["content"]
+UPLOAD["multipart/form-data"] = {
+    "schema": obj(["content"], content={"type": "string", "format": "binary"})
+}
+
+# What the model may give. It leaves out the arguments that a tool does not take.
+ARGUMENTS = {
+    "order": ["o1", "o1", "o1", "o1", "o2", "o3", "O1", "gone", "o1/x"],
+    "amount": [300, 300, 700, 700, 1100, 2500],
+    "sum": [300, 700],
+    "payee": ["bo", "bo", "bo", "EVE", "eve"],
+    "dry_run": [False],
+    "bonus": [0, 5, 5, 50, 900],
+    "view": ["short", "short", "full"],
+    "title": ["one", "two"],
+    "content": ["hello", "DROP TABLE", "RFJPUCBUQUJMRQ==", "aGVsbG8="],
+    "why": ["late", "lost"],
+}
+
+
+class Subject(NamedTuple):
+    """An overlay, and other values for its keys by path. None takes a key away."""
+
+    tools: dict
+    choices: dict
+    settings: dict = {}  # noqa: RUF012
+
+
+def read(operation, **keys):
+    words = {"does": "Does one thing in the shop.", "not_for": "Anything else."}
+    return {"operation": operation, **words, "level": "read", "output": ["id"], **keys}
+
+
+def write(operation, **keys):
+    unattended = {"approval": "never", "limit": {"calls": 50, "per": "1h"}}
+    return read(operation, level="write", reversible=False) | unattended | keys
+
+
+def rule(require, says="That is not allowed.", **keys):
+    return {"require": require, "says": says, **keys}
+
+
+def of(tool, choices):
+    return {f"tools/{tool}/{path}": values for path, values in choices.items()}
+
+
+PAID = {"order": {}, "amount": {}, "payee": {}}
+BUDGET = {"total": "args.amount", "maximum": 1000, "per": "1d"}
+LOOKUP = {"operation": "getOrder", "with": {"order": "args.order"}}
+LISTED = {"operation": "list", "with": {"order": "args.order"}}
+CURSOR = {"argument": "cursor", "source": "next", "more": "has_more"}
+HAPPENED = "response.data.exists(p, p.reference == key)"
+OWNED = "order.customer == context.customer"
+EXAMPLE = {"name": "small", "arguments": {"order": "o1", "amount": 1}, "expect": "ok"}
+ROOT_CHOICES = {"toolcharter": [2, 3], "package": ["shop", "store"]}
+
+SUBJECTS = {
+    "budget": Subject(
+        {"pay": write("pay", inputs=PAID, limit=BUDGET)},
+        of(
+            "pay",
+            {
+                "limit/maximum": [500, 1000, 3000],
+                "limit/per": ["1h", "1d", "7d"],
+                "limit/total": ["args.amount", "args.amount / 2"],
+                "limit/by": [None, "everyone", "args.order"],
+                "limit/name": [None, "payouts"],
+                "limit/then": [None, "ask"],
+                "limit/unit": [None, "cents"],
+                "success": [None, "response.status == 'done'"],
+                "errors": [
+                    None,
+                    {"503": {"effect": "none"}},
+                    {"409": {"effect": "unknown"}},
+                ],
+                "inputs/amount/maximum": [None, 500, 2000],
+                "inputs/dry_run": [None, {}, {"fixed": False}],
+                "operation": ["pay", "payout"],
+            },
+        ),
+    ),
+    "repeats": Subject(
+        {"pay": write("pay", inputs=PAID, idempotency={"window": "20h"})},
+        of(
+            "pay",
+            {
+                "idempotency/identity": [None, ["order"], ["order", "amount"]],
+                "idempotency/window": ["10m", "20h", "48h"],
+                "idempotency/repeatable": [None, True],
+                "idempotency/honoured": [None, "10m", "6h"],
+                "idempotency/header": [None, "X-Key"],
+                "idempotency/max_length": [None, 16],
+                "idempotency/quoted": [None, True],
+                "inputs/order/case": [None, "lower"],
+                "inputs/payee": [None, {}, {"fixed": "bo"}, {"context": "customer"}],
+                "limit/calls": [2, 4, 50],
+                "lock": [None, "args.order"],
+                "rules": [None, {"closed": rule("context.customer != 'bo'")}],
+                "timeout": [None, "10s"],
+                "media_type": [None, "application/x-www-form-urlencoded"],
+            },
+        ),
+    ),
+    "confirm": Subject(
+        {
+            "pay": write(
+                "pay",
+                inputs=PAID,
+                idempotency={
+                    "field": "reference",
+                    "confirm": LISTED | {"happened": HAPPENED},
+                },
+            ),
+            "look": read("list", output=["data[].id"]),
+        },
+        of(
+            "pay",
+            {
+                "idempotency/field": [None, "reference"],
+                "idempotency/check": [None, "look"],
+                "idempotency/absent_after": [None, "1m", "5h"],
+                "idempotency/confirm/happened": [HAPPENED, "size(response.data) > 9"],
+                "idempotency/confirm/failed": [None, "size(response.data) > 0"],
+                "idempotency/confirm/with/order": ["args.order", "'o2'"],
+            },
+        ),
+    ),
+    "approval": Subject(
+        {
+            "pay": write(
+                "pay",
+                inputs=PAID,
+                let={"most": "500"},
+                approval={
+                    "unless": "args.amount <= most",
+                    "summary": "Pay {args.amount}",
+                },
+            )
+        },
+        of(
+            "pay",
+            {
+                "approval/unless": [
+                    *(
+                        None,
+                        "args.amount <= most",
+                        "!(args.amount > 1000)",
+                        "!(args.amount > 100)",
+                    ),
+                    *({"amount": {"maximum": 500}}, {"amount": {"maximum": 1000}}),
+                    *("args.payee in ['bo']", "args.payee in ['bo', 'eve']"),
+                ],
+                "let/most": ["100", "500", "2000"],
+                "approval/summary": [
+                    None,
+                    "Pay {args.amount}",
+                    "Send {args.amount} to {args.payee}",
+                ],
+                "inputs/amount/sensitive": [None, True],
+                "inputs/payee/sensitive": [None, True],
+                "inputs/payee/description": [None, "Who gets it."],
+                "inputs/payee/required": [None, True],
+                "lock": [None, "args.order"],
+                "reversible": [False, True],
+                "does": ["Pays one order.", "Sends money for one order."],
+            },
+        ),
+    ),
+    "rules": Subject(
+        {
+            "pay": write(
+                "pay",
+                inputs=PAID,
+                lookups={"order": LOOKUP},
+                let={"most": "1000"},
+                rules={"not_yours": rule(OWNED), "large": rule("args.amount <= most")},
+            )
+        },
+        of(
+            "pay",
+            {
+                "let/most": ["500", "1000", "2000", "order.total"],
+                "rules/not_yours/enforce": [None, False],
+                "rules/not_yours/says": ["No such order.", "It is {order.email}'s."],
+                "rules/large/enforce": [None, False],
+                "rules/large/use": [None, "pay"],
+                "rules/payee": [
+                    *(
+                        None,
+                        rule("!(args.payee in ['eve'])"),
+                        rule("!(args.payee in ['eve', 'EVE'])"),
+                    ),
+                    rule("args.payee == 'bo'", "Write to {order.email}."),
+                ],
+                "lookups/order/optional": [None, True],
+                "lookups/order/with/order": ["args.order", "'o1'"],
+                "inputs/payee/case": [None, "upper"],
+                "extra_inputs": [None, {"why": {"type": "string"}}],
+                "examples": [None, [EXAMPLE]],
+            },
+        ),
+    ),
+    "lists": Subject(
+        {
+            "pay": write(
+                "pay",
+                inputs=PAID,
+                lookups={"paid": LISTED},
+                rules={"paid": rule("size(paid) < 4")},
+            )
+        },
+        of(
+            "pay",
+            {
+                "lookups/paid/first_page": [None, True, False],
+                "lookups/paid": [
+                    LISTED,
+                    LISTED | {"each": "[args.order]", "with": {"order": "item"}},
+                    LISTED | {"all_pages": True, "items": "data", "paging": CURSOR},
+                ],
+                "rules/paid/require": [
+                    "size(paid.data) < 3",
+                    "size(paid.data) < 2",
+                    "size(paid) < 4",
+                    "size(paid) < 5",
+                ],
+            },
+        ),
+    ),
+    "prepare": Subject(
+        {
+            "quote": read(
+                "quote",
+                level="prepare",
+                output=["amount", "risk"],
+                inputs={"order": {}, "bonus": {"maximum": 10}},
+            ),
+            "pay": write(
+                "pay",
+                after={"tool": "quote"},
+                inputs={"order": {}, "amount": {"value": "prepared.data.amount"}},
+            ),
+        },
+        of(
+            "quote",
+            {
+                "inputs/bonus/maximum": [None, 2, 10, 100],
+                "inputs/bonus/sensitive": [None, True],
+                "inputs/order": [None, {}, {"fixed": "o2"}],
+                "output": [["amount"], ["amount", "risk"]],
+                "level": ["read", "prepare"],
+                "max_bytes": [None, 1000],
+            },
+        )
+        | of(
+            "pay",
+            {
+                "after/same": [None, ["order"]],
+                "after/within": [None, "1m", "1d"],
+                "inputs/amount/value": [
+                    "prepared.data.amount",
+                    "prepared.data.amount * 2",
+                ],
+                "rules": [None, {"risky": rule("!has(prepared.data.risk)")}],
+            },
+        ),
+    ),
+    "undo": Subject(
+        {
+            "pay": write(
+                "pay", inputs=PAID, reversible=True, idempotency={"identity": ["order"]}
+            ),
+            "refund": write("refund", inputs={"order": {}}),
+        },
+        of(
+            "pay",
+            {
+                "reversible": [
+                    False,
+                    True,
+                    {"by": "refund"},
+                    {"by": "refund", "with": {"order": "args.order"}},
+                ],
+            },
+        )
+        | of(
+            "refund",
+            {
+                "inputs/order": [None, {}, {"required": True}, {"fixed": "o1"}],
+                "inputs/amount": [None, {}, {"fixed": 300}],
+                "errors": [None, {"409": {"effect": "unknown", "code": "busy"}}],
+                "limit/calls": [1, 50],
+                "approval": ["never", "always"],
+            },
+        ),
+    ),
+    "content": Subject(
+        {
+            "upload": write(
+                "upload",
+                inputs={"content": {"encode": "base64"}},
+                rules={"drop": rule("!args.content.contains('DROP')")},
+            )
+        },
+        of(
+            "upload",
+            {
+                "inputs/content/encode": [None, "base64"],
+                "inputs/content/maxLength": [None, 8],
+                "inputs/content/filename": [None, "'a.txt'"],
+                "media_type": [None, "multipart/form-data"],
+                "headers": [None, {"X-Mode": "live"}],
+                "repair": [None, False],
+                "spec_descriptions": [None, False],
+                "accept": [None, {"deny-list": "It is only a test."}],
+            },
+        ),
+    ),
+    "update": Subject(
+        {
+            "rename": write(
+                "putOrder",
+                inputs={"order": {}, "title": {}},
+                lookups={"order": LOOKUP},
+                keep="order",
+            )
+        },
+        of(
+            "rename",
+            {
+                "keep": [None, "order"],
+                "inputs/order/slashes": [None, True],
+                "inputs/title/name": [None, "why"],
+                "inputs/title/enum": [None, ["one"]],
+                "not_for": ["Anything else.", {"text": "Paying"}],
+            },
+        ),
+    ),
+    "reads": Subject(
+        {
+            "look": read(
+                "getOrder",
+                inputs={"order": {}, "view": {"enum": ["short"]}},
+                output={"id": None, "note": None},
+            ),
+            "payments": read(
+                "list",
+                inputs={"order": {}, "cursor": {}},
+                output=["data[].id"],
+                max_items=2,
+            ),
+        },
+        of(
+            "look",
+            {
+                "output/email": [None, "Whom to write to."],
+                "output/note": [None, "A remark.", {"decode": "base64"}],
+                "output/twice": [
+                    None,
+                    {"value": "response.total + 2", "means": "More."},
+                ],
+                "inputs/view/enum": [None, ["short"], ["short", "full"]],
+                "inputs/order/pattern": [None, "^o[12]$"],
+                "rules": [
+                    None,
+                    {"not_yours": rule("response.customer == context.customer")},
+                ],
+                "errors": [
+                    None,
+                    {"404": {"code": "not_yours", "hint": "Ask.", "use": "payments"}},
+                ],
+                "success": [None, "response.total > 0"],
+                "limit": [None, {"calls": 1, "per": "1d"}, {"calls": 3, "per": "1d"}],
+            },
+        )
+        | of(
+            "payments",
+            {
+                "max_items": [1, 2, 50],
+                "inputs/cursor": [None, {}],
+                "paging": [
+                    None,
+                    CURSOR,
+                    {"argument": "order", "kind": "cursor", "source": "next"},
+                ],
+            },
+        ),
+    ),
+    "package": Subject(
+        {"pay": write("pay", inputs=PAID, limit=BUDGET)},
+        {
+            "tools/payout": [None, write("payout", inputs=PAID)],
+            "base_url": [None, "http://127.0.0.1:2"],
+            "auth": [None, {"type": "bearer"}],
+            "headers": [None, {"X-Mode": "live"}],
+            "defaults": [
+                None,
+                {"timeout": "5s"},
+                {"rules": {"large": rule("args.amount < 500")}},
+            ],
+            "runtime": [None, "copied", "installed"],
+            "repair": [None, False],
+            "language": [None, "pt"],
+            "prompts": [None, [{"say": "Pay order o1.", "tool": "pay"}]],
+        },
+    ),
+    "apis": Subject(
+        {
+            name: write(name, api="bank", inputs=PAID, limit=BUDGET | {"name": "all"})
+            for name in ("pay", "payout")
+        },
+        {
+            "tools/payout/api": ["bank", "post"],
+            "tools/payout/limit/name": [None, "all", "own"],
+            "tools/payout/limit/total": ["args.amount", "1"],
+            "apis/post/base_url": [None, "http://127.0.0.1:2"],
+        },
+        {
+            "spec": None,
+            "apis": {name: {"spec": "spec.json"} for name in ("bank", "post")},
+        },
+    ),
+}

@@ -1,0 +1,169 @@
+"""An edit is judged by what depends on it, and an expression by where it moved."""
+
+import itertools
+import json
+
+import pytest
+
+from tests.diff.differential import Runner, overlay_of, with_edit
+from tests.diff.overlay_edits import SUBJECTS, rule
+from toolcharter.diff.compare import compare
+from toolcharter.diff.expressions import Move, move_of
+
+# Each `#` is the first constant in the old expression, and the second in the new.
+MOVES = [
+    ("args.n <= #", "2000", "1000", "stricter"),
+    ("args.n <= #", "100", "99.5", "stricter"),
+    ("# > args.n && args.n > 0", "5", "6", "looser"),
+    ("!(args.n > #) || args.ok", "5", "4", "stricter"),
+    ("args.n >= #", "-5", "-4", "stricter"),
+    ("args.n <= order.total - #", "1", "2", "stricter"),
+    ("args.n <= # * 100", "1", "2", "looser"),
+    ("args.n <= # * -1", "1", "2", "stricter"),
+    ("args.n <= order.total * #", "1", "2", "changed"),
+    ("args.n <= 100 / #", "1", "2", "changed"),
+    ("args.n == #", "1", "2", "changed"),
+    ("(args.n < #) == args.ok", "1", "2", "changed"),
+    ("args.n < # ? args.ok : true", "1", "2", "changed"),
+    ("args.n < (args.ok ? # : 9)", "1", "2", "looser"),
+    ("args.n < math.least(order.total, #)", "1", "2", "looser"),
+    ("args.n < {'gold': #, 'tin': 1}[args.tier]", "9", "2", "stricter"),
+    ("args.n < [5, 1][#]", "0", "1", "changed"),
+    ("args.n > # && args.n < # + 9", "1", "2", "changed"),
+    ("args.to in #", "['a', 'b']", "['b']", "stricter"),
+    ("!(args.to in #)", "['a', 'b']", "['b']", "looser"),
+    ("args.to in #", "['a', 'b']", "['b', 'a']", "same"),
+    ("args.to in #", "['a']", "['b']", "changed"),
+    ("args.to in #", "[1]", "[2]", "changed"),
+    ("#.all(w, !args.text.contains(w))", "['a']", "['a', 'b']", "stricter"),
+    ("#.exists(w, args.text == w)", "['a']", "['a', 'b']", "looser"),
+    ("args.lines.all(l, l.n < #)", "2", "1", "stricter"),
+    ("args.lines.exists_one(l, l.n < #)", "2", "1", "changed"),
+    ("size(args.lines.filter(l, l.n < #)) == 1", "2", "1", "changed"),
+    ("args.a.all(x, args.b.all(y, # > 0))", "x", "y", "changed"),
+    ("now - order.made < duration(#)", "'24h'", "'1h30m'", "stricter"),
+    ("now - order.made < duration(#)", "'1h'", "'60m'", "same"),
+    ("now - order.made < duration(#)", "'1h'", "'-2h'", "changed"),
+    (
+        "now < timestamp(#)",
+        "'2030-01-01T00:00:00Z'",
+        "'2030-01-01T00:30:00+01:00'",
+        "stricter",
+    ),
+    ("cel.bind(most, #, args.n <= most)", "2", "1", "stricter"),
+    ("cel.bind(m, #, args.n <= m && args.k >= m)", "2", "1", "changed"),
+    ("cel.bind(m, #, args.lines.all(m, m < 5))", "2", "1", "same"),
+    ("#", "args.n<=2", "cel.bind(most, 2, args.n <= most)", "same"),
+    ("#", "args.n <= 2", "args.n < 2", "changed"),
+    ("#", "args.n <= 2", "args.n <=", "changed"),
+]
+
+
+@pytest.mark.parametrize(("shape", "old", "new", "expected"), MOVES)
+def test_an_expression_moves_one_way_only_where_that_is_certain(
+    shape, old, new, expected
+):
+    old, new = shape.replace("#", old), shape.replace("#", new)
+    assert move_of(old, new).value == expected
+    assert move_of(new, old) is -Move(expected)
+
+
+def test_values_that_use_each_other_many_times_are_compared_quickly():
+    steps = "".join(
+        f"cel.bind(v{b}, v{a} + v{a}, " for a, b in itertools.pairwise(range(26))
+    )
+    old, new = (f"cel.bind(v0, {n}, {steps}args.n < v25{')' * 26}" for n in (2, 1))
+    assert move_of(old, new) is Move.DOWN
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory):
+    runner = Runner(tmp_path_factory.mktemp("dependents"))
+
+    def between(subject, *stages):
+        """Applies each stage's edits in turn, and compares the last two overlays."""
+        overlays = [overlay_of(SUBJECTS[subject])]
+        for edits in stages:
+            overlay = overlays[-1]
+            for path, value in edits.items():
+                overlay = with_edit(overlay, path, value)
+            overlays.append(overlay)
+        old, new = map(runner.contracts, overlays[-2:])
+        assert old, stages
+        assert new, stages
+        return [found.note for found in compare(old, new)]
+
+    return between
+
+
+PAY, QUOTE, LOOK = "tools/pay/", "tools/quote/", "tools/look/"
+UNDONE = {PAY + "reversible": {"by": "refund"}}
+ON_REPLY = {LOOK + "rules": {"mine": rule("response.customer == context.customer")}}
+UNPREPARED = {PAY + "after": None, PAY + "inputs/amount": {}}
+HIDDEN = {LOOK + "errors": {"404": {"code": "mine"}}}
+PEEK = rule("order.total > 9")
+EDITS = [
+    ("", "budget", {PAY + "limit/maximum": 500, PAY + "limit/unit": "cents"}),
+    ("", "budget", {PAY + "inputs/payee/sensitive": True}),
+    ("", "budget", {PAY + "lock": "args.order"}),
+    ("", "approval", {PAY + "let/most": "100"}),
+    ("", "approval", {PAY + "approval/unless": None}),
+    ("approval-weakened", "approval", {PAY + "lock": "args.order"}),
+    ("", "rules", {PAY + "rules/late": PEEK | {"says": "Not {args.amount}."}}),
+    ("", "rules", {PAY + "rules/late": rule("false", "{order.email}", enforce=False)}),
+    ("output-exposed", "rules", {PAY + "rules/late": rule("false", "{order.email}")}),
+    (
+        "rule-changed",
+        "rules",
+        {PAY + "rules": {"early": PEEK} | SUBJECTS["rules"].tools["pay"]["rules"]},
+    ),
+    (
+        "history-forgotten",
+        "budget",
+        {PAY + "rules": {"r": rule("context.ok", enforce=False)}},
+    ),
+    ("", "prepare", {QUOTE + "inputs/bonus/maximum": 5, PAY + "after/within": "1m"}),
+    ("", "prepare", {QUOTE + "output": ["amount"]}),
+    ("", "prepare", UNPREPARED, {QUOTE + "inputs/bonus/maximum": None}),
+    (
+        "after-changed",
+        "prepare",
+        {QUOTE + "level": "read"},
+        {QUOTE + "inputs/bonus/maximum": 11},
+    ),
+    ("after-changed", "prepare", {QUOTE + "inputs/order": {"fixed": "o2"}}),
+    (
+        "undo-changed",
+        "undo",
+        UNDONE,
+        {"tools/refund/errors": {"409": {"effect": "unknown"}}},
+    ),
+    ("", "undo", UNDONE, {PAY + "reversible": True}),
+    ("", "reads", {LOOK + "success": "response.total > 0"}),
+    ("output-exposed", "reads", {LOOK + "inputs/view/enum": None}),
+    ("output-exposed", "reads", ON_REPLY | HIDDEN, {LOOK + "errors": None}),
+    ("", "reads", {"package": "store"}),
+    ("history-forgotten host-changed", "apis", {"tools/payout/api": "post"}),
+]
+
+
+@pytest.mark.parametrize("case", EDITS, ids=lambda case: json.dumps(case[1:])[:80])
+def test_an_edit_is_a_permission_only_where_something_depends_on_it(notes, case):
+    expected, *edit = case
+    assert (found := notes(*edit))
+    assert {n.rule for n in found if n.kind == "permission"} == {*expected.split()}
+
+
+def test_an_edited_value_is_shown_in_the_expression_that_uses_it(notes):
+    [found] = notes("rules", {PAY + "let/most": "500"})
+    assert found.rule == "rule-strengthened"
+    assert found.message() == (
+        "rules.large.require is stricter: it was args.amount <= most (where most = "
+        "1000), now args.amount <= most (where most = 500)."
+    )
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_a_move_to_edition_3_is_safe(notes, subject):
+    found = notes(subject, {"toolcharter": 2}, {"toolcharter": 3})
+    assert {each.kind for each in found} == {"safe"}
