@@ -436,7 +436,7 @@ SUBJECTS = {
                 "paging": [
                     None,
                     CURSOR,
-                    {"argument": "order", "kind": "cursor", "source": "next"},
+                    {"argument": "cursor", "kind": "page", "first": 1},
                 ],
             },
         ),

@@ -172,7 +172,7 @@ OWNER = {
 }
 LEFT = {
     "code": "over_paid",
-    "require": "args.amount <= paid.total || size(parts) < 2",
+    "require": "args.amount <= paid.total || size(parts) == 0",
     "says": "At most {paid.total} cents are left.",
     "enforce": True,
 }

@@ -180,11 +180,6 @@ RULED_CASES = [
         "rule-added error-wording-changed",
         {W + "rules/0/enforce": False},
     ),
-    (
-        "rule-strengthened",
-        "rule-changed",
-        {W + "rules/1/require": LEFT["require"].replace("< 2", "< 1")},
-    ),
     ("rule-changed", "rule-changed", {W + "rules": [LEFT, OWNER]}),
     ("rule-changed", "rule-changed", {W + "variables/doubles": GONE}),
     ("error-wording-changed", "error-wording-changed", {W + "rules/0/says": "No."}),
@@ -359,6 +354,14 @@ def test_a_change_to_a_ruled_tool_yields_exactly_its_rules(done, undone, edits):
     assert rules_between(new, RULED) == set(undone.split())
 
 
+def test_a_rule_whose_constant_moves_is_stricter_one_way():
+    old, new = (
+        edited({W + "rules/1/require": f"args.amount < {n}"}, RULED) for n in (9, 5)
+    )
+    assert rules_between(old, new) == {"rule-strengthened"}
+    assert rules_between(new, old) == {"rule-changed"}
+
+
 def test_a_summary_alone_still_means_always():
     always, summed, never = (
         edited({W + "approval": terms})
@@ -370,6 +373,7 @@ def test_a_summary_alone_still_means_always():
 
 def test_every_rule_has_a_case_and_is_documented_under_its_kind():
     listed = [rules for *both, _ in CASES + RULED_CASES + API_CASES for rules in both]
+    listed.append("rule-strengthened")  # It has a test of its own.
     assert {rule for rules in listed for rule in rules.split()} == set(KIND_OF)
     page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
     documented = {

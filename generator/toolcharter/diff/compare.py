@@ -53,7 +53,7 @@ def compare(old: Contracts | None, new: Contracts | None) -> list[Finding]:
         else:
             tool = Dependents(before[name], after[name], *tools)
             notes = list(tool.review(list(_tool_notes(tool))))
-        versions = before.get(name, {}), after.get(name, {})
+        versions: tuple[Record, Record] = before.get(name, {}), after.get(name, {})
         findings += [Finding(name, _as_written(found, *versions)) for found in notes]
     return in_order(findings)
 

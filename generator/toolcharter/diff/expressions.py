@@ -46,7 +46,7 @@ _SLOPES = {
     "orValue": (0, 1),
 }
 _ORDERED = ("bool", "int", "uint", "double")
-_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": Fraction(1, 1000)}
+_MILLISECONDS = {"h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _SPAN = re.compile(r"([0-9]+(?:\.[0-9]+)?)(h|ms|m|s)")
 
 
@@ -119,7 +119,7 @@ class _Comparison:
         slopes = _SLOPES.get(function, ())
         match function, [each.node for each in old], [each.node for each in new]:
             case "duration" | "timestamp", [Constant(_, was)], [Constant(_, now)]:
-                read = _seconds if function == "duration" else _instant
+                read = _span if function == "duration" else _instant
                 return _order(read(str(was)), read(str(now)))
             case "@in", _, _:
                 members = self._members(old[1], new[1])
@@ -233,10 +233,12 @@ def _constants(term: _Term) -> set[Constant] | None:
     return set(constants) if len(constants) == len(items) else None
 
 
-def _seconds(text: str) -> Fraction | None:
+def _span(text: str) -> Fraction | None:
     if not text or _SPAN.sub("", text):
         return None
-    spans = (Fraction(number) * _SECONDS[unit] for number, unit in _SPAN.findall(text))
+    spans = (
+        Fraction(number) * _MILLISECONDS[unit] for number, unit in _SPAN.findall(text)
+    )
     return sum(spans, Fraction())
 
 

@@ -150,7 +150,7 @@ def errors(found: Difference) -> Notes:
     yield from effect_notes(old, new, found.dependents)
     was, now = (contract.declared_error(side, 404).get("code") for side in (old, new))
     rules = contract.enforced_rules(found.dependents.new)
-    if was != now and was in (rule["code"] for rule in rules):
+    if was != now and any(rule["code"] == was for rule in rules):
         sentence = "The model can now tell a missing record from one that {} refuses."
         yield note("output-exposed", sentence, str(was))
 
