@@ -16,6 +16,7 @@ from benchmarks import (
     mistakes,
     network,
     remote_ledger,
+    several_apis,
 )
 from benchmarks.bench import Bench
 
@@ -30,6 +31,7 @@ USUAL = {
     "stages": calls.by_stage,
     "generate": building.github,
     "start": building.starting,
+    "apis": several_apis.three_apis,
     "mistakes": mistakes.mistakes,
     "airline": airline.policy,
     "loop": concurrency.event_loop,
@@ -55,7 +57,7 @@ PARTS = USUAL | ON_REQUEST
     show_envvar=True,
     required=True,
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="A folder with github.json and stripe.json, plain or as .xz.",
+    help="A folder with the GitHub, Stripe and Gitea specs, plain or as .xz.",
 )
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(1))
 @click.option(
@@ -67,7 +69,7 @@ PARTS = USUAL | ON_REQUEST
     help="How many a subject makes in a round.",
 )
 def main(parts: tuple[str, ...], specs: Path, rounds: int, count: int) -> None:
-    """Measure toolcharter beside its first release and its peers.
+    """Measure toolcharter beside its peers.
 
     The slow parts, from `stripe` on, run only when they are named.
     """

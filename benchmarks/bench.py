@@ -20,10 +20,12 @@ import yaml
 
 from benchmarks.measuring import Cost, Program
 from tests.support.released import COMMIT, Released, is_in_history
+from toolcharter.overlay.editions import LATEST
 
 ROOT = Path(__file__).parents[1]
 OURS, RELEASED = "toolcharter", "First release"
-_PEERS = ROOT / ".cache" / "peers"
+_CACHE = ROOT / ".cache"
+_PEERS = _CACHE / "peers"
 _QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
 
 
@@ -57,11 +59,19 @@ class Bench:
     def released(self) -> Released:
         if not is_in_history():
             raise SystemExit(f"{COMMIT} is missing. Run `git fetch --unshallow`.")
-        return Released(self.new_folder())
+        return Released(_CACHE / COMMIT)
 
-    def overlay(self, api: str) -> Path:
-        """The first release's, which both generators can read."""
-        return self.released.source / "specs" / f"{api}.overlay.yaml"
+    def overlay(self, api: str, *, released: bool = False) -> Path:
+        """Returns the first release's tools, in the edition of the generator."""
+        first = self.released.source / "specs" / f"{api}.overlay.yaml"
+        if released:
+            return first
+        text = first.read_text(encoding="utf-8")
+        latest = self.scratch / first.name
+        latest.write_text(
+            text.replace("toolcharter: 1", f"toolcharter: {LATEST}"), encoding="utf-8"
+        )
+        return latest
 
     def operations(self, api: str) -> list[str]:
         overlay = yaml.safe_load(self.overlay(api).read_bytes())
@@ -78,37 +88,37 @@ class Bench:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def command(
-        self, verb: str, overlay: Path, spec: Path, out: Path, *, released: bool = False
+        self, verb: str, overlay: Path, spec: Path | None, out: Path
     ) -> Program:
         """Commands with the same `out` share a cache, as in one checkout."""
-        arguments = [verb, overlay, "--spec", spec, "--out", out]
+        arguments = [verb, overlay, "--out", out, *(["--spec", spec] if spec else [])]
         cache = {"XDG_CACHE_HOME": f"{out}-cache"}
-        program = Program([sys.executable, "-m", "toolcharter", *arguments], cache)
-        return program | self.released.environment if released else program
+        return Program([sys.executable, "-m", "toolcharter", *arguments], cache)
 
-    def generate(
-        self, overlay: Path, spec: Path, out: Path, *, released: bool = False
-    ) -> Program:
-        return self.command("generate", overlay, spec, out, released=released)
+    def generate(self, overlay: Path, spec: Path | None, out: Path) -> Program:
+        return self.command("generate", overlay, spec, out)
 
-    def generating(
-        self, overlay: Path, spec: Path, *, released: bool = False
-    ) -> Callable[[], Cost]:
+    def generating(self, overlay: Path, spec: Path | None = None) -> Callable[[], Cost]:
         """Each run has an empty folder and an empty cache."""
-        return lambda: self.generate(
-            overlay, spec, self.new_folder(), released=released
-        ).whole_cost()
+        return lambda: self.generate(overlay, spec, self.new_folder()).whole_cost()
+
+    def checking(self, overlay: Path, spec: Path | None = None) -> Callable[[], Cost]:
+        """Each run follows the same `generate`, and nothing has changed."""
+        out = self.new_folder()
+        self.generate(overlay, spec, out).whole_cost()
+        return self.command("check", overlay, spec, out).whole_cost
 
     def build(self, *, released: bool = False, **changes: Mapping[str, object]) -> Path:
         """The GitHub tools for either ledger, with other keys on the tools named."""
-        overlay = yaml.safe_load(self.overlay("github").read_bytes())
+        overlay = yaml.safe_load(self.overlay("github", released=released).read_bytes())
         overlay["integrations"] = ["mcp", "postgres"]
         for name, keys in changes.items():
             overlay["tools"][name] |= keys
         out = self.new_folder()
         file = out / "overlay.json"
         file.write_text(json.dumps(overlay), encoding="utf-8")
-        self.generate(file, self.spec("github"), out, released=released).whole_cost()
+        program = self.generate(file, self.spec("github"), out)
+        (program | self.released.environment if released else program).whole_cost()
         return out
 
     @cached_property
@@ -162,6 +172,7 @@ def loopback_api(
     delay: float = 0,
     seen: list[str] | None = None,
     tls: ssl.SSLContext | None = None,
+    headers: bytes = b"",
 ) -> Iterator[str]:
     """Answers every request with `reply`. Its own time is never counted."""
     content = json.dumps(reply).encode()
@@ -177,9 +188,8 @@ def loopback_api(
             time.sleep(delay)
             status = b"201 Created" if self.command == "POST" else b"200 OK"
             head = b"HTTP/1.1 %s\r\nContent-Type: application/json\r\n" % status
-            self.wfile.write(
-                head + b"Content-Length: %d\r\n\r\n" % len(content) + content
-            )
+            length = b"Content-Length: %d\r\n\r\n" % len(content)
+            self.wfile.write(head + headers + length + content)
 
         do_POST = do_GET
 

@@ -1,15 +1,13 @@
 """Whole programs: `generate`, `check`, and a new process to its first result."""
 
 import json
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 import yaml
 
 from benchmarks import peers
-from benchmarks.bench import OURS, RELEASED, ROOT, Bench, loopback_api
-from benchmarks.calls import sync_subjects
-from benchmarks.measuring import Cost, in_turn, table
+from benchmarks.bench import OURS, ROOT, Bench, loopback_api
+from benchmarks.measuring import in_turn, table
 
 
 def github(bench: Bench) -> Iterator[str]:
@@ -20,20 +18,13 @@ def github(bench: Bench) -> Iterator[str]:
         document = json.loads(spec.read_bytes())
         yaml.dump(document, file, Dumper=yaml.CSafeDumper, sort_keys=False)
 
-    def check(overlay: Path, *, released: bool = False) -> Callable[[], Cost]:
-        out = bench.new_folder()
-        bench.generate(overlay, spec, out, released=released).whole_cost()
-        return bench.command("check", overlay, spec, out, released=released).whole_cost
-
     runs = {
         "FastMCP": peers.fast_mcp(bench, "github", "ready").whole_cost,
         "`generate`": bench.generating(first, spec),
         "`generate`, today's overlay": bench.generating(current, spec),
-        "`generate`, first release": bench.generating(first, spec, released=True),
         "`generate`, from YAML": bench.generating(first, as_yaml),
-        "`check`": check(first),
-        "`check`, today's overlay": check(current),
-        "`check`, first release": check(first, released=True),
+        "`check`": bench.checking(first, spec),
+        "`check`, today's overlay": bench.checking(current, spec),
         "openapi-python-client": peers.python_client_generator(bench).whole_cost,
     }
     yield table("Five GitHub tools", in_turn(runs, bench.rounds), "FastMCP")
@@ -44,7 +35,6 @@ def stripe(bench: Bench) -> Iterator[str]:
     runs = {
         "FastMCP": peers.fast_mcp(bench, "stripe", "ready").whole_cost,
         OURS: bench.generating(overlay, spec),
-        RELEASED: bench.generating(overlay, spec, released=True),
     }
     yield table("Five Stripe tools", in_turn(runs, bench.rounds), "FastMCP")
 
@@ -52,7 +42,10 @@ def stripe(bench: Bench) -> Iterator[str]:
 def starting(bench: Bench) -> Iterator[str]:
     peers.python_client_generator(bench).whole_cost()
     with loopback_api(bench.example_issue) as url:
-        subjects = sync_subjects(bench, "first", url) | {
+        subjects = {
+            "httpx2": bench.subject("bare", "first", url),
+            OURS: bench.subject("ours", "first", url),
+            "openapi-python-client": bench.peer("python_client", "first", url),
             "FastMCP": peers.fast_mcp(bench, "github", "first", url),
             "FastMCP, from the cut spec": peers.cut_fast_mcp(bench, "first", url),
         }

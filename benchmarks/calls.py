@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.bench import Bench, loopback_api
-from benchmarks.measuring import Program, finish, markdown, table
+from benchmarks.bench import OURS, RELEASED, Bench, loopback_api
+from benchmarks.measuring import Program, finish, markdown, ratio_to, table
 from benchmarks.subjects.timing import WARM_UP
 from benchmarks.turns import alternate, per_call, playing
 
@@ -19,8 +19,8 @@ _RULE = {
 def calling(bench: Bench) -> Iterator[str]:
     peers.python_client_generator(bench).whole_cost()
     with loopback_api(bench.example_issue) as url:
-        yield _compare(bench, "A read", sync_subjects(bench, "read", url))
-        subjects = sync_subjects(bench, "write", url)
+        yield _compare(bench, "A read", _sync_subjects(bench, "read", url))
+        subjects = _sync_subjects(bench, "write", url)
         floor = bench.subject("floor", "write", url)
         subjects["httpx2 and one durable SQLite row"] = floor
         yield _compare(bench, "A write", subjects)
@@ -78,7 +78,7 @@ def by_stage(bench: Bench) -> Iterator[str]:
             )
 
 
-def sync_subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:
+def _sync_subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:
     return {
         "httpx2": bench.subject("bare", work, url),
         **bench.both_releases("ours", work, url),
@@ -88,7 +88,12 @@ def sync_subjects(bench: Bench, work: str, url: str) -> dict[str, Program]:
 
 def _compare(bench: Bench, title: str, subjects: dict[str, Program]) -> str:
     costs = per_call(subjects, bench.call_rounds, bench.calls)
-    return table(title, costs, next(iter(subjects)))
+    text = table(title, costs, next(iter(subjects)))
+    if RELEASED in costs:
+        text += (
+            f"\n\nAgainst the first release: {ratio_to(costs[OURS], costs[RELEASED])}."
+        )
+    return text
 
 
 def _ruled(bench: Bench) -> Path:

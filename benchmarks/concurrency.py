@@ -4,7 +4,6 @@ import shutil
 import statistics
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 from benchmarks.bench import Bench, loopback_api
 from benchmarks.measuring import finish, markdown, milliseconds
@@ -18,7 +17,6 @@ _API_DELAY = 0.2
 
 
 def throughput(bench: Bench) -> Iterator[str]:
-    releases = {"": bench.packages, ", first release": bench.released_packages}
     with ExitStack() as stack:
         url = stack.enter_context(loopback_api(bench.example_issue))
         ledgers: dict[str, Callable[[], object]] = {
@@ -30,15 +28,14 @@ def throughput(bench: Bench) -> Iterator[str]:
         else:
             yield NO_POSTGRES
         rows = [
-            [name + release, *(_rate(bench, url, n, new(), folder) for n in _CROWDS)]
+            [name, *(_rate(bench, url, n, new()) for n in _CROWDS)]
             for name, new in ledgers.items()
-            for release, folder in releases.items()
         ]
     yield markdown(["Writes per second", "1 process", "4", "16"], rows)
 
 
-def _rate(bench: Bench, url: str, processes: int, ledger: object, folder: Path) -> str:
-    program = bench.subject("crowd", url, _SECONDS, ledger=ledger, packages=folder)
+def _rate(bench: Bench, url: str, processes: int, ledger: object) -> str:
+    program = bench.subject("crowd", url, _SECONDS, ledger=ledger)
     with playing({str(n): program for n in range(processes)}) as players:
         alternate(players, 1)  # until every process is ready
         for player in players.values():
@@ -48,18 +45,12 @@ def _rate(bench: Bench, url: str, processes: int, ledger: object, folder: Path) 
 
 
 def event_loop(bench: Bench) -> Iterator[str]:
-    subjects = {
-        "httpx2": ("bare", bench.packages),
-        "Reads": ("read", bench.packages),
-        "Reads, first release": ("read", bench.released_packages),
-        "Writes": ("write", bench.packages),
-        "Writes, first release": ("write", bench.released_packages),
-    }
+    subjects = {"httpx2": "bare", "Reads": "read", "Writes": "write"}
     printed: dict[str, list[list[str]]] = {name: [] for name in subjects}
     with loopback_api(bench.example_issue, _API_DELAY) as url:
         for _ in range(bench.rounds):
-            for name, (work, folder) in subjects.items():
-                program = bench.subject("event_loop", work, url, packages=folder)
+            for name, work in subjects.items():
+                program = bench.subject("event_loop", work, url)
                 printed[name].append(finish(program.start())[0].split())
     rows = []
     for name, runs in printed.items():

@@ -73,13 +73,14 @@ def table(title: str, costs: Mapping[str, Sequence[Cost]], baseline: str) -> str
     rows = []
     for name, each in costs.items():
         seconds, megabytes = map(statistics.median, zip(*each, strict=True))
-        pairs = zip(each, costs[baseline], strict=True)
-        ratios = [own.seconds / base.seconds for own, base in pairs]
-        ratio = statistics.median(ratios)
-        spread = "" if name == baseline else f"{min(ratios):.2f} to {max(ratios):.2f}"
-        shown = f"{ratio:.3f}" if ratio < 0.3 else f"{ratio:.2f}"
+        shown, spread = _ratio(each, costs[baseline])
+        spread = "" if name == baseline else spread
         rows.append([name, _time(seconds), f"{megabytes:.0f} MB", shown, spread])
     return markdown([title, "CPU", "Peak memory", "Ratio", "Spread"], rows)
+
+
+def ratio_to(costs: Sequence[Cost], baseline: Sequence[Cost]) -> str:
+    return "{} ({})".format(*_ratio(costs, baseline))
 
 
 def markdown(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -90,6 +91,15 @@ def markdown(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def milliseconds(seconds: float) -> str:
     return f"{seconds * 1000:,.0f} ms"
+
+
+def _ratio(costs: Sequence[Cost], baseline: Sequence[Cost]) -> tuple[str, str]:
+    """Returns the median of the rounds' ratios, and their range."""
+    pairs = zip(costs, baseline, strict=True)
+    ratios = [own.seconds / base.seconds for own, base in pairs]
+    ratio = statistics.median(ratios)
+    shown = f"{ratio:.3f}" if ratio < 0.3 else f"{ratio:.2f}"
+    return shown, f"{min(ratios):.2f} to {max(ratios):.2f}"
 
 
 def _time(seconds: float) -> str:

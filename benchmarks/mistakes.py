@@ -1,9 +1,8 @@
 """What each subject does with an agent's usual mistakes."""
 
 from collections.abc import Iterator
-from functools import partial
 
-from benchmarks.bench import OURS, RELEASED, Bench, loopback_api
+from benchmarks.bench import OURS, Bench, loopback_api
 from benchmarks.measuring import finish
 from benchmarks.peers import cut_spec, python_client_generator
 
@@ -16,7 +15,6 @@ def mistakes(bench: Bench) -> Iterator[str]:
     ]
     for name, subject, run in (
         (OURS, "ours", bench.subject),
-        (RELEASED, "ours", partial(bench.subject, packages=bench.released_packages)),
         ("FastMCP", "fast_mcp", bench.peer),
         ("FastMCP, `strict_input_validation`", "strict_fast_mcp", bench.peer),
         ("openapi-python-client", "python_client", bench.peer),

@@ -5,10 +5,12 @@ import statistics
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
 
 import trustme
 
-from benchmarks.bench import OURS, RELEASED, Bench, loopback_api
+from benchmarks.bench import OURS, Bench, loopback_api
 from benchmarks.measuring import markdown, milliseconds
 from benchmarks.turns import median_walls, playing
 from tests.support.relay import Relay
@@ -17,39 +19,56 @@ _ROUND_TRIP = 0.04
 _APART = 3.0
 
 
+class _Case(NamedTuple):
+    module: str
+    packages: Path | None = None
+    settings: str = "{}"  # of the client, as JSON
+    headers: bytes = b""  # of each reply
+
+
 def spaced_calls(bench: Bench) -> Iterator[str]:
     """An agent's calls are seconds apart, since the model thinks in between."""
-    today, released = bench.packages, bench.released_packages
-    subjects = {
-        "httpx2": ("bare", "read", today),
-        OURS: ("ours", "read", today),
-        RELEASED: ("ours", "read", released),
-        "httpx2, async": ("bare_async", "read", today),
-        f"{OURS}, async": ("ours_async", "read", today),
-        f"{RELEASED}, async": ("ours_async", "read", released),
-        f"{OURS}, writes": ("ours", "write", today),
+    honoured = bench.build(create_issue={"idempotency": {"honoured": "1h"}})
+    yield _spaced(bench, "read", {"httpx2": _Case("bare"), OURS: _Case("ours")})
+    writes = {
+        "httpx2": _Case("bare"),
+        "A write that may be resent": _Case("ours", honoured),
+        "The server sends `Keep-Alive`": _Case(
+            "ours", headers=b"Keep-Alive: timeout=60\r\n"
+        ),
+        "`keep_alive=60`": _Case("ours", settings='{"keep_alive": 60}'),
+        "Any other write": _Case("ours"),
     }
+    yield _spaced(bench, "write", writes)
+
+
+def _spaced(bench: Bench, work: str, cases: dict[str, _Case]) -> str:
+    """Each case runs sync and async, beside an httpx2 client of the same kind."""
     tls, trust = _certificate(bench)
-    walls: dict[str, list[float]] = {name: [] for name in subjects}
+    relays, programs = {}, {}
     with ExitStack() as stack:
-        url = stack.enter_context(loopback_api(bench.example_issue, tls=tls))
-        relays = {n: stack.enter_context(Relay(url, _ROUND_TRIP)) for n in subjects}
-        programs = {
-            name: bench.subject(module, work, relays[name].url, packages=folder) | trust
-            for name, (module, work, folder) in subjects.items()
-        }
+        for kind, suffix in (("", ""), (", async", "_async")):
+            for name, case in cases.items():
+                api = loopback_api(bench.example_issue, tls=tls, headers=case.headers)
+                relay = Relay(stack.enter_context(api), _ROUND_TRIP)
+                relays[name + kind] = stack.enter_context(relay)
+                program = bench.subject(
+                    case.module + suffix, work, relay.url, packages=case.packages
+                )
+                settings = {"BENCH_SETTINGS": case.settings}
+                programs[name + kind] = program | trust | settings
         players = stack.enter_context(playing(programs))
         for player in players.values():
             player.turn(0)  # until it has started
-        slot = time.monotonic()
-        for _ in range(1 + 2 * bench.rounds):
+        walls: dict[str, list[float]] = {name: [] for name in players}
+        count = 1 + 2 * bench.rounds
+        for _ in range(count):
             for name, player in players.items():
-                time.sleep(max(0, slot - time.monotonic()))
-                walls[name].append(player.turn())
-                slot += _APART / len(players)
+                walls[name].append(wall := player.turn())
+                time.sleep(max(0, _APART / len(players) - wall))
     warm = {name: statistics.median(each[1:]) for name, each in walls.items()}
-    yield markdown(
-        [f"{len(walls[OURS])} reads, 3 s apart", "Connections", "Wall time", "Ratio"],
+    return markdown(
+        [f"{count} {work}s, 3 s apart", "Connections", "Wall time", "Ratio"],
         [
             [
                 name,

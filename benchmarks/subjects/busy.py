@@ -1,6 +1,6 @@
 """One principal writes from many threads, and another now and then.
 
-`python -m … URL THREADS SECONDS CONNECTIONS`, where 0 leaves the pool at its default.
+Run it as `python -m … URL THREADS SECONDS`.
 """
 
 import json
@@ -8,14 +8,12 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
 
 from github_tools import Tools
 
 from benchmarks.subjects.timing import REPOSITORY, new_issue
 
-threads, seconds, connections = map(int, sys.argv[2:])
-settings: dict[str, Any] = {"ledger_connections": connections} if connections else {}
+threads, seconds = map(int, sys.argv[2:])
 
 
 def write(view: Tools) -> str:
@@ -31,7 +29,7 @@ def keep_writing() -> list[str]:
 
 
 with (
-    Tools(base_url=sys.argv[1], **settings) as tools,
+    Tools(base_url=sys.argv[1]) as tools,
     ThreadPoolExecutor(threads) as pool,
 ):
     busy, other = tools.view(principal="busy"), tools.view(principal="other")

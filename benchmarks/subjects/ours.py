@@ -4,9 +4,9 @@ import sys
 
 from github_tools import Tools
 
-from benchmarks.subjects.timing import ISSUE, REPOSITORY, new_issue, run
+from benchmarks.subjects.timing import ISSUE, REPOSITORY, SETTINGS, new_issue, run
 
-tools = Tools(base_url=sys.argv[2], approver=lambda _: True)
+tools = Tools(base_url=sys.argv[2], approver=lambda _: True, **SETTINGS)
 tools.definitions("anthropic")
 run(
     lambda: tools.get_issue(**ISSUE)["data"],

@@ -5,7 +5,7 @@ import sys
 
 from github_tools import AsyncTools
 
-from benchmarks.subjects.timing import ISSUE, REPOSITORY, new_issue, run_async
+from benchmarks.subjects.timing import ISSUE, REPOSITORY, SETTINGS, new_issue, run_async
 
 
 async def approve(_: object) -> bool:
@@ -20,5 +20,5 @@ async def write() -> object:
     return (await tools.create_issue(**REPOSITORY, **new_issue()))["data"]
 
 
-tools = AsyncTools(base_url=sys.argv[2], approver=approve)
+tools = AsyncTools(base_url=sys.argv[2], approver=approve, **SETTINGS)
 asyncio.run(run_async(read, write, tools.close))

@@ -4,6 +4,7 @@
 Otherwise each line of input is a turn, and says how many calls to make.
 """
 
+import json
 import os
 import sys
 import time
@@ -15,6 +16,7 @@ AsyncWork: TypeAlias = Callable[[], Awaitable[object]]
 
 WARM_UP = 30
 REPORT = "turn:"
+SETTINGS = json.loads(os.environ.get("BENCH_SETTINGS", "{}"))  # for our client
 REPOSITORY = {"owner": "octo", "repo": "hello"}
 ISSUE = {**REPOSITORY, "issue_number": 1347}
 ISSUES_PATH = "/repos/{owner}/{repo}/issues".format_map(REPOSITORY)

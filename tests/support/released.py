@@ -29,6 +29,8 @@ class Released:
     def __init__(self, folder: Path, edition: int = 1) -> None:
         self.edition, commit = edition, COMMITS[edition]
         self.source, self._installed = folder / "source", folder / "installed"
+        if self._installed.exists():  # The benchmarks keep theirs between runs.
+            return
         archive = subprocess.check_output(["git", "archive", commit], cwd=_ROOT)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(self.source, filter="data")
