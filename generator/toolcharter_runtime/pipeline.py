@@ -188,17 +188,18 @@ async def _run(
     end = await _follow(call, plan)
     if not isinstance(end, Question):
         return end
-    asked = end.call
+    return await asking.ask(end, functools.partial(_judge_again, end.call, plan))
 
-    async def judge_again(waited: float, consent: Consent | None) -> End | Question:
-        """Runs every guard again, so that rules hold when the write leaves."""
-        deadline = time.monotonic() + asked.timeout
-        again = asked._replace(
-            found=Findings(), deadline=deadline, waited=waited, consent=consent
-        )
-        return await _follow(again, plan)
 
-    return await asking.ask(end, judge_again)
+async def _judge_again(
+    asked: Call, plan: Plan, waited: float, consent: Consent | None
+) -> End | Question:
+    """Runs every guard again, so that rules hold when the write leaves."""
+    deadline = time.monotonic() + asked.timeout
+    again = asked._replace(
+        found=Findings(), deadline=deadline, waited=waited, consent=consent
+    )
+    return await _follow(again, plan)
 
 
 async def _follow(call: Call, plan: Plan) -> End | Question:

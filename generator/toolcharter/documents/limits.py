@@ -13,6 +13,7 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 5_000_000
 _MAX_DIGITS = 308
+_CONTAINERS = (dict, list)
 
 
 def integer(text: str) -> int | str:
@@ -26,15 +27,15 @@ def decimal(text: str) -> float | str:
 
 
 def nests_too_deep(value: object) -> bool:
-    level = [value]
+    level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(MAX_DEPTH):
         level = [
             member
             for each in level
-            if isinstance(each, dict | list)
             for member in (each.values() if isinstance(each, dict) else each)
+            if isinstance(member, _CONTAINERS)
         ]
-    return any(isinstance(each, dict | list) for each in level)
+    return bool(level)
 
 
 def too_deep(place: Place) -> UnusableInput:

@@ -121,7 +121,9 @@ def as_text(content: bytes, name: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         raise _undecodable(error, encoding, name) from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if b"\r" in content:  # Looking in the bytes is many times quicker.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff")
 
 
 def _undecodable(error: UnicodeDecodeError, encoding: str, name: str) -> UnusableInput:

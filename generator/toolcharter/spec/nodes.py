@@ -22,7 +22,7 @@ class File:
         return Node(self.data, self, ())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # Freezing would triple the cost of making one.
 class Node:
     value: Any  # None when absent
     file: File

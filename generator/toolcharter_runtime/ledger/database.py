@@ -125,6 +125,8 @@ class WaitLimit:
 class Database(ABC):
     """Connects on first use, so that a ledger that is down delays nothing else."""
 
+    is_remote = False  # If so, naming queries `ahead` saves round trips.
+
     def __init__(self, name: str, connections: int) -> None:
         self.name = name
         self.size = connections

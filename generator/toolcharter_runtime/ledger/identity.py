@@ -10,15 +10,18 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..contract import Idempotency, JsonObject, Member, ToolContract
 from ..contract.members import all_members
 from ..contract.schema_paths import Names
-from ..http.request.building import Request
+
+if TYPE_CHECKING:  # The generator needs these hashes, but not the HTTP library.
+    from ..http.request.building import Request
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _VERSION = re.compile(r"(x-.*|\w+-|api_?)version|version", re.IGNORECASE)
+_WHOLE_FLOAT = re.compile(r"\.0(?:[,\]}]|$)|e\+")  # in compact JSON
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -45,7 +48,7 @@ class Keys(NamedTuple):
 def digest(value: object) -> str:
     """A hash of JSON that ignores key order and the difference of 1 and 1.0."""
     text = _encode(value)
-    if ".0" in text or "e+" in text:  # a whole float is written with one of these
+    if _WHOLE_FLOAT.search(text):
         text = _encode(_whole_numbers(value))
     return _hash(text)
 
@@ -125,7 +128,7 @@ def keys_of(
     return Keys(subject, package, route, everything, intent, key, exact_key, from_host)
 
 
-def request_hash(request: Request) -> str:
+def request_hash(request: "Request") -> str:
     """What leaves, whichever way the arguments spelt it."""
     head = f"{request.method} {request.url} {request.headers}\n"
     whole = head.encode("utf-8", "surrogatepass") + (request.content or b"")

@@ -1,5 +1,6 @@
 """The values that a call is about: its arguments, its context and its result's ids."""
 
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -32,6 +33,11 @@ def as_stored(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
+@functools.lru_cache(maxsize=1024)
+def _names_an_id(name: str) -> bool:
+    return _ID_NAME.search(name) is not None
+
+
 def _collect(value: object, is_id: bool | None, found: set[str]) -> None:
     """`is_id` says whether the value's name is an id's. None takes every value."""
     if isinstance(value, str):
@@ -39,9 +45,7 @@ def _collect(value: object, is_id: bool | None, found: set[str]) -> None:
             found.add(value)
     elif isinstance(value, dict):
         for name, inner in value.items():
-            _collect(
-                inner, None if is_id is None else bool(_ID_NAME.search(name)), found
-            )
+            _collect(inner, None if is_id is None else _names_an_id(name), found)
     elif isinstance(value, list):
         for item in value:
             _collect(item, is_id, found)

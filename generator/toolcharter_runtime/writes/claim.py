@@ -302,6 +302,8 @@ def _locks(call: Call) -> list[str]:
 
 
 def _ahead(call: Call, asked: list[Query]) -> list[Query]:
+    if not call.session.shared.ledger.database.is_remote:
+        return []
     ahead = [*asked, pauses.of_package(call.session.package)]
     ahead += [each.query for each in counted(call, is_approved=bool(call.found.need))]
     if targets := reversal.watched_at_claim(call):

@@ -26,6 +26,8 @@ class Earlier(NamedTuple):
 
 
 async def identify(call: Call) -> Next:
+    if call.identity:  # The call is being judged again, with the same arguments.
+        return call
     arguments, plain = call.arguments, _plainly_spelt(call)
     twin = _keys(call, plain) if plain != arguments else None
     has_extras = "extra_inputs" in call.tool.contract

@@ -15,24 +15,26 @@ def wire_values(
     tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
 ) -> list[tuple[Input, Any]]:
     """Each input that this call sends, with its value under the API's own names."""
-    return [
-        (source, value)
-        for source in tool["request"]["inputs"]
-        if (value := _with_kept(source, _value(source, arguments, context)))
-        is not _ABSENT
-    ]
+    values = []
+    for source in tool["request"]["inputs"]:
+        value = _value(source, arguments, context)
+        if "kept" in source:
+            value = _merged(source, source["kept"], value, [])
+        if value is not _ABSENT:
+            values.append((source, value))
+    return values
 
 
-def _with_kept(source: Input, given: Any) -> Any:
-    def merge(kept: Any, given: Any, path: list[str]) -> Any:
-        if given is _ABSENT:
-            return kept
-        are_objects = isinstance(kept, dict) and isinstance(given, dict)
-        if not are_objects or path not in source.get("merged", ()):
-            return given
-        return kept | {k: merge(kept.get(k), v, [*path, k]) for k, v in given.items()}
-
-    return merge(source["kept"], given, []) if "kept" in source else given
+def _merged(source: Input, kept: Any, given: Any, path: list[str]) -> Any:
+    if given is _ABSENT:
+        return kept
+    are_objects = isinstance(kept, dict) and isinstance(given, dict)
+    if not are_objects or path not in source.get("merged", ()):
+        return given
+    return kept | {
+        name: _merged(source, kept.get(name), member, [*path, name])
+        for name, member in given.items()
+    }
 
 
 def _value(rule: Member, given: JsonObject, context: Mapping[str, Any]) -> Any:

@@ -84,7 +84,7 @@ class SyncConnections:
             watch.is_over = True
             streams.current.reset(previous)
             if response is not None:
-                streams.note_reply(response)
+                streams.note_reply(response, reply.headers)
                 with contextlib.suppress(Exception):
                     response.close()
 
@@ -159,7 +159,7 @@ class AsyncConnections:
             watch.is_over = True
             streams.current.reset(previous)
             if response is not None:
-                streams.note_reply(response)
+                streams.note_reply(response, reply.headers)
                 with contextlib.suppress(Exception):
                     await response.aclose()
 

@@ -54,7 +54,7 @@ def _prepare(
     request = httpx2.Request(
         message.method,
         parsed,
-        headers=message.all_headers(parsed, defaults),
+        headers=message.all_headers(parsed.netloc.decode("ascii"), defaults),
         stream=httpx2.ByteStream(message.content or b""),
         extensions={"timeout": timeouts, "trace": trace},
     )

@@ -27,8 +27,8 @@ class Message:
     once: bool = False  # Only the caller may decide to send it again.
     may_resend: bool = False  # The caller will, if an idle connection was closed.
 
-    def all_headers(self, url: httpx2.URL, defaults: Headers) -> list[tuple[str, str]]:
-        framing = {"host": ("Host", url.netloc.decode("ascii"))}
+    def all_headers(self, host: str, defaults: Headers) -> list[tuple[str, str]]:
+        framing = {"host": ("Host", host)}
         if self.content or self.method in ("POST", "PUT", "PATCH", "QUERY"):
             length = str(len(self.content or b""))
             framing["content-length"] = ("Content-Length", length)

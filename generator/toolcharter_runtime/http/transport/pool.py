@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.request import getproxies
 
 import httpcore2
@@ -113,23 +113,35 @@ def _proxy_client(client: Callable[..., T], tls: ssl.SSLContext) -> T | None:
 def _request(message: Message, extensions: dict[str, Any]) -> httpcore2.Request:
     if plain := _PLAIN_URL.fullmatch(message.url):
         # Parsing a URL is slow, so only its origin is parsed, and only once.
-        url, target = _origin(plain[1]), plain[2].encode("ascii")
+        url, target = _parsed_origin(plain[1]), plain[2].encode("ascii")
     else:
-        url = httpx2.URL(message.url)
-        target = url.raw_path
-    headers = message.all_headers(url, OWN_HEADERS)
+        url = _parsed(message.url)
+        target = url.target
+    headers = message.all_headers(url.authority, OWN_HEADERS)
     return httpcore2.Request(
         message.method,
-        httpcore2.URL(
-            scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=target
-        ),
+        httpcore2.URL(scheme=url.scheme, host=url.host, port=url.port, target=target),
         headers=[(name.encode(), value.encode()) for name, value in headers],
         content=message.content,
         extensions=extensions,
     )
 
 
-_origin = functools.lru_cache(maxsize=64)(httpx2.URL)
+class _Url(NamedTuple):
+    scheme: bytes
+    host: bytes
+    port: int | None
+    authority: str
+    target: bytes
+
+
+def _parsed(text: str) -> _Url:
+    url = httpx2.URL(text)
+    authority = url.netloc.decode("ascii")
+    return _Url(url.raw_scheme, url.raw_host, url.port, authority, url.raw_path)
+
+
+_parsed_origin = functools.lru_cache(maxsize=64)(_parsed)
 
 
 def _response(response: httpcore2.Response) -> httpx2.Response:

@@ -8,6 +8,7 @@ import contextlib
 import inspect
 import re
 import time
+from collections.abc import Mapping
 from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import Any, Self
@@ -103,10 +104,10 @@ class AsyncStream(_TimedStream):
         await self._stream.aclose()
 
 
-def note_reply(response: httpx2.Response) -> None:
+def note_reply(response: httpx2.Response, headers: Mapping[str, str]) -> None:
     """Records that the response's connection has just been used."""
     if wrapper := wrapper_of(response.extensions.get("network_stream")):
-        wrapper.note_reply(response.headers.get("keep-alive", ""))
+        wrapper.note_reply(headers.get("keep-alive", ""))
 
 
 def wrapper_of(stream: Any) -> _TimedStream | None:

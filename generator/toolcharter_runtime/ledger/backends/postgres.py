@@ -84,6 +84,8 @@ log = logging.getLogger("toolcharter")
 
 
 class PostgresDatabase(Database):
+    is_remote = True
+
     def __init__(self, url: str, connections: int | None) -> None:
         try:
             self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
