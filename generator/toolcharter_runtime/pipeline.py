@@ -58,7 +58,6 @@ def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
         _Guard(after.find_prepared, "after" in contract, reads_state=True),
         _Guard(lock.identify, "lock" in contract),
         _Guard(lock.take, "lock" in contract, reads_state=True),
-        _Guard(lock.check_settled, "lock_until_settled" in contract),
         _Guard(
             rules.before_sending,
             "rules" in contract or has_lookups,
@@ -155,8 +154,9 @@ async def open_approval(
         try:
             call: Next = await validation.admit(session, tool, journal, raw)
             for stage in plan_of(tool, bool(session.shared.guards)).before_claim:
-                if isinstance(call, Call) and stage is not lock.take:
-                    call = await stage(call)
+                step = lock.check_settled if stage is lock.take else stage
+                if isinstance(call, Call):
+                    call = await step(call)
             if isinstance(call, Call):
                 return await claim.open_approval(call, shown_for)
         except LedgerError:

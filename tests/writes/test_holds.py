@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.api import HANG_UP, Reply
 from tests.support.packages import read_tool
-from tests.writes.bank import Held, both_clients, code, sqlite_only
+from tests.support.relay import Relay
+from tests.writes.bank import Held, both_clients, code, postgres_only, sqlite_only
 from tests.writes.store import CONFIRM, OVER_PAID, free, rule, store_package
 
 LOCKED = {"lock": "args.order", "rules": {"over_paid": OVER_PAID}}
@@ -59,6 +60,17 @@ def test_a_lock_lasts_until_an_unknown_write_is_resolved(ana, store, ledger, hap
     assert (code(ana.refund(order="o3", amount=1)), len(store.writes)) == ("ok", 2)
     ana.operator.resolve(unknown, happened=happened)
     assert code(bia.refund_honoured(order="o1", amount=61)) == "ok"
+
+
+@postgres_only
+def test_a_locked_write_takes_five_round_trips(connect, package, store, ledger):
+    with Relay(ledger.location) as relay:
+        tools = connect(package, ledger=relay.url)
+        assert code(tools.refund(order="o3", amount=1)) == "ok"
+        before = relay.round_trips
+        assert code(tools.refund(order="o1", amount=1)) == "ok"
+        assert relay.round_trips - before <= 5
+        tools.close()
 
 
 def test_resolving_frees_the_lock_at_once(ana, store, ledger):

@@ -68,7 +68,7 @@ _NO_VERDICTS = (
 )
 # Reading a record that was cut short or edited by hand raises one of these.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-_SKIPPED = (recording.keep_facts, replay.look_back, lock.take, lock.check_settled)
+_SKIPPED = (recording.keep_facts, replay.look_back, lock.take)
 # A write's own record has what it read of a prepare.
 _NO_VALUES = '{"args": {}, "data": {}}'
 _PRUNE_EVERY = 1000

@@ -36,7 +36,9 @@ async def take(call: Call) -> Next:
 
     def try_once(tx: Transaction) -> bool:
         lease = max(call.deadline - time.monotonic(), 0) + GRACE + 1
-        return locks.take(tx, lock, call.id, lease)
+        if "lock_until_settled" not in call.tool.contract:
+            return locks.take(tx, lock, call.id, lease)
+        return locks.take_if_settled(tx, lock, call.id, lease, _own_operation(call))
 
     waits = pauses(call.deadline - (1 - _SHARE_FOR_WAITING) * call.timeout)
     job, take_back = Job(try_once, "write", ahead=None), partial(release_later, locked)
@@ -54,10 +56,9 @@ async def check_settled(call: Call) -> Next:
     if "lock_until_settled" not in call.tool.contract:
         return call
     assert call.found.lock_id is not None
-    query, own = locks.unsettled(call.found.lock_id), call.found.resends
+    query = locks.unsettled(call.found.lock_id, _own_operation(call))
     rows = await call.in_ledger(Job(lambda tx: tx.rows(*query), "read", ahead=[query]))
-    others = [found for (found,) in rows if not own or found != own.id]
-    return Refusal(outcomes.unsettled(others[0])) if others else call
+    return Refusal(outcomes.unsettled(rows[0][0])) if rows else call
 
 
 async def release(call: Call) -> None:
@@ -67,6 +68,11 @@ async def release(call: Call) -> None:
 
 def release_later(call: Call) -> None:
     call.session.shared.ledger.backlog.add_job(partial(_release, call))
+
+
+def _own_operation(call: Call) -> str:
+    """A resend is not held up by its own first request."""
+    return call.found.resends.id if call.found.resends else ""
 
 
 def _release(call: Call, wait_limit: WaitLimit) -> None:
