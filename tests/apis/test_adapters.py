@@ -46,3 +46,4 @@ def test_the_console_shows_one_conversation_and_each_tools_api(desk, tools):
         contract = user.open(user.open("/contracts").link("/complain")).text
     assert "refund" in story and "complain" in story
     assert "billing: GET /records/{id}" in contract
+    assert "tracker API" in contract

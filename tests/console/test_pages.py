@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import sqlite3
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.packages import (
     parameter,
     write_tool,
 )
+from toolcharter_runtime.integrations.console import markup
 
 
 @pytest.fixture(scope="module")
@@ -261,6 +263,13 @@ def test_a_calls_contract_is_the_one_that_reviewers_saw(site, user_named):
 def test_only_hidden_characters_get_the_red_warning(site, user_named, text, is_flagged):
     site.ask(description=text)
     assert ("mark" in user_named().open("/").tags) is is_flagged
+
+
+def test_no_control_character_hides_among_letters_or_emoji():
+    for character in map(chr, range(0x20000)):
+        if unicodedata.category(character) in ("Cc", "Cf") and character not in "\t\n":
+            for before in ("a", "😀"):
+                assert "<mark" in markup.text(f"{before}{character}a"), ascii(character)
 
 
 def test_a_limit_says_when_its_list_of_users_is_cut(site, user_named):

@@ -20,7 +20,6 @@ from ..trail.record import TrailRecord, first_id_at
 from .database import (
     LOCK_WAIT,
     NOW,
-    POSITION,
     Connection,
     LedgerError,
     Transaction,
@@ -71,6 +70,7 @@ class _Walk(NamedTuple):
 
 class _Dialect(ABC):
     index_names: str  # the query
+    contains: str  # The ledger may be an older runtime's, which has no `POSITION`.
 
     @abstractmethod
     def walk(self, column: str, value: str) -> _Walk: ...
@@ -87,6 +87,7 @@ class _Dialect(ABC):
 
 
 class _Sqlite(_Dialect):
+    contains = "instr(record, ?) > 0"
     index_names = "SELECT name FROM sqlite_master WHERE type = 'index'"
 
     def walk(self, column: str, value: str) -> _Walk:
@@ -121,6 +122,7 @@ class _Sqlite(_Dialect):
 
 
 class _Postgres(_Dialect):
+    contains = "pg_catalog.strpos(record, ?) > 0"
     # A build that was interrupted leaves an index that is not valid.
     index_names = (
         "SELECT relname FROM pg_catalog.pg_index"
@@ -204,7 +206,7 @@ class TrailReports:
                 tx,
                 f"SELECT id, record {where} AND +expires > {NOW}"
                 + "".join(f" AND {name} || '' = ?" for name in tests)
-                + "".join(f" AND {POSITION}(record, ?) > 0" for _ in texts)
+                + "".join(f" AND {self._dialect.contains}" for _ in texts)
                 + f" ORDER BY {walk.key} DESC LIMIT {size + 1}",
                 (*values, *tests.values(), *texts),
             )
@@ -221,7 +223,7 @@ class TrailReports:
     ) -> tuple[list[Scanned], str | None]:
         """Returns a bounded run of the newest calls, and the id to go on from."""
         first, end = first_id_at(since), before or LAST_ID
-        is_notable = "".join(f" OR {POSITION}(record, ?) > 0" for _ in _NOTABLE)
+        is_notable = "".join(f" OR {self._dialect.contains}" for _ in _NOTABLE)
         sql = (
             "SELECT id, tool, outcome, CASE WHEN outcome NOT IN ('ok', 'replayed')"
             f"{is_notable} THEN record END FROM toolcharter_trail"

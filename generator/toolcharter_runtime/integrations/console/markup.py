@@ -15,7 +15,7 @@ from ...expressions.templates import parts_of
 from ...text import compact_json, printable
 from ...trail.record import time_text
 
-_EMOJI = "[\u00a9\u00ae\u203c-\u27bf\u2934\u2935\u2b00-\u2bff\U0001f000-\U0001faff]"
+_EMOJI = "[©®‼⁉\u2122-\u27bf\u2934\u2935\u2b00-\u2bff\U0001f000-\U0001faff]"
 _JOINING_LETTER = "[\u0590-\u0dff\u1000-\u109f\u1780-\u17ff]"  # from Hebrew to Khmer
 # Each of these draws nothing alone, and is ordinary writing in just this place.
 _WRITING = (
