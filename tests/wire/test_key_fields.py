@@ -75,6 +75,17 @@ def test_a_form_writes_the_key_as_its_map_is_written(generate, api):
     assert api.requests[0].headers["idempotency-key"] == sent["metadata[intent]"]
 
 
+@pytest.mark.parametrize("field", ["metadata", "by"])
+def test_a_map_in_pairs_takes_other_members_beside_the_key(generate, api, field):
+    tools = {"refund": tool(f"{field}.intent", inputs={field: None})}
+    with generate(spec(is_form=True), tools).Tools(base_url=api.url) as client:
+        assert client.call("refund", {field: {"ticket": "7"}})["ok"]
+        assert not client.call("refund", {field: {"Intent": "mine"}})["ok"]
+    (request,) = api.requests
+    names = [name for name, _ in request.form + request.query]
+    assert names == [f"{field}[ticket]", f"{field}[intent]"]
+
+
 @pytest.mark.parametrize(
     ("field", "said"),
     [

@@ -151,6 +151,22 @@ def test_only_a_kept_number_must_be_exact(tools, api, field, is_sent):
     assert [put.json["pin"] for put in puts(api)] == [10**30] * is_sent
 
 
+@pytest.mark.parametrize("field", ["ref", "meta.intent"])
+def test_an_earlier_key_in_the_record_is_not_kept(generate, api, field):
+    labels = {"type": "object", "additionalProperties": {"type": "string"}}
+    shape = obj(name="string", ref="string", meta=labels)
+    form = {"schema": shape, "encoding": {"meta": {"style": "deepObject"}}}
+    content = {"application/x-www-form-urlencoded": form}
+    both = one_operation("PUT /user", requestBody={"content": content})
+    both["paths"] |= one_operation(operationId="get", returns=shape)["paths"]
+    package = generate(both, {"run": update(idempotency={"field": field})})
+    api.default = Reply({"ref": "old", "meta": {"intent": "old", "team": "ops"}})
+    with package.Tools(base_url=api.url, approver=lambda _: True) as tools:
+        assert tools.run(name="Bia")["ok"]
+    values = [value for _, value in api.requests[-1].form]
+    assert (len(values), values.count("old"), "ops" in values) == (4, 1, True)
+
+
 def test_a_call_can_still_clear_a_field(send, record):
     record["phone"] = "555"
     assert send("update", phone=None).json == SENT

@@ -20,6 +20,11 @@ SENDING = obj(
     notify={"type": "boolean", "default": True},
     options=obj(speed={"type": "string", "default": "slow"}),
 )
+RETURN = obj(
+    value="number",
+    refund=obj(amount="integer"),
+    line_items={"type": "array", "items": ID},
+)
 NOTES = obj(data={"type": "array", "items": obj(id="string", ref="string")})
 SPEC = one_operation() | {"paths": {}}
 for method, path, name, *rest in [
@@ -38,6 +43,9 @@ for method, path, name, *rest in [
     ("post", "/debits", "debit", ID, MONEY),
     ("post", "/charges", "charge", ID, obj(["amount"], amount="integer")),
     ("post", "/charges/{id}/refund", "refund", ID, obj(amount="integer")),
+    ("post", "/charges/{id}/return", "giveBack", ID, RETURN),
+    ("post", "/users/{user}/notes", "jot", ID),
+    ("delete", "/users/{user}/notes/{id}", "unjot", ID),
     ("post", "/messages", "send", ID, SENDING),
     ("patch", "/messages", "edit", ID, SENDING),
 ]:
@@ -46,6 +54,7 @@ for method, path, name, *rest in [
 HIDDEN = {"X-Tenant": {"context": "tenant", "sensitive": True}}
 BY_ID = {"id": "response.id"}
 FROZEN = {"id": "args.account", "why": "'undo-' + args.account"}
+OWN = {"user": {"value": "principal"}}
 CONFIRM = {
     "operation": "list",
     "happened": "response.data.exists(n, n.ref == key)",
@@ -81,6 +90,10 @@ TOOLS = {
     "debit": free("debit"),
     "charge": free("charge", reversible={"by": "refund", "with": BY_ID}),
     "refund": free("refund"),
+    "sell": free("charge", reversible={"by": "give_back", "with": BY_ID}),
+    "give_back": free("giveBack"),
+    "jot": free("jot", inputs=OWN, reversible={"by": "unjot", "with": BY_ID}),
+    "unjot": free("unjot", inputs=OWN | {"id": None}),
     "send": free("send"),
     "edit": free("edit"),
 }
@@ -403,3 +416,35 @@ def test_an_undo_that_was_done_in_part_is_replayed_as_such(acme, api):
     first, again = acme.operator.undo(made), acme.operator.undo(made)
     assert "only part" in first["note"]
     assert again == first | {"replayed": True}
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "part", [{"value": 0.01}, {"refund": {"amount": 1}}, {"line_items": [{"id": "l"}]}]
+)
+def test_a_part_by_any_name_does_not_reverse_the_whole(acme, api, part):
+    api.default = Reply({"id": "c1"})
+    acme.sell(amount=500)
+    assert code(acme.give_back(id="c1", **part)) == "ok"
+    assert code(acme.sell(amount=500)) == "replayed"
+    acme.give_back(id="c1")
+    assert code(acme.sell(amount=500)) == "ok"
+
+
+@sqlite_only
+def test_the_principal_in_a_path_is_a_tenant(acme, api):
+    api.default = Reply({"id": "1"})
+    acme.jot()
+    assert code(acme.view(principal="bo").unjot(id="1")) == "ok"
+    assert code(acme.jot()) == "replayed"
+    acme.unjot(id="1")
+    assert code(acme.jot()) == "ok"
+
+
+@sqlite_only
+def test_the_end_of_a_trial_header_is_another_write(deploy):
+    def send(**headers):
+        return code(deploy(headers=headers).send(to="x"))
+
+    sent = [send(Prefer="dry-run"), send(Via="a"), send(Via="b")]
+    assert sent == ["ok", "ok", "replayed"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from toolcharter.diagnostics import Report, suggest
 from toolcharter.lower.api_inputs import ApiInput, ApiInputs, wire_form
+from toolcharter.lower.idempotency import Carrier
 from toolcharter.lower.outputs import through_lists
 from toolcharter.lower.own_reads import lower_own_read
 from toolcharter.lower.scope import ToolScope
@@ -112,6 +113,16 @@ def lower_keep(
         ):
             kept["if_match"] = inputs.pop(argument).name or ""
     return replace(offered, by_argument=inputs, requires_any=[]), kept
+
+
+def drop_old_key(kept: KeptFields, carrier: Carrier) -> None:
+    """Leaves out the idempotency key of an earlier write, which the record holds."""
+    for field in kept["fields"][:]:
+        if carrier.input.matches("body", field["input"]["name"]):
+            if carrier.path:
+                field.setdefault("without", []).append([*carrier.path])
+            else:
+                kept["fields"].remove(field)
 
 
 def left_out(scope: ToolScope, offered: ApiInputs, tool: ToolContract) -> Iterator[str]:

@@ -7,7 +7,7 @@ from toolcharter.lower.api_inputs import ApiInputs
 from toolcharter.lower.examples import lower_examples
 from toolcharter.lower.idempotency import key_carrier, lower_idempotency, without_keys
 from toolcharter.lower.inputs import Inputs, lower_tool_inputs
-from toolcharter.lower.keep import lower_keep
+from toolcharter.lower.keep import drop_old_key, lower_keep
 from toolcharter.lower.outputs import (
     DeclaredReply,
     lower_output,
@@ -51,6 +51,8 @@ def lower_tool(scope: ToolScope) -> LoweredTool:
     offered = offered_inputs(scope, headers, tool.media_type)
     offered, kept = lower_keep(scope, offered)
     carrier = key_carrier(scope, offered)
+    if kept and carrier:
+        drop_old_key(kept, carrier)
     reply = success_reply(scope.reader, scope.operation)
     output = lower_output(scope, reply)
     inputs = lower_tool_inputs(scope, without_keys(offered, carrier))

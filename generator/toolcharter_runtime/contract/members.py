@@ -4,23 +4,33 @@ import re
 from collections.abc import Iterable, Iterator
 
 from .tool import ToolContract
-from .wire import Member
+from .wire import Member, Schema
 
 _AMOUNT = re.compile(
     r"(.*_)?(amount|price|total|cost|fee|cents|quantity|qty|credits|points|units)"
     r"|amount_(in_)?(minor|decimal|micros|money|usd|eur|gbp|to_.*)"
 )
+_VAGUE = ("value", "sum")  # These are amounts only if they are numbers.
+_PARTS = re.compile(r"(.*_)?(lines|items)")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 
 
 def amount_arguments(tool: ToolContract) -> list[str]:
     """Returns the arguments whose names say that they hold money or a quantity."""
-    return [
-        name
-        for name, schema in tool["input_schema"].get("properties", {}).items()
-        if _AMOUNT.fullmatch(_WORD_START.sub("_", name).lower())
-        and schema.get("type") != "boolean"
-    ]
+    properties = tool["input_schema"].get("properties", {})
+    return [name for name, schema in properties.items() if _is_amount(name, schema)]
+
+
+def _is_amount(name: str, schema: Schema | bool) -> bool:
+    """An object that holds an amount counts, and so does a list of an order's lines."""
+    schema = schema if isinstance(schema, dict) else {}
+    word, kind = _WORD_START.sub("_", name).lower(), schema.get("type")
+    if word in _VAGUE:
+        return kind in ("integer", "number")
+    if kind == "array" and _PARTS.fullmatch(word):
+        return True
+    is_named = kind != "boolean" and _AMOUNT.fullmatch(word) is not None
+    return is_named or any(_is_amount(*e) for e in schema.get("properties", {}).items())
 
 
 def all_members(members: Iterable[Member]) -> Iterator[Member]:

@@ -52,11 +52,11 @@ def taken_by(call: Call) -> JsonObject:
         }
     }
     try:
-        taken, faults = snapshot(taken)
+        taken["fields"], faults = snapshot(taken["fields"])
     except Unusable as error:
         raise _refusal(call, str(error)) from None
     if faults:
-        path = ".".join(map(str, faults[0].path[1:]))
+        path = ".".join(map(str, faults[0].path))
         raise _refusal(call, f"{path} is not whole and exact, so it cannot be kept.")
     if "if_match" in kept:
         with suppress(Unavailable):

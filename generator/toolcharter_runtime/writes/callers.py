@@ -8,7 +8,7 @@ from typing import Any
 from ..call.charter import Tool
 from ..call.session import Session
 from ..call.state import Call
-from ..contract import JsonObject, ToolContract, api_name, methods
+from ..contract import Input, JsonObject, ToolContract, api_name, methods
 from ..contract.members import all_members
 from ..expressions import Unevaluable, names_in
 from ..ledger.identity import digest, keys_of
@@ -180,10 +180,10 @@ def _tenant(call: Call, *, with_body: bool, with_bare_path: bool) -> dict[str, s
         for member in all_members([source]):
             if "context" in member:
                 found[f"context.{member['context']}"] = call.context[member["context"]]
-            elif "value" in member and _reads_only_the_caller(member["value"]):
+            elif "value" in member and _names_the_caller(member["value"], source):
                 with suppress(Unevaluable):
                     expression = member["value"]
-                    found[expression] = call.facts.value(expression)
+                    found[f"({expression})"] = call.facts.value(expression)
     is_bare = with_bare_path and "{" not in request["path"]
     if is_bare or _is_personal(call.tool.contract, call.arguments):
         found["credential"] = call.authorization.fingerprint
@@ -191,6 +191,8 @@ def _tenant(call: Call, *, with_body: bool, with_bare_path: bool) -> dict[str, s
     return {name: digest(value) for name, value in found.items()}
 
 
-def _reads_only_the_caller(source: str) -> bool:
-    names = names_in(source)
-    return "context" in names and names <= {"context", "principal"}
+def _names_the_caller(expression: str, source: Input) -> bool:
+    """Outside the path, the principal alone is more often an author than a tenant."""
+    names = names_in(expression)
+    is_in_path = source["location"] == "path" and "principal" in names
+    return ("context" in names or is_in_path) and names <= {"context", "principal"}

@@ -1,5 +1,6 @@
 """What earlier calls of the same write mean for this one."""
 
+import re
 from typing import Any, Literal, NamedTuple
 
 from ..call import outcomes
@@ -14,6 +15,8 @@ from ..ledger.tables.operations import Details, Operation
 from ..results import Result
 from ..trail.masking import unseal
 from . import reversal
+
+_TRIAL = re.compile("dry.?run|test.?mode|sandbox|simulat|validate.?only", re.IGNORECASE)
 
 
 class Earlier(NamedTuple):
@@ -60,7 +63,7 @@ def identifying_details(call: Call) -> Details:
         details["twin"] = twin.digest
     if unnamed := call.identity.unnamed:
         details |= {"unnamed": unnamed.digest, "extra_inputs": _extra_names(call)}
-    if fixed := {k: value for k, value in call.tool.fixed_values.items() if value}:
+    if fixed := {k: value for k, value in _fixed_values(call).items() if value}:
         details["fixed"] = fixed
     return details
 
@@ -174,13 +177,21 @@ def _standing_success(
 
 def _is_refixed(call: Call, row: Operation) -> bool:
     """Whether the overlay has changed or dropped a fixed value, such as `dry_run`."""
-    if row.route == call.keys.route:
-        return False
-    now = call.tool.fixed_values
+    now = _fixed_values(call)
     return any(
         name not in now or now[name] not in (None, value)
         for name, value in row.read_details().get("fixed", {}).items()
     )
+
+
+def _fixed_values(call: Call) -> dict[str, str | None]:
+    """Most constant headers say who calls, but some say that it is only a trial."""
+    headers = call.tool.contract["request"].get("headers", {})
+    return call.tool.fixed_values | {
+        f"header {name.lower()}": digest(value)
+        for name, value in headers.items()
+        if _TRIAL.search(f"{name} {value}")
+    }
 
 
 def _is_mistaken(call: Call, row: Operation) -> bool:

@@ -237,7 +237,9 @@ def _other_names(tool: ToolContract, source: Input) -> Iterator[str]:
         if rival and other is not source and "name" in other:
             yield other["name"]
     if (rule := tool.get("idempotency")) and rule["location"] == location:
-        yield rule["name"]
+        # The object that holds the key may have other members.
+        path = rule.get("path", []) if source.get("name") == rule["name"] else []
+        yield rule["name"] + "".join(f"[{step}]" for step in path)
 
 
 def _quoted(key: str) -> str:
