@@ -306,7 +306,7 @@ class Shop:
         return local.isoformat().replace("+00:00", "Z")
 
     def _flags(self, order, _):
-        return [{"name": "fraud"}] * order.risky, {}
+        return [] if order.risky else [{"name": "cleared"}], {}
 
     def _holds(self, order, _):
         more = len(order.holds) > self.cap

@@ -60,7 +60,7 @@ def tools_of(form):
     rules = {
         "not_yours": "sale.id == args.order && sale.customer == context.customer",
         "too_late": in_time,
-        "held": "!holds.data.exists(hold, hold.active)",
+        "held": "!holds.?data.orValue([]).exists(hold, hold.active)",
         "blocked": "prepared.data.lines.all(line, !line.blocked)",
         "over_quote": f"{amount} <= sum(prepared.data.lines.map(each, {each}))",
         "over_paid": f"{amount} <= left",
@@ -80,7 +80,7 @@ def tools_of(form):
         },
         let={"left": f"{number('sale.total')} - sum(past.map(each, {each}))"},
         rules={key: {"require": rule, "says": "No."} for key, rule in rules.items()},
-        approval={"unless": f"{small} && size(flags) == 0", "summary": "{left}"},
+        approval={"unless": f"{small} && size(flags) > 0", "summary": "{left}"},
         limit=[
             budget | {"maximum": constant(policy.MOST_PER_ORDER), "by": "args.order"},
             budget | {"maximum": constant(policy.MOST_UNATTENDED), "then": "ask"},
@@ -131,7 +131,7 @@ class History:
             seconds=chance.randrange(10**5)
         )
         early = chance.randrange(-20_000, 0) if self.rarely(0.06) else 0
-        early = early or chance.choice((0, chance.randrange(10**5), 10**6))
+        early = early or chance.choice((0, 10**6, *chance.sample(range(20_000), 2)))
         return Order(
             customer="another" if self.rarely(0.03) else customer,
             total=paid + self.some_money(chance.choice((60, 200, 400, 400))),
@@ -196,18 +196,10 @@ class History:
             amount = self.some_money(self.chance.choice((9, 20, 45, 90)))
         return Call(order, amount, self.chance.choice(("damaged", "it was damaged")))
 
-    def is_orderable(self, call):
-        """Whether the letters of all text that is compared order as its values do."""
-        if not compares_text(self.form):
-            return True
-        order = self.policy.orders[call.order]
-        times = (order.returned, order.deadline)
-        amounts = (call.amount, policy.SMALL)
-        pairs = [(times, self.shop.spell_time), (amounts, self.shop.money.spell)]
-        return all(
-            (a < b, a == b) == (spell(a) < spell(b), spell(a) == spell(b))
-            for (a, b), spell in pairs
-        )
+    def orders(self, a, b, spell):
+        """Whether the overlay can order two values, in the way that they are spelt."""
+        by_letters = (spell(a) < spell(b), spell(a) == spell(b))
+        return not compares_text(self.form) or by_letters == (a < b, a == b)
 
     def is_settled(self, write):
         unresolved = {record["operation_id"] for record in self.operator.unresolved()}
@@ -240,7 +232,9 @@ class History:
         quotes = rules.quotes.get(call.order, [])
         has_whole_quote = all(q.shown == len(q.lines) for q in quotes[-1:])
         is_served = has_whole_quote and not (shop.spoiled or shop.partial)
-        whole = is_served and self.is_orderable(call)
+        orders_times = self.orders(order.returned, order.deadline, shop.spell_time)
+        orders_amounts = self.orders(call.amount, policy.SMALL, shop.money.spell)
+        whole = is_served and orders_times and orders_amounts
         self.counts["cases"] += 1
         self.counts["facts missing"] += not whole
         self.counts[refusals[0] if refusals else "allowed"] += 1
@@ -248,11 +242,16 @@ class History:
             self.check(not shop.received, f"It was sent despite {refusals}.")
             if whole and refusals[0] != "repeat":
                 self.check(code(result) in refusals, f"The reason is not {refusals}.")
+            if refusals[0] == "in_progress" and quotes:
+                held_by = result["error"].get("operation_id")
+                self.check(held_by == self.operations[earlier.call], "No lock held.")
         elif whole:
             self.check(shop.received, "An allowed refund was not sent.")
         # The list is also read to confirm, and without the flags a person decides.
         is_blind = shop.spoiled and shop.spoil[0] in ("order", "holds")
-        if is_blind or shop.partial or not has_whole_quote:
+        if shop.spoiled and shop.spoil[0] == "flags":
+            is_blind = not rules.has_yes(call)
+        if is_blind or shop.partial or not (has_whole_quote and orders_times):
             self.check(not shop.received, "It was sent without all the facts.")
         if shop.received:
             self.check(shop.received == [call.amount], f"{shop.received} was sent.")
@@ -291,6 +290,7 @@ class History:
         )
         if shop.write == "refused" or (shop.write == "done" and result["ok"]):
             self.check(write.happened == result["ok"], "The result is untrue.")
+            self.counts["confirmed"] += shop.reply in UNCLEAR
             rules.settle(write)
             return
         self.check(code(result) == "outcome_unknown", "The outcome is not known.")
@@ -330,7 +330,7 @@ class History:
         for _ in range(self.chance.randint(3, 12)):
             call, self.again = self.again, None
             order = call.order if call else self.chance.choice(list(self.policy.orders))
-            if (unknown := self.policy.unknown(order)) and self.rarely(0.7):
+            if (unknown := self.policy.unknown(order)) and self.rarely(0.55):
                 call = unknown.call
                 if self.rarely(0.5):
                     self.wait()
@@ -374,4 +374,4 @@ def test_the_package_judges_as_the_policy_does(generate, tmp_path):
                 client.close()
             file.unlink()
             print(dict(counts), flush=True)
-    assert len(counts) == 18, "Some verdict was never reached."
+    assert len(+counts) == 18, "Some verdict was never reached."
