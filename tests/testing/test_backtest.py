@@ -78,10 +78,10 @@ class Past:
     def __init__(self, folder, api, generate):
         self.folder, self.api, self.generate = folder, api, generate
         self.ledger, self.serial = str(folder / "ledger"), itertools.count()
-        api.default = answer
+        api.default, self.spec = answer, SPEC
 
     def open(self, tools, **options):
-        package = self.generate(SPEC, tools)
+        package = self.generate(self.spec, tools)
         self.tools = package.Tools(base_url=self.api.url, ledger=self.ledger, **options)
         return self.tools
 
@@ -89,7 +89,7 @@ class Past:
         self.tools.close()
         for tool in (tools := copy.deepcopy(tools)).values():
             tool["does"] += " Now." * reworded  # With a new digest, the guards decide.
-        path = write_overlay(self.folder / f"new{next(self.serial)}", SPEC, tools)
+        path = write_overlay(self.folder / f"new{next(self.serial)}", self.spec, tools)
         sent = len(self.api.requests)
         result = toolcharter("backtest", path, "--ledger", self.ledger, *flags)
         assert len(self.api.requests) == sent
@@ -426,6 +426,22 @@ def test_the_items_of_each_are_judged_again(past):
     assert past.open(parts_over(5)).pay(id="o1", amount=1)["ok"]
     assert past.changes(parts_over(5)) == {}
     assert past.changes(parts_over(100)) == {"newly_refused": [(1, "allowed", "cheap")]}
+
+
+def test_a_secret_that_keep_sent_is_not_guessed(past):
+    keys = {"keep": "order", "inputs": {"amount": None, "pin": {"sensitive": True}}}
+    spec = copy.deepcopy(SPEC)
+    order = spec["paths"]["/orders/{id}"]["get"]["responses"]["200"]
+    order |= json_content(obj(id="string", total="integer", pin="string"))
+    past.spec = spec
+    lookups = {"order": {"operation": "op", "with": {"id": "'o1'"}}}
+    tools = past.open(tools_with(lookups=lookups, **keys))
+    for amount, more in enumerate(({}, {"pin": "pin-8841"})):
+        past.api.queue(Reply({"id": "o1", "total": 9} | more))
+        assert tools.pay(amount=amount)["ok"]
+    assert past.changes(tools_with(lookups=lookups, **keys)) == {
+        "cannot_tell": [(1, "allowed", ["order.pin"])]
+    }
 
 
 def test_what_a_new_observed_rule_lacks_changes_no_verdict(past):

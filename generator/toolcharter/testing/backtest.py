@@ -9,6 +9,7 @@ import itertools
 import json
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -36,7 +37,7 @@ from toolcharter_runtime.effects import run_sync
 from toolcharter_runtime.expressions import REPLY_NAMES
 from toolcharter_runtime.expressions.parts import Reading
 from toolcharter_runtime.expressions.uses import as_enforced
-from toolcharter_runtime.guards import after, lock, rules
+from toolcharter_runtime.guards import after, computed, lock, rules
 from toolcharter_runtime.guards.limits import EVERYONE, budget_of, charge_of, counted
 from toolcharter_runtime.guards.lookups import Lookups
 from toolcharter_runtime.ledger import pruning
@@ -235,6 +236,9 @@ class _History:
                         raise _CannotTell(*(f"args.{n}" for n in spoilt)) from None
                     raise
                 if not isinstance(end, Call):
+                    if stage is computed.fix_inputs and "keep" in tool.contract:
+                        with suppress(Unavailable):  # This notes the parts that lack.
+                            call.facts.value(tool.contract["keep"])
                     break
                 call = end
                 if stage is gather_facts:
