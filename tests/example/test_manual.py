@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import string
 import subprocess
 import sys
 
@@ -28,7 +29,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def package(folder):
-    return shop_package(folder, integrations=["mcp"])
+    return shop_package(folder, integrations=["mcp", "console"])
 
 
 @pytest.fixture
@@ -153,3 +154,41 @@ def test_the_commands_for_deploying_run(python):
         printed = [python(shop, *shlex.split(command)) for command in commands]
         assert ["ord_1001" in each for each in printed].count(True) == 1
         assert "ord_1001" not in python(shop, "-m", "shop_tools", "trace")
+
+
+def test_the_steps_for_an_incident_settle_it(package, python):
+    commands = re.findall(r"^   python (.*)", page("on-call"), re.MULTILINE)
+    with (
+        UnsteadyShop() as shop,
+        package.Tools(base_url=shop.url, auth=shop.token) as tools,
+    ):
+        operator = tools.operator
+        assert tools.hold_order(order_id="ord_1001", reason="address_check")["ok"]
+        ids = {"WRITE": operator.trace()[-1]["operation_id"]}
+        waiting = tools.cancel_order(order_id="ord_1004", reason="duplicate")
+        ids["APPROVAL"] = waiting["error"]["approval_id"]
+        operator.approve(ids["APPROVAL"])
+        shop.outage_after_write = True
+        lost = tools.charge_customer(customer_id="cus_1", amount=900)
+        ids["OPERATION"] = lost["error"]["operation_id"]
+        shop.is_down = shop.outage_after_write = False
+        for command in commands:
+            words = shlex.split(string.Template(command).substitute(ids))
+            if "reconcile" in words:  # A charge has no `confirm`, so it stays unknown.
+                with pytest.raises(subprocess.CalledProcessError, match="status 1"):
+                    python(shop, *words)
+            else:
+                python(shop, *words)
+        assert operator.unresolved() == operator.pauses() == []
+        assert operator.approval(ids["APPROVAL"])["state"] == "denied"
+        assert operator.trace(operation_id=ids["WRITE"])[0]["undone"]
+
+
+def test_the_console_mounts_in_a_server_of_ones_own(python):
+    visit = """
+from starlette.testclient import TestClient
+print(TestClient(app, "https://ops.example.com").get("/console/").status_code)
+"""
+    with Shop() as shop:
+        printed = python(shop, "-c", blocks("python", page("on-call"))[0] + visit)
+    assert printed == "401\n"
