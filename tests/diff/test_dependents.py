@@ -117,10 +117,12 @@ EDITS = [
         "rules",
         {PAY + "rules": {"early": PEEK} | SUBJECTS["rules"].tools["pay"]["rules"]},
     ),
+    ("", "budget", {PAY + "rules": {"r": rule("context.ok", enforce=False)}}),
     (
         "history-forgotten",
         "budget",
         {PAY + "rules": {"r": rule("context.ok", enforce=False)}},
+        {PAY + "rules/r/enforce": None},
     ),
     ("", "prepare", {QUOTE + "inputs/bonus/maximum": 5, PAY + "after/within": "1m"}),
     ("", "prepare", {QUOTE + "output": ["amount"]}),

@@ -6,6 +6,7 @@ nothing depends on that kind of change.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -193,8 +194,10 @@ def _context_places(tool: Any) -> set[tuple[str, str]]:
     sent = {(_place(each), each["context"]) for each in inputs if "context" in each}
     if "variables" not in tool:
         return sent
+    with suppress(Unevaluable):  # What only observed rules read is no part of a write.
+        tool = uses.as_enforced(tool)
     members = all_members(sent_by_any_request(tool))
     names = {each["context"] for each in members if "context" in each}
     for key in ("context", "optional_context"):
-        names.update(tool["variables"].get(key, ()))
+        names.update(tool.get("variables", {}).get(key, ()))
     return sent | {("", name) for name in names - {name for _, name in sent}}
