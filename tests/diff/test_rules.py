@@ -176,8 +176,8 @@ RULED_CASES = [
     ),
     ("rule-changed", "rule-changed", {W + "rules/0/require": "true"}),
     (
-        "rule-removed",
-        "rule-added error-wording-changed",
+        "rule-removed history-forgotten",
+        "rule-added error-wording-changed history-forgotten",
         {W + "rules/0/enforce": False},
     ),
     ("rule-changed", "rule-changed", {W + "rules": [LEFT, OWNER]}),
