@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support import needs
-from tests.support.api import HANG_UP
+from tests.support.api import HANG_UP, Reply
 from tests.support.packages import import_package, toolcharter, write_overlay
 from tests.support.released import COMMITS, Released, is_in_history
 from tests.writes import store as stores
@@ -269,6 +269,10 @@ def test_reversals_cross_releases_and_keep_to_their_tenant(
             "ok",
             "replayed",
         ]
+    api.queue(Reply(status=202))
+    old.hold(id="3")
+    new.operator.resolve(reversals.last(old), happened=False)
+    assert code(new.hold(id="3")) == "ok"
     old.add(text="a")
     made = reversals.last(old)
     assert "context" in reversals.refusal(new.view(context={"tenant": "globex"}), made)

@@ -86,7 +86,7 @@ def _open_operation(
     operation = operations.get(tx, printable(operation_id))
     if operation is None:
         raise services.missing(f"operation {operation_id}")
-    if operation.is_settled and (happened or not operation.is_only_accepted):
+    if operation.is_settled and (happened or not _was_only_accepted(tx, operation)):
         raise OperatorError(f"{operation.id} is settled: {operation.state}.")
     if operation.is_running(tx.now):
         raise OperatorError(
@@ -94,6 +94,14 @@ def _open_operation(
             f"{time_text(operation.lease_until)}."
         )
     return operation
+
+
+def _was_only_accepted(tx: Transaction, operation: Operation) -> bool:
+    """Earlier releases noted a 202 only on the trail."""
+    record = operation.state == "succeeded" and records.get(tx, operation.record_id)
+    attempts = record.get("attempts", []) if record else []
+    statuses = (attempt.get("status") for attempt in attempts)
+    return operation.is_only_accepted or 202 in statuses
 
 
 async def _confirm(operators: Session, operation: Operation, act: Act) -> Report:
