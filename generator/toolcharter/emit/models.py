@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import datamodel_code_generator as codegen
 
@@ -87,7 +88,8 @@ def _meanings(output: Output) -> dict[int, str]:
     found, queue = {}, [("", root)]
     for prefix, schema in queue:
         for form, _ in forms([schema], root):
-            members = properties(form) | {"*": form.get("additionalProperties")}
+            others: Any = form.get("additionalProperties")
+            members = properties(form) | {"*": others}
             for name, member in members.items():
                 if (path := prefix + name) in wanted:
                     found[id(member)] = wanted[path]
