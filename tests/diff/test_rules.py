@@ -280,7 +280,7 @@ RULED_CASES = [
         "input-rerouted approval-weakened",
         {W + "extra_inputs": GONE, SENT + "7": argument("label")},
     ),
-    ("input-rerouted", "encoding-changed undo-changed", {SENT + "0/slashes": True}),
+    ("input-rerouted", "input-rerouted", {SENT + "0/slashes": True}),
     (
         "encoding-changed rule-changed",
         "encoding-changed rule-changed",

@@ -94,7 +94,9 @@ def _is_guarded(found: Difference) -> bool:
 
 
 def case(found: Difference) -> Notes:
-    is_guarded = "context" in found.new or _is_guarded(found)
+    is_guarded = (
+        found.dependents.is_write or "context" in found.new or _is_guarded(found)
+    )
     return _spelling_notes(found, found.said("encoding-changed"), is_guarded)
 
 
@@ -208,7 +210,9 @@ def inputs(found: Difference) -> Notes:
 
 def spilling(found: Difference) -> Notes:
     """Judges a key that lets a value spill out of its place in the URL."""
-    yield found.said("input-rerouted" if found.after else "encoding-changed")
+    # Either way, the same write now goes to another URL.
+    is_moved = found.after or found.dependents.is_write
+    yield found.said("input-rerouted" if is_moved else "encoding-changed")
 
 
 def array(found: Difference) -> Notes:
