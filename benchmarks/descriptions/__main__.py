@@ -1,4 +1,4 @@
-"""`python -m benchmarks.descriptions` prints the tables on choosing a tool."""
+"""`python -m benchmarks.descriptions` prints the table on choosing a tool."""
 
 import math
 import operator
@@ -35,14 +35,13 @@ _OURS = "toolcharter"
 @click.option("--threads", default=2, show_default=True, type=click.IntRange(1))
 def main(base_url: str | None, model: str, threads: int) -> None:
     """Put the prompts to a model. A run that is cut short goes on where it stopped."""
-    halves = yaml.safe_load((_HERE / "prompts.yaml").read_bytes())
-    tuning, held_out = halves["tuning"], halves["held_out"]
+    prompts = yaml.safe_load((_HERE / "prompts.yaml").read_bytes())
     ours = subjects.ours()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         compared = {
             _OURS: ours,
-            "without `not_for`": ours.reworded(*subjects.WITHOUT_NOT_FOR),
+            "without `not_for`": ours.without_not_for(),
             "FastMCP": subjects.fast_mcp(Bench(scratch, scratch, rounds=1)),
         }
         url = base_url or stack.enter_context(_served(threads))
@@ -53,16 +52,10 @@ def main(base_url: str | None, model: str, threads: int) -> None:
             Cache(_KEPT / "answers.jsonl"),
             brief=None if base_url else 20,
         )
-        whole = trial.report(_OURS, ours, tuning + held_out)
+        whole = trial.report(_OURS, ours, prompts)
         click.echo(f"Valid arguments: {share_text(whole['valid_arguments'])}")
         click.echo(f"Right arguments: {share_text(whole['right_arguments'])}\n")
-        trial.table("All prompts", compared, tuning + held_out)
-        wordings = {_OURS: ours} | {
-            name: ours.reworded(*change) for name, change in subjects.WORDINGS.items()
-        }
-        tried = trial.table("First half", wordings, tuning)
-        best = max(wordings, key=lambda name: _merit(tried[name]))  # ours, on a tie
-        trial.table("Second half", {_OURS: ours, best: wordings[best]}, held_out)
+        trial.table(compared, prompts)
 
 
 @dataclass(frozen=True)
@@ -71,15 +64,13 @@ class Trial:
     cache: Cache
     brief: int | None  # tokens that are enough to name the tool
 
-    def table(
-        self, title: str, compared: Mapping[str, Subject], prompts: list[Prompt]
-    ) -> dict[str, Report]:
+    def table(self, compared: Mapping[str, Subject], prompts: list[Prompt]) -> None:
         reports = {
             name: self.report(name, subject, prompts)
             for name, subject in compared.items()
         }
         click.echo(
-            f"| {title} | Right choice | Right tool | Declined | Wrong writes "
+            "| Definitions | Right choice | Right tool | Declined | Wrong writes "
             "| Won, lost | Tokens a prompt |\n|---|---|---|---|---|---|--:|"
         )
         for name, each in reports.items():
@@ -92,8 +83,6 @@ class Trial:
             cells.append("" if name == _OURS else _paired(reports[_OURS], each))
             cells.append(f"{(each['tokens']['input'] or 0) / len(prompts):,.0f}")
             click.echo(f"| {' | '.join(cells)} |")
-        click.echo()
-        return reports
 
     def report(self, name: str, subject: Subject, ours: list[Prompt]) -> Report:
         prompts = [prompt.copy() for prompt in ours]
@@ -121,10 +110,6 @@ def _chose_right(report: Report) -> list[bool]:
         == ([] if prompt["tool"] == NO_TOOL else [prompt["tool"]])
         for prompt in report["prompts"]
     ]
-
-
-def _merit(report: Report) -> tuple[int, int]:
-    return sum(_chose_right(report)), -report["wrong_writes"]["count"]
 
 
 def _paired(ours: Report, other: Report) -> str:

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,20 +18,6 @@ from tests.support.released import COMMIT
 from toolcharter.testing.evaluation.grading import Offer, offer_of
 from toolcharter_runtime.contract import JsonObject, Schema, ToolContract
 
-# Each replaces a pattern in every description.
-WORDINGS = {
-    "Never call it for": (r"Not for: ", "Never call it for: "),
-    "If no tool fits": (
-        r"Not for: (.*)",
-        r"Do not use for: \1 If no tool fits the request, call none.",
-    ),
-    "Only when asked": (
-        r"Write: ",
-        "Changes real data, so call it only when the user asks for exactly this; ",
-    ),
-}
-WITHOUT_NOT_FOR = (r"\nNot for: .*", "")
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -40,10 +25,9 @@ class Subject:
     offers: dict[str, Offer]
     names: dict[str, str] = field(default_factory=dict)  # for ours, where they differ
 
-    def reworded(self, pattern: str, wording: str) -> "Subject":
-        change: Callable[[str], str] = partial(re.sub, pattern, wording)
+    def without_not_for(self) -> "Subject":
         functions = [
-            each | {"description": change(each["description"])}
+            each | {"description": re.sub(r"\nNot for: .*", "", each["description"])}
             for each in self.functions
         ]
         return replace(self, functions=functions)
