@@ -5,7 +5,12 @@ from collections.abc import Iterator
 
 from toolcharter.overlay.named_values import as_written
 from toolcharter.wording.contracts import conditions_text, limit_text
-from toolcharter_runtime.contract import ToolContract, enforced_rules, limits_of
+from toolcharter_runtime.contract import (
+    ToolContract,
+    approval_policy,
+    enforced_rules,
+    limits_of,
+)
 from toolcharter_runtime.text import duration_text, printable
 
 _LINE_LENGTH = 88
@@ -78,10 +83,9 @@ def _reversibility(tool: ToolContract) -> str:
 
 
 def _approval(tool: ToolContract) -> str:
-    approval = tool["approval"]
-    if approval == "never":
+    if tool["approval"] == "never":
         return "needs no approval"
-    unless = approval.get("unless") if isinstance(approval, dict) else None
+    unless = approval_policy(tool).get("unless")
     if unless is None:
         return "needs a person's approval"
     condition = unless if isinstance(unless, str) else conditions_text(unless)

@@ -17,6 +17,7 @@ from toolcharter.overlay.section import Keys
 from toolcharter_runtime.contract import (
     Schema,
     ToolContract,
+    approval_policy,
     enforced_rules,
     limits_of,
     may_ask,
@@ -41,7 +42,7 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
             "Give it a 'limit' until one is.",
             since=3,
         )
-    unless = approval.get("unless") if isinstance(approval, dict) else None
+    unless = approval_policy(tool).get("unless")
     if approval != "never" and unless is None:
         return
     arguments = {field.path: field for field in fields(tool["input_schema"])}
@@ -82,8 +83,7 @@ def approval_findings(tool: ToolContract) -> Iterator[Finding]:
 
 def _ever_changing(tool: ToolContract) -> Iterator[Finding]:
     """A yes is bound to the summary and the computed inputs."""
-    approval = tool["approval"]
-    summary = approval.get("summary", "") if isinstance(approval, dict) else ""
+    summary = approval_policy(tool).get("summary", "")
     places: list[tuple[Keys, str]] = [
         (("approval", "summary"), source) for source in expressions_in(summary)
     ]

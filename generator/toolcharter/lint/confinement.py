@@ -1,6 +1,6 @@
 """Warnings about tools that reach records which are not the caller's."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from toolcharter.lint import words
 from toolcharter.lint.fields import fields
@@ -9,6 +9,7 @@ from toolcharter.lower.tool import LoweredTool
 from toolcharter_runtime.contract import Input, Request, ToolContract, enforced_rules
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.expressions.reading import reading_of
+from toolcharter_runtime.expressions.uses import fields_read
 
 Tools = Mapping[str, ToolContract]
 
@@ -66,7 +67,7 @@ def _ids_taken(lowered: LoweredTool) -> list[str]:
     )
     wire = {each.get("argument"): each for each in tool["request"]["inputs"]}
     paths = [entry.path for entry in lowered.scope.api.spec.entries]
-    looked_up = _keys_in("args", _lookup_sources(tool))
+    looked_up = fields_read("args", _lookup_sources(tool))
 
     def is_id(name: str, top: str) -> bool:
         source = wire.get(top) if name == top else None
@@ -88,7 +89,7 @@ def _ids_taken(lowered: LoweredTool) -> list[str]:
 def _confining(tool: ToolContract, tools: Tools, ids: list[str]) -> set[str]:
     """Returns the context keys that keep the tool's ids to one owner's records."""
     rules = [rule["require"] for rule in enforced_rules(tool)]
-    keys = _keys_in("context", rules)
+    keys = fields_read("context", rules)
     keys |= _scoping(tool["request"], {}, is_read=tool["level"] != "write")
     # A record that is not found among the owner's stops whatever needs the lookup.
     computed = _computed_sources(tool["request"])
@@ -124,12 +125,12 @@ def _context_behind(source: Input, given: Mapping[str, str]) -> set[str]:
     computed = [member["value"] for member in members if "value" in member]
     computed += filter(None, [given.get(source.get("argument", ""))])
     sent = {member["context"] for member in members if "context" in member}
-    return sent | _keys_in("context", computed)
+    return sent | fields_read("context", computed)
 
 
 def _context_used(tool: ToolContract) -> set[str]:
     """Returns the context keys that go into a request, or that a rule judges by."""
-    keys = _keys_in("context", (rule["require"] for rule in enforced_rules(tool)))
+    keys = fields_read("context", (rule["require"] for rule in enforced_rules(tool)))
     keys |= _context_sent(tool["request"], {})
     for lookup in tool.get("lookups", {}).values():
         keys |= _context_sent(lookup["request"], lookup["arguments"])
@@ -153,8 +154,3 @@ def _computed_sources(request: Request) -> list[str]:
 def _lookup_sources(tool: ToolContract) -> list[str]:
     lookups = tool.get("lookups", {}).values()
     return [source for lookup in lookups for source in lookup["arguments"].values()]
-
-
-def _keys_in(variable: str, sources: Iterable[str]) -> set[str]:
-    readings = (reading_of(source).get(variable) for source in sources)
-    return {key for reading in readings if reading for key in reading.fields}

@@ -6,10 +6,11 @@ from toolcharter.lint.finding import Finding
 from toolcharter.lower.own_reads import LoweredRead
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.overlay.section import Keys
+from toolcharter_runtime.contract import confirmation_of
 
 
 def page_findings(lowered: LoweredTool) -> Iterator[Finding]:
-    confirm = lowered.contract.get("idempotency", {}).get("confirm", {})
+    confirm = confirmation_of(lowered.contract) or ()
     for keys, read in lowered.reads.items():
         if read.pages:
             yield from _unknown_paging(keys, read)

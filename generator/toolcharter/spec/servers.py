@@ -7,8 +7,8 @@ from urllib.parse import urljoin, urlsplit
 from toolcharter.diagnostics import suggest
 from toolcharter.documents import is_url, public_url
 from toolcharter.spec.nodes import Node
+from toolcharter.spec.paths import PLACEHOLDER
 
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
 _OTHER_SCHEME = re.compile(r"(?i)(?!https?:)[a-z][a-z0-9+.-]*://")
 _BARE_HOST = re.compile(
     r"(?i)(localhost|[\w.-]+\.(?!php|aspx?|cgi|jsp|svc)[a-z]{2,}|[0-9.]{7,15})"
@@ -43,7 +43,7 @@ def check_variables(levels: Iterable[Node], root: Node, chosen: Iterable[str]) -
     templates = [_swagger_template(root, root)]
     for level in levels:
         templates += map(_template, level["servers"].items())
-    known = dict.fromkeys(_VARIABLE.findall(" ".join(templates)))
+    known = dict.fromkeys(PLACEHOLDER.findall(" ".join(templates)))
     for name in chosen:
         if name not in known:
             raise root["servers"].error(
@@ -56,7 +56,7 @@ def _listed_url(servers: Node, chosen: Mapping[str, str]) -> str | None:
     """Returns the first HTTP server, unless another has more chosen variables."""
     server = max(
         (one for one in servers.items() if not _OTHER_SCHEME.match(_template(one))),
-        key=lambda one: len(chosen.keys() & set(_VARIABLE.findall(_template(one)))),
+        key=lambda one: len(chosen.keys() & set(PLACEHOLDER.findall(_template(one)))),
         default=None,
     )
     return _filled(_template(server), server["variables"], chosen) if server else None
@@ -80,7 +80,7 @@ def _swagger_template(operation: Node, root: Node) -> str:
 def _filled(template: str, variables: Node, chosen: Mapping[str, str]) -> str | None:
     """Fills in the variables. Returns None if the URL cannot be completed."""
     values = {}
-    for name in _VARIABLE.findall(template):
+    for name in PLACEHOLDER.findall(template):
         variable = variables[name]
         allowed = variable["enum"].texts
         if name in chosen:
@@ -96,7 +96,7 @@ def _filled(template: str, variables: Node, chosen: Mapping[str, str]) -> str | 
             values[name] = allowed[0]
         else:
             return None
-    url = _VARIABLE.sub(lambda found: values[found[1]], template)
+    url = PLACEHOLDER.sub(lambda found: values[found[1]], template)
     return None if re.search(r"[{}<>\s]", url) else url
 
 

@@ -17,6 +17,7 @@ from functools import partial
 from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from toolcharter.emit.sample_calls import client_for
+from toolcharter.overlay.outputs import APPROVAL_CODES
 from toolcharter_runtime.arguments.cases import folded_context
 from toolcharter_runtime.call import recording
 from toolcharter_runtime.call.charter import Tool
@@ -59,7 +60,6 @@ KINDS = (
     "newly_unasked",
     "cannot_tell",
 )
-_ASKING = ("approval_required", "approval_denied")
 # No contract decided these. They came from the ledger's state, the host or a failure.
 _NO_VERDICTS = (
     *("replayed", "in_progress", "idempotency_conflict", "outcome_unknown", "paused"),
@@ -402,7 +402,7 @@ def _verdict_of(record: TrailRecord) -> str | None:
     """Returns what the contract decided at the time, or None if it had no say."""
     outcome, rule = record["outcome"], record.get("rule")
     if rule or not record["attempts"]:
-        if outcome in _ASKING:
+        if outcome in APPROVAL_CODES:
             return ASKED
         return None if outcome in _NO_VERDICTS else outcome
     if record.get("operation_id", f"op_{record['id']}") != f"op_{record['id']}":

@@ -8,6 +8,7 @@ from toolcharter_runtime.contract import (
     After,
     Output,
     ToolContract,
+    approval_policy,
     enforced_rules,
     limits_of,
     may_ask,
@@ -92,10 +93,9 @@ def _reversibility(tool: ToolContract) -> str:
 
 
 def _approval(tool: ToolContract) -> str:
-    approval = tool["approval"]
-    if approval == "never":
+    if tool["approval"] == "never":
         return "" if may_ask(tool) else say("describe.no_approval")
-    unless = approval.get("unless") if isinstance(approval, dict) else None
+    unless = approval_policy(tool).get("unless")
     if isinstance(unless, dict):
         return say("describe.approval_unless", conditions=conditions_text(unless))
     return say("describe.approval_sometimes" if unless else "describe.approval")

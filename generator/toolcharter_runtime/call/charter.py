@@ -20,6 +20,8 @@ from ..contract import (
     Schema,
     ToolContract,
     api_name,
+    approval_policy,
+    confirmation_of,
     limits_of,
 )
 from ..contract.members import all_members, inputs_of
@@ -96,8 +98,8 @@ class Tool:
         self.limits = limits_of(contract)
         self._charter = charter
         self._reads: dict[str, OwnRead] = dict(contract.get("lookups", {}))
-        if "idempotency" in contract and "confirm" in contract["idempotency"]:
-            self._reads[""] = contract["idempotency"]["confirm"]
+        if confirm := confirmation_of(contract):
+            self._reads[""] = confirm
         own = list(all_members(inputs_of(contract)))
         self._members = [*own, *_members_of(self._reads.values())]
         self.has_sensitive = any(member.get("sensitive") for member in self._members)
@@ -194,8 +196,7 @@ class Tool:
 
     @cached_property
     def conditions(self) -> list[tuple[Names, Schema]]:
-        approval = self.contract.get("approval")
-        unless = approval.get("unless") if isinstance(approval, dict) else None
+        unless = approval_policy(self.contract).get("unless")
         found = unless.items() if isinstance(unless, dict) else ()
         return [(self.keys_of(path), schema) for path, schema in found]
 
@@ -234,10 +235,14 @@ class Tool:
         return [tool for tool in self._charter.tools.values() if tool.undone_by is self]
 
     @cached_property
+    def followers(self) -> list[ToolContract]:
+        """Returns the writes that need a call of this tool first."""
+        tools = self._charter.contracts["tools"]
+        return [t for t in tools if "after" in t and t["after"]["tool"] == self.name]
+
+    @cached_property
     def prepares(self) -> list[After]:
-        """The `after` of each write that needs a call of this tool first."""
-        afters = (tool.contract.get("after") for tool in self._charter.tools.values())
-        return [after for after in afters if after and after["tool"] == self.name]
+        return [tool["after"] for tool in self.followers]
 
     def keys_of(self, path: str) -> Names:
         return resolve(path, self.contract["input_schema"])

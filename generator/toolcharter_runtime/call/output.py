@@ -125,10 +125,8 @@ def uncut_data(call: Call) -> Any:
 
 def _over_the_output(call: Call) -> Iterator[Expression]:
     """Yields the expressions of a prepare, and of the writes that follow it."""
-    yield from of_tool(call.contract)
-    for tool in call.session.shared.charter.contracts["tools"]:
-        if "after" in tool and tool["after"]["tool"] == call.tool.name:
-            yield from of_tool(tool)
+    for tool in (call.contract, *call.tool.followers):
+        yield from of_tool(tool)
 
 
 def _shaped(call: Call, contract: ToolContract) -> Result[Any]:

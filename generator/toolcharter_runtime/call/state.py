@@ -151,6 +151,11 @@ class Call(NamedTuple):
         return self.journal.record["id"]
 
     @property
+    def own_approval_id(self) -> str:
+        """Returns the id that an approval gets if this call opens it."""
+        return f"ap_{self.id}"
+
+    @property
     def base_url(self) -> str:
         return self.session.shared.base_urls[self.tool.name]
 

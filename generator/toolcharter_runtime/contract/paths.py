@@ -2,8 +2,8 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 from .schema_paths import Names, forms, properties
 from .wire import Schema
@@ -50,3 +50,10 @@ def resolve(path: str, schema: Schema) -> Names:
             form.get("additionalProperties", {}) for form in holders
         ]
     return tuple(keys)
+
+
+def value_at(value: Any, keys: Iterable[str]) -> Any:
+    """Returns what these keys lead to through objects, or None if they lead nowhere."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -252,6 +252,16 @@ def limits_of(tool: ToolContract) -> list[Limit]:
     return limit if isinstance(limit, list) else [limit]
 
 
+def approval_policy(tool: ToolContract) -> ApprovalPolicy:
+    """Returns the tool's `approval`, or an empty policy where that is not a map."""
+    approval = tool.get("approval")
+    return approval if isinstance(approval, dict) else {}
+
+
+def confirmation_of(tool: ToolContract) -> Confirmation | None:
+    return tool["idempotency"].get("confirm") if "idempotency" in tool else None
+
+
 def may_ask(tool: ToolContract) -> bool:
     """Says whether some call of the tool can need a person's approval."""
     asks_past_limit = any("then" in limit for limit in limits_of(tool))

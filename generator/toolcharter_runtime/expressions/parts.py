@@ -41,3 +41,7 @@ class Reading:
             inner.settle()
         if self.each:
             self.each.settle()
+
+
+WHOLE = Reading(whole=True)  # It reads all of a value, at any depth.
+WHOLE.each = WHOLE

@@ -9,6 +9,8 @@ from ..contract import (
     Lookup,
     Rule,
     ToolContract,
+    approval_policy,
+    confirmation_of,
     enforced_rules,
     limits_of,
 )
@@ -28,28 +30,34 @@ def of_lookup(lookup: Lookup) -> list[Expression]:
     return [*lookup["arguments"].values(), *filter(None, [lookup.get("each")])]
 
 
+def needs_of(lookup: Lookup) -> set[str]:
+    """Returns the variables that must have a value before a lookup can be made."""
+    return {name for source in of_lookup(lookup) for name in names_in(source)}
+
+
+def of_inputs(tool: ToolContract) -> Iterator[Expression]:
+    for member in all_members(tool["request"]["inputs"]):
+        yield from _under(member, "value", "filename")
+
+
 def before_sending(tool: ToolContract) -> Iterator[Expression]:
     """Yields those of every guard but the rules, and those of computed inputs."""
-    approval = tool.get("approval")
-    approval = approval if isinstance(approval, dict) else {}
+    approval = approval_policy(tool)
     yield from expressions_in(approval.get("summary", ""))
-    members = all_members(tool["request"]["inputs"])
-    for holder in (tool, approval, *limits_of(tool), *members):
-        yield from _under(
-            holder, "lock", "keep", "unless", "total", "value", "filename"
-        )
+    for holder in (tool, approval, *limits_of(tool)):
+        yield from _under(holder, "lock", "keep", "unless", "total")
+    yield from of_inputs(tool)
     yield from (by for each in limits_of(tool) if (by := each.get("by")))
 
 
 def after_sending(tool: ToolContract) -> Iterator[Expression]:
     """Yields those that judge or shape the reply, confirm the write or undo it."""
     undo = tool.get("reversible")
-    confirm = tool["idempotency"].get("confirm") if "idempotency" in tool else None
     yield from _under(tool, "success")
     yield from tool["output"].get("computed", {}).values()
     if isinstance(undo, dict):
         yield from undo.get("arguments", {}).values()
-    if confirm:
+    if confirm := confirmation_of(tool):
         yield from confirm["arguments"].values()
         yield from _under(confirm, "happened", "failed")
 
@@ -107,8 +115,7 @@ def as_enforced(tool: ToolContract) -> ToolContract:
         },
     }
     rest: Any = {k: v for k, v in tool.items() if k not in (*parts, "variables")}
-    approval = tool.get("approval")
-    if sources or (isinstance(approval, dict) and "summary" in approval):
+    if sources or "summary" in approval_policy(tool):
         rest["variables"] = {key: value for key, value in narrowed.items() if value}
     return cast(ToolContract, rest | {k: v for k, v in parts.items() if v})
 
@@ -150,6 +157,12 @@ def read_by(sources: Iterable[Expression]) -> dict[str, Reading]:
         variables.include(Reading(reading_of(source)))
     variables.settle()
     return variables.fields
+
+
+def fields_read(variable: str, sources: Iterable[Expression]) -> set[str]:
+    """Returns the fields of one variable that any of the expressions names."""
+    readings = (reading_of(source).get(variable) for source in sources)
+    return {name for reading in readings if reading for name in reading.fields}
 
 
 def _under(holder: Any, *keys: str) -> Iterator[Expression]:

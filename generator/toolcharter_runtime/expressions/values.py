@@ -11,13 +11,10 @@ from typing import Any, Literal, TypeAlias
 from ..contract import Keep
 from ..snapshot import Rounded, to_float
 from .library import Unevaluable
-from .parts import Reading
+from .parts import WHOLE, Reading
 
 # Which numbers are doubles; every other whole number is an int.
 Doubles: TypeAlias = "Keep | Literal['as given'] | None"
-
-_WHOLE = Reading(whole=True)
-_WHOLE.each = _WHOLE
 
 
 def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
@@ -25,7 +22,7 @@ def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
     if isinstance(value, Unevaluable):
         raise value
     if reading.whole:
-        reading = _WHOLE
+        reading = WHOLE
     elif not (reading.fields or reading.each):
         return _present(value, doubles)
     if isinstance(value, str):
@@ -90,7 +87,7 @@ def _present(value: Any, doubles: Doubles) -> Any:
     if isinstance(value, list | dict):
         return type(value)()
     try:
-        return None if value is None else to_cel(value, _WHOLE, doubles)
+        return None if value is None else to_cel(value, WHOLE, doubles)
     except Unevaluable:
         return True
 
@@ -109,7 +106,7 @@ def _trimmed(value: Any, reading: Reading, unavailable: str | None) -> Any:
     if isinstance(value, datetime):
         return to_json(value)
     if reading.whole:
-        reading = _WHOLE
+        reading = WHOLE
     if isinstance(value, list):
         return (
             [_trimmed(item, reading.each, unavailable) for item in value]

@@ -10,6 +10,7 @@ from ..call.facts import Unavailable
 from ..call.output import uncut_data
 from ..call.state import Call, Next, Refusal
 from ..contract import After
+from ..contract.paths import value_at
 from ..http.auth.credentials import Authorization
 from ..ledger.database import Transaction, WaitLimit
 from ..ledger.identity import digest
@@ -61,7 +62,7 @@ async def keep_prepared(call: Call) -> Next:
     with suppress(Unavailable):  # `_seeing` then refuses whatever reads the data.
         if "truncated" not in call.result:
             values["data"] = uncut_data(call)
-        elif _may_be_read(call):
+        elif any("variables" in tool for tool in call.tool.followers):
             values["data"] = await shared.effects.offload(uncut_data, call)
     sealed = seal(values, journal.secrets, call.id)
     lifetimes = lifetimes_of(call)
@@ -99,16 +100,6 @@ def _seeing(call: Call, values: Any) -> Call:
     return call.with_facts(call.facts.plus(prepared={"data": lost} | values))
 
 
-def _may_be_read(call: Call) -> bool:
-    """Says whether a write that follows this tool has any expression."""
-    return any(
-        "variables" in tool
-        and "after" in tool
-        and tool["after"]["tool"] == call.tool.name
-        for tool in call.session.shared.charter.contracts["tools"]
-    )
-
-
 async def _authorization_of_prepare(
     call: Call, after: After
 ) -> Authorization | Failure:
@@ -130,15 +121,9 @@ def _match_key(call: Call, after: After, authorization: Authorization) -> str:
     if context:  # Both tools must come to one spelling, whichever of them folds it.
         tools = session.shared.charter.contracts["tools"]
         context = folded_context(tools, context)
-    values = {path: _at(call.arguments, call.tool.keys_of(path)) for path in same}
+    values = {path: value_at(call.arguments, call.tool.keys_of(path)) for path in same}
     base_url = session.shared.base_urls[after["tool"]]
     return digest([base_url, session.package, after["tool"], owner, context, values])
-
-
-def _at(value: Any, keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _time_waited(

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call, Need, Next, Refusal
-from ..contract import Expression, JsonObject, Template
+from ..contract import Expression, JsonObject, Template, approval_policy
 from ..contract.members import all_members
 from ..expressions import expressions_in
 from ..expressions.parts import Reading
@@ -32,8 +32,8 @@ async def judge_need(call: Call) -> Next:
 
 def needing(call: Call, why: str | None = None) -> Call | Refusal:
     """Returns the call with all that a person must agree to."""
-    policy, need = call.contract["approval"], Need(computed=call.computed or None)
-    if isinstance(policy, dict) and "summary" in policy:
+    policy, need = approval_policy(call.contract), Need(computed=call.computed or None)
+    if "summary" in policy:
         try:
             values = _summary_values(call, policy["summary"])
         except Unavailable as unavailable:
@@ -72,7 +72,7 @@ def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
         arguments = call.journal.redact(call.masked_arguments)
         request = masked_request(call)
     shown: ApprovalRequest = {
-        "id": f"ap_{call.id}",
+        "id": call.own_approval_id,
         "time": call.journal.record["time"],
         "package": session.package,
         "tool": tool["name"],
@@ -177,9 +177,9 @@ def _lacks(value: Any, reading: Reading) -> bool:
 def _masked_summary(call: Call) -> str:
     assert call.found.need is not None
     assert call.found.need.summary is not None
-    policy = call.contract["approval"]
-    if not call.tool.has_sensitive or not isinstance(policy, dict):
+    if not call.tool.has_sensitive:
         return call.found.need.summary
+    policy = approval_policy(call.contract)
     text = call.masked_facts.render(policy["summary"], say("value.unknown"))
     secrets = [s for s in call.journal.secrets if len(s) >= _SHORTEST_MASKED_ECHO]
     return str(without_echoes(call.journal.redact(text), secrets))

@@ -10,6 +10,7 @@ from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call, Next, Refusal
 from ..contract import Member, ToolContract
 from ..contract.members import all_members
+from ..expressions.uses import of_inputs
 from ..http.request import sendable
 from ..http.request.wire_values import wire_values
 from ..schemas.validation import satisfies
@@ -27,7 +28,7 @@ async def fix_inputs(call: Call) -> Next:
         else {}
     )
     try:
-        for source in sources_of(tool):
+        for source in of_inputs(tool):
             if source not in values:
                 values[source] = call.facts.value(source, "a computed input")
         if "keep" in tool and keep.key_of(tool) not in values:
@@ -46,14 +47,9 @@ async def fix_inputs(call: Call) -> Next:
     if call.tool.has_sensitive:
         found = sensitive_values(contract, call.arguments, call.context)
         call.journal.secrets = [*call.journal.secrets, *found]
-        call.hide_derived(sources_of(tool))
+        call.hide_derived(of_inputs(tool))
     outgoing = call.build_outgoing(contract, values)
     return call.with_findings(call.found._replace(outgoing=outgoing))
-
-
-def sources_of(tool: ToolContract) -> list[str]:
-    members: Any = all_members(tool["request"]["inputs"])
-    return [m[key] for m in members for key in ("value", "filename") if key in m]
 
 
 def with_values(tool: ToolContract, values: Mapping[str, Any]) -> ToolContract:

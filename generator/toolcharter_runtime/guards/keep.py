@@ -7,6 +7,7 @@ from typing import Any
 from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call
 from ..contract import Input, JsonObject, Member, ToolContract, media
+from ..contract.paths import value_at
 from ..contract.tool import KeptFields
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import secrets_in
@@ -81,9 +82,7 @@ def hide_secrets(call: Call, reply: Any) -> None:
 
 
 def _record_in(reply: Any, kept: KeptFields) -> Any:
-    for name in kept.get("record", ()):
-        reply = reply.get(name) if isinstance(reply, dict) else None
-    return reply
+    return value_at(reply, kept.get("record", ()))
 
 
 def _sensitive_in(value: Any, members: Sequence[Member]) -> Iterator[Any]:

@@ -9,8 +9,8 @@ from ..call.facts import Facts, Missing, Unavailable, log_unavailable
 from ..call.own_reads import MOST_REQUESTS, Fetched, Reader
 from ..call.state import Call
 from ..contract import JsonObject, Lookup
-from ..expressions import Unevaluable, names_in
-from ..expressions.uses import of_lookup, of_tool
+from ..expressions import Unevaluable
+from ..expressions.uses import needs_of, of_lookup, of_tool
 from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
 from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
@@ -59,7 +59,7 @@ class Lookups:
             ready = {
                 name: lookup
                 for name, lookup in self._waiting.items()
-                if self._waiting.keys().isdisjoint(_needs(lookup))
+                if self._waiting.keys().isdisjoint(needs_of(lookup))
             }
             self._waiting = {k: v for k, v in self._waiting.items() if k not in ready}
             call = call.with_facts(await self._round(call.facts, ready))
@@ -172,10 +172,6 @@ class Lookups:
         if self._all[name].get("optional"):
             return None
         return Missing(_MISSING, missing.of_lookup(self._call, name))
-
-
-def _needs(lookup: Lookup) -> set[str]:
-    return {name for source in of_lookup(lookup) for name in names_in(source)}
 
 
 def _value_of(lookup: Lookup, answer: Fetched) -> Any:

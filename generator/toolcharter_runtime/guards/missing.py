@@ -8,7 +8,6 @@ from ..call import outcomes
 from ..call.state import Call
 from ..contract import Lookup, Rule, ToolContract, declared_error, enforced_rules
 from ..expressions import names_in, names_in_template, uses
-from ..expressions.reading import reading_of
 from ..phrases import say
 from ..results import Failure
 
@@ -55,8 +54,7 @@ def _own_records(tool: ToolContract, code: str) -> set[str]:
     if rule and (judged := lookups.keys() & names_in(rule["require"])):
         for name in reversed(lookups):  # Each comes after those that it needs.
             if name in judged:
-                needs = map(names_in, uses.of_lookup(lookups[name]))
-                judged |= lookups.keys() & frozenset().union(*needs)
+                judged |= lookups.keys() & uses.needs_of(lookups[name])
         # Another lookup by the same id must not give a missing record away.
         ids = {argument for name in judged for argument in given[name]}
         return judged | {name for name in direct if given[name] <= ids}
@@ -75,5 +73,4 @@ def _own_records(tool: ToolContract, code: str) -> set[str]:
 
 def _arguments_of(lookup: Lookup) -> set[str]:
     """Returns the model's arguments that say which record a lookup reads."""
-    readings = (reading_of(source).get("args") for source in uses.of_lookup(lookup))
-    return {name for reading in readings if reading for name in reading.fields}
+    return uses.fields_read("args", uses.of_lookup(lookup))

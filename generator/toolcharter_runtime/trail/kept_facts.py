@@ -10,7 +10,7 @@ from typing import Any
 
 from ..contract import JsonObject
 from ..expressions import Unevaluable
-from ..expressions.parts import Reading
+from ..expressions.parts import WHOLE, Reading
 from ..expressions.values import parts_read
 from ..http.redaction import REDACTED
 from .abridging import CUT, is_cut
@@ -20,8 +20,6 @@ from .record import Source, TrailRecord
 _EACH = "[]"
 _FIELD = "."
 _ABSENT = object()
-_WHOLE = Reading(whole=True)
-_WHOLE.each = _WHOLE
 
 
 def parts_text(reading: Reading) -> Any:
@@ -54,7 +52,7 @@ def recall(
 
 
 def unspoilt(
-    value: Any, path: str, lost: Callable[[str], Unevaluable], wanted: Reading = _WHOLE
+    value: Any, path: str, lost: Callable[[str], Unevaluable], wanted: Reading = WHOLE
 ) -> Any:
     """Returns a stored value, with `lost(path)` for each part that is cut or masked."""
     return _within(value, True, wanted, path, lost)
@@ -99,7 +97,7 @@ def _within(
         return lost(path)
     if not isinstance(value, dict | list):
         return value
-    wanted = _WHOLE if wanted.whole else wanted
+    wanted = WHOLE if wanted.whole else wanted
     each = kept is True or kept.get(_EACH)
     if (wanted.whole and kept is not True) or (wanted.each and each is None):
         return lost(path)

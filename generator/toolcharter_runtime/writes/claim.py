@@ -321,4 +321,4 @@ def _announce(call: Call, request: ApprovalRequest) -> None:
 
 
 def _is_new(call: Call, approval: Approval) -> bool:
-    return approval.id == f"ap_{call.id}"
+    return approval.id == call.own_approval_id

@@ -67,7 +67,7 @@ def note_denial(call: Call, tx: Transaction) -> None:
     """Keeps the no of the host's approver, which stands as long as any other."""
     approvals.note_question(
         tx,
-        f"ap_{call.id}",
+        call.own_approval_id,
         _digest(call),
         call.found.lock_id,
         lifetime=call.session.shared.approval_ttl,
