@@ -1,6 +1,6 @@
 """Problems in the user's files: where each is, what is wrong and how to fix it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -84,6 +84,12 @@ class Report:
     def raise_on_errors(self) -> None:
         if any(found.severity == "error" for found in self.diagnostics):
             raise UnusableInput(*self.in_order())
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Lists at most this many names, and counts the rest."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def suggest(word: str, options: Iterable[str], otherwise: str = "") -> str:

@@ -8,7 +8,7 @@ import click
 
 from toolcharter.cli.building import Job, build_options, remember, shown
 from toolcharter.cli.terminal import show
-from toolcharter.diagnostics import UnusableInput
+from toolcharter.diagnostics import UnusableInput, first_few
 from toolcharter.emit import manifest
 from toolcharter.emit.drift import Drift, State, find_drift
 
@@ -59,8 +59,7 @@ def _show_files(found: Drift) -> None:
         # A list is cut only if `generate` mends its files without losing work.
         most = _MOST_LISTED if state in (State.MISSING, State.STALE) else len(names)
         if names:
-            more = f" and {len(names) - most} more" if len(names) > most else ""
-            show(f"  {_LABELS.get(state, state)}: {', '.join(names[:most])}{more}")
+            show(f"  {_LABELS.get(state, state)}: {first_few(names, most)}")
 
 
 def _show_contract_changes(built: "Build", found: Drift) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from toolcharter.diagnostics import first_few
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.keep import left_out
 from toolcharter.lower.tool import LoweredTool
@@ -43,7 +44,7 @@ def _partial_put(lowered: LoweredTool) -> Iterator[Finding]:
     key = key_name(tool["idempotency"]) if "idempotency" in tool else None
     lost = [e for e in left_out(lowered.scope, lowered.offered, tool) if e != key]
     if lost:
-        names = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
+        names = first_few(lost, 5)
         yield Finding(
             "partial-put",
             ("keep",) if "keep" in tool else ("operation",),

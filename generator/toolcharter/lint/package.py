@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from toolcharter.diagnostics import Diagnostic, Report
+from toolcharter.diagnostics import Diagnostic, Report, first_few
 from toolcharter.lint.approval import approval_findings
 from toolcharter.lint.confinement import confinement_findings
 from toolcharter.lint.definitions import definition_findings, twins_among
@@ -121,11 +121,10 @@ def _untranslated(overlay: Overlay, report: Report) -> None:
     if overlay.settings.base_language in phrases.LANGUAGES:
         return
     if left := [key for key in phrases.catalogue() if key not in overlay.phrases]:
-        more = f" and {len(left) - 3} more" if len(left) > 3 else ""
         report.warn(
             "untranslated",
             overlay.place("phrases"),
-            f"These phrases stay in English: {', '.join(left[:3])}{more}.",
+            f"These phrases stay in English: {first_few(left, 3)}.",
             "Add them to the file. `toolcharter phrases` prints them all.",
             fatal=overlay.settings.toolcharter >= 2,
         )

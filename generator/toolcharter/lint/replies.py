@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from toolcharter.diagnostics import first_few
 from toolcharter.lint import words
 from toolcharter.lint.fields import Field, fields
 from toolcharter.lint.finding import Finding
@@ -24,11 +25,10 @@ def reply_findings(lowered: LoweredTool) -> Iterator[Finding]:
             "List the fields that the job needs.",
         )
     if secrets := _secrets(lowered):
-        more = f" and {len(secrets) - 3} more" if len(secrets) > 3 else ""
         yield Finding(
             "secret-output",
             ("output", secrets[0]),
-            f"The model would see what may be secret: {', '.join(secrets[:3])}{more}.",
+            f"The model would see what may be secret: {first_few(secrets, 3)}.",
             "Leave it out of 'output'.",
         )
     if "success" not in lowered.contract and (flag := _success_flag(lowered)):

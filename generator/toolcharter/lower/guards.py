@@ -10,7 +10,6 @@ from typing import cast
 
 from toolcharter import expressions as ex
 from toolcharter.diagnostics import suggest
-from toolcharter.lower.computed_outputs import with_computed
 from toolcharter.lower.conditions import check_identity, lower_conditions
 from toolcharter.lower.tool import LoweredTool
 from toolcharter.lower.tool_expressions import ToolExpressions, reply_names
@@ -23,8 +22,10 @@ from toolcharter_runtime.contract import (
     ApprovalPolicy,
     Confirmation,
     Limit,
+    Output,
     ReversibleBy,
     Rule,
+    Schema,
     ToolContract,
     Variables,
     enforced_rules,
@@ -33,6 +34,7 @@ from toolcharter_runtime.contract import (
 )
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.contract.page_names import reads_page
+from toolcharter_runtime.contract.schema_paths import forms, properties
 from toolcharter_runtime.expressions import Unevaluable, uses
 from toolcharter_runtime.expressions.reading import reading_of
 
@@ -73,7 +75,7 @@ def with_guards(bare: LoweredTool, others: Others) -> LoweredTool:
         site = expressions.at("success", more=reply)
         expressions.check(tool.success, site, ex.BOOLEAN)
         contract["success"] = tool.success
-    contract["output"] = with_computed(expressions, contract["output"], reply)
+    contract["output"] = _with_computed(expressions, contract["output"], reply)
 
     if let := expressions.values_used():
         contract["let"] = let
@@ -292,3 +294,42 @@ def _confirmation(
     if absent_after := confirm.absent_after or declared.absent_after:
         lowered["absent_after"] = absent_after
     return lowered
+
+
+def _with_computed(
+    expressions: ToolExpressions, output: Output, reply: Mapping[str, ex.Type]
+) -> Output:
+    """Adds the fields of `output` that an expression computes."""
+    scope = expressions.scope
+    fields = {} if scope.tool.output == "all" else scope.tool.output
+    computed = {name: field.value for name, field in fields.items() if field.value}
+    if not computed:
+        return output
+    schema = _as_object(output)
+    added = {}
+    for name, source in computed.items():
+        site = expressions.at("output", name, "value", more=reply)
+        added[name] = ex.schema_of(expressions.check(source, site))
+        if "." in name or "[" in name or name == "*":
+            message = f"A computed field stands at the top, so '{name}' is no path."
+            scope.error(site.place, message, "Give it a plain name.")
+        elif name in properties(schema):
+            message = f"'{name}' is both computed and kept from the reply."
+            scope.error(site.place, message, "Give the computed field another name.")
+    # None is required, since one that fails after a write is left out.
+    schema["properties"] = properties(schema) | added
+    return {**output, "computed": computed, "schema": schema}
+
+
+def _as_object(output: Output) -> Schema:
+    """The schema of what is kept, as the object that computed fields are put in."""
+    kept = output["schema"]
+    if not output["keep"]:
+        return {"type": "object"}
+    if kept.get("type") == "object":
+        return dict(kept)
+    branches = [form for form, brackets in forms([kept], kept) if not brackets]
+    members = {k: v for form in branches for k, v in properties(form).items()}
+    if kept.get("type") == "array":
+        return {"type": "object", "properties": {"items": kept}, "required": ["items"]}
+    return {"type": "object", "properties": {"items": kept} | members}

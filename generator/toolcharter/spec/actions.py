@@ -8,6 +8,7 @@ from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.documents import Document, Keys
 from toolcharter.spec.nodes import kind_of
 from toolcharter.spec.pointers import key_of
+from toolcharter_runtime.contract.paths import value_at
 
 _KEYS = ("target", "update", "copy", "remove", "description")
 _BOOLEANS = {
@@ -90,9 +91,7 @@ def _reusable(patch: Document, ref: str) -> tuple[Keys, dict[str, Any]] | None:
         key_of(ref.removeprefix(_REUSABLE)),
         "fields",
     )
-    value = patch.data
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+    value = value_at(patch.data, keys)
     is_found = ref.startswith(_REUSABLE) and isinstance(value, dict)
     return (keys, value) if is_found else None
 

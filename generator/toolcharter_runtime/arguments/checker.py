@@ -1,11 +1,11 @@
 """The check that every call passes before anything is sent."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..contract import Input, JsonObject, Member, ToolContract
-from ..contract.members import all_members, inputs_of
+from ..contract.members import all_members, always_sent, inputs_of
 from ..http.request import sendable, styles
 from ..http.request.wire_values import wire_values
 from ..phrases import say
@@ -13,7 +13,7 @@ from ..results import Failure, FieldFault, failure
 from ..schemas.validation import MAX_FAULTS, SchemaChecker
 from ..snapshot import Fault, Path, Unusable, parse, snapshot
 from ..text import printable, shorten
-from . import cases, members
+from . import cases
 
 
 class Checked(NamedTuple):
@@ -77,7 +77,7 @@ class ArgumentChecker:
         if self._outside_json or "requires_any" in self._tool:
             found += self._missing(arguments, found)
         if self._nested:
-            found += members.clashes(self._nested, arguments)
+            found += _clashes(self._nested, arguments)
         found += self._unsendable(arguments, found)
         return Checked(arguments, _refusal(found) if found else None, repaired)
 
@@ -212,3 +212,35 @@ def _read(raw: object) -> tuple[JsonObject, list[Fault]]:
 def _name(path: Path) -> str:
     steps = (f"[{s}]" if isinstance(s, int) else f".{shorten(s, 80)}" for s in path)
     return shorten(printable("".join(steps)[1:]), 240) if path else say("arguments.all")
+
+
+def _clashes(
+    rules: Sequence[Member], given: JsonObject, path: Path = ()
+) -> Iterator[Fault]:
+    """Yields each place where the model would get round a nested member's rule."""
+    for rule in rules:
+        if "members" in rule and (name := rule.get("argument")) in given:
+            yield from _clashes_in(rule, given[name], (*path, name))
+
+
+def _clashes_in(parent: Member, value: Any, path: Path) -> Iterator[Fault]:
+    rules = parent["members"]
+    if isinstance(value, list) and (value or parent.get("array")):
+        for i, item in enumerate(value):
+            yield from _clashes_in(parent, item, (*path, i))
+    elif isinstance(value, dict):
+        shown = {rule.get("argument") for rule in rules}
+        guarded = [rule for rule in rules if rule.get("argument") != rule["name"]]
+        for name in value:
+            for rule in () if name in shown else guarded:
+                if sendable.overlaps(name, rule["name"]):
+                    yield _clash(rule, (*path, name))
+        yield from _clashes(rules, value, path)
+    elif always_sent(parent):
+        yield Fault(path, say("fault.must_be_object"))
+
+
+def _clash(rule: Member, path: Path) -> Fault:
+    if name := rule.get("argument"):
+        return Fault(path, say("fault.renamed", name=name), None, name)
+    return Fault(path, say("fault.set_by_tool"))

@@ -1,9 +1,9 @@
 """The stages that turn a raw reply into what the model reads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ..contract import Expression, JsonObject, ToolContract, page_names
 from ..expressions.uses import of_tool
@@ -17,6 +17,7 @@ from ..http.reply.expectations import (
     says_failure,
 )
 from ..http.reply.paging import Page
+from ..http.reply.receiving import RawReply
 from ..http.reply.rounding import with_rounded
 from ..http.reply.successes import read_success
 from ..http.reply.whole_lists import says_more, with_lists_as, without_partial_lists
@@ -26,8 +27,10 @@ from . import outcomes
 from .facts import Unavailable
 from .state import Call, Next
 
+T = TypeVar("T")
+
 MOST_UNCUT_BYTES = 5_000_000
-_SLOW_TO_READ = 200_000  # bytes; a larger reply is parsed off the event loop
+_SLOW_TO_READ = 200_000  # bytes
 
 
 async def check_reply(call: Call) -> Next:
@@ -35,9 +38,7 @@ async def check_reply(call: Call) -> Next:
     reply, status = call.exchange.answer, call.exchange.status
     if isinstance(reply, dict):
         return call
-    check = partial(fault_for_tool, call.contract, reply)
-    offload = call.session.shared.effects.offload
-    phrase = await offload(check) if reply.size > _SLOW_TO_READ else check()
+    phrase = await _read(call, reply, partial(fault_for_tool, call.contract, reply))
     if phrase is None:
         return call
     call.journal.record["attempts"][-1]["delivery"] = "unknown"
@@ -50,8 +51,7 @@ async def see_reply(call: Call) -> Next:
     if isinstance(reply, dict):
         return call
     see = partial(call.facts.with_reply, reply)
-    offload = call.session.shared.effects.offload
-    return call.with_facts(await offload(see) if reply.size > _SLOW_TO_READ else see())
+    return call.with_facts(await _read(call, reply, see))
 
 
 async def judge_success(call: Call) -> Next:
@@ -83,13 +83,15 @@ async def shape(call: Call) -> Next:
     reply = call.exchange.answer
     if isinstance(reply, dict):
         return call._replace(shaped=reply)
+    result = await _read(call, reply, partial(_shaped, call, call.contract))
+    return call._replace(shaped=result)
+
+
+async def _read(call: Call, reply: RawReply, work: Callable[[], T]) -> T:
+    """Does the work off the event loop if the reply is large."""
     if reply.size > _SLOW_TO_READ:
-        return call._replace(
-            shaped=await call.session.shared.effects.offload(
-                _shaped, call, call.contract
-            )
-        )
-    return call._replace(shaped=_shaped(call, call.contract))
+        return await call.session.shared.effects.offload(work)
+    return work()
 
 
 def uncut_data(call: Call) -> Any:
