@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
 
 
 def comparisons(sources: Iterable[str]) -> set[Comparison]:
-    """Of expressions that must be true."""
+    """Returns what the arguments must satisfy for these expressions to be true."""
     return {
         found for each in sources for found in _walk(parse(each), {"args": ()}, False)
     }

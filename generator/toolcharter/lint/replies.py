@@ -42,7 +42,7 @@ def reply_findings(lowered: LoweredTool) -> Iterator[Finding]:
 
 
 def _has_members(schema: Schema) -> bool:
-    """False for a plain value, where `all` is the only thing to write."""
+    """Returns False for a plain value, where `all` is the only thing to write."""
     return schema.get("type") not in ("string", "integer", "number", "boolean", "null")
 
 

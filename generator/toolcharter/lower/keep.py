@@ -52,7 +52,7 @@ class _Side:
 
     @property
     def values(self) -> "_Side":
-        """Those of a map."""
+        """Returns the side that describes the values of this map."""
         nodes = filter(None, (shape.other_properties for shape in self.shapes))
         return _Side(self.reader, [s for n in nodes for s in self.reader.shapes(n)])
 

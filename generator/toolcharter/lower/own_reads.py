@@ -51,7 +51,7 @@ class LoweredRead:
 def lower_own_read(
     tool: ToolScope, keys: Keys, declared: rules.OwnRead
 ) -> LoweredRead | None:
-    """None if it has a fault, which is reported. Its expressions are not checked."""
+    """Returns None after reporting a fault. The caller checks its expressions."""
     api = tool.apis[tool.overlay.api_of(tool.tool, declared)]
     place = tool.place(*keys, "operation")
     operation = select_operation(

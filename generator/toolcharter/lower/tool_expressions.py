@@ -117,7 +117,7 @@ class ToolExpressions:
         return read
 
     def variables(self) -> Variables | None:
-        """None for a tool with no expression, whose package then needs no CEL."""
+        """Returns None for a tool with no expression, which then needs no CEL."""
         return self._checker.variables() if self._is_used else None
 
     def values_used(self) -> dict[str, str]:
@@ -154,7 +154,7 @@ class ToolExpressions:
             )
 
     def _misnamed_lookups(self) -> set[str]:
-        """Reports them."""
+        """Reports and returns the lookups whose names no expression can use."""
         lookups, misnamed = self.scope.tool.lookups, set()
         for name in lookups:
             if name in ex.RESERVED or name == "everyone":

@@ -52,11 +52,11 @@ class Journal:
         self.redact = lambda value: more(earlier(value))
 
     def asked(self, arguments: JsonObject, context: JsonObject) -> None:
-        """Both are masked. They wait here until the credentials to redact are known."""
+        """Holds these masked values until the credentials to redact are known."""
         self._asked = arguments, context
 
     def fit_to_keep(self, values: JsonObject, most: int = MOST_VALUES) -> JsonObject:
-        """What came from the API, without secrets and of bounded size."""
+        """Returns values from the API without secrets, and of bounded size."""
         return abridged(without_echoes(self.redact(values), self.secrets), most)
 
     def so_far(self) -> TrailRecord:
@@ -82,7 +82,7 @@ class Journal:
         return record
 
     def ended(self, result: Result[Any] | None) -> TrailRecord:
-        """The record if the call ends so. None stands for one that was cancelled."""
+        """Returns the record for this result. None stands for a cancelled call."""
         record = self.so_far()
         record["duration_ms"] = milliseconds_since(self._started)
         if result is None:

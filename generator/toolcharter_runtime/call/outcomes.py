@@ -142,14 +142,12 @@ def replay(
         sent = say("replay.accepted", time=time, id=operation.id)
     else:
         sent = say("replay", time=time)
-    result["replayed"], result["note"] = (
-        True,
-        _joined(
-            sent,
-            say("replay.result" if stored else "replay.no_result"),
-            may_be_reversed and say("replay.reversed"),
-            result.get("note"),
-        ),
+    result["replayed"] = True
+    result["note"] = _joined(
+        sent,
+        say("replay.result" if stored else "replay.no_result"),
+        may_be_reversed and say("replay.reversed"),
+        result.get("note"),
     )
     return result
 

@@ -109,7 +109,7 @@ class Call(NamedTuple):
 
     @property
     def outgoing(self) -> Outgoing | None:
-        """None while computed inputs wait for their lookups."""
+        """Returns None while computed inputs wait for their lookups."""
         return self.found.outgoing or self.built
 
     @property
@@ -184,7 +184,7 @@ class Call(NamedTuple):
 
     @property
     def masked_facts(self) -> Facts:
-        """For whatever is stored. Searching text for secrets could hide an amount."""
+        """Returns facts fit to store. A search of their text could mask an amount."""
         if not self.tool.has_sensitive:
             return self.facts
         arguments = as_sent(self.tool, self.masked_arguments)

@@ -65,7 +65,7 @@ def of_name(name: str) -> str | None:
 
 
 def ending_of(media_type: str) -> str:
-    """Such as ".pdf", or nothing for a type that has none."""
+    """Returns an ending such as ".pdf", or "" for a type that has none."""
     return next((end for kind, end in _table() if kind == media_type), "")
 
 

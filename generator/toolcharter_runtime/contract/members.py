@@ -41,7 +41,7 @@ def all_members(members: Iterable[Member]) -> Iterator[Member]:
 
 
 def inputs_of(tool: ToolContract) -> list[Member]:
-    """Those that are sent, and those that only expressions read."""
+    """Returns the inputs that are sent, and those that only expressions read."""
     return [*tool["request"]["inputs"], *tool.get("extra_inputs", ())]
 
 

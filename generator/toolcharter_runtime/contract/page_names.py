@@ -53,7 +53,7 @@ def folded(name: str) -> str:
 
 
 def reads_page(source: str, items: list[str]) -> bool:
-    """Whether it reads a whole list as `response.data`, and not as `response`."""
+    """Says whether an expression finds the list in `response.data`, not `response`."""
     field = re.escape(items[0]) if items else None
     pattern = rf"""\bresponse\s*(\.\??{field}\b(?!\()|\[\??['"]{field}['"])"""
     return bool(field and re.search(pattern, source))

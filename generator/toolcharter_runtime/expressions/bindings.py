@@ -61,7 +61,7 @@ class Bindings:
         return result
 
     def values_read(self, source: Expression) -> dict[str, Any]:
-        """By field path, such as `order.customer.id`."""
+        """Returns the values that it reads, by path, such as `order.customer.id`."""
         return {
             path: part
             for name, reading in reading_of(source).items()

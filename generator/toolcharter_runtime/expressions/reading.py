@@ -12,7 +12,7 @@ from .parts import Reading
 
 @lru_cache(MAX_CACHED)
 def reading_of(source: str) -> dict[str, Reading]:
-    """By variable. Raises `Unevaluable` for bad syntax."""
+    """Returns the parts read of each variable. Raises `Unevaluable` for bad syntax."""
     from .syntax import parse  # These are slow to import, and few packages need them.
     from .tracing import variables_of
 

@@ -129,7 +129,7 @@ def _match_key(call: Call, after: After, authorization: Authorization) -> str:
 def _time_waited(
     tx: Transaction, asked: list[approvals.Approval], found: Prepared
 ) -> float:
-    """For how long since the result was made has a person had this call to answer?"""
+    """Returns how long this call has waited for a person since it was prepared."""
     waited, counted_until = 0.0, found.made
     for approval in sorted(asked, key=lambda each: each.opened or 0):
         is_open = approval.state == "pending"

@@ -23,7 +23,7 @@ _SHORTEST_MASKED_ECHO = 8
 
 
 async def judge_need(call: Call) -> Next:
-    """The claim then finds the person's answer, or has one asked for."""
+    """Notes whether the call needs approval. The claim then looks for the answer."""
     policy = call.contract["approval"]
     if isinstance(policy, dict) and _is_exempt(call, policy.get("unless")):
         return call
@@ -61,7 +61,7 @@ def binding(call: Call) -> str:
 
 
 def call_binding(call: Call) -> str:
-    """Not the scope: the answer often arrives in the user's next turn."""
+    """Hashes the call without its scope, as the answer often comes a turn later."""
     return digest([call.keys.quota, call.tool.version, call.keys.digest])
 
 

@@ -11,7 +11,7 @@ log = logging.getLogger("toolcharter")
 
 
 async def ask_guards(call: Call) -> Next:
-    """Only None passes."""
+    """Lets the call go on only if every guard returns None."""
     shared = call.session.shared
     for guard in shared.guards:
         try:

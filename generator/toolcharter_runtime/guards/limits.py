@@ -19,7 +19,7 @@ EVERYONE = "everyone"
 
 
 async def weigh(call: Call) -> Next:
-    """A write's charges are checked and counted with its claim."""
+    """Works out a call's charges. A write's are checked and counted with its claim."""
     try:
         charges = [charge_of(call, limit) for limit in call.tool.limits]
     except Unavailable as unavailable:

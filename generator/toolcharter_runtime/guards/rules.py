@@ -20,7 +20,7 @@ _SHARE_FOR_OBSERVING = 0.25
 
 
 async def before_sending(call: Call) -> Next:
-    """Also makes the lookups that only later stages need."""
+    """Judges the rules that need no reply, and makes later stages' lookups too."""
     tool, broken = call.tool, None
     lookups = Lookups(call, tool.lookups.keys() - tool.observed_lookups)
     observed = []

@@ -21,7 +21,7 @@ class LockQueues:
 
     @contextmanager
     def turn(self, lock_name: str, wait_limit: WaitLimit) -> Iterator[None]:
-        """For a caller with a thread of its own."""
+        """Waits for the caller's turn, which blocks its thread."""
         admitted = threading.Event()
         try:
             self._enter(lock_name, admitted.set)

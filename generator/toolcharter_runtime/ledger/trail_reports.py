@@ -301,7 +301,7 @@ class TrailReports:
 
 @contextmanager
 def _own_connection(ledger: Ledger) -> Iterator[Connection]:
-    """For long work, which must not keep a connection from the calls."""
+    """Gives long work a connection, so that it keeps none from the calls."""
     database = ledger.database
     try:
         with closing(database.connect(WaitLimit(database))) as connection:

@@ -39,7 +39,7 @@ def speaking(phrases: Catalogue) -> Iterator[None]:
 
 
 def say(key: str, /, **values: object) -> str:
-    """Not `str.format`, with which a phrase could reach into the values."""
+    """Fills in a phrase. With `str.format`, a phrase could reach into the values."""
     phrases = current.get()
     text = (values.get("count") == 1 and phrases.get(f"{key}.one")) or phrases[key]
     return PLACE.sub(lambda place: str(values.get(place[1], place[0])), text)

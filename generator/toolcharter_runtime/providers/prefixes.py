@@ -43,7 +43,7 @@ class Prefix:
         return name
 
     def own_name(self, shown_name: str) -> str | None:
-        """None unless the model was offered a tool by this name."""
+        """Returns the tool's name, or None if the model was offered no such tool."""
         name = shown_name.removeprefix(self._prefix)
         is_offered = shown_name.startswith(self._prefix) and name in self._tools
         return name if is_offered else None

@@ -92,7 +92,7 @@ async def claim(call: Call) -> Next:
 
 
 async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | None:
-    """The approval that a claim would now wait for. Nothing is claimed."""
+    """Returns the approval that a claim would now wait for. Nothing is claimed."""
     asked = history.queries(call)
 
     def work(tx: Transaction) -> Approval | MustAsk | None:
@@ -119,7 +119,7 @@ async def open_approval(call: Call, shown_for: str | None) -> ApprovalRequest | 
 def _consider(
     call: Call, asked: list[Query], tx: Transaction, *, is_locked: bool = True
 ) -> _Verdict:
-    """What a claim would get. It changes nothing, but may open an approval."""
+    """Returns what a claim would get. Its only change may be to open an approval."""
     rows = history.related(tx, asked)
     earlier = history.judge(tx, call, rows) if rows else None
     if earlier and earlier.reason != "resend":
@@ -132,9 +132,8 @@ def _consider(
         first = earlier.operation.first_record()
         given = Consent(first.get("approved_by"), first.get("approval_id"))
         return _Go(given, resends=earlier)
-    if (
-        call.found.resends
-    ):  # a person has resolved it since, so it was judged on old values
+    # A person has resolved the first request since, so the guards judged old values.
+    if call.found.resends:
         return outcomes.held_up()
     if call.found.prepared and not prepared.first(
         tx, prepared.unused(call.found.prepared.id)
@@ -261,7 +260,7 @@ def _details(tx: Transaction, call: Call, operation: Operation) -> Details:
 
 
 def _wire_key(tx: Transaction, call: Call, has_past: bool) -> str:
-    """The first key of this period that no earlier operation has used up."""
+    """Returns the first key of this period that no earlier operation has used up."""
     keys, rules = call.keys, call.contract["idempotency"]
     used = operations.wire_keys(tx, keys.key) if has_past else set()
     # A period lasts one window. So no row is pruned in the period in which it began,

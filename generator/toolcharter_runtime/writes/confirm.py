@@ -36,7 +36,7 @@ _LONGEST = 5.0  # beyond the call's timeout, which a lost reply has often used u
 
 
 class Values(NamedTuple):
-    """Those of the call whose outcome is in question."""
+    """The arguments and the context of the call whose outcome is in question."""
 
     arguments: JsonObject
     context: JsonObject
@@ -65,7 +65,7 @@ async def at_once(call: Call) -> Next:
 
 
 async def on_repeat(call: Call, operation: Operation) -> bool:
-    """Whether the operation is now settled."""
+    """Tries to settle the operation that a call repeats, and says whether it did."""
     if not _can_see(call, operation):
         return False
     values: Values | None = Values(call.arguments, call.context)
@@ -90,7 +90,7 @@ async def still_stands(call: Call, done: Operation) -> bool | None:
 
 
 async def reopen_if_failed(call: Call, seen: Operation) -> bool:
-    """Whether `failed` shows that an accepted write came to nothing."""
+    """Reopens an accepted write that `failed` shows to have come to nothing."""
     can_tell = "failed" in call.tool.contract["idempotency"].get("confirm", ())
     # A write whose reply was lost has no result, and may also have been only accepted.
     may_fail = seen.is_only_accepted or seen.result is None

@@ -135,10 +135,8 @@ def answer(call: Call, earlier: Earlier) -> Result[Any]:
 
 
 def is_same_call(call: Call, row: Operation) -> bool:
-    details, own = (
-        row.read_details(),
-        {keys.digest for keys in (call.keys, *call.twins)},
-    )
+    details = row.read_details()
+    own = {keys.digest for keys in (call.keys, *call.twins)}
     if own & {row.digest, details.get("twin"), details.get("unnamed")}:
         return True
     # With expressions, two callers or two intents may share one request.

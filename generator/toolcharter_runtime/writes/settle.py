@@ -85,7 +85,7 @@ async def settle(call: Call) -> Next:
 
 
 def abandon(call: Call) -> None:
-    """For a claimed call that is being cancelled, and so can await nothing more."""
+    """Ends a claimed call that is being cancelled, and so can await nothing more."""
     is_judged = call.shaped is not None and call.result["ok"]
     ending = _ending(call, call.result if is_judged else None)
     call.journal.final = ending.record
@@ -204,7 +204,7 @@ def keep_reversal(
 
 
 def lasting(details: Details) -> Details:
-    """What a success still needs."""
+    """Returns the details that a write still needs once it has succeeded."""
     kept = {
         key: value
         for key, value in details.items()
@@ -285,7 +285,7 @@ def _announce(call: Call, ending: _Ending) -> None:
 
 
 def _save(call: Call, ending: _Ending, wait_limit: WaitLimit) -> None:
-    """Not flushed: losing this leaves the write unknown, which is safe."""
+    """Saves the ending unflushed. Losing it leaves the write unknown, which is safe."""
     assert call.claim is not None
     ledger, operation = call.session.shared.ledger, call.claim.operation
     quickly = Job(partial(_save_quickly, call, ending), "write", ahead=None)
@@ -356,14 +356,14 @@ def _after_success(tx: Transaction, call: Call) -> Details:
 
 
 def _take_again(tx: Transaction, call: Call, operation: Operation) -> None:
-    """What was given back when it was thought not to have happened."""
+    """Takes again what was given back when the write was thought to have failed."""
     limits.count(tx, call.found.charges, operation.id, is_locked=False)
     reversal.note_targets(tx, call, operation)
     after.use_up(tx, call, operation.id)
 
 
 def _as_unknown(call: Call, operation: Operation, record: TrailRecord) -> Operation:
-    """With what a person needs, kept for as long as it is unresolved."""
+    """Returns the operation with what a person needs in order to resolve it."""
     if operation.first_record_id != call.id:
         return operation
     details = operation.read_details()

@@ -40,7 +40,7 @@ class Request:
         }
 
     def with_key(self, rule: Idempotency, wire_key: str) -> "Request | None":
-        """None unless the key only adds a header, so that the rest can stay."""
+        """Returns the request with its key, or None unless that only adds a header."""
         folded, taken = rule["name"].lower(), [n.lower() for n, _ in self.headers]
         if rule["location"] != "header" or folded in taken or folded in _FRAMING:
             return None

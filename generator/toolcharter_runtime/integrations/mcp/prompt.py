@@ -47,7 +47,7 @@ def form() -> JsonObject:
 
 
 def answer_in(reply: object) -> Decision | None:
-    """None for neither yes nor no, which leaves it to an operator."""
+    """Returns None for neither yes nor no, which leaves the answer to an operator."""
     if not isinstance(reply, types.ElicitResult) or reply.action == "cancel":
         return None
     content = reply.content or {}

@@ -134,7 +134,7 @@ class _Call:
         return result
 
     async def _record(self, approval_id: str, reply: object) -> bool:
-        """True if the reply was a yes or a no, and counted."""
+        """Says whether the reply was a yes or a no, and counted."""
         answer = prompt.answer_in(reply)
         return answer is not None and await self.bridge.decide(approval_id, answer)
 
