@@ -52,7 +52,7 @@ def resolve(path: str, schema: Schema) -> Names:
     return tuple(keys)
 
 
-def value_at(value: Any, keys: Iterable[str]) -> Any:
+def value_at(value: Any, keys: Iterable[str | int]) -> Any:
     """Returns what these keys lead to through objects, or None if they lead nowhere."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
