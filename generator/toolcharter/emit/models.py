@@ -89,7 +89,7 @@ def _meanings(output: Output) -> dict[int, str]:
     for prefix, schema in queue:
         for form, _ in forms([schema], root):
             others: Any = form.get("additionalProperties")
-            members: dict[str, Any] = properties(form) | {"*": others}
+            members = properties(form) | {"*": others}
             for name, member in members.items():
                 if (path := prefix + name) in wanted:
                     found[id(member)] = wanted[path]
