@@ -70,6 +70,9 @@ def _sorted_tool(tool: ToolContract, lists_inputs: bool) -> ToolContract:
     }
     if groups := tool.get("requires_any"):
         ordered["requires_any"] = [sorted(group) for group in groups]
+    if kept := tool.get("kept"):
+        fields = sorted(kept["fields"], key=lambda field: field["input"]["name"])
+        ordered["kept"] = kept | {"fields": fields}
     for key in ("lookups", "idempotency"):
         if key in tool:
             ordered[key] = _with_sorted_schemas(tool[key])
