@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.diff.differential import Runner, overlay_of, with_edit
-from tests.diff.overlay_edits import SUBJECTS, rule
+from tests.diff.overlay_edits import BUDGET, LOOKUP, SPEC, SUBJECTS, rule
 from toolcharter.diff.compare import compare
 from toolcharter.diff.expressions import Move, move_of
 
@@ -102,6 +102,14 @@ ON_REPLY = {LOOK + "rules": {"mine": rule("response.customer == context.customer
 UNPREPARED = {PAY + "after": None, PAY + "inputs/amount": {}}
 HIDDEN = {LOOK + "errors": {"404": {"code": "mine"}}}
 PEEK = rule("order.total > 9")
+OWN_RULES = SUBJECTS["rules"].tools["pay"]["rules"]
+LOOKED_UP = {PAY + "lookups": {"order": LOOKUP}}
+REASON = {"type": "string"}
+MINE = {
+    PAY + "lookups/mine": {"operation": "getOrder", "with": {"order": "context.order"}},
+    PAY + "rules": {"not_yours": rule("mine.id == order.id")},
+}
+WITH = PAY + "lookups/order/with"
 EDITS = [
     ("", "budget", {PAY + "limit/maximum": 500, PAY + "limit/unit": "cents"}),
     ("", "budget", {PAY + "inputs/payee/sensitive": True}),
@@ -145,6 +153,50 @@ EDITS = [
     ("output-exposed", "reads", {LOOK + "inputs/view/enum": None}),
     ("output-exposed", "reads", ON_REPLY | HIDDEN, {LOOK + "errors": None}),
     ("", "reads", {"package": "store"}),
+    ("", "rules", {PAY + "rules": dict(reversed(OWN_RULES.items()))}),
+    (
+        "rule-changed",
+        "rules",
+        {PAY + "rules": dict(reversed(OWN_RULES.items()))},
+        {PAY + "rules": OWN_RULES},
+    ),
+    (
+        "",
+        "rules",
+        {WITH + "/view": "'a'"},
+        {WITH: {"view": "'a'", "order": "args.order"}},
+    ),
+    (
+        "",
+        "budget",
+        LOOKED_UP | {PAY + "rules": {"r": PEEK | {"enforce": False}}},
+        {WITH + "/order": "'o1'"},
+    ),
+    ("lookup-changed", "rules", {WITH + "/order": "'o1'"}),
+    (
+        "",
+        "budget",
+        LOOKED_UP | {PAY + "limit": [BUDGET, BUDGET | {"by": "order.customer"}]},
+    ),
+    (
+        "",
+        "budget",
+        {PAY + "extra_inputs": {"why": REASON, "who": REASON}},
+        {PAY + "extra_inputs": {"who": REASON, "why": REASON}},
+    ),
+    ("", "budget", {PAY + "inputs/payee": {"context": "customer"}}),
+    (
+        "write-input-loosened",
+        "budget",
+        {PAY + "inputs/payee/enum": ["bo"]},
+        {PAY + "inputs/payee": {"context": "customer"}},
+    ),
+    (
+        "rule-changed",
+        "rules",
+        MINE,
+        {PAY + "rules": {"early": PEEK} | MINE[PAY + "rules"]},
+    ),
     ("history-forgotten host-changed", "apis", {"tools/payout/api": "post"}),
 ]
 
@@ -154,6 +206,97 @@ def test_an_edit_is_a_permission_only_where_something_depends_on_it(notes, case)
     expected, *edit = case
     assert (found := notes(*edit))
     assert {n.rule for n in found if n.kind == "permission"} == {*expected.split()}
+
+
+def contracts_with(folder, overlay, field, **keywords):
+    """Returns the contracts once the spec adds keywords to each field of this name."""
+
+    def described(schema):
+        if field in schema.get("properties", {}):
+            schema["properties"][field] |= keywords
+        elif schema.get("name") == field:
+            schema["schema"] |= keywords
+        return schema
+
+    runner = Runner(folder)
+    spec = json.loads(json.dumps(SPEC), object_hook=described)
+    (folder / "spec.json").write_text(json.dumps(spec))
+    return runner.contracts(overlay)
+
+
+def permissions(old, new):
+    found = compare(old, new)
+    assert found
+    return " ".join(f.note.rule for f in found if f.note.kind == "permission")
+
+
+UUID = {"format": "uuid"}
+
+
+@pytest.mark.parametrize(
+    ("expected", "subject", "field", "old", "new"),
+    [
+        ("idempotency-weakened", "repeats", "payee", {"default": "bo"}, {}),
+        (
+            "idempotency-weakened",
+            "repeats",
+            "payee",
+            {"default": "bo"},
+            {"default": "eve"},
+        ),
+        ("", "repeats", "payee", {}, {"default": "bo"}),
+        ("", "repeats", "payee", {"default": "bo"}, {"enum": ["eve"]}),
+        ("", "reads", "view", {"default": "short"}, {}),
+    ],
+)
+def test_a_default_in_the_spec_decides_what_a_repeat_is(
+    tmp_path, expected, subject, field, old, new
+):
+    overlay = overlay_of(SUBJECTS[subject])
+    both = (contracts_with(tmp_path, overlay, field, **each) for each in (old, new))
+    assert permissions(*both) == expected
+
+
+def test_a_default_in_the_spec_decides_which_page_a_lookup_reads(tmp_path):
+    paging = {"argument": "cursor", "kind": "page"}
+    overlay = overlay_of(SUBJECTS["lists"])
+    for key, value in {"all_pages": True, "items": "data", "paging": paging}.items():
+        overlay = with_edit(overlay, f"{PAY}lookups/paid/{key}", value)
+    both = (
+        contracts_with(tmp_path, overlay, "cursor", type="integer", default=first)
+        for first in (0, 1)
+    )
+    assert "lookup-changed" in permissions(*both)
+
+
+def test_a_second_uuid_respells_earlier_writes(tmp_path):
+    old = contracts_with(tmp_path, overlay_of(SUBJECTS["repeats"]), "payee", **UUID)
+    new = json.loads(json.dumps(old))
+    new["tools"][0]["input_schema"]["properties"]["order"] |= UUID
+    assert permissions(old, new) == "history-forgotten"
+
+
+@pytest.mark.parametrize(
+    ("expected", "text"), [("approval-weakened", "Routine."), ("", "Over {limit}.")]
+)
+def test_a_phrase_must_still_tell_an_approver_the_limit(tmp_path, expected, text):
+    overlay = with_edit(overlay_of(SUBJECTS["budget"]), PAY + "limit/then", "ask")
+    runner = Runner(tmp_path)
+    (tmp_path / "words.json").write_text(json.dumps({"approval.why.limit": text}))
+    both = map(runner.contracts, (overlay, overlay | {"phrases": "words.json"}))
+    assert permissions(*both) == expected
+
+
+def test_the_order_of_kept_fields_in_the_spec_changes_nothing(tmp_path):
+    runner, spec, found = Runner(tmp_path), json.loads(json.dumps(SPEC)), []
+    for names in (("title", "note", "email"), ("email", "note", "title")):
+        content = spec["paths"]["/orders/{order}"]["put"]["requestBody"]["content"]
+        content["application/json"]["schema"]["properties"] = dict.fromkeys(
+            names, REASON
+        )
+        (tmp_path / "spec.json").write_text(json.dumps(spec))
+        found.append(runner.contracts(overlay_of(SUBJECTS["update"])))
+    assert compare(*found) == []
 
 
 def test_an_edited_value_is_shown_in_the_expression_that_uses_it(notes):

@@ -91,7 +91,7 @@ CASES = [
     ({IN + "amount/required": GONE}, "permission", "breaking"),
     ({IN + "amount": GONE}, "permission breaking", "permission breaking"),
     ({IN + "amount": {"fixed": 5}}, "permission breaking", "permission breaking"),
-    ({IN + "amount": {"context": "due"}}, "breaking", "permission breaking"),
+    ({IN + "amount": {"context": "due"}}, "permission breaking", "permission breaking"),
     ({IN + "reason": {"enum": ["late"]}}, "breaking", "permission"),
     ({IN + "code": {"pattern": "z$"}}, "breaking", "permission"),
     ({IN + "currency/fixed": "usd"}, "permission", "permission"),

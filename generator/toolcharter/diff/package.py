@@ -17,7 +17,14 @@ from toolcharter_runtime.contract import (
     limits_of,
     variable_name,
 )
+from toolcharter_runtime.phrases import PLACE, catalogue
 from toolcharter_runtime.snapshot import plain_copy
+
+# These tell an approver which limit a call would pass.
+_FOR_APPROVERS = {
+    *("approval.why.limit", "describe.calls", "describe.total"),
+    *("describe.by_everyone", "describe.shared"),
+}
 
 
 def package_name(found: Difference) -> Notes:
@@ -80,6 +87,14 @@ def phrases(found: Difference) -> Notes:
     for key in differing_keys(old, new):
         texts = old.get(key, ""), new.get(key, "")
         yield from reworded("phrases-changed", f"phrase {key}", *texts)
+        if key.removesuffix(".one") in _FOR_APPROVERS and any(
+            "then" in limit for tool in found.new["tools"] for limit in limits_of(tool)
+        ):
+            built_in = catalogue().get(key, "")
+            was, now = ({*PLACE.findall(text or built_in)} for text in texts)
+            if lost := ", ".join(sorted(was - now)):
+                sentence = "The phrase {} no longer shows an approver its {}."
+                yield note("approval-weakened", sentence, key, lost)
     if old == new:
         yield found.said("rewritten")
 

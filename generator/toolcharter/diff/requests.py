@@ -20,7 +20,12 @@ from toolcharter.diff.findings import (
 )
 from toolcharter.diff.rules import context_notes
 from toolcharter.diff.schema_changes import Change, Effect, schema_changes
-from toolcharter.diff.schema_verdicts import held_notes, input_notes, new_words
+from toolcharter.diff.schema_verdicts import (
+    described,
+    held_notes,
+    input_notes,
+    new_words,
+)
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.schema_paths import (
     Names,
@@ -35,6 +40,9 @@ _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _CAPITAL_UUID = re.compile(r"(?=[0-9a-f-]{0,35}[A-F])[0-9a-fA-F]{8}-?[0-9a-fA-F]{4}")
 _JUDGED_OTHERWISE = note(
     "rule-changed", "A guard judges this value as the model gives it."
+)
+_RESPELT = replace(
+    FORGETS, sentence="An earlier write that was spelt otherwise can be sent again."
 )
 _HELD_RULES = {
     "value": "computed-changed",
@@ -117,8 +125,7 @@ def uuid_case(found: Difference) -> Notes:
 
 def _spelling_notes(found: Difference, said: Note, is_guarded: bool) -> Notes:
     if found.dependents.recognizes_repeats and found.after:
-        sentence = "An earlier write that was spelt otherwise can be sent again."
-        yield said.because(replace(FORGETS, sentence=sentence))
+        yield said.because(_RESPELT)
     elif found.dependents.recognizes_repeats:
         sentence = "Another spelling now makes a repeat look new."
         yield said.because(note("idempotency-weakened", sentence))
@@ -137,12 +144,32 @@ def input_schema(found: Difference) -> Notes:
     if tool.is_write or tool.prepared_writes:
         notes = input_notes(changes, writes=True, still_sent=_still_sent(*found.tools))
         yield from (_widened(each, tool) for each in notes)
+        if tool.recognizes_repeats:
+            yield from _repeat_notes(changes, tool)
     else:
         gone = [change.path for change in changes if change.effect is Effect.REMOVED]
         for change in changes:
             if change.effect is not Effect.OPTIONAL or change.path not in gone:
                 yield from _read_input_notes(change, tool)
     yield from new_words(found.before, found.after, changes)
+
+
+def _repeat_notes(changes: list[Change], tool: Dependents) -> Notes:
+    """Yields the changes to the schema that alter which calls count as the same."""
+    for change in changes:
+        path = tuple(without_brackets(change.path).split("."))
+        if not tool.identifies(path[0]):
+            continue
+        if change.keyword == "default" and change.before is not None:
+            # Nobody can spell out a default that the schema now refuses.
+            if _narrows({"fixed": change.before}, _schema_at(tool.new, path)):
+                sentence = "Giving the old default now makes a repeat look new."
+                said = described("input-wording-changed", change, change.path)
+                yield said.because(note("idempotency-weakened", sentence))
+        elif (change.keyword, change.after) == ("format", "uuid") and all(
+            "uuid_case" in each for each in (tool.old, tool.new)
+        ):
+            yield described("input-tightened", change, change.path).because(_RESPELT)
 
 
 def _widened(found: Note, tool: Dependents) -> Note:
@@ -263,7 +290,10 @@ def _with_placeholders_of(old: Record, new: Record) -> Record:
 
 
 def _slots_of(tool: Record) -> dict[str, _Slot]:
-    extra = [each | {"location": _UNSENT} for each in tool.get("extra_inputs", ())]
+    extra = [
+        each | {"location": _UNSENT, "name": each.get("argument", "")}
+        for each in tool.get("extra_inputs", ())
+    ]
     return _slots([*tool["request"]["inputs"], *extra])
 
 
@@ -336,7 +366,13 @@ def _source_notes(
         sentence = "The model no longer sets {}: it is {}."
         pinned = note("input-pinned", sentence, label, after)
         is_forgotten = "fixed" in now.rule and tool.identifies((was or now).path[0])
-        yield pinned.because(FORGETS) if is_forgotten else pinned
+        if is_forgotten:
+            yield pinned.because(FORGETS)
+        elif tool.is_write and _loses_bounds(now, old, (was or now).path):
+            sentence = "The host's value need not meet the argument's bounds."
+            yield pinned.because(note("write-input-loosened", sentence))
+        else:
+            yield pinned
     else:
         keys = {key for slot in (was, now) if slot for key in slot.rule}
         rule = next(rule for key, rule in _HELD_RULES.items() if key in keys)
@@ -364,6 +400,16 @@ def _narrows(rule: Record, schema: contract.Schema | None) -> bool:
         return satisfies(schema, rule["fixed"])
     except ValueError:  # an invalid schema, or a reference that leads out of it
         return False
+
+
+def _loses_bounds(slot: _Slot, old: Record, path: Names) -> bool:
+    """Says whether a value from the host may be one that the model could not give."""
+    root, held = old["input_schema"], slot.rule.get("schema", {})
+    shared = {"$defs": root.get("$defs", {})}
+    return "context" in slot.rule and all(
+        any(change.may_loosen for change in schema_changes(schema | shared, held))
+        for schema in follow(path, root)[1]
+    )
 
 
 def _schema_at(tool: Record, path: Names) -> contract.Schema | None:

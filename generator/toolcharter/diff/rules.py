@@ -1,6 +1,8 @@
 """Changes to a tool's rules, and to the reads that its expressions rest on."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 from toolcharter.diff.dependents import expressions_of, reads
@@ -10,6 +12,7 @@ from toolcharter.diff.findings import (
     Notes,
     Record,
     by_name,
+    canonical,
     changed,
     differing_keys,
     leaves,
@@ -40,7 +43,9 @@ def rules(found: Difference) -> Notes:
             prefix = f"rules.{code}."
             yield from found.within(contract.Rule, old[code], new[code], prefix)
         elif code in new:
-            yield from _newly_enforced(code, new, old, was_observed=code in every_old)
+            yield from _newly_enforced(
+                code, new, old, found.new, was_observed=code in every_old
+            )
         elif code in old and code in every_new:
             yield note("rule-removed", "The rule {} is no longer enforced.", code)
         elif code in old:
@@ -52,9 +57,24 @@ def rules(found: Difference) -> Notes:
         else:
             yield note("setting-changed", "The rule {}, not enforced, is gone.", code)
     if reordered(every_old, every_new):
-        # An early rule, such as ownership, keeps later ones from telling of a record.
-        rule = "rule-changed" if reordered(old, new) else "rewritten"
+        rule = "rule-changed" if _tells_sooner(old, new) else "rewritten"
         yield changed(rule, "The rules' order", *map(", ".join, (every_old, every_new)))
+
+
+def _tells_sooner(old: Record, new: Record) -> bool:
+    """Says whether a rule that reads more than the model knows has passed another.
+
+    An early rule, such as ownership, keeps later ones from telling of a record.
+    """
+    was, now = (
+        set(combinations([code for code in one if code in other], 2))
+        for one, other in ((old, new), (new, old))
+    )
+    try:
+        sources = uses.of_rules(new[code] for code, _ in now - was)
+        return not uses.read_by(sources).keys() <= _MODEL_KNOWS
+    except Unevaluable:
+        return True
 
 
 def require(found: Difference) -> Notes:
@@ -62,7 +82,7 @@ def require(found: Difference) -> Notes:
 
 
 def _newly_enforced(
-    code: str, new: Record, old: Record, *, was_observed: bool
+    code: str, new: Record, old: Record, tool: Any, *, was_observed: bool
 ) -> Notes:
     rule = new[code]
     sentence = (
@@ -75,7 +95,11 @@ def _newly_enforced(
     if shown := only_shown_by(rule["says"], "", _MODEL_KNOWS):
         yield note("output-exposed", "The new rule {} shows the model {}.", code, shown)
     try:
-        names = {each: set(uses.read_by(uses.of_rules([new[each]]))) for each in new}
+        # A rule may check ownership through a lookup that is given the host's values.
+        names = {
+            each: set(uses.read_by(uses.with_lookups(tool, uses.of_rules([new[each]]))))
+            for each in new
+        }
     except Unevaluable:
         yield note("rule-changed", "The rules beside {} cannot be read.", code)
         return
@@ -132,15 +156,23 @@ def lookups(found: Difference) -> Notes:
             )
             yield note(rule, sentence, name, route_text(old[name]["request"]))
         elif name not in old:
-            # That a POST only reads is the author's claim, for a reviewer to check.
-            is_get = new[name]["request"]["method"] in ("GET", "HEAD")
-            is_harmless = is_get and name in _only_for_new_rules(*found.tools)
+            is_harmless = _is_get(new[name]) and _only_adds(name, *found.tools)
             rule = "lookup-added" if is_harmless else "lookup-changed"
             sentence = "The tool now also reads {}, as {}."
             yield note(rule, sentence, route_text(new[name]["request"]), name)
         else:
             prefix = f"lookups.{name}."
-            yield from found.within(contract.Lookup, old[name], new[name], prefix)
+            is_observed = _is_get(new[name]) and not any(
+                _is_enforcing(name, tool) for tool in found.tools
+            )
+            for each in found.within(contract.Lookup, old[name], new[name], prefix):
+                is_idle = is_observed and each.rule == "lookup-changed"
+                yield replace(each, rule="setting-changed") if is_idle else each
+
+
+def _is_get(lookup: Record) -> bool:
+    """That a POST only reads is the author's claim, for a reviewer to check."""
+    return lookup["request"]["method"] in ("GET", "HEAD")
 
 
 def own_schema(rule: str) -> Judge:
@@ -149,6 +181,8 @@ def own_schema(rule: str) -> Judge:
     def judge(found: Difference) -> Notes:
         for change in schema_changes(found.before, found.after):
             is_idle = change.effect in (Effect.REWORDED, Effect.EQUIVALENT)
+            # A default says which page of a list is the first.
+            is_idle = is_idle and change.keyword != "default"
             subject = f"{found.subject} {change.path}".rstrip()
             yield described("setting-changed" if is_idle else rule, change, subject)
 
@@ -198,10 +232,28 @@ def accepts_more(found: Difference) -> bool:
 
 def each_leaf(rule: str) -> Judge:
     """Returns a judge that reports each small part in which two records differ."""
-    return lambda found: (
-        changed(rule, *leaf)
-        for leaf in leaves(found.before, found.after, found.subject)
-    )
+
+    def judge(found: Difference) -> Notes:
+        old, new = _in_one_order(found.before), _in_one_order(found.after)
+        if canonical(old) == canonical(new):
+            yield note("rewritten", "{} is listed in another order.", found.subject)
+        else:
+            yield from (changed(rule, *at) for at in leaves(old, new, found.subject))
+
+    return judge
+
+
+def _in_one_order(record: Record | None) -> Record | None:
+    """Sorts the inputs of a request, or the fields that `keep` fills, by place."""
+
+    def place(each: Record) -> tuple[str, str]:
+        source = each.get("input", each)
+        return str(source.get("location")), str(source.get("name"))
+
+    return record and {
+        key: sorted(value, key=place) if key in ("inputs", "fields") else value
+        for key, value in record.items()
+    }
 
 
 def variables(found: Difference) -> Notes:
@@ -230,14 +282,12 @@ def doubles(found: Difference) -> Notes:
     yield found.said("rule-changed" if is_read else "setting-changed")
 
 
-def _only_for_new_rules(old: Any, new: Any) -> set[str]:
+def _only_adds(lookup: str, old: Any, new: Any) -> bool:
+    """Says whether only new rules and new limits need the lookup."""
     known = {rule["code"] for rule in contract.enforced_rules(old)}
     without = {**new, "rules": [r for r in new.get("rules", ()) if r["code"] in known]}
-    return {
-        name
-        for name in new["lookups"]
-        if reads(new, [name]) and not _is_enforcing(name, without)
-    }
+    without["limit"] = contract.limits_of(old)
+    return reads(new, [lookup]) and not _is_enforcing(lookup, without)
 
 
 def _is_enforcing(lookup: str, tool: Any) -> bool:
