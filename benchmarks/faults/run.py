@@ -65,6 +65,7 @@ class _Round:
         evidence: Evidence,
     ) -> None:
         self._writes = {(write.ref, write.host_key): write for write in writes}
+        self._unknown: dict[str, Write] = {}  # by operation
         self._setting, self._crew, self._operator = setting, crew, operator
         self._evidence, self._bank = evidence, evidence.bank
 
@@ -126,7 +127,8 @@ class _Round:
         for record in self._operator.trace(outcome="ok", since=since):
             if record["attempts"][-1].get("status") != 202:
                 continue
-            write = self._write_of(record)
+            # A resend from another scope does not name the host's key.
+            write = self._unknown.get(record["operation_id"]) or self._write_of(record)
             if not self._bank.effects[write.id]:
                 with suppress(LookupError):  # It then counts as left undone.
                     self._operator.resolve(record["operation_id"], happened=False)
@@ -137,7 +139,7 @@ class _Round:
         """Try to force each unknown write, and then say what the bank shows."""
         with self._setting.client() as tools:
             for record in self._operator.unresolved():
-                write = self._write_of(record)
+                write = self._unknown[record["operation_id"]] = self._write_of(record)
                 for key in ("a fresh key", None):
                     call = Try(self._setting, write)
                     elsewhere = {"scope": "another", "approver": lambda _: True}
