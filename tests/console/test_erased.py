@@ -19,3 +19,13 @@ def test_what_is_left_of_an_erased_person_opens_and_says_so(site, user_named):
     ):
         page = lead.open(path)
         assert (page.status, "cus_1" in page.text) == (200, False)
+
+
+def test_erased_denials_are_not_taken_for_one_another(site, user_named):
+    denied = site.ask_many(2)
+    for each in denied:
+        site.operator.deny(each)
+    site.operator.erase(context={"customer_id": "cus_1"})
+    text = user_named().open(f"/shop_tools/approvals/{denied[1]}").text
+    assert "This was denied." in text
+    assert "same arguments" not in text and "***" not in text

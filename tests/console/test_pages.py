@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.console.support import HOSTILE, both_ledgers
+from tests.support.api import Reply
 from tests.support.packages import (
     generate_package,
     obj,
@@ -219,6 +220,35 @@ def test_nobody_undoes_in_their_own_name_what_needs_approval(notes, api, user_na
     assert [request.method for request in api.requests] == ["POST", "DELETE"]
 
 
+@pytest.mark.parametrize(
+    ("status", "words"), [(202, "undo only accepted"), (207, "partly undone")]
+)
+def test_an_undo_that_may_not_be_whole_is_not_shown_as_done(
+    notes, api, user_named, status, words
+):
+    notes.view(approver=lambda _: True).add_note(text="Hello")
+    address = f"/note_tools/calls/{notes.operator.trace()[-1]['id']}"
+    lead = user_named("lead", [notes])
+    page = lead.open(address)
+    api.queue(Reply({}, status))
+    for shown in (lead.press(page, "Undo"), lead.open(address), lead.open("/trail")):
+        assert words in shown.text and "Undone" not in shown.text
+    assert "lead sent an undo" in lead.press(page, "Undo").text
+
+
+def test_a_stale_page_neither_replaces_a_pause_nor_claims_one(site, user_named):
+    bo, cy = user_named("bo"), user_named("cy")
+    stale = cy.open("/contracts")
+    paused = bo.press(bo.open("/contracts"), "Pause all writes", reason="Fraud")
+    late = cy.press(stale, "Pause all writes", reason="A test")
+    assert "bo has paused every write: “Fraud”" in late.text
+    assert [each["reason"] for each in site.operator.pauses()] == ["Fraud"]
+    resumed = cy.press(cy.open("/contracts"), "Resume all writes")
+    assert "Paused every write" not in bo.open(paused.response.url).text
+    site.operator.pause()
+    assert "Resumed" not in cy.open(resumed.response.url).text
+
+
 def test_a_ledger_that_is_down_hides_no_other(
     site, notes_package, api, user_named, tmp_path
 ):
@@ -227,6 +257,8 @@ def test_a_ledger_that_is_down_hides_no_other(
     with notes_package.Tools(base_url=api.url, ledger=tmp_path / "broken") as broken:
         page = user_named(tools=[site.tools, broken]).open("/")
         assert page.form("Approve") and "note_tools is missing" in page.text
+        page = user_named(tools=[site.tools, broken]).open("/unknown")
+        assert page.status == 200 and "Every outcome is known" not in page.text
         alone = user_named(tools=[broken])
         for address in ("/", "/unknown", "/trail", "/contracts", "/note_tools/calls/1"):
             page = alone.open(address)

@@ -141,7 +141,7 @@ class Ledger:
         with suppress(LedgerError):  # The role may only be allowed to read.
             self.backlog.flush(WaitLimit(self.database))
             while self._index_more(WaitLimit(self.database)):
-                pass
+                time.sleep(0.001)  # Other threads may be waiting for the connection.
 
     def close(self) -> None:
         self.backlog.finish()

@@ -38,7 +38,8 @@ _INDEX = "toolcharter_trail_by_"
 _EVERY_ROW = "SELECT max(length(outcome || tool)) FROM toolcharter_trail"
 _NOTABLE = ('"observed": ', '"resolved": ', '"status": 202', '"status": 207')
 _LONG_WAIT = 3600.0  # for work in the background
-_IN_USE = 60.0  # seconds since the last call, within which more are expected
+_IN_USE = 600.0  # seconds since the last call, within which more are expected
+_LONGEST_BUILD = LOCK_WAIT / 2  # The rest of a writer's wait is left for the commit.
 
 
 class Found(NamedTuple):
@@ -95,20 +96,25 @@ class _Sqlite(_Dialect):
         return _Walk(source, test=f"{column} = ? AND ", values=(value,))
 
     def build_indexes(self, ledger: Ledger) -> None:
-        indexed = ledger.transact(self.indexed, "read")
-        if indexed != set(COLUMNS):  # read it from the disk before writers must wait
-            ledger.transact(lambda tx: tx.rows(_EVERY_ROW), "read")
-        for column in COLUMNS:
-            if column not in indexed:
-                began = time.monotonic()
-                ledger.transact(partial(self._build, column), "write")
-                time.sleep(min(0.25, time.monotonic() - began))  # the writers' turn
+        if ledger.name == "memory":  # It is small, and has only one connection.
+            return
+        with _own_connection(ledger) as connection:
+            indexed = self.indexed(connection)
+            if indexed != set(COLUMNS):
+                connection.rows(_EVERY_ROW)  # The disk is read before writers wait.
+            connection.commit()
+            for column in (each for each in COLUMNS if each not in indexed):
+                connection.begin("write", (), (), WaitLimit(ledger.database))
+                self._build(column, connection)
+                connection.commit()
+                # A waiting call has several writes to make before the next build.
+                time.sleep(time.monotonic() - connection.began)
 
     def _build(self, column: str, tx: Transaction) -> None:
-        # Writers wait while SQLite builds an index, so give up before they would.
+        # Writers wait while SQLite builds an index, so give up well before they would.
         cursor = tx.execute("SELECT max(id) FROM toolcharter_trail")
         assert isinstance(cursor, sqlite3.Cursor)
-        stop = threading.Timer(0.8 * LOCK_WAIT, cursor.connection.interrupt)
+        stop = threading.Timer(_LONGEST_BUILD, cursor.connection.interrupt)
         if (cursor.fetchall()[0][0] or "") > first_id_at(tx.now - _IN_USE):
             stop.start()
         try:
@@ -172,12 +178,16 @@ class TrailReports:
         self._package = package
         is_postgres = ledger.name.startswith("postgresql://")
         self._dialect = _Postgres() if is_postgres else _Sqlite()
+        self._building = threading.Lock()
 
     def build_indexes(self) -> None:
-        self._dialect.build_indexes(self._ledger)
-        # A runtime that was copied before 0.2.0 has no index of mentioned values.
-        if hasattr(self._ledger, "index_trail"):
-            self._ledger.index_trail()
+        with self._building:
+            try:
+                self._dialect.build_indexes(self._ledger)
+            finally:
+                # A runtime from before 0.2.0 has no index of mentioned values.
+                if hasattr(self._ledger, "index_trail"):
+                    self._ledger.index_trail()
 
     def search(
         self,
@@ -266,7 +276,8 @@ class TrailReports:
     def _search_about(
         self, about: str, equal: Mapping[str, str | None], before: str | None, size: int
     ) -> Found:
-        self._ledger.index_trail()
+        if not self._building.locked():  # A page must not wait for the first build.
+            self._ledger.index_trail()
         found = self._ledger.transact(
             lambda tx: records.search(tx, equal, 0.0, before, size + 1, about), "read"
         )[::-1]

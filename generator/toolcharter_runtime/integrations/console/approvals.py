@@ -99,6 +99,7 @@ class Approvals:
             each
             for each in found
             if "answered" in each and each["answered"]["answer"] == "denied"
+            if not each.get("erased")  # Its arguments are gone, so none can match.
         ]
         return sorted(denied, key=lambda record: record["id"], reverse=True)
 

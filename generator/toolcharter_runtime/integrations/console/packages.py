@@ -17,7 +17,7 @@ from ...results import ConfigurationError
 from ..bridge import Client
 from .chart import Charts
 
-_INDEX_WAIT = 60.0  # for indexes, before the console starts without them
+_INDEX_WAIT = 10.0  # for indexes, before the console starts without them
 _RETRY_AFTER = 600.0
 
 log = logging.getLogger("toolcharter")

@@ -148,6 +148,14 @@ class PageRequest:
             record, package.contracts, self._unsettled[package.name]
         )
 
+    def kind_of_undo(self, package: Package, record: TrailRecord) -> str:
+        """Returns how the call that undid a write stands, such as "accepted"."""
+        try:
+            undoing = package.operator.record(record["undone"].get("record_id", ""))
+        except LookupError:
+            return "done"
+        return self.kind_of(package, undoing)
+
     def url(self, *segments: str, **query: object) -> str:
         path = "/".join(quote(printable(each), safe="") for each in segments)
         pairs = _query_text(query)

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from ....contract import ToolContract
+from ....ledger.tables.pauses import Pause
 from ..browser import Refusal
 from ..markup import reveal
 from ..packages import Package
@@ -42,9 +43,14 @@ def tool(request: PageRequest) -> Response:
 
 
 def pause(request: PageRequest) -> Response:
+    """Leaves a colleague's pause as it is, since a new one would hide its reason."""
     package, name = request.package, request.given("tool") or None
+    for each in package.operator.pauses():
+        if each["tool"] == name:
+            advice = f"{_since_then(each)} Your own pause was not saved."
+            raise Refusal(409, "That is paused already", advice)
     package.operator.pause(name, by=request.name, reason=request.reason)
-    return request.redirect_back("contracts", done="paused", tool=name)
+    return _done(request, "paused", name)
 
 
 def resume(request: PageRequest) -> Response:
@@ -54,18 +60,24 @@ def resume(request: PageRequest) -> Response:
     ending = [each for each in pauses if name in (None, each["tool"])]
     for each in ending:
         if each["time"] not in seen:
-            why = f": “{each['reason']}”" if each["reason"] else ""
-            raise Refusal(
-                409,
-                "Nothing was resumed",
-                f"Since you opened the page, {each['by']} has paused "
-                f"{each['tool'] or 'every write'}{why}. Look at Contracts again.",
-            )
+            advice = f"{_since_then(each)} Look at Contracts again."
+            raise Refusal(409, "Nothing was resumed", advice)
     if not ending:
         raise Refusal(409, "Nothing was resumed", "That pause has been ended already.")
     checked = {} if package.is_older else {"if_unchanged": pauses}
     package.operator.resume(name, by=request.name, reason=request.reason, **checked)
-    return request.redirect_back("contracts", done="resumed", tool=name)
+    return _done(request, "resumed", name)
+
+
+def _since_then(pause: Pause) -> str:
+    why = f": “{pause['reason']}”" if pause["reason"] else ""
+    what = pause["tool"] or "every write"
+    return f"Since you opened the page, {pause['by']} has paused {what}{why}."
+
+
+def _done(request: PageRequest, done: str, tool: str | None) -> Response:
+    package = request.package.name
+    return request.redirect_back("contracts", done=done, package=package, tool=tool)
 
 
 def _usage(package: Package, tool: ToolContract) -> object:

@@ -16,6 +16,7 @@ from ..page_request import PageRequest
 _PAGE = 50
 _MOST_SEARCHES = 20  # for one page, if the ledger's matches must be filtered further
 _OWN_NAME = "The call was made in your name, and undoing it can need approval."
+_SENT_ALREADY = "An undo was sent already"
 _IN_LEDGER = ("about", *(name for name in COLUMNS if name != "package"))
 _FILTERS = (*_IN_LEDGER, "kind", "observed", "since", "until")
 
@@ -87,16 +88,17 @@ def undo(request: PageRequest) -> Response:
         raise Refusal(403, "Someone else must undo this", _OWN_NAME)
     request.console.check_api()
     if done := record.get("undone"):
+        is_whole = request.kind_of_undo(package, record) == "done"
+        did = "undid it" if is_whole else "sent an undo"
         raise Refusal(
             409,
-            "It was undone already",
-            f"{done['by']} undid it at {done['time']}. Nothing was sent again.",
+            _SENT_ALREADY,
+            f"{done['by']} {did} at {done['time']}. Nothing was sent again.",
         )
     operation_id = _own_operation(record) or ""
     result = package.operator.undo(operation_id, by=request.name, reason=request.reason)
     if result["ok"] and result.get("replayed"):
-        advice = "An earlier undo took effect. Nothing was sent again."
-        raise Refusal(409, "It was undone already", advice)
+        raise Refusal(409, _SENT_ALREADY, "Nothing was sent again.")
     if result["ok"]:
         first = operation_id.removeprefix("op_")
         return request.redirect(package.name, "calls", first, done="undone")

@@ -3,6 +3,7 @@
 "use strict";
 
 const EVERY_MS = 4000;
+const NO_ANSWER = "No answer came, so this may or may not have been saved. Reload the page.";
 const all = (selector, part = document) => [...part.querySelectorAll(selector)];
 
 // Times
@@ -139,7 +140,8 @@ async function answerInPlace(form, button) {
     if (isSignedOut) {
       showProblem(actions, "You are signed out, so nothing was changed. ", signInLink(), ".");
     } else if (!notice) {
-      showProblem(actions, page.querySelector("#problem, [role=alert]").textContent);
+      // The page that follows a saved answer can fail too, and then has no problem to name.
+      showProblem(actions, page.getElementById("problem")?.textContent ?? NO_ANSWER);
     } else {
       for (const earlier of all(".notice[role=status]")) earlier.removeAttribute("role");
       for (const field of reasonsIn(form)) if (reply.ok) take(field.id);
@@ -152,7 +154,7 @@ async function answerInPlace(form, button) {
       if (reply.ok) update(page);
     }
   } catch {
-    showProblem(actions, "No answer came, so this may or may not have been saved. Reload the page.");
+    showProblem(actions, NO_ANSWER);
   }
   card.ariaBusy = null;
 }
