@@ -65,8 +65,10 @@ def main() -> None:
         tools.cancel_order(order_id="ord_1001", reason="duplicate")
         middle = _fill(ledger, json.dumps(record), options.records)
         with _timing_writes(tools):
+            began = time.monotonic()
             browser = stack.enter_context(_console(folder, ledger))
-        _time_pages(browser, middle, record["id"])
+            print(f"The first start took {time.monotonic() - began:.1f} s.\n")
+            _time_pages(browser, middle, record["id"])
 
 
 def _generate(folder: Path) -> Any:
@@ -99,7 +101,7 @@ def _fill(ledger: str, record: str, rows: int) -> str:
 
 @contextmanager
 def _timing_writes(tools: Any) -> Iterator[None]:
-    """An agent goes on writing while the console starts and builds its indexes."""
+    """An agent goes on writing while the console builds its indexes and serves."""
     stop, waits, refused = threading.Event(), list[float](), list[object]()
 
     def write() -> None:
@@ -109,7 +111,7 @@ def _timing_writes(tools: Any) -> Iterator[None]:
             waits.append(time.monotonic() - began)
             refused.extend([] if result["ok"] else [result])
 
-    writer, started = threading.Thread(target=write), time.monotonic()
+    writer = threading.Thread(target=write)
     writer.start()
     try:
         yield
@@ -117,9 +119,8 @@ def _timing_writes(tools: Any) -> Iterator[None]:
         stop.set()
         writer.join()
     print(
-        f"The console's first start took {time.monotonic() - started:.1f} s. Of "
-        f"{len(waits)} writes meanwhile, the slowest took "
-        f"{max(waits, default=0):.2f} s and {len(refused)} failed.\n"
+        f"\nOf {len(waits)} writes meanwhile, the slowest took "
+        f"{max(waits, default=0):.2f} s and {len(refused)} failed."
     )
 
 

@@ -4,6 +4,7 @@ import contextlib
 import re
 import socket
 import threading
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
@@ -22,7 +23,8 @@ expect.set_options(timeout=30_000)
 
 @contextlib.contextmanager
 def served(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", log_config=None))
+    config = uvicorn.Config(app, lifespan="off", log_level="warning", log_config=None)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -66,13 +68,25 @@ def browser_for(chromium):
     assert troubles == []
 
 
+@pytest.fixture(scope="module")
+def web_server():
+    """One server for a module. Each test gives it the `app` of its own ledgers."""
+    server = SimpleNamespace()
+
+    async def app(scope, receive, send):
+        await server.app(scope, receive, send)
+
+    with served(app) as server.url:
+        yield server
+
+
 @pytest.fixture
-def console_url(site, desk):
+def console_url(site, desk, web_server):
     def identify(request):
         return request.headers["x-person"], request.headers.get("x-role")
 
-    with served(create_app(site.tools, desk, identify=identify)) as url:
-        yield url
+    web_server.app = create_app(site.tools, desk, identify=identify)
+    return web_server.url
 
 
 @pytest.fixture

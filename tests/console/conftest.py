@@ -6,7 +6,13 @@ from pathlib import Path
 import pytest
 
 from specs.unsteady_shop import UnsteadyShop
-from tests.console.browser import browser_for, chromium, console_url, person  # noqa: F401
+from tests.console.browser import (  # noqa: F401
+    browser_for,
+    chromium,
+    console_url,
+    person,
+    web_server,
+)
 from tests.console.desk import desk, desk_package  # noqa: F401
 from tests.console.support import PASSWORD, ConsoleUser, Site, console_of
 from tests.support.postgres import Postgres

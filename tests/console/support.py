@@ -118,6 +118,8 @@ class Page(HTMLParser):
             self.links.append(attrs["href"])
         elif tag == "form":
             self.forms.append(Form(attrs["action"]))
+        elif tag == "input" and attrs.get("name") == "seen":  # A form may have many.
+            self.forms[-1].values.setdefault("seen", []).append(attrs["value"])
         elif tag == "input" and attrs["type"] == "hidden":
             self.forms[-1].values[attrs["name"]] = attrs["value"]
         elif tag == "button":

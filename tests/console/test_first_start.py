@@ -22,6 +22,7 @@ def test_pages_do_not_wait_for_a_build(site, user_named, monkeypatch):
         assert began.wait(30)
         for address in ("/trail", "/trail?about=ord_1001"):
             assert "address_check" in user.open(address).text
+        assert "No call matches" in user.open("/trail?about=hold_order").text
     finally:
         may_end.set()
     assert site.charge(100)["ok"]

@@ -26,7 +26,8 @@ def notes_package(tmp_path_factory):
         "POST /notes", body=obj(text="string", tags=tags, amount="integer")
     )
     undo = {"by": "drop_note", "with": {"text": "args.text"}}
-    tools = {"add_note": write_tool(reversible=undo)}
+    key = {"header": "Idempotency-Key", "honoured": True}
+    tools = {"add_note": write_tool(reversible=undo, idempotency=key)}
     tools["drop_note"] = write_tool(
         operation="drop", does="Removes the notes with this text."
     )
@@ -247,6 +248,28 @@ def test_a_stale_page_neither_replaces_a_pause_nor_claims_one(site, user_named):
     assert "Paused every write" not in bo.open(paused.response.url).text
     site.operator.pause()
     assert "Resumed" not in cy.open(resumed.response.url).text
+
+
+def test_an_address_cannot_make_a_page_fail_or_claim_a_settlement(site, user_named):
+    user, lost = user_named(), site.lose(lambda: site.charge(100))
+    assert "Settled as" not in user.open(f"/unknown?done=resolved-yes&id={lost}").text
+    assert user.open("/trail?until=9999-12-31T23:59:59.999999").status == 400
+
+
+def test_a_write_that_was_sent_again_is_not_reopened_from_an_older_page(
+    notes, api, user_named
+):
+    def lose():
+        api.queue(*[Reply({}, 503)] * 5)
+        agent = notes.view(approver=lambda _: True)
+        return agent.add_note(text="Hello")["error"]["operation_id"]
+
+    user, lost = user_named(tools=[notes]), lose()
+    stale, sent = user.open("/unknown"), len(api.requests)
+    assert lose() == lost and len(api.requests) > sent
+    late = user.press(stale, "It did not happen")
+    assert "has been sent again" in late.text and len(notes.operator.unresolved()) == 1
+    assert "Settled as not done" in user.press(late, "It did not happen").text
 
 
 def test_a_ledger_that_is_down_hides_no_other(

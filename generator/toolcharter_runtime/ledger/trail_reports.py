@@ -12,10 +12,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 from ..text import printable
+from ..trail.mentions import as_stored, mentions
 from ..trail.record import TrailRecord, first_id_at
 from .database import (
     LOCK_WAIT,
@@ -247,10 +247,10 @@ class TrailReports:
 
         return self._ledger.transact(work, "read")
 
-    def unsettled_operations(self) -> set[str]:
-        """Returns the ids of the writes that are running or unknown."""
-        sql = "SELECT id FROM toolcharter_operations WHERE expires IS NULL"
-        return {id_ for (id_,) in self._rows(sql)}
+    def unsettled_operations(self) -> dict[str, str]:
+        """Maps each running or unknown write's id to the call that last sent it."""
+        sql = "SELECT id, record_id FROM toolcharter_operations WHERE expires IS NULL"
+        return dict(self._rows(sql))
 
     def is_only_accepted(self, operation_id: str) -> bool:
         """Says whether a success can still be found not to have happened."""
@@ -276,8 +276,12 @@ class TrailReports:
     def _search_about(
         self, about: str, equal: Mapping[str, str | None], before: str | None, size: int
     ) -> Found:
-        if not self._building.locked():  # A page must not wait for the first build.
-            self._ledger.index_trail()
+        if self._building.locked():  # Until the index is built, the search is bounded.
+            tests = {name: value for name, value in equal.items() if value is not None}
+            page = self.search(tests, before, size, as_stored(about))
+            kept = [each for each in page.records if about in mentions(each)]
+            return page._replace(records=kept)
+        self._ledger.index_trail()
         found = self._ledger.transact(
             lambda tx: records.search(tx, equal, 0.0, before, size + 1, about), "read"
         )[::-1]

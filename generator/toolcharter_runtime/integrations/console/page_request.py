@@ -62,7 +62,7 @@ class PageRequest:
     csrf: Csrf
     form: FormData = field(default_factory=FormData)
     down: dict[str, str] = field(default_factory=dict)  # the error, by package
-    _unsettled: dict[str, set[str]] = field(default_factory=dict)
+    _unsettled: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -141,12 +141,13 @@ class PageRequest:
     def pauses(self) -> list[tuple[Package, Any]]:
         return self.gather(lambda package: package.operator.pauses())
 
-    def kind_of(self, package: Package, record: TrailRecord) -> str:
+    def unsettled(self, package: Package) -> dict[str, str]:
         if package.name not in self._unsettled:
             self._unsettled[package.name] = package.reports.unsettled_operations()
-        return outcomes.kind_of(
-            record, package.contracts, self._unsettled[package.name]
-        )
+        return self._unsettled[package.name]
+
+    def kind_of(self, package: Package, record: TrailRecord) -> str:
+        return outcomes.kind_of(record, package.contracts, self.unsettled(package))
 
     def kind_of_undo(self, package: Package, record: TrailRecord) -> str:
         """Returns how the call that undid a write stands, such as "accepted"."""

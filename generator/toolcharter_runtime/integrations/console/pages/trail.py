@@ -169,7 +169,8 @@ def _moment(text: str | None) -> float | None:
         return None
     try:
         moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).timestamp()
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return datetime.fromtimestamp(seconds, UTC).timestamp()  # It checks the range.
     except (ValueError, OverflowError):
         raise Refusal(400, "That is no time", "Write it as 2026-01-31T09:00.") from None
 

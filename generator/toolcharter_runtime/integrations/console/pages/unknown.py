@@ -86,7 +86,11 @@ def _list(request: PageRequest, status: int = 200, **values: object) -> Response
 
 
 def _settle(request: PageRequest, package: Package, operation_id: str) -> bool:
-    happened = request.given("happened") == "yes"
+    happened, seen = request.given("happened") == "yes", request.form.getlist("seen")
+    # What a person found at the API says nothing of a later attempt.
+    last_sent = package.reports.unsettled_operations().get(operation_id)
+    if not happened and seen and last_sent not in seen:
+        return False
     try:
         package.operator.resolve(
             operation_id, happened=happened, by=request.name, reason=request.reason
