@@ -34,11 +34,14 @@ lint: .venv/dev-installed
 	$(BIN)/toolcharter check --strict specs/shop.overlay.yaml
 
 # setuptools would put whatever an earlier build left in these folders into the wheel.
+# The rest of build/ stays, because the example overlays write their packages there.
+BUILD_LEFTOVERS := build/lib build/bdist.* generator/build
+
 dist: .venv/created
-	rm -rf dist build generator/build
+	rm -rf dist $(BUILD_LEFTOVERS)
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps \
 		--wheel-dir dist . ./generator
-	@rm -rf build generator/build generator/toolcharter_runtime.egg-info
+	@rm -rf $(BUILD_LEFTOVERS) generator/toolcharter_runtime.egg-info
 	@ls dist/*
 
 bench: .venv/dev-installed
