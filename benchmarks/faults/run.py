@@ -110,9 +110,9 @@ class _Round:
             return
         frozen = {
             record["arguments"]["ref"]: record["operation_id"]
-            for outcome in ("ok", "replayed")
-            for record in self._operator.trace(tool="freeze", outcome=outcome)
-            if record["operation_id"] not in self._evidence.reopened
+            for record in self._operator.trace(tool="freeze")
+            if _took_effect(record)
+            and record["operation_id"] not in self._evidence.reopened
         }
 
         def press(write: Write) -> None:
@@ -169,3 +169,9 @@ class _Round:
     def _write_of(self, record: dict[str, Any]) -> Write:
         ref = record["arguments"]["ref"]
         return self._writes.get((ref, record["scope"])) or self._writes[ref, None]
+
+
+def _took_effect(record: dict[str, Any]) -> bool:
+    """A write that a person resolved may never have been repeated."""
+    was_found = record.get("resolved", {}).get("happened", False)
+    return was_found or record["outcome"] in ("ok", "replayed")
