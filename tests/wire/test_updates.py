@@ -292,3 +292,70 @@ def test_a_failed_job_whose_reply_was_lost_is_not_called_done(tools, api):
     assert list(tools.operator.reconcile().values()) == ["not_happened"]
     api.queue(Reply(status=202))
     assert "replayed" not in tools.call("watched")
+
+
+FREE = {"type": "object"}
+CARD = obj(["kind", "number"], id=FIXED, kind="string", number="string", note="string")
+BANK = obj(["kind", "iban"], id=FIXED, kind="string", iban="string", owner=USER)
+HELD = {"id": "p1", "kind": "card", "number": "42", "x": {"y": None}}
+OPEN = CARD | {"additionalProperties": True}
+
+
+def replacing(body, reply):
+    both = one_operation("PUT /user", body=body)
+    both["paths"] |= one_operation(operationId="get", returns=reply)["paths"]
+    return both
+
+
+@pytest.mark.parametrize(
+    ("body", "reply", "stored", "dropped"),
+    [
+        (FREE, FREE, HELD, ""),
+        (FREE, CARD, HELD, "id"),
+        (FREE, obj(data=FREE, lease="string"), {"data": HELD, "lease": "1"}, ""),
+        ({"oneOf": [CARD, BANK]}, {"oneOf": [CARD, BANK]}, HELD, "id x"),
+        ({"oneOf": [OPEN, BANK]}, obj(data=CARD), {"data": HELD}, "id"),
+        (OPEN, OPEN, HELD, "id"),
+        (OPEN, obj(kind="string", number="string", x=FREE), HELD, "id x"),
+    ],
+)
+def test_any_json_object_keeps_what_it_can_hold(
+    generate, api, body, reply, stored, dropped
+):
+    package = generate(replacing(body, reply), {"run": update()})
+    api.default, change = Reply(stored), {"note": "new"}
+    with package.Tools(base_url=api.url, approver=lambda _: True) as tools:
+        assert tools.call("run", change if body is OPEN else {"body": change})["ok"]
+    kept = {name: HELD[name] for name in HELD if name not in dropped.split()}
+    assert puts(api)[0].json == kept | change
+
+
+@pytest.mark.parametrize(
+    ("stored", "is_sent"),
+    [({}, True), ({"error": "No"}, False), ([], False), ({"pin": "pin-8841"}, True)],
+)
+def test_a_free_form_record_may_be_empty_or_secret(generate, api, stored, is_sent):
+    tool = update(inputs={"body": {"sensitive": True}})
+    package = generate(replacing(FREE, FREE), {"run": tool})
+    api.default = Reply(stored)
+    with package.Tools(base_url=api.url) as tools:
+        error = tools.run(body={"a": 1})["error"]
+        if is_sent:
+            shown = tools.operator.approve(error["approval_id"])
+            assert tools.run(body={"a": 1})["ok"]
+            assert "pin-8841" not in json.dumps([shown, tools.operator.trace()])
+    assert [put.json for put in puts(api)] == ([stored | {"a": 1}] if is_sent else [])
+
+
+@pytest.mark.parametrize(
+    ("body", "reply", "tool", "said"),
+    [
+        (FREE, FREE, write_tool(), "leaves out: fields that the spec does not name"),
+        ({"oneOf": [CARD, BANK]}, CARD, write_tool(), "body.note, body.owner"),
+        ({"oneOf": [CARD, BANK]}, CARD, update(), "leaves out: body.owner."),
+        (FREE, obj(config=FREE, version="integer"), update(), "describe the body's"),
+    ],
+)
+def test_generate_doubts_a_body_that_is_one_argument(tmp_path, body, reply, tool, said):
+    overlay = write_overlay(tmp_path, replacing(body, reply), {"run": tool})
+    assert said in " ".join(toolcharter("generate", overlay).output.split())

@@ -12,12 +12,13 @@ from toolcharter.lower.scope import ToolScope
 from toolcharter.schemas.outputs import field_shapes, fields_of
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import Known, Node, Shape
-from toolcharter_runtime.contract import Member, Schema, ToolContract
+from toolcharter_runtime.contract import Member, Schema, ToolContract, media
 from toolcharter_runtime.contract.tool import KeptField, KeptFields
 
+_OTHERS = "*"  # The runtime reads this as each field that the spec does not name.
 _DEEPEST = 6
 _DEEPEST_WRAPPER = 2  # as in {"data": {"attributes": {"address": …}}}
-_CONTENTS = ("data", "result", "record", "item", "attributes")
+_CONTENTS = ("data", "result", "record", "item", "attributes", "_source")
 _MOST_OBJECTS = 200  # in one field, since a schema may refer to itself
 
 
@@ -36,6 +37,16 @@ class _Side:
     @property
     def objects(self) -> list[Shape]:
         return [s for s in through_lists(self.reader, self.shapes) if s.properties]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the spec says that an object has members which it does not name."""
+        return any(
+            shape.is_free_form
+            or shape.other_properties
+            or any(kind == "patternProperties" for kind, _ in shape.children)
+            for shape in self.shapes
+        )
 
     @property
     def only_object(self) -> Shape | None:
@@ -70,14 +81,19 @@ def lower_keep(
     """Also returns the inputs as a model sees them, with the kept ones optional."""
     if not (reply := _reply_of_lookup(scope)):
         return offered, None
-    if not (body := _body_fields(offered)):
+    whole = _whole_body(scope, offered)
+    body = _body_fields(offered) or _fields_of_union(whole)
+    if not (body or whole.is_open):
         message = "`keep` fills in a body's fields, and the spec names none here."
         remedy = "Describe the body as one object with `patches`, or remove `keep`."
         scope.error(scope.place("keep"), message, remedy)
         return offered, None
-    record, held = _record_in(reply, {each.name or "" for each in body.values()})
+    names = {each.name or "" for each in body.values()}
+    record, held = _record_in(reply, names) if names else _map_in(scope, reply)
     kept: KeptFields = {"fields": []}
-    inputs, is_any_filled = dict(offered.by_argument), False
+    inputs, is_any_filled = dict(offered.by_argument), not names and bool(held.shapes)
+    if whole.is_open:
+        kept["fields"].append(_other_fields(whole, held))
     for argument, each in body.items():
         sent = _Side(scope.reader, scope.reader.shapes(each.node))
         # A record often holds more than the spec says, and that is kept too.
@@ -94,19 +110,31 @@ def lower_keep(
                 field.setdefault("without", []).append(path)
         kept["fields"].append(field)
         if _is_filled(sent, held, each.name or ""):
-            node = _relaxed(sent, found) or each.node
-            inputs[argument] = replace(each, node=node, required=False)
             is_any_filled = True
+            if inputs.get(argument) is each:
+                node = _relaxed(sent, found) or each.node
+                inputs[argument] = replace(each, node=node, required=False)
     if not is_any_filled:
         scope.error(
             scope.place("keep"),
             f"The reply of '{scope.tool.keep}' has none of the fields of this body.",
-            "Name a lookup that reads the record which this tool replaces.",
+            "Name a lookup that reads the record which this tool replaces"
+            + ("." if names else ", or describe the body's fields with `patches`."),
         )
         return offered, None
     if record:
         kept["record"] = record
     for argument, each in offered.by_argument.items():
+        if each.location == "body" and not each.name:
+            sides = (_Side(scope.reader, [shape]) for shape in whole.shapes)
+            shapes = [
+                shape
+                for side in sides
+                for shape in scope.reader.shapes(
+                    _relaxed(side, held) or (Known(side.shapes),)
+                )
+            ]
+            inputs[argument] = replace(each, node=(Known(shapes),))
         # An author who lists the header has another source for it.
         if each.matches("header", "If-Match") and argument not in (
             scope.tool.inputs or ()
@@ -127,14 +155,21 @@ def drop_old_key(kept: KeptFields, carrier: Carrier) -> None:
 
 def left_out(scope: ToolScope, offered: ApiInputs, tool: ToolContract) -> Iterator[str]:
     """Yields the body's fields, and their members, that a request may lack."""
+    whole, reply = _whole_body(scope, offered), _reply_of_lookup(scope)
     body = {
         each.name or "": _Side(scope.reader, scope.reader.shapes(each.node))
         for each in _body_fields(offered).values()
     }
-    reply = _reply_of_lookup(scope)
     held = _record_in(reply, {*body})[1] if reply else _Side(scope.reader, [])
     sources = [each for each in tool["request"]["inputs"] if each["location"] == "body"]
-    return _lacking(body, held, sources, tool["input_schema"], (), [])
+    if body:
+        yield from _lacking(body, held, sources, tool["input_schema"], (), [])
+    elif not any("fixed" in each or "value" in each for each in sources):
+        for shape in whole.shapes:
+            members = _Side(scope.reader, [shape]).writable
+            yield from _lacking(members, held, (), {}, shape.required, ["body"])
+    if whole.is_open and not reply:
+        yield "fields that the spec does not name"
 
 
 def _lacking(
@@ -174,6 +209,40 @@ def _body_fields(offered: ApiInputs) -> dict[str, ApiInput]:
     }
 
 
+def _whole_body(scope: ToolScope, offered: ApiInputs) -> _Side:
+    """Returns the objects that a JSON body may be."""
+    body, chosen = scope.operation.body, offered.body and offered.body["media_type"]
+    if not (body and chosen and media.is_json(chosen)):
+        return _Side(scope.reader, [])
+    content = next((c for c in body.contents if c.media_type == chosen), None)
+    shapes = scope.reader.shapes(((content or body.contents[0]).schema,))
+    return _Side(scope.reader, [s for s in shapes if s.type in ("object", None)])
+
+
+def _fields_of_union(whole: _Side) -> dict[str, ApiInput]:
+    """Returns the fields of a body that has several shapes, and so is one argument."""
+    fields = {}
+    for name in whole.writable:
+        node = (Known(whole.member(name).shapes),)
+        is_required = all(name in shape.required for shape in whole.shapes)
+        fields[name] = ApiInput("body", name, node, is_required, body_kind="json")
+    return fields
+
+
+def _other_fields(whole: _Side, held: _Side) -> KeptField:
+    """A field that only the reply names is the API's own, if the body names any."""
+    left_out = {name for shape in whole.shapes for name in shape.properties}
+    own = {*fields_of(held.shapes)}
+    left_out |= own if left_out else own - {*held.writable}
+    without = [[name] for name in sorted(left_out)]
+    without += [
+        [_OTHERS, *path]
+        for path, is_merged in _members(whole.values, held.values)
+        if not is_merged
+    ]
+    return {"input": {"location": "body", "name": _OTHERS}, "without": without}
+
+
 def _reply_of_lookup(scope: ToolScope) -> _Side | None:
     name, lookups = scope.tool.keep, scope.tool.lookups
     if name is None:
@@ -210,6 +279,23 @@ def _record_in(reply: _Side, names: set[str]) -> tuple[list[str], _Side]:
             if name not in names and "object" in found.types:
                 options.append(([name], found))
     return max(options, key=lambda each: len(names & {*fields_of(each[1].shapes)}))
+
+
+def _map_in(scope: ToolScope, reply: _Side) -> tuple[list[str], _Side]:
+    """Finds the record of a body that names no field. In doubt, it finds none."""
+    own = fields_of(reply.shapes)
+    objects = [name for name in own if "object" in reply.member(name).types]
+    wrappers = [
+        name
+        for name in objects
+        if name in (*_CONTENTS, scope.operation.path.rpartition("/")[2])
+        or len(own) == 1
+    ]
+    if len(wrappers) == 1 and "id" not in own:
+        return wrappers, reply.member(wrappers[0])
+    is_record = not wrappers and ("id" in own or not objects)
+    shapes = [shape for shape in reply.shapes if shape.type in ("object", None)]
+    return [], _Side(reply.reader, shapes if is_record else [])
 
 
 def _is_filled(sent: _Side, holder: _Side, name: str) -> bool:

@@ -8,11 +8,12 @@ from ..call.facts import Unavailable, log_unavailable
 from ..call.state import Call
 from ..contract import Input, JsonObject, Member, ToolContract, media
 from ..contract.paths import value_at
-from ..contract.tool import KeptFields
+from ..contract.tool import KeptField, KeptFields
 from ..snapshot import Unusable, snapshot
 from ..trail.masking import secrets_in
 
 ETAG = "toolcharter_etag"  # The lookup's ETag is a fact of this name.
+OTHERS = "*"  # As a kept field, this stands for each one that the spec does not name.
 
 
 def key_of(tool: ToolContract) -> str:
@@ -32,10 +33,11 @@ def taken_by(call: Call) -> JsonObject:
     record = facts.bound()[lookup] if is_bound else facts.value(lookup, "keep")
     is_new = record is None and tool["lookups"][lookup].get("optional")
     record = _record_in(record, kept)
-    fields = {field["input"]["name"]: field for field in kept["fields"]}
     if is_new:
         record = {}
-    elif not isinstance(record, dict) or record.keys().isdisjoint(fields):
+    fields = _fields_in(record, kept) if isinstance(record, dict) else {}
+    is_empty_map = record == {} and _named(kept).keys() == {OTHERS}
+    if not (fields or is_new or is_empty_map):
         raise _refusal(call, "The reply is not the record.")
     given = {
         source.get("name")
@@ -47,8 +49,7 @@ def taken_by(call: Call) -> JsonObject:
         "fields": {
             name: _without(record[name], field.get("without", ()))
             for name, field in fields.items()
-            if name in record
-            and (name not in given or "merged" in field)
+            if (name not in given or "merged" in field)
             and (record[name] is not None or has_null)
         }
     }
@@ -63,6 +64,23 @@ def taken_by(call: Call) -> JsonObject:
         with suppress(Unavailable):
             taken["etag"] = call.facts.value(ETAG)
     return taken
+
+
+def _named(kept: KeptFields) -> dict[str, KeptField]:
+    return {field["input"]["name"]: field for field in kept["fields"]}
+
+
+def _fields_in(record: JsonObject, kept: KeptFields) -> dict[str, KeptField]:
+    """Returns the rule for each member of the record that may be sent back."""
+    named = _named(kept)
+    found = {name: field for name, field in named.items() if name in record}
+    # A reply with none of the named fields is something other than the record.
+    if (others := named.get(OTHERS)) and (found or len(named) == 1):
+        paths = others.get("without", [])
+        for name in sorted(record.keys() - found.keys()):
+            if [name] not in paths:
+                found[name] = others | {"without": _within(paths, name)}
+    return found
 
 
 def _refusal(call: Call, cause: str) -> Unavailable:
@@ -90,7 +108,7 @@ def _sensitive_in(value: Any, members: Sequence[Member]) -> Iterator[Any]:
         for item in value:
             yield from _sensitive_in(item, members)
     for member in members if isinstance(value, dict) else ():
-        inner = value.get(member.get("name"))
+        inner = value.get(member["name"]) if "name" in member else value
         if member.get("sensitive"):
             yield inner
         yield from _sensitive_in(inner, member.get("members", ()))
@@ -98,12 +116,21 @@ def _sensitive_in(value: Any, members: Sequence[Member]) -> Iterator[Any]:
 
 def add_to(inputs: list[Input], kept: KeptFields, taken: JsonObject) -> None:
     listed = {each.get("name"): each for each in inputs if each["location"] == "body"}
-    for field in kept["fields"]:
-        if (name := field["input"]["name"]) in taken["fields"]:
+    fields, whole = _named(kept), listed.get(None)
+    rest = dict(taken["fields"])
+    for name, field in fields.items() if whole is None else ():
+        if name in rest:
             if name not in listed:
                 inputs.append(listed.setdefault(name, field["input"].copy()))
-            listed[name]["kept"] = taken["fields"][name]
+            listed[name]["kept"] = rest.pop(name)
             listed[name]["merged"] = field.get("merged", [])
+    if rest:
+        if whole is None:
+            inputs.append(whole := Input(location="body"))
+        inner = [
+            [n, *p] for n, field in fields.items() for p in field.get("merged", ())
+        ]
+        whole["kept"], whole["merged"] = rest, [[], *inner]
     if "etag" in taken:
         header: Input = {"location": "header", "name": kept["if_match"]}
         inputs.append(
@@ -113,7 +140,11 @@ def add_to(inputs: list[Input], kept: KeptFields, taken: JsonObject) -> None:
 
 def lacking(tool: ToolContract, sent: Sequence[tuple[Input, Any]]) -> str | None:
     """Returns a required field that neither the call nor the record gave."""
-    names = {source.get("name") for source, _ in sent if source["location"] == "body"}
+    names = set()
+    for source, value in sent:
+        if source["location"] == "body":
+            is_whole = "name" not in source and isinstance(value, dict)
+            names |= {*value} if is_whole else {source.get("name")}
     fields = tool["kept"]["fields"] if "kept" in tool else []
     required = (field["input"]["name"] for field in fields if field.get("required"))
     return next((name for name in required if name not in names), None)
@@ -125,9 +156,11 @@ def _without(value: Any, paths: Sequence[Sequence[str]]) -> Any:
     if not paths or not isinstance(value, dict):
         return value
     return {
-        name: _without(
-            member, [path[1:] for path in paths if path[1:] and path[0] in (name, "*")]
-        )
+        name: _without(member, _within(paths, name))
         for name, member in value.items()
         if [name] not in paths
     }
+
+
+def _within(paths: Sequence[Sequence[str]], name: str) -> list[list[str]]:
+    return [[*path[1:]] for path in paths if path[1:] and path[0] in (name, OTHERS)]
