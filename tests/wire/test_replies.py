@@ -390,6 +390,8 @@ def test_the_overlays_code_and_hint(ask):
         (429, {"retry-after-ms": "1500"}, 1.5),
         (429, {"retry-after": "Mon, 01 Jan 2001 00:01:00 GMT"}, 60),
         (403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "30"}, 30),
+        (429, {"ratelimit-remaining": "0.0", "ratelimit-reset": "9"}, 9),
+        (429, {"retry-after": "2001-01-01T00:01Z"}, 60),
         (429, {"retry-after": "nan"}, None),
     ],
 )

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 
 from ...contract import DeclaredError, ToolContract, declared_error
@@ -119,7 +120,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         return milliseconds / 1000
     text = headers.get("retry-after")
     for prefix in ("x-ratelimit", "x-rate-limit", "ratelimit"):
-        if text is None and headers.get(f"{prefix}-remaining") == "0":
+        if text is None and _number(headers.get(f"{prefix}-remaining")) == 0:
             text = headers.get(f"{prefix}-reset")
     seconds = _number(text)
     if seconds is not None and seconds < 1e9:  # more is a time since the epoch
@@ -142,7 +143,9 @@ def _number(text: str | None) -> float | None:
 
 def _date(text: str | None) -> float | None:
     try:
-        parts = parsedate_tz(text)
-        return None if parts is None else mktime_tz((*parts[:9], parts[9] or 0))
+        if parts := parsedate_tz(text):
+            return mktime_tz((*parts[:9], parts[9] or 0))
+        moment = datetime.fromisoformat(text or "")
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError, IndexError):
         return None
