@@ -18,12 +18,14 @@ class Stop:
                 loop.add_signal_handler(each, self._note, each)
 
     def obey(self) -> None:
-        """End as the signal would have. An ordinary exit would wait for input."""
+        """Ends the process as the signal would have."""
         if self.requested.done():
             received = self.requested.result()
             signal.signal(received, signal.SIG_DFL)
             signal.raise_signal(received)
-            os._exit(128 + received)  # a container's first process ignores it
+            # A container's first process ignores that. `sys.exit` would wait for the
+            # threads that are blocked on standard input, on output or in a host's hook.
+            os._exit(128 + received)
 
     def _note(self, received: signal.Signals) -> None:
         if not self.requested.done():
