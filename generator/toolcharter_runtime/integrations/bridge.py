@@ -19,6 +19,7 @@ from ..client import (
     session_of,
 )
 from ..contract import Schema, ToolContract
+from ..ledger.tables import approvals
 from ..operator import OperatorError
 from ..results import Result
 from ..trail.record import ApprovalRequest
@@ -106,10 +107,16 @@ class Bridge:
         return summary_first(found) if found else None
 
     def waiting(self) -> list[ApprovalRequest]:
-        """This principal's requests that nobody has answered. This blocks."""
-        principal = session_of(self.tools).principal
-        requests = self.tools.operator.approvals()
-        return [each for each in requests if each["principal"] == principal]
+        """Blocks, and returns this principal's unanswered requests.
+
+        A run may still be paused on one that a newer request has replaced.
+        """
+        session = session_of(self.tools)
+        found = session.shared.ledger.transact(
+            lambda tx: approvals.in_state(tx, session.package, "pending"), "read"
+        )
+        requests = (approval.request for approval in found)
+        return [each for each in requests if each["principal"] == session.principal]
 
     async def decide(
         self, approval_id: str, answer: Decision, *, call_follows: bool = True

@@ -42,14 +42,18 @@ class Operator:
     def approvals(
         self, *, state: Literal["pending", "approved"] = "pending"
     ) -> list[ApprovalRequest]:
-        """The calls that wait for a person, or the unused yeses. Oldest first."""
+        """The calls that wait for a person, or the unused yeses. Oldest first.
+
+        A request that a newer one for the same call has replaced no longer waits.
+        """
         if state not in ("pending", "approved"):
             raise ValueError(f"state must be 'pending' or 'approved', not {state!r}.")
 
         def work(tx: Transaction) -> list[ApprovalRequest]:
             found = approvals.in_state(tx, self._services.package, state)
             if state == "pending":
-                return [approval.request for approval in found]
+                replaced = answering.replacements(tx, self._services.package)
+                return [each.request for each in found if each.id not in replaced]
             return [answering.shown(approval, tx.now) for approval in found]
 
         return self._services.transact(work, "read")

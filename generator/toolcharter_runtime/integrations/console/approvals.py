@@ -1,11 +1,11 @@
 """What has become of requests for approval, beyond what their own rows say."""
 
 import json
-from collections import defaultdict
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from ...operator import OperatorError
+from ...operator.answering import replacements
 from ...trail.abridging import abridged
 from ...trail.record import Answer, ApprovalRequest, TrailRecord, first_id_at
 from .packages import Package, is_error
@@ -22,7 +22,7 @@ class Approvals:
         self._package = package
 
     def pending(self) -> list[ApprovalRequest]:
-        found = self._package.operator.approvals()
+        found = self._package.operator.approvals()  # An older runtime lists them all.
         return [each for each in found if not self.replacement(each)]
 
     def get(self, approval_id: str) -> ApprovalRequest | None:
@@ -42,18 +42,8 @@ class Approvals:
             return None
 
     def replacement(self, asked: ApprovalRequest) -> str | None:
-        """Returns the id of the request that the same call has led to since.
-
-        The facts in a summary may change back, so the one last asked for counts.
-        """
-        if not (others := self._of_same_call.get(asked["id"])):
-            return None
-        last_asked = {each: each.removeprefix("ap_") for each in (asked["id"], *others)}
-        for record in self._recent_asks:
-            if (each := record.get("approval_id")) in last_asked:
-                last_asked[each] = max(last_asked[each], record["id"])
-        newest = max(last_asked, key=last_asked.__getitem__)
-        return None if newest == asked["id"] else newest
+        """Returns the id of the request that the same call has led to since."""
+        return self._replacements.get(asked["id"])
 
     def earlier_denial(self, asked: ApprovalRequest) -> tuple[str, Answer] | None:
         """Returns the record's id and the no, if the same arguments were denied."""
@@ -82,15 +72,9 @@ class Approvals:
         return None
 
     @cached_property
-    def _of_same_call(self) -> dict[str, list[str]]:
-        others = defaultdict(list)
-        for own, other in self._package.reports.approvals_of_same_call():
-            others[own].append(other)
-        return others
-
-    @cached_property
-    def _recent_asks(self) -> list[TrailRecord]:
-        return self._search(_ASKING[0], "")
+    def _replacements(self) -> dict[str, str]:
+        work = partial(replacements, package=self._package.name)
+        return self._package.ledger.transact(work, "read")
 
     @cached_property
     def _denials(self) -> list[TrailRecord]:

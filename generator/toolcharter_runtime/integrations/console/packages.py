@@ -30,7 +30,7 @@ class Package:
         self.name = session.package
         self.operator = tools.operator
         self.contracts = {tool["name"]: tool for tool in charter.contracts["tools"]}
-        self.ledger_name = ledger.name
+        self.ledger = ledger
         self.reports = TrailReports(ledger, self.name)
         self.charts = Charts(self.reports, self.contracts)
         self.contracts_markdown = _contracts_markdown(charter)

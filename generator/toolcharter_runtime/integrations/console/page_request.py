@@ -114,7 +114,7 @@ class PageRequest:
 
     def note_down(self, package: Package, error: OSError) -> None:
         for other in self.console.packages.values():
-            if other.ledger_name == package.ledger_name:
+            if other.ledger.name == package.ledger.name:
                 self.down[other.name] = str(error)
 
     def page_of(self, items: Sequence[T], size: int) -> PageOf[T]:
