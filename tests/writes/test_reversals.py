@@ -448,3 +448,110 @@ def test_the_end_of_a_trial_header_is_another_write(deploy):
 
     sent = [send(Prefer="dry-run"), send(Via="a"), send(Via="b")]
     assert sent == ["ok", "ok", "replayed"]
+
+
+@sqlite_only
+@pytest.mark.parametrize(("happened", "charges"), [(True, 2), (False, 1)])
+def test_a_refund_that_may_not_have_happened_doubles_no_charge(
+    acme, api, happened, charges
+):
+    api.queue(Reply({"id": "1"}), HANG_UP)
+    acme.charge(amount=5000)
+    lost = acme.refund(id="1")["error"]["operation_id"]
+    assert "may have reversed" in acme.charge(amount=5000)["note"]
+    assert len(api.requests) == 2
+    acme.operator.resolve(lost, happened=happened)
+    assert acme.charge(amount=5000)["ok"]
+    assert [each.path for each in api.requests].count("/charges") == charges
+
+
+@sqlite_only
+@pytest.mark.parametrize(("status", "then"), [(207, "replayed"), (202, "ok")])
+def test_a_refund_counts_once_the_api_has_taken_all_of_it(acme, api, status, then):
+    api.queue(Reply({"id": "1"}), Reply({"id": "r"}, status))
+    acme.charge(amount=5000)
+    acme.refund(id="1")
+    assert code(acme.charge(amount=5000)) == then
+
+
+@sqlite_only
+def test_a_state_is_set_again_after_a_reversal_that_may_have_happened(acme, api):
+    api.queue(Reply({"id": "1"}), HANG_UP)
+    acme.hold(id="1")
+    assert code(acme.release(id="1", why="Paid.")) == "outcome_unknown"
+    assert code(acme.hold(id="1")) == "ok"
+
+
+@sqlite_only
+def test_a_charge_that_is_still_on_record_may_have_been_refunded(
+    tmp_path, connect, api
+):
+    confirm = {"operation": "quote", "with": {"id": "'1'"}}
+    confirm["happened"] = "response.id == '1'"
+    tools = {name: TOOLS[name] for name in ("charge", "refund")}
+    tools["charge"] = tools["charge"] | {"idempotency": {"confirm": confirm}}
+    client = connect(package(tmp_path, tools))
+    api.default = Reply({"id": "1"})
+    api.queue(HANG_UP)
+    assert code(client.charge(amount=5)) == code(client.refund(id="1")) == "ok"
+    assert "may have reversed" in client.charge(amount=5)["note"]
+
+
+@sqlite_only
+def test_only_the_request_that_a_call_last_led_to_waits(tmp_path, connect, api):
+    lookups = {"order": {"operation": "quote", "with": {"id": "args.id"}}}
+    approval = {"summary": "Hold {order.id}."}
+    tool = free("hold", lookups=lookups, approval=approval)
+    client = connect(package(tmp_path, {"hold": tool}))
+    other = client.hold(id="2")["error"]["approval_id"]
+    for fact in "aba":
+        api.default = Reply({"id": fact})
+        asked = client.hold(id="1")["error"]["approval_id"]
+        assert [each["id"] for each in client.operator.approvals()] == [other, asked]
+
+
+UPPER = "0A1B2C3D-0000-4000-8000-00000000000F"
+UUID = {"type": "string", "format": "uuid"}
+LOOSE = obj(["amount"], amount="number", account_id="string", memo="string")
+REMARKED = obj(["order", "comment"], order="string", comment="string")
+X, Y = ({"account_id": name, "amount": 5} for name in "xy")
+HOLD = {"order": "1", "comment": "Fraud?"}
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("body", "given", "reply", "first", "second", "is_reversed"),
+    [
+        (LOOSE, None, {}, X, Y, False),
+        (LOOSE, None, {}, X | {"memo": "a"}, X | {"memo": "b", "amount": 5.0}, True),
+        (REMARKED, None, {}, HOLD, HOLD | {"comment": "Paid."}, True),
+        (REMARKED, None, {}, HOLD, HOLD | {"order": "2"}, False),
+        (obj(["note"], note="string"), None, {}, {"note": "a"}, {"note": "b"}, False),
+        (obj(["id"], id=UUID), BY_ID, {"id": UPPER}, None, {"id": UPPER}, True),
+        (obj(["id"], id="string"), BY_ID, {"id": 7}, None, {"id": "7"}, True),
+        (obj(["id"], id="integer"), BY_ID, {"id": "7"}, None, {"id": 7}, True),
+    ],
+)
+def test_a_record_is_known_by_all_its_names_and_nothing_else(
+    tmp_path, connect, api, body, given, reply, first, second, is_reversed
+):
+    spec = one_operation("POST /do", body=body if first else None)
+    spec["paths"] |= one_operation("POST /notes/back", operationId="b", body=body)[
+        "paths"
+    ]
+    reversible = {"by": "back"} | ({"with": given} if given else {})
+    tools = {"do": free("op", reversible=reversible), "back": free("b")}
+    settings = {"auth": {"type": "bearer", "env": "BANK_TOKEN"}}
+    client = connect(generate_package(tmp_path, spec, tools, **settings))
+    api.default = Reply(reply)
+    calls = [("do", first or {}), ("back", second)]
+    assert code(client.call(*calls[0])) == "ok"
+    made = last(client)
+    assert code(client.call(*calls[1])) == "ok"
+    assert client.operator.can_undo(made) != is_reversed
+    assert code(client.call(*calls[0])) == ("ok" if is_reversed else "replayed")
+    again = last(client)
+    assert code(client.call(*calls[1])) == ("ok" if is_reversed else "replayed")
+    assert code(client.view(scope="b").call(*calls[0])) == "ok"
+    assert again != last(client)
+    assert code(client.operator.undo(last(client))) == "ok"

@@ -4,26 +4,21 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import phrases
+from ..call.charter import Tool
 from ..call.session import Session
 from ..contract import JsonObject, apis_of
 from ..ledger.database import Transaction
 from ..ledger.tables import operations, records, reversals
 from ..ledger.tables.operations import Operation
-from ..ledger.tables.reversals import Reversal, Standing
+from ..ledger.tables.reversals import Reversal
 from ..pipeline import call_tool
 from ..results import ConfigurationError, OperatorError, Result, Success
 from ..text import printable
 from ..trail.masking import unseal
-from ..trail.record import Act, TrailRecord, Undo, time_of
+from ..trail.record import Act, TrailRecord, Undo
 from ..writes import callers, settle
-from ..writes.reversal import Pair, later_writes, weigh
+from ..writes.reversal import Pair, since_done
 from .services import Services
-
-_REVERSED = {
-    "whole": "has reversed it, or may have",
-    "part": "has taken back a part of it, and the undo would take back the whole",
-    "running": "is reversing it now",
-}
 
 
 class _Plan(NamedTuple):
@@ -32,7 +27,7 @@ class _Plan(NamedTuple):
     reversal: Reversal
     operation: Operation | None  # It is pruned long before the reversal is.
     record: TrailRecord | None
-    unsettled: Operation | None = None  # An earlier undo, whose outcome is not known.
+    unsettled: str | None = None  # An earlier undo, whose outcome is not known.
 
 
 def why_not(services: Services, operation_id: str) -> str | None:
@@ -50,7 +45,9 @@ def why_not(services: Services, operation_id: str) -> str | None:
     rules = undoer.contract["idempotency"]
     may_go_on = rules["honoured"] or rules["repeatable"] or "confirm" in rules
     if plan.unsettled and not may_go_on:
-        return f"An earlier undo may have happened. Resolve {plan.unsettled.id} first."
+        return f"An earlier undo may have happened. Resolve {plan.unsettled} first."
+    if misfit := undoer.checker.check(plan.reversal["arguments"]).failure:
+        return f"{name} would refuse its arguments. {misfit['error']['message']}"
     if after := undoer.contract.get("after"):
         return (
             f"{name} needs a call of {after['tool']} first, which undo does not make."
@@ -124,25 +121,26 @@ def _plan(services: Services, operation_id: str, tx: Transaction) -> _Plan:
             f"{operation_id} is undone by {reversal['tool']}, which this package no "
             "longer has."
         )
-    standing = reversal.get("standing") or _standing(services, operation_id, plan)
-    if operation:
-        standing["started"] = operation.started
-    others = []
-    for touch in later_writes(tx, operation_id, **standing):
-        call = records.get(tx, touch.operation_id.removeprefix("op_"))
-        if not call or call.get("undo", {"of": None})["of"] != operation_id:
-            others.append(touch)
-        elif (own := operations.get(tx, touch.operation_id)) and not own.is_settled:
-            plan = plan._replace(unsettled=own)
-    verdict = weigh(others, standing["watch"])
-    # With no amount, the undo takes back only what is left.
-    names = {name for touch in others for name in touch.note.get("amounts", ())}
-    if verdict and (verdict != "part" or names & reversal["arguments"].keys()):
-        raise OperatorError(
-            f"{operation_id} cannot be undone: a later call of {reversal['tool']} "
-            f"({others[0].operation_id}) {_REVERSED[verdict]}."
-        )
-    return plan
+    undoer = services.charter.tools[reversal["tool"]]
+    reversal["arguments"] = _fitted(undoer, reversal["arguments"])
+    context = dict(services.session.context) if services.session else {}
+    obstacle, undos = since_done(tx, operation_id, reversal, undoer, context)
+    if obstacle:
+        raise OperatorError(f"{operation_id} cannot be undone: {obstacle}.")
+    unsettled = (each.operation_id for each in undos if not each.is_settled)
+    return plan._replace(unsettled=next(unsettled, None))
+
+
+def _fitted(undoer: Tool, arguments: JsonObject) -> JsonObject:
+    """An API may return as 7 what it takes as "7"."""
+    schemas = undoer.contract["input_schema"].get("properties", {})
+    return arguments | {
+        name: str(arguments[name])
+        for name, schema in schemas.items()
+        if type(arguments.get(name)) is int
+        and isinstance(schema, dict)
+        and schema.get("type") == "string"
+    }
 
 
 def _no_reversal(
@@ -156,6 +154,8 @@ def _no_reversal(
     tool = services.charter.tools.get(record["tool"]) if record else None
     if record is None or tool is None or tool.undone_by is None:
         return OperatorError(f"No tool of this package undoes {operation_id}.")
+    if record.get("erased"):
+        return OperatorError(f"{operation_id} has been erased, so it cannot be undone.")
     cause = "They need a `with`, a sensitive value, or a field that the reply lacked."
     if found := record.get("resolved"):
         if not found["happened"]:
@@ -171,26 +171,6 @@ def _no_reversal(
         f"The arguments with which {tool.undone_by.name} would undo {operation_id} are "
         f"not on record. {cause}"
     )
-
-
-def _standing(services: Services, operation_id: str, plan: _Plan) -> Standing:
-    """Works out what an earlier release did not store with the reversal."""
-    reversal, operation = plan.reversal, plan.operation
-    undoer, targets = services.charter.tools[reversal["tool"]], []
-    context = {**(services.session.context if services.session else {})}
-    values = reversal["arguments"], context | reversal["context"], reversal["base_url"]
-    for doer in undoer.undoes:
-        with suppress(KeyError):  # Without that context value, the undo is refused.
-            targets += Pair(doer, undoer).targets("undone", *values)
-    return {
-        "started": operation.started
-        if operation
-        else time_of(operation_id.removeprefix("op_")),
-        "request": operation.request if operation else None,
-        "targets": targets,
-        "watch": {"seen": {}},
-        "tenant": {},
-    }
 
 
 def _stand_in(

@@ -37,7 +37,9 @@ async def look_back(call: Call) -> Next:
         earlier, pause = await _look(call)
     if earlier and earlier.needs_reading:
         stands = await confirm.still_stands(call, earlier.operation)
-        if stands:
+        # A charge that was refunded is still on record, unlike a note that was deleted.
+        undoer = call.tool.undone_by
+        if stands and undoer and undoer.contract["request"]["method"] == "DELETE":
             earlier = earlier._replace(may_be_reversed=False)
         elif stands is False:
             earlier, pause = await _look(call)

@@ -10,19 +10,21 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ..arguments.cases import folded
 from ..call.charter import Tool
 from ..call.state import Call
-from ..contract import JsonObject, methods
-from ..contract.members import amount_arguments
+from ..contract import JsonObject, Member, methods
+from ..contract.members import amount_arguments, inputs_of
 from ..expressions import REPLY_NAMES, Unevaluable, names_in
 from ..http.request.styles import scalar_text
 from ..ledger import identity
 from ..ledger.database import Transaction
-from ..ledger.tables import touched
+from ..ledger.tables import operations, records, touched
 from ..ledger.tables.operations import Operation
-from ..ledger.tables.reversals import Reversal
+from ..ledger.tables.reversals import Reversal, Standing
 from ..ledger.tables.touched import Baseline, Note, Touch
 from ..trail.masking import MASK, without_echoes
+from ..trail.record import time_of
 from . import callers
 
 # A reversal is under way, has ended, took back a part, or hit an unidentified record.
@@ -31,8 +33,26 @@ Verdict: TypeAlias = Literal["running", "whole", "part", "perhaps"]
 # Beyond any window, since a person may resolve an older write days later.
 _SPARE_LIFETIME = 7 * 86400.0
 _NEW_RECORD = re.compile(r"(string\()?response\.(data\.)?id\)?")
-_REASON = re.compile(r"(?i).*reason|why|justification")
+_REASON = re.compile(r"(?i).*reason|why|justification|explanation")
+_REMARK = re.compile(r"description|memo|message|(remark|note|comment)s?")
+_RECORD_NAME = re.compile(
+    r"(?!(?i:request|trace|correlation)).*(_id|[a-z]Id|[a-z]ID)"
+    r"|id|account|customer|user|member|charge|order|currency|email|label|role|sku"
+)
 _LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"")
+
+
+_OBSTACLES = {
+    "whole": "has reversed it, or may have",
+    "part": "has taken back a part of it, and the undo would take back the whole",
+    "running": "is reversing it now",
+}
+
+
+class Unsettled(NamedTuple):
+    """The verdict depends on this later write, whose outcome is unknown."""
+
+    operation_id: str
 
 
 class Pair(NamedTuple):
@@ -63,15 +83,19 @@ class Pair(NamedTuple):
         return any(not names_in(each).isdisjoint(REPLY_NAMES) for each in sources)
 
     @property
+    def may_double(self) -> bool:
+        """Whether each call adds a record or an amount, rather than sets a state."""
+        request = self.doer.contract["request"]
+        if self.reads_reply or amount_arguments(self.undoer.contract):
+            return True
+        sets_state = methods.may_set_state(request["method"], request["path"])
+        return not sets_state and bool(amount_arguments(self.doer.contract))
+
+    @property
     def record_names(self) -> list[str]:
         """The undoing tool's arguments that say which record it acts on."""
-        sources, inputs = self.sources or {}, self.undoer.inputs_by_argument
-        in_path = {name for name, each in inputs.items() if each["location"] == "path"}
-        left_out = {
-            name
-            for name, source in sources.items()
-            if _is_remark(name, source) and name not in in_path
-        }
+        sources = self.sources or {}
+        left_out = {name for name in self.passed_on if self._is_remark(name)}
         # On an account, only its amount tells one write from another.
         if any(map(_NEW_RECORD.fullmatch, sources.values())):
             left_out.update(amount_arguments(self.undoer.contract))
@@ -94,6 +118,32 @@ class Pair(NamedTuple):
         records = ({n: _comparable(values.get(n)) for n in names} for names in lists)
         found = (self.target(role, record, context, address) for record in records)
         return list(dict.fromkeys(found))
+
+    def _is_remark(self, name: str) -> bool:
+        """A constant, a sentence or a reason names no record."""
+        undoer, source = self.undoer, (self.sources or {}).get(name, f"args.{name}")
+        if (sent := undoer.inputs_by_argument.get(name)) and sent["location"] == "path":
+            return False
+        is_sentence = any(" " in text[2:-1] for text in _LITERAL.findall(source))
+        if is_sentence or _REASON.fullmatch(name):
+            return True
+        if _REMARK.fullmatch(name):  # To `delete_note`, the note is the record.
+            about = f"{undoer.name} {undoer.contract['request']['path']}"
+            return name not in about and not _NEW_RECORD.fullmatch(source)
+        return name in (self.sources or ()) and names_in(source) <= {"now"}
+
+    def names(self, role: str, values: JsonObject | None) -> dict[str, str]:
+        """Hashes the optional ids, which tell records apart if both calls give them."""
+        sources, given = self.sources or {}, values or {}
+        return {
+            f"{role} {name}": identity.digest(_comparable(given[name]))
+            for name in {*self.passed_on} - {*self.required}
+            if given.get(name) is not None
+            and (
+                _RECORD_NAME.fullmatch(name)
+                or _NEW_RECORD.fullmatch(sources.get(name, ""))
+            )
+        }
 
     def target(
         self, role: str, record: JsonObject | None, context: JsonObject, address: str
@@ -144,9 +194,12 @@ def must_be_stored(tool: Tool) -> bool:
 def watch_of(call: Call, seen: Mapping[str, float | None]) -> Baseline:
     """`seen` is what the claim saw. Once there is a reply, this knows more."""
     watch: Baseline = {"seen": dict(seen)}
+    for each in _undoing(call):
+        watch.setdefault("names", {}).update(each.names("done", call.arguments))
     if (pair := _undone_by(call)) is None:
         return watch
     values, any_record = _undoing_arguments(call, pair), _any_record(call)
+    watch.setdefault("names", {}).update(pair.names("undone", values))
     targets = _targets(call, pair, "undone", values)
     if any_record and not targets:
         watch["any_record"] = any_record
@@ -158,44 +211,116 @@ def watch_of(call: Call, seen: Mapping[str, float | None]) -> Baseline:
     return watch
 
 
-def verdict_on(tx: Transaction, call: Call, row: Operation) -> Verdict | None:
+def verdict_on(
+    tx: Transaction, call: Call, row: Operation
+) -> Verdict | Unsettled | None:
     """Says whether a later write has reversed the operation that this call repeats."""
     details = row.read_details()
     if details.get("is_reversed"):
         return "whole"
     watch = details.get("watch") or Baseline(seen={})
-    request, tenant = row.request or call.request_hash, callers.tenant_watched(call)
+    standing: Standing = {
+        "started": row.started,
+        "request": row.request or call.request_hash,
+        "targets": details.get("watches") or watched_by(call),
+        "watch": watch,
+        "tenant": callers.tenant_watched(call),
+    }
+    touches = _later_writes(tx, row.id, standing)
+    verdict = _weigh(touches, watch)
+    if verdict is None and "any_record" in watch:
+        standing["targets"] = [watch["any_record"]]
+        return "perhaps" if _later_writes(tx, row.id, standing) else None
+    if verdict != "whole" or not _may_double(call):
+        return verdict
+    # Sending it again is safe only if all of it has certainly been taken back.
+    unknown = [each for each in touches if not (each.is_settled or each.is_running)]
+    certain = [t for t in touches if t not in unknown and not _was_partial(tx, t)]
+    if (verdict := _weigh(certain, watch)) in ("whole", "running"):
+        return verdict
+    return Unsettled(unknown[0].operation_id) if unknown else "part"
 
-    def later(targets: Sequence[str]) -> list[Touch]:
-        return later_writes(tx, row.id, row.started, request, targets, watch, tenant)
 
-    verdict = weigh(later(details.get("watches") or watched_by(call)), watch)
-    if verdict is None and "any_record" in watch and later([watch["any_record"]]):
-        return "perhaps"
-    return verdict
-
-
-def later_writes(
+def since_done(
     tx: Transaction,
     operation_id: str,
-    started: float,
-    request: str | None,
-    targets: Iterable[str],
-    watch: Baseline,
-    tenant: Mapping[str, str],
-) -> list[Touch]:
+    reversal: Reversal,
+    undoer: Tool,
+    context: JsonObject,
+) -> tuple[str | None, list[Touch]]:
+    """Returns why a later write forbids an undo, if one does, and the earlier undos."""
+    operation = operations.get(tx, operation_id)
+    standing = reversal.get("standing") or _old_standing(
+        operation_id, operation, reversal, undoer, context
+    )
+    if operation:
+        standing["started"] = operation.started
+    undos, others = list[Touch](), list[Touch]()
+    for touch in _later_writes(tx, operation_id, standing):
+        record = records.get(tx, touch.operation_id.removeprefix("op_"))
+        is_undo = record and "undo" in record and record["undo"]["of"] == operation_id
+        (undos if is_undo else others).append(touch)
+    verdict = _weigh(others, standing["watch"])
+    # With no amount, the undo takes back only what is left.
+    names = {name for touch in others for name in touch.note.get("amounts", ())}
+    if not verdict or (verdict == "part" and names.isdisjoint(reversal["arguments"])):
+        return None, undos
+    later = f"a later call of {undoer.name} ({others[0].operation_id})"
+    return f"{later} {_OBSTACLES[verdict]}", undos
+
+
+def _old_standing(
+    operation_id: str,
+    operation: Operation | None,
+    reversal: Reversal,
+    undoer: Tool,
+    context: JsonObject,
+) -> Standing:
+    """Works out what an earlier release did not store with the reversal."""
+    values = reversal["arguments"], context | reversal["context"], reversal["base_url"]
+    targets = []
+    for doer in undoer.undoes:
+        with suppress(KeyError):  # Without that context value, the undo is refused.
+            targets += Pair(doer, undoer).targets("undone", *values)
+    return {
+        "started": time_of(operation_id.removeprefix("op_")),
+        "request": operation.request if operation else None,
+        "targets": targets,
+        "watch": {"seen": {}},
+        "tenant": {},
+    }
+
+
+def _later_writes(tx: Transaction, operation_id: str, of: Standing) -> list[Touch]:
     """Returns the same tenant's writes that may have changed what an operation did."""
+    started, seen = of["started"], of["watch"]["seen"]
+    names = of["watch"].get("names", {})
     return [
         touch
-        for target in targets
-        for touch in touched.since(tx, target, started, watch["seen"], request)
+        for target in of["targets"]
+        for touch in touched.since(tx, target, started, seen, of["request"])
         if touch.operation_id != operation_id
         and touch.note.get("undoes", operation_id) == operation_id
-        and callers.is_same_tenant(tenant, touch.note.get("tenant", {}))
+        and all(names.get(k, v) == v for k, v in touch.note.get("names", {}).items())
+        and callers.is_same_tenant(of["tenant"], touch.note.get("tenant", {}))
     ]
 
 
-def weigh(touches: Sequence[Touch], watch: Baseline) -> Verdict | None:
+def _may_double(call: Call) -> bool:
+    if call.contract["request"]["method"] in methods.SET_STATE:
+        return False
+    return any(pair and pair.may_double for pair in (_undone_by(call), *_undoing(call)))
+
+
+def _was_partial(tx: Transaction, touch: Touch) -> bool:
+    """Whether the API answered 207, which only the trail notes."""
+    row = operations.get(tx, touch.operation_id)
+    record = row and records.get(tx, row.record_id)
+    attempts = record["attempts"] if record else []
+    return any(attempt.get("status") == 207 for attempt in attempts)
+
+
+def _weigh(touches: Sequence[Touch], watch: Baseline) -> Verdict | None:
     ended = [touch for touch in touches if not touch.is_running]
     if any("amounts" not in touch.note for touch in ended):
         return "whole"
@@ -245,10 +370,13 @@ def _notes(call: Call) -> Iterator[tuple[str, Note]]:
     if call.contract["request"]["method"] in methods.SET_STATE:
         yield _url_target(call), {"tenant": callers.tenant_of(call, by_url=True)}
     if pair := _undone_by(call):
-        for target in _targets(call, pair, "done", _undoing_arguments(call, pair)):
-            yield target, {"tenant": callers.tenant_of(call)}
+        values = _undoing_arguments(call, pair)
+        names = pair.names("done", values)
+        for target in _targets(call, pair, "done", values):
+            yield target, {"tenant": callers.tenant_of(call), "names": names}
     for pair in _undoing(call):
-        note: Note = {"tenant": callers.tenant_of(call)}
+        names = pair.names("undone", call.arguments)
+        note: Note = {"tenant": callers.tenant_of(call), "names": names}
         if amounts := _amounts(call.masked_arguments, pair.free_amounts):
             note["amounts"] = amounts
         undo = call.journal.record.get("undo")
@@ -289,19 +417,17 @@ def _url_target(call: Call) -> str:
 
 
 def _undoing_arguments(call: Call, pair: Pair) -> JsonObject | None:
-    if (sources := pair.sources) is None:
-        given = call.arguments
-        return {name: given[name] for name in pair.passed_on if name in given}
+    """Returns them as the undoing tool would spell them, or None if it cannot yet."""
     try:
-        return call.facts.arguments(sources)
+        sources = pair.sources
+        given = call.arguments if sources is None else call.facts.arguments(sources)
     except Unevaluable:  # It may read a reply that has not come.
         return None
-
-
-def _is_remark(name: str, source: str) -> bool:
-    """A constant, a sentence or a reason names no record."""
-    is_sentence = any(" " in text[2:-1] for text in _LITERAL.findall(source))
-    return is_sentence or names_in(source) <= {"now"} or bool(_REASON.fullmatch(name))
+    undoer = pair.undoer.contract
+    whole: Member = {"schema": undoer["input_schema"], "members": inputs_of(undoer)}
+    values = {name: given[name] for name in pair.passed_on if name in given}
+    spelt: JsonObject = folded(undoer, whole, values)
+    return spelt
 
 
 def _own_amounts(call: Call, pair: Pair, undoing: JsonObject) -> dict[str, str]:

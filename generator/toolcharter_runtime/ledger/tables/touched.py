@@ -19,6 +19,7 @@ class Note(TypedDict, total=False):
 
     tenant: dict[str, str]  # Hashes of whatever says whose data the write changed.
     amounts: dict[str, str]  # How much it took back, by argument.
+    names: dict[str, str]  # Hashes of the optional arguments that name its record.
     undoes: str  # The only operation whose amount it took back.
 
 
@@ -29,6 +30,7 @@ class Baseline(TypedDict):
     # None says that it had none. A target that is left out is judged by the clock.
     seen: dict[str, float | None]
     amounts: NotRequired[dict[str, str]]  # What an undoing call must take back.
+    names: NotRequired[dict[str, str]]  # As in `Note`.
     any_record: NotRequired[str]  # The target to watch while its own record is unknown.
 
 
@@ -36,6 +38,7 @@ class Touch(NamedTuple):
     operation_id: str
     note: Note
     is_running: bool
+    is_settled: bool
 
 
 def add(
@@ -107,5 +110,7 @@ def since(
         is_later = place > last_seen if is_ordered else began > started
         overlaps = began <= started < (ended or 0)
         if state != "rejected" and (is_running or is_later or overlaps):
-            found.append(Touch(operation_id, json.loads(note or "{}"), is_running))
+            is_settled = state in (None, "succeeded")
+            read = json.loads(note or "{}")
+            found.append(Touch(operation_id, read, is_running, is_settled))
     return found
