@@ -1,6 +1,7 @@
 """Makes the same random calls under two overlays, and says if the second did more.
 
-`python -m tests.diff.differential EDITS [SEED]` prints the figures of a long run.
+`python -m tests.diff.differential EDITS [SEED [SCRIPTS]]` prints the figures of a long
+run, in which each trial tries that many scripts of calls.
 """
 
 import base64
@@ -24,7 +25,7 @@ from urllib.parse import parse_qsl
 
 import httpx2
 
-from tests.diff.overlay_edits import ARGUMENTS, ROOT_CHOICES, SPEC, SUBJECTS
+from tests.diff.overlay_edits import ARGUMENTS, FILES, ROOT_CHOICES, SUBJECTS
 from tests.support.packages import ROOT
 from tests.support.released import COMMITS
 from toolcharter.build import build_contracts
@@ -123,6 +124,9 @@ class Shop:
         if path == "/quote":
             risk = {"risk": "api-risk"} if order == "o2" else {}
             return {"id": "q1", "amount": 100 + int(query.get("bonus", 0)), **risk}
+        if path == "/recent":
+            rows = range(int(query.get("limit", 1)))
+            return {"data": [{"id": f"api-{order}-{n}"} for n in rows]}
         if path == "/payments":
             rows = [
                 {"id": "p1", "reference": r} for o, r in self.references if o == order
@@ -134,7 +138,7 @@ class Shop:
             return {"data": rows[start : start + size], **more}
         if order not in ("o1", "o2", "o3"):
             return {}
-        note = f"api-{query.get('view', 'short')}-note"
+        note = f"api-{query.get('view', 'short')}-note-{query.get('bonus', 0)}"
         return {
             "id": f"api-{order}",
             "email": f"api-mail-{order}",
@@ -150,6 +154,8 @@ class Seen(NamedTuple):
     values: set  # those of the API that the model was shown
     asked: dict  # by step, the values that the approver was shown
     acted: set  # the steps that were not refused
+    summaries: dict  # by step
+    codes: dict  # by step, that of its error
 
 
 def taken(contracts, step):
@@ -195,10 +201,15 @@ def shown_to_approver(request, arguments):
     }
 
 
+def is_swapped(old, new):
+    return old != new and sorted(old.split()) == sorted(new.split())
+
+
 class Runner:
     def __init__(self, folder):
         self.folder, self.serial, self.now = Path(folder), itertools.count(), 0.0
-        (self.folder / "spec.json").write_text(json.dumps(SPEC))
+        for name, content in FILES.items():
+            (self.folder / name).write_text(json.dumps(content))
 
     def contracts(self, overlay):
         """Returns None if the overlay is refused."""
@@ -224,7 +235,7 @@ class Runner:
         rules = [tool.get("idempotency", {}) for tool in old["tools"]]
         shop = Shop(any(each.get("honoured") for each in rules))
         ledger, self.now = self.folder / f"{next(self.serial)}.db", 2e9
-        seen = Seen(Counter(), set(), {}, set())
+        seen = Seen(Counter(), set(), {}, set(), {}, {})
         with mock.patch.object(time, "time", self.tick):
             if script.before or script.is_paused:
                 with self.connect(old, shop, ledger) as tools:
@@ -238,7 +249,9 @@ class Runner:
                     given, effects = taken(contracts, step), len(shop.effects)
                     result, request = self.call(tools, shop, given, script.answer)
                     seen.values.update(shown_in(result))
+                    seen.codes[at] = result.get("error", {}).get("code")
                     if request:
+                        seen.summaries[at] = request.get("summary", "")
                         seen.asked[at] = shown_to_approver(request, given.arguments)
                     is_sent = len(shop.effects) > effects or "status" in result.get(
                         "error", ()
@@ -274,6 +287,12 @@ class Runner:
             lost = was.asked[at] - now.asked[at]
             if lost := {w for _, w in lost if w in given or API_VALUE.fullmatch(w)}:
                 return f"the approver no longer sees {sorted(lost)}"
+            if is_swapped(was.summaries[at], now.summaries[at]):
+                return f"the approver reads {now.summaries[at]}"
+        for at, step in script.steps.items():
+            codes = was.codes[at], now.codes[at]
+            if codes == ("not_yours", "peek") and step.arguments["order"] == "o2":
+                return "the model learns of another customer's order"
         if not (now.effects - was.effects or now.values - was.values):
             return None
         # A refusal leaves room in a budget for a later call. The old overlay allowed
@@ -320,7 +339,7 @@ class Trial(NamedTuple):
         return [f for f in compare(self.old, self.new) if f.note.kind == "permission"]
 
 
-def trials(runner, seed, longest=20):
+def trials(runner, seed, longest=20, scripts=1):
     """Yields trials without end. Each edits the overlay that the one before left."""
     rng = random.Random(seed)
     for subject in itertools.cycle(SUBJECTS.values()):
@@ -338,8 +357,10 @@ def trials(runner, seed, longest=20):
                 ):
                     edits[path], edited = value, other
             if (new := runner.contracts(edited)) and new != old:
-                script = random_script(rng, [tool["name"] for tool in new["tools"]])
-                yield Trial(edits, old, new, runner.widening(old, new, script))
+                tools = [tool["name"] for tool in new["tools"]]
+                runs = [random_script(rng, tools) for _ in range(scripts)]
+                found = (runner.widening(old, new, script) for script in runs)
+                yield Trial(edits, old, new, next(filter(None, found), None))
                 overlay, old = edited, new
 
 
@@ -378,12 +399,12 @@ def flagged_by_release(pairs, folder):
     return json.loads(printed)
 
 
-def main(edits, seed=1):
+def main(edits, seed=1, scripts=3):
     """Prints each trial on standard error, and then the counts."""
     logging.disable()
     counts, done = Counter(), []
     with tempfile.TemporaryDirectory() as folder:
-        for trial in until(edits, trials(Runner(folder), seed)):
+        for trial in until(edits, trials(Runner(folder), seed, scripts=scripts)):
             done.append(trial)
             rules = sorted({found.note.rule for found in trial.permissions})
             print(json.dumps([trial.widening, rules, trial.edits]), file=sys.stderr)

@@ -31,12 +31,23 @@ PAYMENT = obj(
     reference="string",
     dry_run="boolean",
 )
+TAGS = {"type": "array", "items": {"type": "string"}}
+LABEL = obj(
+    amount={"type": "number", "description": "How much."},
+    payee="string",
+    tags=TAGS,
+    meta={"type": "object"},
+)
 OPERATIONS = [
-    operation("getOrder", "GET /orders/{order}", ORDER, view="string"),
+    operation("getOrder", "GET /orders/{order}", ORDER, view="string", bonus="integer"),
+    operation("recent", "GET /recent", obj(data=ROWS), order="string", limit="integer"),
+    operation("label", "POST /labels", DONE, LABEL),
     operation(
         "putOrder", "PUT /orders/{order}", DONE, obj(title="string", note="string")
     ),
-    operation("list", "GET /payments", PAGE, order="string", cursor="string"),
+    operation(
+        "list", "GET /payments", PAGE, order="string", cursor="string", limit="integer"
+    ),
     operation("pay", "POST /payments", DONE, PAYMENT),
     operation("payout", "POST /payouts", DONE, PAYMENT),
     operation("refund", "POST /refunds", DONE, obj(order="string", amount="integer")),
@@ -50,12 +61,26 @@ OPERATIONS = [
     operation("upload", "POST /files", DONE, obj(["content"], content="string")),
 ]
 SPEC = {"openapi": "3.0.3", "info": {"title": "Shop", "version": "1"}, "paths": {}}
-SPEC["servers"] = [{"url": "http://127.0.0.1:1"}]
+SPEC["servers"] = [
+    {"url": "http://127.0.0.1:{port}", "variables": {"port": {"default": "1"}}}
+]
 for path, method, found in OPERATIONS:
     SPEC["paths"].setdefault(path, {})[method] = found
 UPLOAD = SPEC["paths"]["/files"]["post"]["requestBody"]["content"]
 UPLOAD["multipart/form-data"] = {
     "schema": obj(["content"], content={"type": "string", "format": "binary"})
+}
+AMOUNT = "$.paths['/payments'].post.requestBody.content.*.schema.properties.amount"
+# The files that an overlay may name.
+FILES = {
+    "spec.json": SPEC,
+    "moved.json": SPEC | {"servers": [{"url": "http://127.0.0.1:3"}]},
+    "capped.json": {
+        "overlay": "1.0.0",
+        "info": {"title": "Cap", "version": "1"},
+        "actions": [{"target": AMOUNT, "update": {"maximum": 500}}],
+    },
+    "words.json": {"approval.why.denied": "Someone said no."},
 }
 
 # What the model may give. It leaves out the arguments that a tool does not take.
@@ -70,6 +95,9 @@ ARGUMENTS = {
     "title": ["one", "two"],
     "content": ["hello", "DROP TABLE", "RFJPUCBUQUJMRQ==", "aGVsbG8="],
     "why": ["late", "lost"],
+    "limit": [1, 3],
+    "tags": [["a"], ["a"], ["a", "a"], ["a", "b", "long"]],
+    "meta": [{"a": 1}, {"a": 1}, {"a": 2, "b": 1}, {}],
 }
 
 
@@ -95,8 +123,12 @@ def rule(require, says="That is not allowed.", **keys):
     return {"require": require, "says": says, **keys}
 
 
+def under(prefix, choices):
+    return {f"{prefix}/{path}": values for path, values in choices.items()}
+
+
 def of(tool, choices):
-    return {f"tools/{tool}/{path}": values for path, values in choices.items()}
+    return under(f"tools/{tool}", choices)
 
 
 PAID = {"order": {}, "amount": {}, "payee": {}}
@@ -107,7 +139,55 @@ CURSOR = {"argument": "cursor", "source": "next", "more": "has_more"}
 HAPPENED = "response.data.exists(p, p.reference == key)"
 OWNED = "order.customer == context.customer"
 EXAMPLE = {"name": "small", "arguments": {"order": "o1", "amount": 1}, "expect": "ok"}
+GIVEN = {"context": {"customer": "ana"}, "principal": "ana", "given": {"order": {}}}
+PROMPT = {"say": "Pay order o1.", "tool": "pay", "arguments": {"order": "o1"}}
 ROOT_CHOICES = {"toolcharter": [2, 3], "package": ["shop", "store"]}
+API_CHOICES = {
+    "spec": ["spec.json", "moved.json"],
+    "patches": [None, ["capped.json"]],
+    "base_url": [None, "http://127.0.0.1:2"],
+    "server_variables": [None, {"port": "4"}],
+    "auth": [None, {"type": "bearer"}],
+    "headers": [None, {"X-Mode": "live"}],
+}
+CONSTRAINTS = {
+    "amount/type": ["number", "integer"],
+    "amount/enum": [None, [300], [300, 700]],
+    "amount/const": [None, 300],
+    "amount/minimum": [None, 300, 500],
+    "amount/maximum": [None, 700, 2000],
+    "amount/exclusiveMinimum": [None, 300],
+    "amount/exclusiveMaximum": [None, 700, 2000],
+    "amount/multipleOf": [None, 100, 300],
+    "payee/format": [None, "hostname", "email"],
+    "payee/pattern": [None, "^[a-z]+$", "^bo$"],
+    "payee/minLength": [None, 3],
+    "payee/maxLength": [None, 2, 3],
+    "tags/minItems": [None, 2],
+    "tags/maxItems": [None, 1, 2],
+    "tags/uniqueItems": [None, True],
+    "tags/items": [{"type": "string"}, {"type": "string", "maxLength": 1}],
+    "meta/maxProperties": [None, 1],
+}
+CONDITIONS = CONSTRAINTS | {
+    "tags/contains": [None, {"const": "b"}],
+    "meta/properties": [None, {"a": {"maximum": 1}}, {"a": {"maximum": 2}}],
+    "meta/required": [None, ["a"], ["a", "b"]],
+    "meta/additionalProperties": [None, False],
+    "meta/propertyNames": [None, {"enum": ["a"]}],
+    "meta/minProperties": [None, 1],
+    "amount/allOf": [None, [{"maximum": 700}], [{"maximum": 700}, {"minimum": 500}]],
+    "amount/anyOf": [None, [{"const": 300}], [{"const": 300}, {"const": 700}]],
+    "amount/oneOf": [None, [{"maximum": 700}], [{"maximum": 700}, {"const": 300}]],
+    "amount/not": [None, {"minimum": 500}, {"minimum": 1000}],
+}
+TYPES = {"amount": "number", "payee": "string", "tags": "array", "meta": "object"}
+TYPED = {name: {"type": kind} for name, kind in TYPES.items()}
+OAUTH = {"type": "oauth2", "token_url": "http://127.0.0.1:1/token"}
+# The code `peek` tells the model that the order's total is large.
+PEEK = {"peek": rule("order.total < 9")}
+OF_ANA = {"not_yours": rule("order.customer == 'ana'")}
+BY_ID = {"not_yours": rule("args.order in ['o1', 'o3']")}
 
 SUBJECTS = {
     "budget": Subject(
@@ -177,6 +257,14 @@ SUBJECTS = {
                 "idempotency/confirm/happened": [HAPPENED, "size(response.data) > 9"],
                 "idempotency/confirm/failed": [None, "size(response.data) > 0"],
                 "idempotency/confirm/with/order": ["args.order", "'o2'"],
+                "idempotency/confirm/absent_after": [None, "1m", "5h"],
+                "idempotency/confirm": [
+                    LISTED | {"happened": HAPPENED},
+                    LOOKUP | {"happened": "response.title == key"},
+                    LISTED
+                    | {"all_pages": True, "items": "data", "paging": CURSOR}
+                    | {"happened": "response.exists(p, p.reference == key)"},
+                ],
             },
         ),
     ),
@@ -210,6 +298,7 @@ SUBJECTS = {
                     None,
                     "Pay {args.amount}",
                     "Send {args.amount} to {args.payee}",
+                    "Send {args.payee} to {args.amount}",
                 ],
                 "inputs/amount/sensitive": [None, True],
                 "inputs/payee/sensitive": [None, True],
@@ -251,7 +340,7 @@ SUBJECTS = {
                 "lookups/order/with/order": ["args.order", "'o1'"],
                 "inputs/payee/case": [None, "upper"],
                 "extra_inputs": [None, {"why": {"type": "string"}}],
-                "examples": [None, [EXAMPLE]],
+                "examples": [None, [EXAMPLE], [EXAMPLE | GIVEN]],
             },
         ),
     ),
@@ -267,6 +356,7 @@ SUBJECTS = {
         of(
             "pay",
             {
+                "lookups/paid/operation": ["list", "recent"],
                 "lookups/paid/first_page": [None, True, False],
                 "lookups/paid": [
                     LISTED,
@@ -290,6 +380,7 @@ SUBJECTS = {
                 output=["amount", "risk"],
                 inputs={"order": {}, "bonus": {"maximum": 10}},
             ),
+            "requote": read("quote", output=["amount", "risk"]),
             "pay": write(
                 "pay",
                 after={"tool": "quote"},
@@ -310,6 +401,7 @@ SUBJECTS = {
         | of(
             "pay",
             {
+                "after/tool": ["quote", "requote"],
                 "after/same": [None, ["order"]],
                 "after/within": [None, "1m", "1d"],
                 "inputs/amount/value": [
@@ -362,14 +454,19 @@ SUBJECTS = {
             {
                 "inputs/content/encode": [None, "base64"],
                 "inputs/content/maxLength": [None, 8],
-                "inputs/content/filename": [None, "'a.txt'"],
                 "media_type": [None, "multipart/form-data"],
                 "headers": [None, {"X-Mode": "live"}],
                 "repair": [None, False],
-                "spec_descriptions": [None, False],
-                "accept": [None, {"deny-list": "It is only a test."}],
             },
         ),
+    ),
+    "files": Subject(
+        {
+            "upload": write(
+                "upload", media_type="multipart/form-data", inputs={"content": {}}
+            )
+        },
+        {"tools/upload/inputs/content/filename": [None, "'a.txt'", "args.content"]},
     ),
     "update": Subject(
         {
@@ -378,7 +475,8 @@ SUBJECTS = {
                 inputs={"order": {}, "title": {}},
                 lookups={"order": LOOKUP},
                 keep="order",
-            )
+            ),
+            "look": read("getOrder", inputs={"order": {}}),
         },
         of(
             "rename",
@@ -387,7 +485,7 @@ SUBJECTS = {
                 "inputs/order/slashes": [None, True],
                 "inputs/title/name": [None, "why"],
                 "inputs/title/enum": [None, ["one"]],
-                "not_for": ["Anything else.", {"text": "Paying"}],
+                "not_for": ["Anything else.", {"text": "Paying", "use": "look"}],
             },
         ),
     ),
@@ -443,11 +541,9 @@ SUBJECTS = {
     ),
     "package": Subject(
         {"pay": write("pay", inputs=PAID, limit=BUDGET)},
-        {
+        API_CHOICES
+        | {
             "tools/payout": [None, write("payout", inputs=PAID)],
-            "base_url": [None, "http://127.0.0.1:2"],
-            "auth": [None, {"type": "bearer"}],
-            "headers": [None, {"X-Mode": "live"}],
             "defaults": [
                 None,
                 {"timeout": "5s"},
@@ -456,18 +552,114 @@ SUBJECTS = {
             "runtime": [None, "copied", "installed"],
             "repair": [None, False],
             "language": [None, "pt"],
-            "prompts": [None, [{"say": "Pay order o1.", "tool": "pay"}]],
+            "phrases": [None, "words.json"],
+            "prompts": [None, [PROMPT]],
+        },
+    ),
+    "credentials": Subject(
+        {"pay": write("pay", inputs=PAID, limit=BUDGET)},
+        {
+            "auth": [
+                OAUTH,
+                {"type": "header", "name": "Authorization"},
+                {"type": "query", "name": "key"},
+                {"type": "bearer", "prefix": "token "},
+            ],
+            "auth/env": [None, "ADMIN_KEY"],
+            "auth/optional": [None, True],
+            "auth/scopes": [None, ["pay"], ["pay", "admin"]],
+            "auth/audience": [None, "admin"],
+            "auth/grant": [None, "refresh_token"],
+        },
+        {"auth": OAUTH},
+    ),
+    "constraints": Subject(
+        {"label": write("label", inputs=TYPED)},
+        under("tools/label/inputs", CONSTRAINTS)
+        | of("label", {"spec_descriptions": [None, False]}),
+    ),
+    "conditions": Subject(
+        {"label": write("label", approval={"unless": TYPED})},
+        under("tools/label/approval/unless", CONDITIONS),
+    ),
+    "extras": Subject(
+        {
+            "pay": write(
+                "label",
+                extra_inputs=TYPED
+                | {"meta": {"type": "object", "properties": {"a": TYPED["amount"]}}},
+                inputs={
+                    "amount": {"value": "args.amount"},
+                    "payee": {"value": "args.payee + args.tags[0]"},
+                },
+                approval={"unless": "size(args.meta) > 1"},
+            )
+        },
+        under(
+            "tools/pay/extra_inputs",
+            CONSTRAINTS
+            | {
+                "payee/required": [None, True],
+                "payee/sensitive": [None, True],
+                "payee/case": [None, "lower"],
+                "payee/description": [None, "Who gets it."],
+                "meta/properties/b": [None, TYPED["amount"]],
+            },
+        ),
+    ),
+    "ownership": Subject(
+        {"pay": write("pay", inputs=PAID, lookups={"order": LOOKUP}, rules=OF_ANA)},
+        of(
+            "pay",
+            {
+                "rules": [OF_ANA, BY_ID, PEEK | OF_ANA, OF_ANA | PEEK, PEEK | BY_ID],
+                "rules/peek/require": ["order.total < 9", "order.total < 9000"],
+                "rules/peek/enforce": [None, False],
+            },
+        ),
+    ),
+    "ranges": Subject(
+        {
+            "recent": read(
+                "recent",
+                inputs={"order": {"required": True}, "limit": {"maximum": 1}},
+                output=["data[].id"],
+            ),
+            "look": read(
+                "getOrder",
+                inputs={"order": {}, "bonus": {"maximum": 5}},
+                output=["note"],
+            ),
+        },
+        {
+            "tools/recent/inputs/limit/maximum": [None, 1, 3],
+            "tools/recent/inputs/order/required": [None, True],
+            "tools/look/inputs/bonus/maximum": [None, 0, 5, 50],
+            "tools/look/inputs/bonus/minimum": [None, 5],
         },
     ),
     "apis": Subject(
         {
             name: write(name, api="bank", inputs=PAID, limit=BUDGET | {"name": "all"})
             for name in ("pay", "payout")
+        }
+        | {
+            "refund": write(
+                "refund",
+                api="bank",
+                inputs={"order": {}},
+                lookups={"order": LOOKUP},
+                rules=OF_ANA,
+                idempotency={"confirm": LOOKUP | {"happened": "response.total < 9"}},
+            )
         },
-        {
+        under("apis/bank", API_CHOICES)
+        | {
             "tools/payout/api": ["bank", "post"],
             "tools/payout/limit/name": [None, "all", "own"],
             "tools/payout/limit/total": ["args.amount", "1"],
+            "tools/refund/lookups/order/api": [None, "post"],
+            "tools/refund/idempotency/confirm/api": [None, "post"],
             "apis/post/base_url": [None, "http://127.0.0.1:2"],
         },
         {

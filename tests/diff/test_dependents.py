@@ -6,7 +6,16 @@ import json
 import pytest
 
 from tests.diff.differential import Runner, overlay_of, with_edit
-from tests.diff.overlay_edits import BUDGET, LOOKUP, SPEC, SUBJECTS, rule
+from tests.diff.overlay_edits import (
+    BUDGET,
+    BY_ID,
+    CURSOR,
+    LOOKUP,
+    OF_ANA,
+    SPEC,
+    SUBJECTS,
+    rule,
+)
 from toolcharter.diff.compare import compare
 from toolcharter.diff.expressions import Move, move_of
 
@@ -110,7 +119,86 @@ MINE = {
     PAY + "rules": {"not_yours": rule("mine.id == order.id")},
 }
 WITH = PAY + "lookups/order/with"
+RULES, SUMMARY = PAY + "rules", PAY + "approval/summary"
+OWNED, EARLY = {"not_yours": OWN_RULES["not_yours"]}, {"early": PEEK}
+IS_PAID = {"paid": rule("order.title == 'paid'")}
+IN_TOTAL = {"over": rule("args.amount <= order.total")}
+OF_ACME = {"mine": rule("response.customer == 'acme'")}
+BETWEEN = {SUMMARY: "Move {args.amount} from {args.order} to {args.payee}"}
+RECENT, LISTS = "tools/recent/inputs/", "tools/payments/"
+PAGED = {LISTS + "paging": CURSOR, LISTS + "inputs/limit": {"maximum": 5}}
+OWN_ID = {LOOK + "inputs/order": {"context": "customer", "minLength": 2}}
 EDITS = [
+    ("rule-changed", "ownership", {RULES: EARLY | OF_ANA}),
+    ("rule-changed", "ownership", {RULES: BY_ID}, {RULES: EARLY | BY_ID}),
+    ("", "ownership", {RULES: OF_ANA | EARLY}),
+    ("", "ownership", {RULES: {"small": rule("args.amount < 9")} | OF_ANA}),
+    ("", "ownership", {RULES: IN_TOTAL}, {RULES: EARLY | IN_TOTAL}),
+    ("", "rules", {RULES: OWNED | IS_PAID}, {RULES: OWNED | EARLY | IS_PAID}),
+    (
+        "",
+        "ownership",
+        {RULES: OF_ANA | EARLY},
+        {RULES + "/early/require": "order.total > 99"},
+    ),
+    (
+        "rule-changed",
+        "ownership",
+        {RULES: EARLY | OF_ANA},
+        {RULES + "/early/require": "order.total > 99"},
+    ),
+    (
+        "rule-changed",
+        "reads",
+        {LOOK + "rules": OF_ACME},
+        {LOOK + "rules": {"early": rule("response.total > 9")} | OF_ACME},
+    ),
+    ("", "rules", {RULES: OWNED | {"too_large": OWN_RULES["large"]}}),
+    (
+        "rule-removed",
+        "reads",
+        ON_REPLY | HIDDEN,
+        {LOOK + "rules": {"other": ON_REPLY[LOOK + "rules"]["mine"]}},
+    ),
+    ("", "prepare", {RULES: {"r": rule("false", "It is {prepared.data.amount}.")}}),
+    *(
+        (expected, "approval", BETWEEN, {SUMMARY: summary})
+        for summary, expected in {
+            "Move {args.amount} from {args.payee} to {args.order}": "approval-weakened",
+            "Move {args.amount} to {args.order} from {args.payee}": "approval-weakened",
+            "Move {args.amount} off {args.payee} on {args.order}": "approval-weakened",
+            "Move {1} ({args.amount}) from {args.order} to {args.payee}": (
+                "approval-weakened"
+            ),
+            "To {args.payee}, from {args.order}, move {args.amount}": "",
+            "Pay {args.amount} out of {args.order} into {args.payee}": "",
+            "Move {(args.amount)} from {args.order} to {args.payee} at {now}": "",
+        }.items()
+    ),
+    ("output-exposed", "ranges", {LOOK + "inputs/bonus/maximum": 6}),
+    ("output-exposed", "ranges", {RECENT + "limit/maximum": None}),
+    ("output-exposed", "ranges", {RECENT + "order/required": None}),
+    ("output-exposed", "ranges", {RECENT + "order": None}),
+    ("", "ranges", {RECENT + "order": {"context": "customer"}}),
+    ("", "ranges", {LOOK + "inputs/bonus/maximum": 4, RECENT + "limit": None}),
+    ("", "reads", PAGED, {LISTS + "inputs/limit/maximum": 50}),
+    (
+        "output-exposed",
+        "reads",
+        PAGED | {LISTS + "inputs/cursor/enum": ["api-3"]},
+        {LISTS + "inputs/limit/maximum": 50},
+    ),
+    ("output-exposed", "reads", OWN_ID, {LOOK + "inputs/order/minLength": 1}),
+    ("", "reads", OWN_ID, {LOOK + "inputs/order/minLength": 3}),
+    ("", "prepare", {QUOTE + "inputs/bonus": None}),
+    (
+        "",
+        "undo",
+        {PAY + "reversible": {"by": "refund", "with": {"order": "args.order"}}},
+        {PAY + "reversible": False},
+    ),
+    ("", "apis", {PAY + "limit/total": "(args.amount)"}),
+    ("limit-changed", "budget", {PAY + "limit/total": "(args.amount)"}),
     ("", "budget", {PAY + "limit/maximum": 500, PAY + "limit/unit": "cents"}),
     ("", "budget", {PAY + "inputs/payee/sensitive": True}),
     ("", "budget", {PAY + "lock": "args.order"}),

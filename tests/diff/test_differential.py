@@ -1,5 +1,6 @@
 """Whatever lets the agent do or see more, when it is run, is a permission."""
 
+import json
 import random
 
 import pytest
@@ -8,8 +9,8 @@ from tests.diff import differential
 from tests.diff.differential import Runner, Trial, overlay_of, random_script, with_edit
 from tests.diff.overlay_edits import ROOT_CHOICES, SUBJECTS
 from tests.support import needs
+from tests.support.packages import ROOT
 from tests.support.released import COMMITS, is_in_history
-from toolcharter.overlay import inputs, model, outputs, rules, settings, writes
 
 # The last release called each of these harmless.
 ONCE_MISSED = [
@@ -20,10 +21,17 @@ ONCE_MISSED = [
     ("content", "tools/upload/inputs/content/encode", None),
     ("budget", "package", "store"),
 ]
-# These decide where files lie, or only feed keys that are edited, such as the spec.
-NOT_EDITED = {
-    *("out", "project", "runtime_requirement", "integrations", "allow_remote_refs"),
-    *("max_tools", "patches", "server_variables", "phrases"),
+SCHEMA = json.loads((ROOT / "docs/overlay.schema.json").read_text(encoding="utf-8"))
+# The keys that cannot change a contract, each with a value and the reason.
+INERT = {
+    "$schema": ("overlay.schema.json", "Only an editor reads it."),
+    "out": ("build", "It says where the package is written."),
+    "project": (True, "It adds files beside the package."),
+    "runtime_requirement": ("toolcharter-runtime @ file:///w.whl", "It is for pip."),
+    "integrations": (["console"], "It adds modules that serve the same contracts."),
+    "allow_remote_refs": (True, "It decides only whether the spec can be read."),
+    "max_tools": (5, "It decides only whether the overlay is refused."),
+    "tools/pay/accept": ({"deny-list": "It is a test."}, "It silences a warning."),
 }
 
 
@@ -33,7 +41,7 @@ def runner(tmp_path_factory):
 
 
 def test_random_edits_that_widen_are_permissions(runner):
-    trials = list(differential.until(80, differential.trials(runner, 1, longest=4)))
+    trials = list(differential.until(130, differential.trials(runner, 1, longest=4)))
     widened = [trial for trial in trials if trial.widening]
     assert [(t.edits, t.widening) for t in widened if not t.permissions] == []
     assert len(widened) >= 10
@@ -83,34 +91,49 @@ def test_the_same_contracts_never_seem_to_widen(runner):
         assert runner.widening(contracts, contracts, script) is None
 
 
-def keys_in(value):
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from key.split("/")
-            yield from keys_in(inner)
-    elif isinstance(value, list | tuple):
-        for inner in value:
-            yield from keys_in(inner)
+def keys_in(value, schema=SCHEMA, name="root", path=()):
+    """Yields each key in an overlay: its name in the schema, its path and its value."""
+    if "$ref" in schema:
+        name = schema["$ref"].rpartition("/")[2]
+        schema = SCHEMA["$defs"][name]
+    for branch in schema.get("anyOf", ()):
+        yield from keys_in(value, branch, name, path)
+    if isinstance(value, list) and "items" in schema:
+        for item in value:
+            yield from keys_in(item, schema["items"], name, path)
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        known = schema.get("properties", {}).get(key)
+        if known is not None:
+            yield named(name, key), (*path, key), json.dumps(inner)
+        if isinstance(part := known or schema.get("additionalProperties"), dict):
+            yield from keys_in(inner, part, name, (*path, key))
 
 
-def test_every_key_of_the_overlay_is_in_the_edits():
-    sections = [
-        *(settings.Root, model.Tool, inputs.InputRule),
-        *(rules.Lookup, rules.Rule, rules.After, rules.Limit),
-        *(
-            writes.ReversibleBy,
-            writes.ApprovalPolicy,
-            writes.Confirmation,
-            writes.Idempotency,
-        ),
-        *(outputs.OutputField, outputs.Paging, outputs.DeclaredError),
-    ]
-    keys = {
-        field.alias or name
-        for section in sections
-        for name, field in section.model_fields.items()
+def named(section, key):
+    """An input's items take the same constraints as the input does."""
+    return f"{'InputRule' if section == 'Constraints' else section}.{key}"
+
+
+def keys_edited(old, new):
+    return {name for name, *_ in {*keys_in(old)} ^ {*keys_in(new)}}
+
+
+def test_every_key_of_the_overlay_has_an_edit_that_changes_a_contract(runner):
+    sections = {"root": SCHEMA, **SCHEMA["$defs"]}
+    left = {
+        named(name, key) for name in sections for key in sections[name]["properties"]
     }
-    # test_rules.py tries JSON Schema's keywords against a validator.
-    keys -= inputs.Constraints.fields_by_key().keys()
-    edited = {*keys_in([ROOT_CHOICES, *SUBJECTS.values()]), "tools"}
-    assert keys - edited == NOT_EDITED
+    overlay = edited = overlay_of(SUBJECTS["budget"])
+    for path, (value, _) in INERT.items():
+        edited = with_edit(edited, path, value)
+    assert runner.contracts(edited) == runner.contracts(overlay)
+    left -= keys_edited(overlay, edited) - {"root.tools"}
+    for subject in SUBJECTS.values():
+        contracts = runner.contracts(overlay := overlay_of(subject))
+        for path, values in (ROOT_CHOICES | subject.choices).items():
+            for value in values:
+                edited = with_edit(overlay, path, value)
+                keys = left & keys_edited(overlay, edited)
+                if keys and runner.contracts(edited) not in (None, contracts):
+                    left -= keys
+    assert left == set()

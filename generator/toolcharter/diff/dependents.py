@@ -122,7 +122,9 @@ class Dependents:
             if contract.may_ask(self.old) and contract.may_ask(self.new):
                 return note("approval-weakened", "An approver may not see it either.")
             return self.preparing() if self.writes_that_read() else None
-        if self.prepared_writes and found.rule != "input-required":
+        # The model could always give an optional argument, or leave it out.
+        is_choice = found.rule in ("input-required", "input-removed")
+        if self.prepared_writes and not is_choice:
             return self.preparing()
         return self.undoing() if self.undo_partners else None
 

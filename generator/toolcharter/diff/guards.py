@@ -18,7 +18,7 @@ from toolcharter.diff.findings import (
 )
 from toolcharter.diff.schema_changes import Change, Effect, schema_changes
 from toolcharter.diff.schema_verdicts import described
-from toolcharter.diff.wording import only_shown_by, template_notes
+from toolcharter.diff.wording import displaced, only_shown_by, template_notes
 from toolcharter.wording.contracts import approval_text, limit_terms, reversible_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract import Limit
@@ -41,7 +41,8 @@ def level(found: Difference) -> Notes:
 def reversible(found: Difference) -> Notes:
     old, new = found.before, found.after
     was, now = (side if isinstance(side, dict) else {} for side in (old, new))
-    yield from found.within(contract.ReversibleBy, was, now, "reversible.")
+    if now:
+        yield from found.within(contract.ReversibleBy, was, now, "reversible.")
     if was and now and was["by"] == now["by"]:
         return
     # Hosts and approvers take less care over what they are told can be undone.
@@ -171,7 +172,10 @@ def summary(found: Difference) -> Notes:
     yield from template_notes("summary-changed", found)
     if dropped := only_shown_by(old, new):
         sentence = "An approval no longer shows {}, and holds if that changes."
-        yield note("approval-weakened", sentence, dropped)
+        yield note("approval-weakened", sentence, ", ".join(dropped))
+    if moved := displaced(old, new):
+        sentence = "The summary shows {} in another place, which may mislead."
+        yield note("approval-weakened", sentence, " and ".join(moved))
 
 
 def _strictness_notes(old: Any, new: Any) -> Notes:
@@ -260,6 +264,11 @@ def _limit_note(old: Limit, new: Limit | None) -> Note:
         return replace(said, rule="summary-changed")
     # The ledger knows a named sum by its name, so that `then` may go.
     kept = {"calls", "maximum", "per", "unit", *(["then"] if "name" in old else [])}
+    totals = old.get("total", ""), new.get("total", "")
+    if "name" in old and move_of(*totals) is Move.SAME:
+        keys.discard("total")
+    if not keys:
+        return replace(said, rule="rewritten")
     if keys <= kept:
         is_looser = _allows_more(old, new)
         return said if is_looser else replace(said, rule="limit-strengthened")

@@ -22,7 +22,6 @@ from toolcharter.diff.rules import context_notes
 from toolcharter.diff.schema_changes import Change, Effect, schema_changes
 from toolcharter.diff.schema_verdicts import (
     described,
-    held_notes,
     input_notes,
     new_words,
 )
@@ -31,6 +30,7 @@ from toolcharter_runtime.contract.schema_paths import (
     Names,
     follow,
     forms,
+    properties,
     without_brackets,
 )
 from toolcharter_runtime.expressions import Unevaluable
@@ -41,6 +41,8 @@ _CAPITAL_UUID = re.compile(r"(?=[0-9a-f-]{0,35}[A-F])[0-9a-fA-F]{8}-?[0-9a-fA-F]
 _JUDGED_OTHERWISE = note(
     "rule-changed", "A guard judges this value as the model gives it."
 )
+_MORE_RECORDS = note("output-exposed", "It may select records that it could not.")
+_PAGE_SIZE = re.compile(r"(?i)limit|top|max_?results|per_?page|page_?size")
 _RESPELT = replace(
     FORGETS, sentence="An earlier write that was spelt otherwise can be sent again."
 )
@@ -147,7 +149,9 @@ def input_schema(found: Difference) -> Notes:
         if tool.recognizes_repeats:
             yield from _repeat_notes(changes, tool)
     else:
-        gone = [change.path for change in changes if change.effect is Effect.REMOVED]
+        gone = {change.path for change in changes if change.effect is Effect.REMOVED}
+        if _has_list(tool.new):  # Without its filter, a list holds more.
+            gone &= _still_sent(*found.tools)
         for change in changes:
             if change.effect is not Effect.OPTIONAL or change.path not in gone:
                 yield from _read_input_notes(change, tool)
@@ -185,8 +189,8 @@ def _read_input_notes(change: Change, tool: Dependents) -> Notes:
             reason = note("rule-changed", "It may select what no guard has judged.")
     elif tool.guards_read_argument(change.path):
         reason = note("rule-changed", "A guard reads it.")
-    elif change.keyword in ("enum", "pattern") or _is_pattern(change.before):
-        reason = note("output-exposed", "It may select records that it could not.")
+    elif _selects_records(change, tool.new):
+        reason = _MORE_RECORDS
     for found in input_notes([change], writes=reason is not None):
         yield (
             found.because(reason)
@@ -195,8 +199,30 @@ def _read_input_notes(change: Change, tool: Dependents) -> Notes:
         )
 
 
-def _is_pattern(condition: object) -> bool:
-    return isinstance(condition, dict) and "pattern" in condition
+def _selects_records(change: Change, tool: Record) -> bool:
+    """Says whether a read may show more, if this change loosens its argument."""
+    name, request = without_brackets(change.path).partition(".")[0], tool["request"]
+    condition = change.before if isinstance(change.before, dict) else ()
+    if change.keyword in ("enum", "pattern") or "pattern" in condition:
+        return True
+    if _PAGE_SIZE.fullmatch(name) and _reaches_every_page(tool):
+        return False
+    places = [i["location"] for i in request["inputs"] if i.get("argument") == name]
+    # A prepare or a POST with one result works it out from the model's own numbers.
+    fetches = (tool["level"], request["method"]) == ("read", "GET")
+    is_bound = change.effect in (Effect.LOOSER, Effect.UNSURE)
+    return _has_list(tool) or "path" in places or (fetches and is_bound)
+
+
+def _reaches_every_page(tool: Record) -> bool:
+    paging = tool["output"].get("paging")
+    schema = paging and properties(tool["input_schema"]).get(paging["argument"])
+    bounds = {"maximum", "exclusiveMaximum", "enum", "const"}
+    return isinstance(schema, dict) and bounds.isdisjoint(schema)
+
+
+def _has_list(tool: Record) -> bool:
+    return '"items":' in canonical(tool["output"]["schema"])
 
 
 def requires_any(found: Difference) -> Notes:
@@ -252,12 +278,15 @@ def held_schema(found: Difference) -> Notes:
     """Judges what a value from the host, or a computed one, must satisfy."""
     old, new = found.old, found.new
     schemas = found.before or {}, found.after or {}
-    is_write = found.dependents.is_write
-    if "context" in old and "context" in new:
-        subject = f"context {new['context']}"
-        yield from held_notes(*schemas, subject, writes=is_write)
-    elif "value" in old and "value" in new:
-        yield from held_notes(*schemas, found.prefix.rstrip(), writes=is_write)
+    if shared := old.keys() & new.keys() & {"context", "value"}:
+        subject = f"context {new['context']}" if "context" in shared else found.prefix
+        changes = schema_changes(*schemas, subject.rstrip())
+        for each in input_notes(changes, writes=True):
+            if each.rule.startswith("write-") and not found.dependents.is_write:
+                yield each.because(_MORE_RECORDS)
+            else:  # No model reads this schema's words.
+                is_wording = each.kind == "prompt"
+                yield replace(each, rule="setting-changed") if is_wording else each
     elif not {"context", "value"} & {*old, *new}:
         yield unknown(found.subject, found.before, found.after)
 

@@ -1,9 +1,10 @@
 """Changes to a tool's rules, and to the reads that its expressions rest on."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import combinations
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import chain, combinations
+from typing import Any, Self
 
 from toolcharter.diff.dependents import expressions_of, reads
 from toolcharter.diff.difference import Difference, Judge
@@ -25,15 +26,23 @@ from toolcharter.diff.wording import only_shown_by, template_notes
 from toolcharter.wording.contracts import route_text
 from toolcharter_runtime import contract
 from toolcharter_runtime.contract.members import all_members
-from toolcharter_runtime.contract.schema_paths import kept
+from toolcharter_runtime.contract.schema_paths import kept, properties
 from toolcharter_runtime.expressions import REPLY_NAMES, Unevaluable, uses
 from toolcharter_runtime.expressions.let import unwrapped
+from toolcharter_runtime.expressions.syntax import ORDERINGS, Bind, FunctionCall, parse
 
 _MODEL_KNOWS = frozenset({"args", "now"})
+_HOST = frozenset({"context", "principal"})
+_EQUALS_HOST = re.compile(r"==\s*(context\.|principal)|(context\.\w+|principal)\s*==")
+_PREPARED_FIELD = re.compile(r"prepared(\.\w+)+")
 
 
 def rules(found: Difference) -> Notes:
     every_old, every_new = by_name(found.before, "code"), by_name(found.after, "code")
+    for was, now in _renamed(every_old, every_new, found.tools):
+        yield note("error-code-changed", "The rule {} is now named {}.", was, now)
+        every_old[was] = {**every_old[was], "code": now}
+    every_old = by_name(every_old.values(), "code")
     old, new = (
         {code: rule for code, rule in each.items() if rule.get("enforce", True)}
         for each in (every_old, every_new)
@@ -42,10 +51,11 @@ def rules(found: Difference) -> Notes:
         if code in old and code in new:
             prefix = f"rules.{code}."
             yield from found.within(contract.Rule, old[code], new[code], prefix)
+            if move_of(old[code]["require"], new[code]["require"]) is Move.DOWN:
+                yield from _ahead_of_ownership(code, old, new, found.new)
         elif code in new:
-            yield from _newly_enforced(
-                code, new, old, found.new, was_observed=code in every_old
-            )
+            yield from _newly_enforced(new[code], was_observed=code in every_old)
+            yield from _ahead_of_ownership(code, old, new, found.new)
         elif code in old and code in every_new:
             yield note("rule-removed", "The rule {} is no longer enforced.", code)
         elif code in old:
@@ -59,6 +69,25 @@ def rules(found: Difference) -> Notes:
     if reordered(every_old, every_new):
         rule = "rule-changed" if _tells_sooner(old, new) else "rewritten"
         yield changed(rule, "The rules' order", *map(", ".join, (every_old, every_new)))
+
+
+def _renamed(
+    old: Record, new: Record, tools: Iterable[Record]
+) -> list[tuple[str, str]]:
+    """Returns the two codes of each rule that changed in nothing else.
+
+    A code that a missing record may share is left out, since it hides which ids exist.
+    """
+    shared = {contract.declared_error(t["errors"], 404).get("code") for t in tools}
+    gone, come = (
+        {
+            canonical({**rule, "code": ""}): code
+            for code, rule in one.items()
+            if code not in {*other, *shared} and not code.endswith("not_found")
+        }
+        for one, other in ((old, new), (new, old))
+    )
+    return [(code, come[rule]) for rule, code in gone.items() if rule in come]
 
 
 def _tells_sooner(old: Record, new: Record) -> bool:
@@ -81,10 +110,8 @@ def require(found: Difference) -> Notes:
     yield found.edited("rule-changed", "rule-strengthened")
 
 
-def _newly_enforced(
-    code: str, new: Record, old: Record, tool: Any, *, was_observed: bool
-) -> Notes:
-    rule = new[code]
+def _newly_enforced(rule: Record, *, was_observed: bool) -> Notes:
+    code = rule["code"]
     sentence = (
         "The rule {} is now enforced: {}." if was_observed else "New rule {}: {}."
     )
@@ -92,32 +119,78 @@ def _newly_enforced(
     yield note(
         "error-wording-changed", "The new rule {} says {}", code, f'"{rule["says"]}"'
     )
-    if shown := only_shown_by(rule["says"], "", _MODEL_KNOWS):
+    if shown := _news_to_model(rule["says"], ""):
         yield note("output-exposed", "The new rule {} shows the model {}.", code, shown)
-    try:
-        # A rule may check ownership through a lookup that is given the host's values.
-        names = {
-            each: set(uses.read_by(uses.with_lookups(tool, uses.of_rules([new[each]]))))
-            for each in new
-        }
-    except Unevaluable:
-        yield note("rule-changed", "The rules beside {} cannot be read.", code)
-        return
-    # Rules that read the reply run after all the others.
-    order = sorted(new, key=lambda each: not names[each].isdisjoint(REPLY_NAMES))
-    host = {"context", "principal"}
-    later = [c for c in order[order.index(code) + 1 :] if c in old and names[c] & host]
-    if later and names[code] - _MODEL_KNOWS - host:
-        sentence = (
-            "{} runs before {}, so it can tell of a record that is not the user's."
-        )
-        yield note("rule-changed", sentence, code, later[0])
 
 
 def says(found: Difference) -> Notes:
     yield from template_notes("error-wording-changed", found)
-    if shown := only_shown_by(found.after, found.before, _MODEL_KNOWS):
+    if shown := _news_to_model(found.after, found.before):
         yield note("rule-changed", "{} now shows the model {}.", found.subject, shown)
+
+
+def _news_to_model(says: str, said: str) -> str:
+    """Returns the values that are new in a refusal, and that the model has not seen."""
+    shown = only_shown_by(says, said, _MODEL_KNOWS)
+    return ", ".join(each for each in shown if not _PREPARED_FIELD.fullmatch(each))
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What a rule's verdict and words depend on."""
+
+    direct: set[str]  # the variables that it names
+    variables: set[str]  # these, and those that its lookups read
+    selectors: set[str]  # the arguments that choose the records that it reads
+    arguments: set[str]  # the other arguments that it names
+
+    @classmethod
+    def of(cls, rule: Any, tool: Any) -> Self:
+        own = set(uses.of_rules([rule]))
+        sources = uses.with_lookups(tool, own)
+        variables = set(uses.read_by(sources))
+        lookups = (v for k, v in tool.get("lookups", {}).items() if k in variables)
+        selectors = uses.fields_read("args", chain(*map(uses.of_lookup, lookups)))
+        if not variables.isdisjoint(REPLY_NAMES):
+            selectors.update(properties(tool["input_schema"]))
+        arguments = uses.fields_read("args", own) - selectors
+        return cls(set(uses.read_by(own)), variables, selectors, arguments)
+
+
+def _ahead_of_ownership(code: str, old: Record, new: Record, tool: Any) -> Notes:
+    """Yields a note if a rule can refuse a record that a later one keeps from view."""
+    try:
+        inputs = {each: _Inputs.of(rule, tool) for each, rule in new.items()}
+    except Unevaluable:
+        yield note("rule-changed", "The rules beside {} cannot be read.", code)
+        return
+    if inputs[code].variables <= _MODEL_KNOWS | _HOST:
+        return
+    # Rules that read the reply run after all the others.
+    order = sorted(new, key=lambda each: bool(inputs[each].direct & {*REPLY_NAMES}))
+    at, unowned = order.index(code), set(inputs[code].selectors)
+    for each in order[: at + 1]:
+        if _EQUALS_HOST.search(new[each]["require"]):
+            unowned -= inputs[each].selectors | inputs[each].arguments
+    for each in filter(old.__contains__, order[at + 1 :]):
+        later = inputs[each]
+        # Ownership may be a constant, so any rule about the same record may check it.
+        is_about_it = unowned & (later.selectors | later.arguments)
+        is_bound = later.arguments - unowned and _is_ordering(new[each]["require"])
+        checks_caller = (later.variables if unowned else later.direct) & _HOST
+        if checks_caller or (is_about_it and not is_bound):
+            sentence = (
+                "{} runs before {}, so it can tell of a record that is not the user's."
+            )
+            yield note("rule-changed", sentence, code, each)
+            return
+
+
+def _is_ordering(source: str) -> bool:
+    node = parse(source)
+    while isinstance(node, Bind):
+        node = node.body
+    return isinstance(node, FunctionCall) and node.function in ORDERINGS
 
 
 def let(found: Difference) -> Notes:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from toolcharter.diff.findings import Note, Notes, Record, note, spelled, unknown
-from toolcharter.diff.schema_changes import Change, Effect, schema_changes, type_text
+from toolcharter.diff.schema_changes import Change, Effect, type_text
 from toolcharter.diff.wording import reworded
 from toolcharter_runtime.contract.schema_paths import forms, without_brackets
 from toolcharter_runtime.text import compact_json, shorten
@@ -112,18 +112,6 @@ def _brings_fields(change: Change) -> bool:
             form.get("type") == "object" for form, _ in forms([change.after], {})
         )
     return change.keyword == "a value" and change.may_loosen
-
-
-def held_notes(old: Record, new: Record, subject: str, *, writes: bool) -> Notes:
-    """No model reads the schema of a value that the host gives or that is computed."""
-    changes = schema_changes(old, new, subject)
-    for found in input_notes(changes, writes=writes):
-        is_wording = found.kind == "prompt"
-        yield (
-            Note("setting-changed", found.sentence, found.values)
-            if is_wording
-            else found
-        )
 
 
 def _wording(rule: str, change: Change, subject: str) -> Notes:

@@ -7,10 +7,18 @@ from difflib import SequenceMatcher
 from toolcharter.diff.dependents import expressions_of
 from toolcharter.diff.difference import Difference
 from toolcharter.diff.expressions import Move, move_of
-from toolcharter.diff.findings import Notes, Record, by_name, differing_keys, note
+from toolcharter.diff.findings import (
+    Notes,
+    Record,
+    by_name,
+    differing_keys,
+    note,
+    reordered,
+)
 from toolcharter.wording.contracts import counted, not_for_text
 from toolcharter_runtime.expressions import Unevaluable, expressions_in, names_in
 from toolcharter_runtime.expressions.let import unwrapped
+from toolcharter_runtime.expressions.templates import parts_of
 from toolcharter_runtime.text import shorten
 
 _WHOLE = 110  # a passage up to this long is quoted whole
@@ -105,18 +113,54 @@ def readable(text: str, old: Record, new: Record) -> str:
 
 def only_shown_by(
     template: str, other: str, known: frozenset[str] = frozenset()
-) -> str:
+) -> list[str]:
     """Returns what only the first template shows, beyond the `known` variables."""
     try:
         shown, others = expressions_in(template), expressions_in(other)
-        return ", ".join(
+        return [
             each
             for each in shown
-            if not names_in(each) <= known
-            and not any(move_of(each, rival) is Move.SAME for rival in others)
-        )
+            if not names_in(each) <= known and _respelt(each, others) not in others
+        ]
     except Unevaluable:  # In a broken template, any part may be an expression.
-        return template
+        return [template]
+
+
+def displaced(old: str, new: str) -> list[str]:
+    """Returns the values that a reader of the old template may now take for others.
+
+    A value is displaced if it lost the word before it, and either that word now leads
+    another value, or it changed places with a value that lost its word too.
+    """
+    try:
+        before, now = _labelled(old), _labelled(new)
+    except Unevaluable:
+        return []
+    sources = [source for _, source in before]
+    after = [(word, _respelt(source, sources)) for word, source in now]
+    shown = [source for _, source in after]
+    lost = [pair for pair in before if pair not in after and pair[1] in shown]
+    taken = {word for word, source in after if (word, source) not in before}
+    moved = list(dict.fromkeys(source for _, source in lost))
+    if reordered(moved, dict.fromkeys(shown)):
+        return moved
+    return list(dict.fromkeys(source for word, source in lost if word in taken))
+
+
+def _labelled(template: str) -> list[tuple[str, str]]:
+    """Returns each expression of a template, after the word that leads to it."""
+    pairs, word = [], ""
+    for text, is_expression in parts_of(template):
+        if is_expression:
+            pairs.append((word, text))
+        words = [] if is_expression else re.findall(r"\w+", text.casefold())
+        word = words[-1] if words else ""
+    return pairs
+
+
+def _respelt(source: str, others: list[str]) -> str:
+    """Returns the first of the others that means the same, or else the source."""
+    return next((each for each in others if move_of(source, each) is Move.SAME), source)
 
 
 def _sentences(text: str) -> list[str]:
