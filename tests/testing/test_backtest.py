@@ -346,6 +346,42 @@ def test_a_removed_tool_frees_the_budget_that_it_shared(past):
     }
 
 
+def test_a_renamed_tool_is_not_said_to_be_unchanged(past):
+    old = tools_with(after={"tool": "get", "same": ["id"]})
+    tools = past.open(old)
+    for amount in (101, 1):
+        tools.get(id="o1")
+        tools.pay(id="o1", amount=amount)
+    gone = {"newly_refused": [(1, "allowed", "unknown_tool")]}
+    assert past.changes({"get": old["get"]}) == gone
+    renamed = {"get": old["get"], "send": old["pay"]}
+    assert past.changes(renamed) == gone | {
+        "cannot_tell": [(101, "over", ["calls of send"])]
+    }
+    said = "no tool pay. If it was renamed to send, its guards were not tried"
+    assert said in past.run(renamed).stdout
+    assert said in past.run(renamed, "--format=json").stderr
+    new = tools_with(after={"tool": "look", "same": ["id"]})
+    assert past.changes({"look": new["get"], "pay": new["pay"]}) == {
+        "newly_refused": [(None, "allowed", "unknown_tool")] * 2,
+        "cannot_tell": [(1, "allowed", ["calls of look"])],
+    }
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [{"after": {"tool": "get", "same": ["id"]}}, {"limit": {"calls": 1, "per": "1d"}}],
+)
+def test_a_call_after_a_yes_repeats_the_one_that_no_longer_asks(past, guard):
+    tools = past.open(tools_with(approval="always", **guard))
+    tools.get(id="o1")
+    tools.operator.approve(tools.pay(id="o1", amount=1)["error"]["approval_id"])
+    assert tools.pay(id="o1", amount=1)["ok"]
+    assert past.changes(tools_with(**guard)) == {
+        "newly_unasked": [(1, "asked", "allowed")]
+    }
+
+
 def test_an_erasure_changes_no_verdict_of_the_same_contract(past):
     tools = past.open(tools_with(), principal="ann")
     tools.pay(id="o1", amount=1)

@@ -103,6 +103,8 @@ def backtest(
         click.echo(
             json.dumps({"unchanged": report.unchanged, **report.changes}, indent=2)
         )
+        for line in _gone_lines(report, is_markdown=False):
+            click.echo(line, err=True)
     else:
         click.echo("\n".join(_lines(report, is_markdown=style == "markdown")))
     if any(report.changes[kind] for kind in fail_on):
@@ -116,6 +118,19 @@ def _start(since: str | None) -> float:
         return 0.0 if since is None else moment(since).timestamp()
     except argparse.ArgumentTypeError as error:
         raise click.BadParameter(str(error), param_hint="--since") from None
+
+
+def _gone_lines(report: "Report", *, is_markdown: bool) -> Iterator[str]:
+    from toolcharter.emit.markup import code
+    from toolcharter_runtime.text import printable
+
+    show = code if is_markdown else printable
+    for name, others in sorted(report.gone.items()):
+        to = f" to {' or '.join(map(show, others))}" if others else ""
+        yield (
+            f"The overlay has no tool {show(name)}. If it was renamed{to}, its guards "
+            "were not tried on these calls: backtest it under the old name."
+        )
 
 
 def _lines(report: "Report", *, is_markdown: bool) -> Iterator[str]:
@@ -147,6 +162,8 @@ def _lines(report: "Report", *, is_markdown: bool) -> Iterator[str]:
         yield ""
     if len(rows) > _MOST_ROWS:
         yield f"{len(rows) - _MOST_ROWS} more rows are in --format json."
+    for line in _gone_lines(report, is_markdown=is_markdown):
+        yield from (line, "")
     counts = {"unchanged": report.unchanged}
     counts |= {_KINDS[k].lower(): len(v) for k, v in report.changes.items() if v}
     parts = ", ".join(f"{count:,} {name}" for name, count in counts.items())

@@ -5,7 +5,6 @@ to a ledger in memory whose clock stands at each call's time.
 """
 
 import heapq
-import itertools
 import json
 import math
 from collections.abc import Callable, Iterable
@@ -14,6 +13,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain, count
 from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from toolcharter.emit.sample_calls import client_for
@@ -51,6 +51,7 @@ from toolcharter_runtime.trail.kept_facts import is_whole, recall, unspoilt
 from toolcharter_runtime.trail.owners import context_hashes
 from toolcharter_runtime.trail.record import TrailRecord, first_id_at
 from toolcharter_runtime.writes import consent, replay
+from toolcharter_runtime.writes.history import identify
 
 ALLOWED, ASKED, UNKNOWN = "allowed", "asked", "unknown"
 KINDS = (
@@ -72,6 +73,7 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _SKIPPED = (recording.keep_facts, replay.look_back, lock.take)
 # A write's own record has what it read of a prepare.
 _NO_VALUES = '{"args": {}, "data": {}}'
+_GONE, _REPEAT = "unknown_tool", "replayed"
 _PRUNE_EVERY = 1000
 
 _Budget: TypeAlias = tuple[str, float, str | None]  # with its window and principal
@@ -91,6 +93,8 @@ class Report:
     changes: dict[str, list[Change]] = field(
         default_factory=lambda: {kind: [] for kind in KINDS}
     )
+    # For each called tool that the overlay lacks, those that it may have become.
+    gone: dict[str, list[str]] = field(default_factory=dict)
 
 
 class _NotKept(Unavailable):
@@ -122,6 +126,7 @@ def backtest(
     Calls before `since` only use up budgets, and are left out of the report.
     """
     history, report = _History(contracts), Report()
+    changes: list[Change] = []
     for record_id, tool, text in rows:
         change: Change | None
         try:
@@ -139,14 +144,43 @@ def backtest(
         if change is None:
             report.unchanged += 1
         else:
-            report.changes[_kind_of(change)].append(change)
+            changes.append(change)
+    _file(changes, report, contracts, history.levels)
     return report
+
+
+def _file(
+    changes: list[Change], report: Report, contracts: Contracts, levels: JsonObject
+) -> None:
+    """Adds each change to the report, under `cannot_tell` if a renaming may explain it.
+
+    The trail knows a tool only by name, so an uncalled one of its level may be it.
+    """
+    tools = {tool["name"]: tool for tool in contracts["tools"]}
+    uncalled = [name for name in tools if name not in levels]
+    for name in {each["tool"] for each in changes if each["now"] == _GONE}:
+        level = levels.get(name)
+        report.gone[name] = [n for n in uncalled if tools[n]["level"] == level]
+    for change in changes:
+        name, needed = change["tool"], []
+        if change["now"] == _GONE and not _passes(change["was"]):
+            if not (needed := report.gone[name]):
+                report.unchanged += 1
+                continue
+        elif change["now"] == "prepare_required" and "after" in tools[name]:
+            prepare = tools[name]["after"]["tool"]
+            needed = [prepare] if prepare in chain(*report.gone.values()) else []
+        if needed:
+            change["now"] = UNKNOWN
+            change["missing"] = [f"calls of {each}" for each in needed]
+        report.changes[_kind_of(change)].append(change)
 
 
 class _History:
     """The package's past as it would have been, up to the latest call."""
 
     def __init__(self, contracts: Contracts) -> None:
+        self.levels: JsonObject = {}  # of each tool that has been called
         self._now = 0.0
         self._digests = {t["name"]: contract_digest(t) for t in contracts["tools"]}
         client = client_for(_fit_to_judge(contracts))
@@ -166,7 +200,7 @@ class _History:
             for name, tool in shared.charter.tools.items()
         }
         self._later: list[tuple[float, int, Callable[[Transaction], None]]] = []
-        self._serial = itertools.count()
+        self._serial = count()
         self._judged = 0
         self._changed: set[str] = set()  # The tools that had another contract so far.
         # When each write that was really stopped would now have been sent.
@@ -179,6 +213,8 @@ class _History:
     def judge(self, record: TrailRecord) -> Change | None:
         self._advance_to(_seconds(record["time"]))
         name, was = record["tool"], _verdict_of(record)
+        if record["level"]:
+            self.levels[name] = record["level"]
         if was is None:
             return None
         tool = self._shared.charter.tools.get(name)
@@ -187,7 +223,7 @@ class _History:
         if not is_same:
             self._changed.add(name)
         if tool is None:
-            return change | {"now": "unknown_tool"} if _passes(was) else None
+            return change | {"now": _GONE}
         try:
             verdict = self._verdict(tool, record)
         except _CannotTell as lacking:
@@ -195,10 +231,11 @@ class _History:
             self._count_unjudged(tool, record, was, change["missing"])
         else:
             change["now"] = verdict.word
-            call = verdict.call
-            if call and not self._goes_ahead(call, record, was, verdict.word):
-                return None
-            if verdict.word == was or not (_passes(was) or _passes(verdict.word)):
+            if verdict.call:
+                self._go_ahead(verdict.call, record, was, verdict.word)
+            if verdict.word in (was, _REPEAT) or not (
+                _passes(was) or _passes(verdict.word)
+            ):
                 return None
         # The same contract judges alike. A difference then comes from what the trail
         # cannot show, such as the order in which two racing calls were counted.
@@ -241,6 +278,8 @@ class _History:
                             call.facts.value(tool.contract["keep"])
                     break
                 call = end
+                if stage is identify and self._was_sent_instead(call):
+                    return _Verdict(_REPEAT)
                 if stage is gather_facts:
                     call = _with_callers_facts(call, record)
                 elif stage is after.find_prepared:
@@ -283,21 +322,22 @@ class _History:
             waited=min(answered, self._now) - asked,
         )
 
-    def _goes_ahead(self, call: Call, record: TrailRecord, was: str, now: str) -> bool:
-        """Counts what the call would use up. Says whether it is no mere repeat."""
+    def _was_sent_instead(self, call: Call) -> bool:
+        """Says whether this write repeats one that was stopped, and now is not."""
+        repeats = call.tool.contract["idempotency"]
+        sent = self._sent_instead.get(call.keys.key, -math.inf)
+        return not repeats["repeatable"] and self._now < sent + repeats["window"]
+
+    def _go_ahead(self, call: Call, record: TrailRecord, was: str, now: str) -> None:
+        """Counts what a call that passes every guard would use up."""
         was_sent = bool(record["attempts"])
         if now == ASKED and not was_sent:
             if was == ASKED:
                 self._note_question(call, record)
-            return True  # It waits for a person. If they agreed, a later record shows.
-        if call.tool.is_write and not call.tool.contract["idempotency"]["repeatable"]:
-            window = call.tool.contract["idempotency"]["window"]
-            if self._now < self._sent_instead.get(call.keys.key, -math.inf) + window:
-                return False
-            if not was_sent:
-                self._sent_instead[call.keys.key] = self._now
+            return  # It waits for a person. If they agreed, a later record shows.
+        if call.tool.is_write and not was_sent:
+            self._sent_instead[call.keys.key] = self._now
         self._count(call, record, now)
-        return True
 
     def _count(self, call: Call, record: TrailRecord, verdict: str) -> None:
         tool, is_approved = call.tool, verdict == ASKED or "undo" in record
