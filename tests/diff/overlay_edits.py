@@ -276,7 +276,7 @@ SUBJECTS = {
                 let={"most": "500"},
                 approval={
                     "unless": "args.amount <= most",
-                    "summary": "Pay {args.amount}",
+                    "summary": "Send {args.amount} to {args.payee}",
                 },
             )
         },

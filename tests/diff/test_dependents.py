@@ -127,6 +127,7 @@ OF_ACME = {"mine": rule("response.customer == 'acme'")}
 BETWEEN = {SUMMARY: "Move {args.amount} from {args.order} to {args.payee}"}
 RECENT, LISTS = "tools/recent/inputs/", "tools/payments/"
 PAGED = {LISTS + "paging": CURSOR, LISTS + "inputs/limit": {"maximum": 5}}
+UNLESS = "tools/label/approval/unless/"
 OWN_ID = {LOOK + "inputs/order": {"context": "customer", "minLength": 2}}
 EDITS = [
     ("rule-changed", "ownership", {RULES: EARLY | OF_ANA}),
@@ -175,6 +176,12 @@ EDITS = [
             "Move {(args.amount)} from {args.order} to {args.payee} at {now}": "",
         }.items()
     ),
+    (
+        "approval-weakened",
+        "approval",
+        {SUMMARY: "{args.order} -> {args.payee}"},
+        {SUMMARY: "{args.payee} -> {args.order}"},
+    ),
     ("output-exposed", "ranges", {LOOK + "inputs/bonus/maximum": 6}),
     ("output-exposed", "ranges", {RECENT + "limit/maximum": None}),
     ("output-exposed", "ranges", {RECENT + "order/required": None}),
@@ -191,6 +198,21 @@ EDITS = [
     ("output-exposed", "reads", OWN_ID, {LOOK + "inputs/order/minLength": 1}),
     ("", "reads", OWN_ID, {LOOK + "inputs/order/minLength": 3}),
     ("", "prepare", {QUOTE + "inputs/bonus": None}),
+    ("", "conditions", {UNLESS + "tags/contains": {"const": "b"}}),
+    ("", "conditions", {UNLESS + "amount/not": {"minimum": 5}}),
+    ("", "conditions", {UNLESS + "meta/properties": {"a": {"maximum": 1}}}),
+    (
+        "approval-weakened",
+        "conditions",
+        {UNLESS + "meta/additionalProperties": False},
+        {UNLESS + "meta/properties": {"a": {"maximum": 1}}},
+    ),
+    (
+        "approval-weakened",
+        "conditions",
+        {UNLESS + "amount/not": {"minimum": 5}},
+        {UNLESS + "amount/not": {"minimum": 9}},
+    ),
     (
         "",
         "undo",

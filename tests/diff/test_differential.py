@@ -7,7 +7,7 @@ import pytest
 
 from tests.diff import differential
 from tests.diff.differential import Runner, Trial, overlay_of, random_script, with_edit
-from tests.diff.overlay_edits import ROOT_CHOICES, SUBJECTS
+from tests.diff.overlay_edits import OF_ANA, PEEK, ROOT_CHOICES, SUBJECTS
 from tests.support import needs
 from tests.support.packages import ROOT
 from tests.support.released import COMMITS, is_in_history
@@ -20,6 +20,9 @@ ONCE_MISSED = [
     ("approval", "tools/pay/inputs/amount/sensitive", True),
     ("content", "tools/upload/inputs/content/encode", None),
     ("budget", "package", "store"),
+    ("ownership", "tools/pay/rules", PEEK | OF_ANA),
+    ("approval", "tools/pay/approval/summary", "Send {args.payee} to {args.amount}"),
+    ("ranges", "tools/look/inputs/bonus/maximum", 50),
 ]
 SCHEMA = json.loads((ROOT / "docs/overlay.schema.json").read_text(encoding="utf-8"))
 # The keys that cannot change a contract, each with a value and the reason.
@@ -81,7 +84,7 @@ def test_the_released_judges_would_fail_this_test(once_missed, runner, tmp_path)
     )
     pairs = [(trial.old, trial.new) for trial in once_missed]
     pairs.append((once_missed[0].old, runner.contracts(raised)))
-    assert differential.flagged_by_release(pairs, tmp_path) == [False] * 6 + [True]
+    assert differential.flagged_by_release(pairs, tmp_path) == [False] * 9 + [True]
 
 
 def test_the_same_contracts_never_seem_to_widen(runner):

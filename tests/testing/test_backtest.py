@@ -382,6 +382,17 @@ def test_a_call_after_a_yes_repeats_the_one_that_no_longer_asks(past, guard):
     }
 
 
+def test_calls_that_differ_only_in_a_secret_are_not_taken_for_repeats(past):
+    inputs = {"pin": {"sensitive": True}, "id": None, "amount": None}
+    tools = past.open(tools_with(approval="always", inputs=inputs))
+    for pin in ("pin-1111", "pin-1111", "pin-2222"):
+        tools.pay(id="o1", amount=1, pin=pin)
+    assert past.changes(tools_with(inputs=inputs)) == {
+        "newly_unasked": [(1, "asked", "allowed")],
+        "cannot_tell": [(1, "asked", ["args.pin"])],
+    }
+
+
 def test_an_erasure_changes_no_verdict_of_the_same_contract(past):
     tools = past.open(tools_with(), principal="ann")
     tools.pay(id="o1", amount=1)

@@ -4,13 +4,14 @@ import argparse
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from toolcharter.cli.building import remote_refs_option, spec_option
+from toolcharter.cli.diff import fail_on_option
 from toolcharter.diagnostics import Place, unusable
 
 if TYPE_CHECKING:
@@ -26,13 +27,6 @@ _KINDS = {
 _MOST_ROWS = 40
 
 
-def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> set[str]:
-    kinds = {kind.strip().lower() for value in values for kind in value.split(",")}
-    if wrong := sorted(kinds - _KINDS.keys()):
-        raise click.BadParameter(f"{wrong[0]!r} is not one of {', '.join(_KINDS)}.")
-    return kinds
-
-
 @click.command()
 @click.argument("overlay", type=click.Path(path_type=Path, readable=False))
 @click.option(
@@ -45,13 +39,7 @@ def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> set[
 @click.option(
     "--format", "style", type=click.Choice(["text", "markdown", "json"]), default="text"
 )
-@click.option(
-    "--fail-on",
-    metavar="KINDS",
-    multiple=True,
-    callback=_kinds,
-    help=f"Exit with 1 on these, joined by commas: {', '.join(_KINDS)}.",
-)
+@fail_on_option(_KINDS)
 @spec_option
 @remote_refs_option
 def backtest(

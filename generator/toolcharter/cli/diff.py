@@ -1,20 +1,34 @@
 """`toolcharter diff`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
 from toolcharter.cli.building import shown, source_options
 from toolcharter.diff.findings import RULES, Finding
 
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
-def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> set[str]:
-    kinds = {kind.strip().lower() for value in values for kind in value.split(",")}
-    if wrong := sorted(kinds - RULES.keys()):
-        raise click.BadParameter(f"{wrong[0]!r} is not one of {', '.join(RULES)}.")
-    return kinds
+
+def fail_on_option(known: Collection[str]) -> Callable[[_Command], _Command]:
+    listed = ", ".join(known)
+
+    def parse(_: click.Context, __: click.Parameter, values: Sequence[str]) -> set[str]:
+        kinds = {kind.strip().lower() for value in values for kind in value.split(",")}
+        if wrong := sorted(kinds.difference(known)):
+            raise click.BadParameter(f"{wrong[0]!r} is not one of {listed}.")
+        return kinds
+
+    return click.option(
+        "--fail-on",
+        metavar="KINDS",
+        multiple=True,
+        callback=parse,
+        help=f"Exit with 1 on these, joined by commas: {listed}.",
+    )
 
 
 @click.command()
@@ -26,13 +40,7 @@ def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> set[
     type=click.Choice(["text", "markdown", "json", "github"]),
     default="text",
 )
-@click.option(
-    "--fail-on",
-    metavar="KINDS",
-    multiple=True,
-    callback=_kinds,
-    help=f"Exit with 1 on these, joined by commas: {', '.join(RULES)}.",
-)
+@fail_on_option(RULES)
 @source_options
 def diff(
     paths: Sequence[Path],

@@ -34,7 +34,7 @@ _ONLY_RESTRICTS = {
 
 @dataclass(frozen=True)
 class Dependents:
-    """Of one tool that both versions have."""
+    """What depends on one tool that both versions have."""
 
     old: Any
     new: Any
@@ -151,7 +151,7 @@ FORGETS = note(
 
 
 def expressions_of(tool: Any, *, enforced_only: bool = False) -> set[str]:
-    """Raises `Unevaluable` for bad syntax, which only an edited file can have."""
+    """Returns a tool's expressions. An edited file's may raise `Unevaluable`."""
     rules = contract.enforced_rules(tool) if enforced_only else tool.get("rules", ())
     later = [] if enforced_only else list(uses.after_sending(tool))
     sources = [*uses.of_rules(rules), *uses.before_sending(tool), *later]

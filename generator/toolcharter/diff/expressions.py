@@ -200,7 +200,7 @@ def _equal(old: object, new: object) -> Move:
 
 
 def _order(old: Any, new: Any) -> Move:
-    """Takes None for a value that could not be read."""
+    """Returns the move between two values. None is one that could not be read."""
     if old is None or new is None:
         return Move.UNSURE
     if old < new:

@@ -212,16 +212,28 @@ def _condition_notes(old: Record, new: Record) -> Notes:
 
 
 def _condition_changes(old: Record, new: Record, name: str) -> list[Change]:
+    try:  # At run time, `maxLength` beside `maximum` lets text through as well.
+        was, now = demanding(old), demanding(new)
+        admits_null = names_null(new) and not names_null(old)
+    except (TypeError, AttributeError, LookupError):  # not a valid schema
+        return [Change(Effect.UNKNOWN, name, "schema", old, new)]
+    keys = differing_keys(old, new)
+    is_retyped = "type" in was and was["type"] != now.get("type")
+    if not (admits_null or is_retyped) and all(_only_demands(k, old) for k in keys):
+        return [Change(Effect.TIGHTER, name, key, None, new[key]) for key in keys]
     changes = schema_changes(old, new, name)
     if any(change.may_loosen for change in changes):
         return changes
-    try:  # At run time, `maxLength` beside `maximum` lets text through as well.
-        enforced = schema_changes(demanding(old), demanding(new), name)
-        if names_null(new) and not names_null(old):  # Otherwise null needs approval.
-            enforced.append(Change(Effect.NULLABLE, name))
-    except (TypeError, AttributeError, LookupError):  # not a valid schema
-        return [Change(Effect.UNKNOWN, name, "schema", old, new)]
+    enforced = schema_changes(was, now, name)
+    enforced += [Change(Effect.NULLABLE, name)] * admits_null
     return changes + [change for change in enforced if change.may_loosen]
+
+
+def _only_demands(keyword: str, old: Record) -> bool:
+    """Says whether the keyword is new, and can only make a condition stricter."""
+    if keyword in old or (keyword == "properties" and "additionalProperties" in old):
+        return False
+    return keyword in ("properties", "contains", "propertyNames", "not")
 
 
 def limit(found: Difference) -> Notes:

@@ -52,7 +52,7 @@ def _resend_time(rules: Record) -> float:
 
 
 def identity(found: Difference) -> Notes:
-    """Each further argument is a way to make a repeat look new."""
+    """A wider identity is weaker, as each argument can make a repeat look new."""
     old, new = found.before, found.after
     if old is None or new is None:
         weaker = new is None
@@ -71,7 +71,7 @@ def identity(found: Difference) -> Notes:
 
 
 def happened(found: Difference) -> Notes:
-    """A looser one drops writes, and a stricter one sends them again."""
+    """Both ways weaken: a looser test drops writes, and a stricter resends them."""
     yield found.edited(_rule(weaker=True))
 
 

@@ -89,7 +89,7 @@ def encoding(found: Difference) -> Notes:
 
 
 def encode(found: Difference) -> Notes:
-    """Bounds, approvers and the ledger see the model's text, whichever form it has."""
+    """Judges `encode`. Guards see the model's text, so they cannot judge base64."""
     return _encoding_notes(found, found.dependents.is_write or _is_guarded(found))
 
 

@@ -76,14 +76,15 @@ def _renamed(
 ) -> list[tuple[str, str]]:
     """Returns the two codes of each rule that changed in nothing else.
 
-    A code that a missing record may share is left out, since it hides which ids exist.
+    A code that an API's error may share is left out, since it hides which ids exist.
     """
-    shared = {contract.declared_error(t["errors"], 404).get("code") for t in tools}
+    shared = {error.get("code") for tool in tools for error in tool["errors"].values()}
     gone, come = (
         {
             canonical({**rule, "code": ""}): code
             for code, rule in one.items()
             if code not in {*other, *shared} and not code.endswith("not_found")
+            if rule.get("enforce", True)
         }
         for one, other in ((old, new), (new, old))
     )
@@ -136,7 +137,7 @@ def _news_to_model(says: str, said: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Inputs:
+class _RuleReads:
     """What a rule's verdict and words depend on."""
 
     direct: set[str]  # the variables that it names
@@ -160,7 +161,7 @@ class _Inputs:
 def _ahead_of_ownership(code: str, old: Record, new: Record, tool: Any) -> Notes:
     """Yields a note if a rule can refuse a record that a later one keeps from view."""
     try:
-        inputs = {each: _Inputs.of(rule, tool) for each, rule in new.items()}
+        inputs = {each: _RuleReads.of(rule, tool) for each, rule in new.items()}
     except Unevaluable:
         yield note("rule-changed", "The rules beside {} cannot be read.", code)
         return
@@ -194,7 +195,7 @@ def _is_ordering(source: str) -> bool:
 
 
 def let(found: Difference) -> Notes:
-    """A value that is in use is shown with each expression that uses it."""
+    """Reports unused values only. The others show in the expressions that use them."""
     old, new = found.before or {}, found.after or {}
     used = [_values_in_use(tool) for tool in found.tools]
     for name in differing_keys(old, new):
@@ -244,7 +245,7 @@ def lookups(found: Difference) -> Notes:
 
 
 def _is_get(lookup: Record) -> bool:
-    """That a POST only reads is the author's claim, for a reviewer to check."""
+    """Says whether a lookup surely only reads. A POST may write, whatever it claims."""
     return lookup["request"]["method"] in ("GET", "HEAD")
 
 
@@ -297,7 +298,7 @@ def returns(rule: str) -> Judge:
 
 
 def accepts_more(found: Difference) -> bool:
-    """The key's arrival is no widening, since earlier releases accepted any reply."""
+    """Says whether `returns` admits a new type of reply. Without it, any passes."""
     if not found.before or "any" in found.before:
         return False
     return not found.after or not {*found.after} <= {*found.before}

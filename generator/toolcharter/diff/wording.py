@@ -129,8 +129,8 @@ def only_shown_by(
 def displaced(old: str, new: str) -> list[str]:
     """Returns the values that a reader of the old template may now take for others.
 
-    A value is displaced if it lost the word before it, and either that word now leads
-    another value, or it changed places with a value that lost its word too.
+    The word before a value labels it. Two values may change places only if one keeps
+    a label of its own, and no value may take the label of another.
     """
     try:
         before, now = _labelled(old), _labelled(new)
@@ -138,12 +138,13 @@ def displaced(old: str, new: str) -> list[str]:
         return []
     sources = [source for _, source in before]
     after = [(word, _respelt(source, sources)) for word, source in now]
-    shown = [source for _, source in after]
+    shown = dict.fromkeys(source for _, source in after)
     lost = [pair for pair in before if pair not in after and pair[1] in shown]
+    alike = ([pair for pair in before if pair[0] == word] for word, _ in before)
+    for pairs in (lost, *alike):
+        if reordered(values := dict.fromkeys(source for _, source in pairs), shown):
+            return list(values)
     taken = {word for word, source in after if (word, source) not in before}
-    moved = list(dict.fromkeys(source for _, source in lost))
-    if reordered(moved, dict.fromkeys(shown)):
-        return moved
     return list(dict.fromkeys(source for word, source in lost if word in taken))
 
 

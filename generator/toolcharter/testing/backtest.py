@@ -71,7 +71,7 @@ _NO_VERDICTS = (
 # Reading a record that was cut short or edited by hand raises one of these.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _SKIPPED = (recording.keep_facts, replay.look_back, lock.take)
-# A write's own record has what it read of a prepare.
+# A prepare is stored without values, since its write's record has those that it read.
 _NO_VALUES = '{"args": {}, "data": {}}'
 _GONE, _REPEAT = "unknown_tool", "replayed"
 _PRUNE_EVERY = 1000
@@ -145,16 +145,17 @@ def backtest(
             report.unchanged += 1
         else:
             changes.append(change)
-    _file(changes, report, contracts, history.levels)
+    _add_changes(changes, report, contracts, history.levels)
     return report
 
 
-def _file(
+def _add_changes(
     changes: list[Change], report: Report, contracts: Contracts, levels: JsonObject
 ) -> None:
     """Adds each change to the report, under `cannot_tell` if a renaming may explain it.
 
-    The trail knows a tool only by name, so an uncalled one of its level may be it.
+    The trail knows a tool only by name, so any uncalled tool of the same level may be
+    its new name.
     """
     tools = {tool["name"]: tool for tool in contracts["tools"]}
     uncalled = [name for name in tools if name not in levels]
@@ -203,8 +204,8 @@ class _History:
         self._serial = count()
         self._judged = 0
         self._changed: set[str] = set()  # The tools that had another contract so far.
-        # When each write that was really stopped would now have been sent.
-        self._sent_instead: dict[str, float] = {}
+        # When each stopped write would now have been sent, and what it had asked for.
+        self._sent_instead: dict[str, tuple[float, str]] = {}
         # When each approval that is still unused was asked for, and when answered.
         self._asked: dict[str, tuple[float, float]] = {}
         # Until when each budget's sum is unknown, and for want of which facts.
@@ -278,7 +279,7 @@ class _History:
                             call.facts.value(tool.contract["keep"])
                     break
                 call = end
-                if stage is identify and self._was_sent_instead(call):
+                if stage is identify and self._was_sent_instead(call, record):
                     return _Verdict(_REPEAT)
                 if stage is gather_facts:
                     call = _with_callers_facts(call, record)
@@ -322,11 +323,19 @@ class _History:
             waited=min(answered, self._now) - asked,
         )
 
-    def _was_sent_instead(self, call: Call) -> bool:
+    def _was_sent_instead(self, call: Call, record: TrailRecord) -> bool:
         """Says whether this write repeats one that was stopped, and now is not."""
-        repeats = call.tool.contract["idempotency"]
-        sent = self._sent_instead.get(call.keys.key, -math.inf)
-        return not repeats["repeatable"] and self._now < sent + repeats["window"]
+        repeats, identity = call.tool.contract["idempotency"], call.tool.identity
+        sent, approval_id = self._sent_instead.get(call.keys.key, (-math.inf, ""))
+        if repeats["repeatable"] or self._now >= sent + repeats["window"]:
+            return False
+        # Two masked values look alike, but one approval is for one call.
+        hidden = _spoilt_names(record)
+        if identity is not None:
+            hidden &= {path[0] for path in identity}
+        if hidden and record.get("approval_id") != approval_id:
+            raise _CannotTell(*(f"args.{name}" for name in hidden))
+        return True
 
     def _go_ahead(self, call: Call, record: TrailRecord, was: str, now: str) -> None:
         """Counts what a call that passes every guard would use up."""
@@ -336,7 +345,7 @@ class _History:
                 self._note_question(call, record)
             return  # It waits for a person. If they agreed, a later record shows.
         if call.tool.is_write and not was_sent:
-            self._sent_instead[call.keys.key] = self._now
+            self._sent_instead[call.keys.key] = self._now, record.get("approval_id", "")
         self._count(call, record, now)
 
     def _count(self, call: Call, record: TrailRecord, verdict: str) -> None:
@@ -365,7 +374,7 @@ class _History:
     def _count_unjudged(
         self, tool: Tool, record: TrailRecord, was: str, missing: list[str]
     ) -> None:
-        """A call that cannot be judged uses up what it can be seen to have used."""
+        """Counts a call that cannot be judged, as far as its record shows its use."""
         if not record["attempts"] or _came_to_nothing(record):
             return
         if "erased" in record:
@@ -396,7 +405,7 @@ class _History:
         self._uncounted[budget] = self._now + limit["per"], names
 
     def _require_sums(self, tool: Tool, record: TrailRecord, verdict: str) -> None:
-        """A call that fits under part of a sum may not fit under all of it."""
+        """Raises `_CannotTell` if a limit passed only on a sum that lacks a call."""
         for limit in tool.limits if self._uncounted else ():
             budget = self._budget(tool.name, limit, record["principal"])
             until, missing = self._uncounted.get(budget, (0.0, []))
@@ -543,7 +552,7 @@ def _judge_reply(call: Call, record: TrailRecord) -> Next:
 
 
 def _recorded_lookup(tool: Tool, record: TrailRecord, name: str, asked: str) -> Any:
-    """A lookup is known by what it asked the API, so it may have been renamed."""
+    """Returns a lookup's value. It is found by its request, as names may change."""
     wanted = tool.guards_read.get(name, Reading())
     for then, source in record.get("sources", {}).items():
         if source.get("asked") == asked:
