@@ -74,6 +74,40 @@ def by_header(rows, size, query):
     return Reply(rows[at : at + size], headers={"x-next-cursor": onward})
 
 
+def by_after_header(rows, size, query):
+    """The last page names a cursor too, so only an empty page ends the list."""
+    at = int(query.get("after", 0))
+    found = rows[at : at + size]
+    return Reply(found, headers={"cb-after": at + len(found) if found else None})
+
+
+def by_page_token(rows, size, query):
+    """Like protobuf, it leaves out whatever is empty."""
+    page = token("pageToken", "nextPageToken")[2](rows, size, query)
+    return {name: value for name, value in page.items() if value}
+
+
+def by_last_page(rows, size, query):
+    at = int(query.get("page", 0))
+    last = max(len(rows) - 1, 0) // size
+    return {"data": rows[at * size :][:size], "page": at, "last_page": last}
+
+
+def counting_one_page(**more):
+    def serve(rows, size, query):
+        found = rows[int(query.get("offset", 0)) :][:size]
+        counts = {name: len(rows) for name in more}
+        return {"data": found, "record_count": len(found)} | counts
+
+    return {"offset": NUMBER}, obj(data=ROWS), serve
+
+
+def by_next_offset(rows, size, query):
+    at = int(query.get("offset", 0))
+    found = rows[at : at + size]
+    return {"data": found, "next_offset": at + len(found)}
+
+
 def by_url(rows, size, query):
     at = int(query.get("after", 0))
     url = f"http://127.0.0.1:1/x?after={at + size}" if at + size < len(rows) else None
@@ -109,6 +143,12 @@ STYLES = {
     "since_id": last_id("since_id", flag=False),
     "link": ({"cursor": TEXT}, ROWS, by_link),
     "header": ({"cursor": TEXT}, ROWS, by_header),
+    "after_header": ({"after": TEXT}, ROWS, by_after_header),
+    "page_token": (*token("pageToken", "nextPageToken")[:2], by_page_token),
+    "last_page": ({"page": NUMBER}, obj(data=ROWS), by_last_page),
+    "own_count": counting_one_page(),
+    "two_counts": counting_one_page(total_count=True),
+    "next_offset": ({"offset": NUMBER}, obj(data=ROWS), by_next_offset),
     "url": ({"after": TEXT}, obj(data=ROWS, next=TEXT), by_url),
     "page_info": ({"after": TEXT}, obj(data=ROWS, pageInfo=PAGE_INFO), by_page_info),
 }
@@ -155,6 +195,14 @@ def package(tmp_path_factory):
         "newest": seeing("starting_after", "size(past.data)", first_page=True),
         "hold": seeing("charge", "dyn(past).?hold.orValue('none')"),
         "verdict": seeing("charge", "string(dyn(past).ok)"),
+        "unshipped": seeing("charge", "string(dyn(past).status != 'shipped')"),
+        "sized": seeing("limited", "size(past.data)", **{"with": {"limit": "1"}}),
+        "mapped": seeing("charge", "size(dyn(past).?refunds.orValue({}))"),
+        "beside": seeing("charge", "size(dyn(past).notes)"),
+        "own_reply": read_tool(
+            operation="charge",
+            rules={"held": {"require": "!has(dyn(response).hold)", "says": "No."}},
+        ),
         "holds": seeing("plain", "size(past)"),
         "total": seeing("charge", "past.total"),
         "refunds": seeing("charge", "size(past.refunds.data)"),
@@ -249,6 +297,15 @@ A, B, C = rows_of(3)
         ),
         ("starting_after", [{"data": [{"amount": 1}], "has_more": True}]),
         ("limited", [{"data": [A]}]),
+        ("cursor", [{}]),
+        ("offset", [{"data": [A]}, {}]),
+        ("page_token", [{"data": [A], "nextPageToken": "t1"}, {}]),
+        ("page_token", [{"message": "Come back later"}]),
+        ("page_token", [{"refunds": [A]}]),
+        ("cursor", [{"data": [A], "next_cursor": "t1", "incomplete_results": True}]),
+        ("offset", [{"data": [A], "timed_out": True}]),
+        ("offset", [{"data": [A]}, {"data": [], "code": 429, "took": 3}]),
+        ("offset", [{"data": [A], "pages": 3}, {"data": [], "pages": 3}]),
     ],
 )
 def test_an_end_that_is_not_proven_is_no_list(tools, api, name, pages):
@@ -264,6 +321,9 @@ def test_an_end_that_is_not_proven_is_no_list(tools, api, name, pages):
         ("from_zero", [{"data": [A, B]}, {"data": [C]}, {"data": [C]}]),
         ("cursor", [{"data": [], "next_cursor": "t"}, {"data": [A, B, C]}]),
         ("limited", [{"data": [A, B, C], "total": 3}]),
+        ("page_token", [{"nextPageToken": "t"}, {"data": [A, B, C]}]),
+        ("page_token", [{"data": [A, B, C], "nextPageToken": "t"}, {"kind": "list"}]),
+        ("told_zero", [{"data": rows, "pages": 3} for rows in ([A], [], [B, C])]),
     ],
 )
 def test_an_untidy_list_still_has_an_end(tools, api, name, pages):
@@ -271,11 +331,32 @@ def test_an_untidy_list_still_has_an_end(tools, api, name, pages):
     assert seen(tools.call(name)) == [0, 1, 2]
 
 
+def test_no_content_ends_a_list_unless_more_was_promised(tools, api):
+    nothing = Reply(b"", 204)
+    api.queue(Reply({"data": [A]}), nothing, Reply([]))
+    assert seen(tools.call("offset")) == [0]
+    api.queue(Reply({"data": [A], "has_more": True}), nothing)
+    assert seen(tools.call("offset")) == "rule_unchecked"
+
+
 @pytest.mark.parametrize(
     "signs",
     [
         {"has_more": True},
         {"next_cursor": "c"},
+        {"after": "r0"},
+        {"paging": {"cursors": {"after": "r0"}}},
+        {"offset": "itr1/rec1"},
+        {"offset": 1},
+        {"has_more": "yes"},
+        {"next_max_id": "r0"},
+        {"pagesTotal": 2},
+        {"count_remaining": 4},
+        {"paginationResult": {"totalRecordCount": 2}},
+        {"total": {"value": 2, "relation": "eq"}},
+        {"total_count": 2, "included": [A, B, C]},
+        {"id": "search_1", "total_count": 2},
+        {"page": 0, "last_page": 1},
         {"total": 2},
         {"meta": {"last_page": 2}},
         {"hasMore": "True"},
@@ -293,6 +374,52 @@ def test_one_page_is_judged_only_where_the_author_means_it(tools, api, signs):
     ]:
         api.queue(Reply({"data": [A]} | body), *[Reply([])] * (expected == 1))
         assert seen(tools.call(name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "expected"),
+    [
+        ("sized", {"data": [A], "offset": 1}, "rule_unchecked"),
+        ("sized", {"data": [A], "offset": 0, "after": None}, 1),
+        ("sized", {"data": [A], "after": "r0", "next": None}, 1),
+        ("sized", {"data": [A], "after": "r0", "total": 1}, 1),
+        ("sized", {"data": [A], "nextSyncToken": "s", "remaining": 4200}, 1),
+        ("mapped", {"refunds": {"r0": A}, "has_more": True}, "rule_unchecked"),
+        ("mapped", {"next_cursor": "c"}, "rule_unchecked"),
+        ("mapped", {"refunds": {"r0": A}, "next_url": "/checkout"}, 1),
+        ("beside", {"notes": [A], "before": "1a", "after": "2b", "offset": 3600}, 1),
+        ("beside", {"id": "c", "notes": [A], "page_count": 9, "next_batch": "b"}, 1),
+        ("beside", {"id": "c", "notes": [A], "notes_count": 1, "views_count": 9}, 1),
+        ("beside", {"id": "c", "notes": [A], "notes_count": 2}, "rule_unchecked"),
+        ("beside", {"id": "c", "notes": [A], "hasMoreNotes": True}, "rule_unchecked"),
+    ],
+)
+def test_a_sign_of_more_is_told_from_a_field_like_it(tools, api, name, body, expected):
+    api.queue(Reply(body), Reply([]))
+    assert seen(tools.call(name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("Next-Range", "id ]r0..; max=1", "rule_unchecked"),
+        ("CB-After", "17", "rule_unchecked"),
+        ("opc-next-page", "p2", "rule_unchecked"),
+        ("NextPageToken", "p2", "rule_unchecked"),
+        ("x-ms-continuation", "p2", "rule_unchecked"),
+        ("Total", "2", "rule_unchecked"),
+        ("X-PageCount", "2", "rule_unchecked"),
+        ("X-Paging-TotalResults", "2", "rule_unchecked"),
+        ("X-Pagination", '{"HasNext": true}', "rule_unchecked"),
+        ("X-Next-Page", "", 1),
+        ("Sforce-Locator", "null", 1),
+        ("Retry-After", "30", 1),
+        ("X-RateLimit-Total-Count", "30", 1),
+    ],
+)
+def test_a_header_can_name_the_next_page(tools, api, name, text, expected):
+    api.queue(Reply([A], headers={name: text}), Reply([]))
+    assert seen(tools.call("holds")) == expected
 
 
 @pytest.mark.parametrize(
@@ -341,6 +468,19 @@ def test_a_lookup_takes_only_what_the_spec_promised(tools, api, body, label):
         ("hold", {"errors": [{"message": "Busy"}], "hold": None}, "rule_unchecked"),
         ("hold", {"status": "error", "message": "Busy"}, "rule_unchecked"),
         ("hold", {"ok": False}, "rule_unchecked"),
+        ("hold", {"error": "Busy", "request_id": "q", "path": "/c"}, "rule_unchecked"),
+        ("hold", {"message": "Unauthorized"}, "rule_unchecked"),
+        ("hold", {"code": 503, "message": "Busy"}, "rule_unchecked"),
+        ("hold", {"errcode": 40001, "errmsg": "Bad key"}, "rule_unchecked"),
+        ("hold", {"data": {"order": None}, "errors": ["Busy"]}, "rule_unchecked"),
+        ("holds", [{"error": {"type": 1}}], "rule_unchecked"),
+        ("unshipped", {"status": "error", "message": "Busy"}, "rule_unchecked"),
+        ("unshipped", {"status": 500}, "rule_unchecked"),
+        ("unshipped", {"status": "failed"}, "true"),
+        ("unshipped", {"id": "c", "status": "error"}, "true"),
+        ("holds", [{"status": "failed"}], 1),
+        ("hold", {"errcode": 0, "errmsg": "ok"}, "none"),
+        ("hold", {"code": 200, "message": "No hold"}, "none"),
         ("hold", {"id": "c", "status": "failed", "error": "Declined"}, "none"),
         ("hold", {"errors": [], "success": True}, "none"),
         ("verdict", {"ok": False, "error": "not_found"}, "false"),
@@ -351,6 +491,18 @@ def test_an_error_in_a_200_is_no_fact_unless_it_is_read(
 ):
     api.queue(Reply(body), Reply([]))
     assert seen(tools.call(name)) == expected
+
+
+def test_a_rule_over_the_reply_does_not_pass_an_error(tools, api):
+    api.queue(Reply({"error": "Busy"}), Reply({"id": "c", "error": "Declined"}))
+    assert seen(tools.call("own_reply")) == "rule_unchecked"
+    assert tools.call("own_reply")["ok"]
+
+
+@pytest.mark.parametrize("inner", [{"next_cursor": "c"}, {"total_count": 2}])
+def test_an_inner_page_need_not_call_its_list_data(tools, api, inner):
+    api.queue(Reply({"id": "c", "refunds": {"items": [A]} | inner}))
+    assert seen(tools.call("mapped")) == "rule_unchecked"
 
 
 def test_absence_is_proven_only_by_the_whole_list(tools, api):

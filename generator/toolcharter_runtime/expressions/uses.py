@@ -80,6 +80,11 @@ def of_tool(tool: ToolContract) -> Iterator[Expression]:
     yield from with_lookups(tool, [*rules, *before_sending(tool), *after_sending(tool)])
 
 
+def readers_of(tool: ToolContract, variable: str) -> Iterator[Expression]:
+    """Yields the tool's expressions that name this variable."""
+    yield from (source for source in of_tool(tool) if variable in names_in(source))
+
+
 def when_enforcing(tool: ToolContract) -> set[Expression]:
     """Returns all that a call would evaluate if the tool had no observed rule."""
     rules = enforced_rules(tool)

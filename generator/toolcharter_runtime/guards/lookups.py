@@ -10,7 +10,7 @@ from ..call.own_reads import MOST_REQUESTS, Fetched, Reader
 from ..call.state import Call
 from ..contract import JsonObject, Lookup
 from ..expressions import Unevaluable
-from ..expressions.uses import needs_of, of_lookup, of_tool
+from ..expressions.uses import needs_of, of_lookup, readers_of
 from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
 from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
@@ -153,7 +153,8 @@ class Lookups:
         try:
             answer = await self._reader.fetch(read, arguments, request)
             if isinstance(answer, Fetched):
-                if is_unread_error(answer.page.body, of_tool(self._call.tool.contract)):
+                readers = readers_of(self._call.tool.contract, name)
+                if is_unread_error(answer.page.body, readers):
                     raise Unavailable(ONLY_AN_ERROR)
                 if name == self._call.tool.contract.get("keep"):
                     self._etag = answer.reply.headers.get("etag")

@@ -4,11 +4,12 @@ import time
 from functools import cache
 
 from ..call import outcomes
-from ..call.facts import Unavailable
+from ..call.facts import Unavailable, log_unavailable
 from ..call.recording import note_facts
 from ..call.state import Call, Next, Refusal
 from ..contract import Rule
-from ..expressions import REPLY_NAMES, names_in, names_in_template
+from ..expressions import REPLY_NAMES, names_in, names_in_template, uses
+from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
 from ..phrases import say
 from ..results import Failure
 from ..trail.record import RuleRecord
@@ -81,10 +82,18 @@ def some_read_reply(rules: list[Rule]) -> bool:
 
 
 def _judge(call: Call, rule: Rule) -> bool | Failure:
+    source, what = rule["require"], f"rule {rule['code']}"
     try:
-        return call.facts.holds(rule["require"], f"rule {rule['code']}")
+        holds = call.facts.holds(source, what)
     except Unavailable as unavailable:
         return unavailable.failure
+    # A broken rule stays broken, so that a missing record looks like a foreign one.
+    if holds and "response" in names_in(source):
+        body = call.facts.bound().get("response")
+        if is_unread_error(body, uses.readers_of(call.tool.contract, "response")):
+            log_unavailable(call.journal, what, ONLY_AN_ERROR)
+            return outcomes.rule_unchecked()
+    return holds
 
 
 def _observe(call: Call, rule: Rule) -> None:

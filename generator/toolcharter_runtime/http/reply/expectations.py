@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ...contract import Expression, ToolContract, media
+from ...contract import Expression, JsonObject, ToolContract, media
 from ...contract.page_names import folded
 from .receiving import RawReply
 from .streams import Lines, Unparsed, parsed
@@ -25,10 +25,23 @@ _TAG = re.compile(
 # Frameworks send these words for a handler that returns nothing.
 _ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W*")
 ONLY_AN_ERROR = "The reply holds only an error."
-_ERRORS = ("error", "errors", "errorcode", "errormessage", "errormessages", "fault")
-_VERDICTS = ("ok", "success", "succeeded", "status", "stat", "result")
+_ERRORS = re.compile("errors?|err(or)?(code|messages?|msg)|fault|exception")
+_VERDICTS = ("ok", "success", "succeeded", "issuccess", "status", "stat", "result")
 _FAILURES = ("error", "fail", "failed", "failure")
-_ABOUT_A_FAILURE = re.compile("error.*|message.*|code|detail|reason|title|type|meta")
+_MESSAGES = re.compile("messages?|msg|details?|reason|title|description")
+_STATUSES = re.compile("(http|response)?(status|code|statuscode)")
+_BAD_NEWS = re.compile(
+    r"(?i)unauthori[sz]ed|unauthenticated|not authenticated|forbidden|access denied"
+    r"|unavailable|(internal|server) error|bad gateway|timed out|timeout|too many req"
+    r"|rate limit|try again|(session|token) (has )?expired|invalid (api.key|token)"
+)
+# These come with any reply or with any error, and so are no data.
+_INCIDENTAL = re.compile(
+    f"{_MESSAGES.pattern}|{_STATUSES.pattern}|error.*|message.*|type|meta|warnings?"
+    "|(request|trace|correlation|log)id|time(stamp)?|took|path|instance|retry.*|hint"
+    "|(api)?version|jsonrpc|extensions|(docs?|documentation|help)(url)?|moreinfo"
+)
+_EMPTY: tuple[object, ...] = (None, [], {}, "", 0)
 _TYPES = {
     dict: "object",
     list: "array",
@@ -97,30 +110,69 @@ def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
 
 
 def is_unread_error(body: Any, sources: Iterable[Expression]) -> bool:
-    """Whether a body only reports an error, in fields that no expression looks at.
+    """Returns whether a body only reports an error that no expression looks for.
 
     A record that tells of its own error, as a failed job does, has other fields too.
     """
-    members = body if isinstance(body, dict) else {}
-    signs = {name for name, value in members.items() if says_failure(name, value)}
-    if not signs:
+    if isinstance(body, list) and len(body) == 1 and isinstance(body[0], dict):
+        body = body[0] if any(map(_ERRORS.fullmatch, map(folded, body[0]))) else None
+    if not isinstance(body, dict) or not (signs := _signs_of_error(body)):
         return False
-    has_data = any(
-        value not in (None, [], {}, "", 0)
-        and folded(name) not in _VERDICTS
-        and not _ABOUT_A_FAILURE.fullmatch(folded(name))
-        for name, value in members.items()
-        if name not in signs
-    )
+    if any(_is_data(name, value) for name, value in body.items() if name not in signs):
+        return False
     words = {word for source in sources for word in re.findall(r"\w+", source)}
-    return not has_data and signs.isdisjoint(words)
+    return not any(_is_looked_for(name, body[name], words) for name in signs)
+
+
+def holds_error(body: JsonObject) -> bool:
+    return bool(_signs_of_error(body))
 
 
 def says_failure(name: str, value: Any) -> bool:
     if folded(name) in _VERDICTS:
         return value is False or (isinstance(value, str) and value.lower() in _FAILURES)
     is_count = type(value) is int and folded(name) == "errors"
-    return folded(name) in _ERRORS and bool(value) and value != "0" and not is_count
+    is_set = bool(value) and value not in ("0", "ok") and not is_count
+    return is_set and _ERRORS.fullmatch(folded(name)) is not None
+
+
+def _signs_of_error(body: JsonObject) -> set[str]:
+    """Returns the fields that report an error, if only by a status or a message."""
+    return {
+        name
+        for name, value in body.items()
+        if says_failure(name, value)
+        or (_STATUSES.fullmatch(folded(name)) and _is_error_status(value))
+        or (
+            isinstance(value, str)
+            and _MESSAGES.fullmatch(folded(name))
+            and _BAD_NEWS.search(value)
+        )
+    }
+
+
+def _is_looked_for(name: str, value: Any, words: set[str]) -> bool:
+    """`order.status != 'shipped'` reads a status of "error" or 500 only by accident."""
+    if name not in words or _ERRORS.fullmatch(folded(name)):
+        return name in words
+    if _is_error_status(value):
+        return any(re.fullmatch("[1-5][0-9][0-9]", word) for word in words)
+    return str(value).lower() not in ("error", "fail") or value in words
+
+
+def _is_error_status(value: Any) -> bool:
+    is_plain = isinstance(value, str | int)
+    return is_plain and re.fullmatch("[45][0-2][0-9]", str(value)) is not None
+
+
+def _is_data(name: str, value: Any) -> bool:
+    if folded(name) in _VERDICTS and not isinstance(value, dict | list):
+        return False
+    if _INCIDENTAL.fullmatch(folded(name)):
+        return False
+    if isinstance(value, dict):  # GraphQL gives {"data": {"order": null}}.
+        return any(each not in _EMPTY for each in value.values())
+    return value not in _EMPTY
 
 
 def _is_web_page(

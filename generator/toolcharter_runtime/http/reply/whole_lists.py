@@ -1,73 +1,50 @@
-"""Whether a guard has all of a list, and how to read one to a proven end."""
+"""Tells whether a guard has all of a list, and reads one to a proven end."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...contract import JsonObject, Paging, page_names
-from ...contract.page_names import MORE, NEXT, TOKEN, folded
-from . import paging
-from .expectations import says_failure
+from ...contract.page_names import LISTS, TOKEN, folded
+from . import page_claims, paging
+from .expectations import holds_error
+from .page_claims import ID, LISTINGS, VAGUE, Claims, claims_of, is_record, largest
 from .paging import Page
 
-_ID = re.compile("id|uuid|guid|sid|gid")
-_LAST = re.compile("(is)?last(page)?|endofstream")
-_TOTAL = re.compile(
-    "total(count|items|results|records|entries|elements|size|hits|rows)"
-    "|(odata|item|items|record)count|numfound|nbhits|hydratotalitems"
-)
-# In a record these are fields of its own, and say nothing about pages.
-_OWN = re.compile("total.*|.*count|next(id|start|key|number)?|cursor|marker|bookmark")
-_POSITION = re.compile("offset|limit|skip|start(at)?|(per|current)?page(size|number)?")
-_ENVELOPE = re.compile(
-    "meta(data)?|pagination|paging|page(info)?|links|cursors|(result)?info|next"
-    "|(response|list)metadata|additionaldata|pagecontext|pages"
-)
-_RANGE = re.compile(r"(?!bytes)(\w+[ =])?\d+-\d+/(\d+)")
-_YES = ("true", "True", True)
-_DEEPEST = 6
+_DEEPEST = 32
 
 
 class Incomplete(ValueError):
     """The end of a list cannot be reached, or cannot be proven."""
 
 
-class _Claims(NamedTuple):
-    """What one page says about the rest of its list."""
-
-    more: bool | None  # None: it has no flag.
-    url: str | None
-    token: Any  # It names the next page, in a form other than a URL.
-    has_null_link: bool
-    page_count: int | None
-    this_page: int | None
-    total: int | None  # of the items on all pages
-    likely_total: int | None  # A cart has a `total` too.
-    some_count: int | None  # This may count one page or all of them.
-    has_position: bool
-
-
 def says_more(page: Page, *, is_paged: bool = False) -> bool:
-    """Whether the reply says that it is one page of several."""
-    if not page.lengths:  # An empty page may leave its list out.
-        names = page.body if isinstance(page.body, dict) else {}
-        return any(folded(k) == "nextpagetoken" and v for k, v in names.items())
-    claims, longest = _claims(page), max(page.lengths.values())
-    if claims.more or (claims.total or 0) > longest:
+    """Returns whether the reply says that it is one page of several."""
+    if not page.lengths:  # A page may leave an empty list out, or hold a map.
+        is_page = isinstance(page.body, dict) and not is_record(page.body)
+        return is_page and page_claims.leads_on(page.body)
+    claims = claims_of(page)
+    lengths = {path[-1] if path else "data": n for path, n in page.lengths.items()}
+    usual = [n for name, n in lengths.items() if name in LISTS and n]
+    length = max(usual or page.lengths.values())
+    if claims.more or claims.gave_up:
+        return True
+    if (largest(claims.total, claims.item_count) or 0) > length:
         return True
     if claims.more is False:
         return False
-    is_listing = is_paged or claims.has_position or ("data",) in page.lengths
-    is_listing |= ("results",) in page.lengths or ("records",) in page.lengths
-    likely = max(claims.likely_total or 0, claims.some_count or 0) if is_listing else 0
-    has_pages = (claims.page_count or 0) > 1
-    return bool(claims.url or claims.token or has_pages or likely > longest)
+    if claims.url or claims.token or (claims.page_count or 0) > 1:
+        return True
+    is_listing = is_paged or not LISTINGS.isdisjoint(lengths)
+    likely = largest(claims.likely_total, claims.likely_count, claims.named_total)
+    if (is_listing or claims.has_position) and (likely or 0) > length:
+        return True
+    is_all = length in (0, claims.total, claims.likely_total)
+    return bool((is_listing or usual) and claims.likely_token and not is_all)
 
 
 def says_end(page: Page) -> bool:
-    """Whether a reply that does not say more also says that there is none."""
-    claims = _claims(page)
+    """Returns whether a reply that does not say more also says that there is none."""
+    claims = claims_of(page)
     counts = (claims.total, claims.likely_total, claims.page_count)
     is_counted = any(count is not None for count in counts)
     is_empty = not any(page.lengths.values())
@@ -83,37 +60,13 @@ def without_partial_lists(value: Any, stand_in: object, depth: int = 0) -> Any:
         return value
     if isinstance(value, list):
         return [without_partial_lists(item, stand_in, depth + 1) for item in value]
-    is_page = _is_inner_page(value)
+    partial = page_claims.partial_lists(value)
     return {
         name: stand_in
-        if isinstance(member, list) and (is_page or value.get(f"{name}@odata.nextLink"))
+        if name in partial
         else without_partial_lists(member, stand_in, depth + 1)
         for name, member in value.items()
     }
-
-
-def _is_inner_page(value: JsonObject) -> bool:
-    """Only sure signs count here, since a cart has a list and a total too."""
-    lengths = {k: len(each) for k, each in value.items() if isinstance(each, list)}
-    if not lengths:
-        return False
-    fields = list(_fields(value, 0))
-    if any(MORE.fullmatch(name) and flag is True for name, flag in fields):
-        return True
-    # A page that says that it is the last may still name a cursor.
-    if any(_ID.fullmatch(folded(name)) for name in value) or _flagged(fields) is False:
-        return False
-    is_listing = not lengths.keys().isdisjoint(("data", "results", "nodes", "edges"))
-    is_listing |= any(_POSITION.fullmatch(name) for name, _ in fields)
-    for name, member in fields:
-        if NEXT.fullmatch(name) and "?" in (paging.as_url(member) or ""):
-            return True
-        if is_listing and NEXT.fullmatch(name) and _leads_on(member):
-            return True
-        is_total = is_listing and (name == "total" or _TOTAL.fullmatch(name))
-        if is_total and (paging.as_count(member) or 0) > max(lengths.values()):
-            return True
-    return False
 
 
 def with_lists_as(value: Any, stand_in: object) -> Any:
@@ -135,18 +88,24 @@ class WholeList:
         self._pages: list[list[Any]] = []
         self._total: int | None = None
         self._likely_total: int | None = None
+        self._page_count: int | None = None
+        self._was_promised = False  # The last page said that this one has items.
         self._has_links = False
         self._is_unnumbered = False  # The first page may be number 0 or number 1.
 
     def add(self, page: Page) -> JsonObject | None:
         """Returns the next page's arguments, or None at the end. Raises Incomplete."""
-        claims = _claims(page)
-        rows = self._rows(page.body, claims)
+        claims = claims_of(page)
+        rows = self._rows(page, claims)
         if not rows and _has_failed(page.body, self._path):
             raise Incomplete("A page holds an error in place of its items.")
+        if claims.gave_up:
+            raise Incomplete("A page says that the API left some items out.")
+        self._was_promised = bool(claims.more or claims.url or claims.token)
+        self._page_count = largest(self._page_count, claims.page_count)
         # A total that shrinks means that items moved between pages, and were missed.
-        self._total = _larger(self._total, claims.total)
-        self._likely_total = _larger(self._likely_total, claims.likely_total)
+        self._total = largest(self._total, claims.total)
+        self._likely_total = largest(self._likely_total, claims.likely_total)
         self._asked.append(page.arguments)
         changes = self._after_first_page_again(page, claims, rows) or self._onward(
             page, claims, rows, self._take(rows)
@@ -158,21 +117,41 @@ class WholeList:
             raise Incomplete("The pages lead round in a circle.")
         return arguments
 
-    def _rows(self, body: Any, claims: _Claims) -> list[Any]:
-        """Some APIs write an empty list as null, or leave it out."""
+    def _rows(self, page: Page, claims: Claims) -> list[Any]:
+        """Some APIs write an empty list as null, leave it out, or answer 204."""
+        body = page.body
+        if body is None and not self._was_promised:
+            return []
         for key in self._path:
             if not isinstance(body, dict):
                 raise Incomplete("A page holds no list of items.")
-            is_left_out = key not in body and 0 in (claims.total, claims.likely_total)
-            if is_left_out or body.get(key, ...) is None:
+            if body.get(key) is None and (key in body or self._may_omit(page, claims)):
                 return []
             body = body.get(key)
         if not isinstance(body, list):
             raise Incomplete("A page holds no list of items.")
         return body
 
+    def _may_omit(self, page: Page, claims: Claims) -> bool:
+        """Returns whether a page that lacks its list is empty, and not a fault.
+
+        APIs that page by `nextPageToken` are built on protobuf, which omits empty
+        lists. A bare `{}` after some items is still more likely to be a fault.
+        """
+        if 0 in (claims.total, claims.likely_total):
+            return True
+        source = page.tool["output"].get("paging", {"source": []}).get("source", [])
+        if list(map(folded, source)) != ["nextpagetoken"]:
+            return False
+        if not page.body:
+            return not self.items
+        return all(
+            name in ("kind", "etag", *source) or (type(value) is int and not value)
+            for name, value in page.body.items()
+        )
+
     def _after_first_page_again(
-        self, page: Page, claims: _Claims, rows: list[Any]
+        self, page: Page, claims: Claims, rows: list[Any]
     ) -> JsonObject | None:
         """Where numbering starts at 1, page 1 repeats the page that had no number."""
         if not self._is_unnumbered or len(self._pages) != 1:
@@ -196,7 +175,7 @@ class WholeList:
         is_sure = (
             any(row != rows[0] for row in rows)
             or (len(rows) == 1 and not (is_sized or claims.more))
-            or _larger(self._total, self._likely_total)
+            or largest(self._total, self._likely_total)
         )
         return _fitted(page, argument, 2 if is_sure else 0)
 
@@ -213,7 +192,7 @@ class WholeList:
         return len(rows)
 
     def _onward(
-        self, page: Page, claims: _Claims, rows: list[Any], new: int
+        self, page: Page, claims: Claims, rows: list[Any], new: int
     ) -> JsonObject | None:
         rule = page.tool["output"].get("paging")
         # A scan may repeat items, and then still says where it goes on.
@@ -230,40 +209,45 @@ class WholeList:
             return changes
         if rule and rule["kind"] == "cursor":
             return self._by_cursor(page, rule, claims, rows)
+        # Where pages are counted, a bare `offset` only echoes the request.
+        token = claims.token or (claims.likely_token if rows and not rule else None)
         says_more = bool(claims.more or claims.url or claims.token)
-        if not says_more and (self._has_links or claims.has_null_link or not rows):
+        if not says_more and (claims.has_null_link or self._is_last()):
             return None
-        if not says_more and self._is_last(claims):
+        says_more |= (claims.page_count or 0) > len(self._pages) and not self._has_links
+        if not (says_more or token) and (self._has_links or not rows):
             return None
-        if rule and rows:
+        # A filter may have emptied a page in the middle.
+        if rule and (rows or (rule["kind"] == "page" and self.items)):
             if len(self._asked) == 1:
                 self._is_unnumbered = _first_number(page, rule, claims) is None
             return self._counted(page, claims, rows)
-        takers = [name for name in _arguments(page) if TOKEN.fullmatch(folded(name))]
-        if claims.token and len(takers) == 1:
+        taken_by = TOKEN if claims.token else VAGUE
+        takers = [name for name in _arguments(page) if taken_by.fullmatch(folded(name))]
+        if token and len(takers) == 1:
             self._has_links = True
-            return _fitted(page, takers[0], claims.token)
-        if says_more or (claims.page_count or 0) > len(self._pages):
+            return _fitted(page, takers[0], token)
+        if says_more or (token and self._has_links):
             raise Incomplete("The API has a next page that cannot be asked for.")
         if self._is_paged:
             raise Incomplete("Nothing shows that this page is the last. Give `paging`.")
         return None
 
-    def _is_last(self, claims: _Claims) -> bool:
+    def _is_last(self) -> bool:
         if self._total is not None:
             return len(self.items) >= self._total
-        if claims.page_count is not None:
-            return len(self._pages) >= claims.page_count
+        if self._page_count is not None:
+            return len(self._pages) >= self._page_count
         return len(self.items) == self._likely_total
 
     def _by_cursor(
-        self, page: Page, rule: Paging, claims: _Claims, rows: list[Any]
+        self, page: Page, rule: Paging, claims: Claims, rows: list[Any]
     ) -> JsonObject | None:
         source = rule.get("source", [])
         cursor = paging.value_at(page, source)
         sent = page.arguments.get(rule["argument"])
         is_last_id = source[: len(self._path)] == self._path
-        if is_last_id and not claims.more and self._is_last(claims):
+        if is_last_id and not claims.more and self._is_last():
             return None
         if not rows and not claims.more and (is_last_id or cursor == sent):
             return None
@@ -275,7 +259,7 @@ class WholeList:
             raise Incomplete("The API has a next page that cannot be asked for.")
         return _fitted(page, rule["argument"], cursor)
 
-    def _counted(self, page: Page, claims: _Claims, rows: list[Any]) -> JsonObject:
+    def _counted(self, page: Page, claims: Claims, rows: list[Any]) -> JsonObject:
         """A short page proves nothing, since a server may cap the size."""
         rule = page.tool["output"]["paging"]
         current = page.arguments.get(rule["argument"])
@@ -284,10 +268,10 @@ class WholeList:
         step = 1 if rule["kind"] == "page" else len(rows)
         return _fitted(page, rule["argument"], int(current) + step)
 
-    def _check_count(self, claims: _Claims) -> None:
-        expected = self._total
-        if expected is None and claims.more is not False:
-            expected = _larger(self._likely_total, claims.some_count)
+    def _check_count(self, claims: Claims) -> None:
+        expected = largest(self._total, claims.item_count)
+        if self._total is None and claims.more is not False:
+            expected = largest(expected, self._likely_total, claims.likely_count)
         if (
             self._total is not None
             and len(self.items) > self._total
@@ -301,12 +285,12 @@ class WholeList:
 
 def _has_failed(body: Any, path: list[str]) -> bool:
     """A record that holds the list may tell of an error of its own."""
-    if not isinstance(body, dict) or any(_ID.fullmatch(folded(name)) for name in body):
+    if not isinstance(body, dict) or is_record(body):
         return False
-    return any(says_failure(k, v) for k, v in body.items() if [k] != path[:1])
+    return holds_error({k: v for k, v in body.items() if [k] != path[:1]})
 
 
-def _first_number(page: Page, rule: Paging, claims: _Claims) -> int | None:
+def _first_number(page: Page, rule: Paging, claims: Claims) -> int | None:
     """Returns the position of a page that was asked for with none, if it is known."""
     if rule["kind"] == "offset" or rule["argument"] in page.arguments:
         return rule.get("first", 0)
@@ -330,84 +314,6 @@ def _ids(rows: list[Any]) -> list[str] | None:
     """Returns the id of each item, if they all have one of their own."""
     if not rows or not all(isinstance(row, dict) for row in rows):
         return None
-    name = next((key for key in rows[0] if _ID.fullmatch(folded(key))), None)
+    name = next((key for key in rows[0] if ID.fullmatch(folded(key))), None)
     ids = [json.dumps(row.get(name)) for row in rows]
     return ids if "null" not in ids and len(set(ids)) == len(ids) else None
-
-
-def _larger(first: int | None, second: int | None) -> int | None:
-    return max((n for n in (first, second) if n is not None), default=None)
-
-
-def _claims(page: Page) -> _Claims:
-    body = page.body if isinstance(page.body, dict) else {}
-    is_record = any(_ID.fullmatch(folded(name)) for name in body)
-    if not is_record and len(holders := {path[:-1] for path in page.lengths}) == 1:
-        body = (paging.value_at(page, list(holders.pop())) if body else {}) | body
-    fields = list(_fields(body, 0))
-    if is_record:
-        fields = [(name, value) for name, value in fields if not _OWN.fullmatch(name)]
-    for name, text in page.headers.items():
-        if name.startswith(("x-", "pagination-", "total-")):
-            plain = folded(re.sub("^(x-)?(wp-|ms-|pagination-)?", "", name))
-            fields.append(("totalcount" if plain == "total" else plain, text))
-    if counted := _RANGE.fullmatch(page.headers.get("content-range", "")):
-        fields.append(("totalcount", counted[2]))
-    has_rule = "paging" in page.tool["output"]
-    signs = paging.signs_of(
-        page if has_rule or not is_record else page._replace(body=None)
-    )
-    flagged = _flagged(fields)
-    more = flagged if flagged or signs.more is None else signs.more
-
-    def values(pattern: re.Pattern[str]) -> list[Any]:
-        return [value for name, value in fields if pattern.fullmatch(name)]
-
-    # A `cursor` beside a `next_cursor` is only an echo of the request.
-    tokens = values(NEXT) or [
-        value for value in values(TOKEN) if value not in page.arguments.values()
-    ]
-    counts = {name: paging.as_count(value) for name, value in fields}
-    totals = (paging.as_count(value) for value in values(_TOTAL))
-    return _Claims(
-        more,
-        signs.next_url,
-        next((t for t in tokens if _leads_on(t)), None),
-        signs.has_null_link,
-        signs.page_count,
-        signs.this_page,
-        next((total for total in totals if total is not None), None),
-        counts.get("total"),
-        counts.get("count"),
-        bool(values(_POSITION)),
-    )
-
-
-def _leads_on(token: Any) -> bool:
-    if isinstance(token, dict):
-        return any(map(_leads_on, token.values()))
-    return token not in (None, "", 0, "0", -1, [])
-
-
-def _fields(value: JsonObject, depth: int) -> Iterator[tuple[str, Any]]:
-    """Yields the members of an object and of its envelopes, by their folded names."""
-    for name, member in value.items():
-        name = folded(name)
-        if isinstance(member, dict) and _ENVELOPE.fullmatch(name) and depth < 3:
-            yield from _fields(member, depth + 1)
-            if name != "next":
-                continue
-        yield name, member
-
-
-def _flagged(fields: Iterable[tuple[str, Any]]) -> bool | None:
-    """Returns whether the flags among these fields say more, or None with no flag."""
-    flags = []
-    for name, value in fields:
-        if MORE.fullmatch(name) and value in (*_YES, "false", "False", False):
-            says_more = value in _YES
-            # A search that is not incomplete may still have another page.
-            flags += [says_more] if says_more or name != "incompleteresults" else []
-        elif _LAST.fullmatch(name) and isinstance(value, bool):
-            flags.append(not value)
-    return any(flags) if flags else None
