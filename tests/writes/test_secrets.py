@@ -107,6 +107,53 @@ def test_a_replay_has_the_echo_that_was_masked(cards, echoing, name):
     assert (code(again), again["data"]) == ("replayed", first["data"])
 
 
+@pytest.mark.parametrize(
+    ("echo", "secret"),
+    [
+        (str.upper, "gb29nwbk60161331"),
+        (lambda text: text.replace(" ", ""), "4242 4242 4242 4242"),
+        (lambda text: f"{text[:4]} {text[4:8]} {text[8:]}", "424255556666"),
+        (lambda text: base64.b64encode(f"u:{text}!".encode()).decode(), "zq4242x42k42"),
+    ],
+)
+def test_an_echo_in_another_spelling_is_masked(cards, api, echo, secret):
+    api.default = Reply({"number": echo(secret), "pin": 1})
+    with cards.Tools(base_url=api.url) as tools:
+        assert code(tools.looked_up(number=secret)) == "approval_required"
+        first, again = (tools.derived(number=secret) for _ in "12")
+        assert echo(secret) not in json.dumps(tools.operator.trace())
+    assert again["data"] == first["data"] == api.default.body
+
+
+@pytest.mark.parametrize(
+    ("secret", "card", "expected"),
+    [
+        ("blocked", {"id": "blocked"}, "rule_unchecked"),
+        ("limit", {"id": "c1", "limit": 0}, "rule_unchecked"),
+        ("zq73918", {"id": "blocked"}, "unusable"),
+        ("zq73918", {"id": "****4242", "number": "zq73918"}, "approval_required"),
+    ],
+)
+def test_a_mask_in_a_prepared_result_is_shown_but_never_judged(
+    generate, api, secret, card, expected
+):
+    require = "prepared.data.id != 'blocked' && !has(prepared.data.limit)"
+    pay = write_tool(
+        operation="pay",
+        inputs={"id": None},
+        after={"tool": "check", "same": []},
+        rules={"unusable": {"require": require, "says": "No."}},
+        approval={"summary": "From {prepared.args.number}"},
+    )
+    api.default = Reply(card)
+    package = generate(SPEC, {"check": TOOLS["check"], "pay": pay})
+    with package.Tools(base_url=api.url) as tools:
+        tools.check(number=secret)
+        assert code(tools.pay(id="p1")) == expected
+        summary = tools.operator.trace()[-1].get("summary")
+    assert summary == ("From ***" if expected == "approval_required" else None)
+
+
 def test_a_secret_cannot_hide_a_number_from_an_unrelated_lookup(cards, echoing):
     with cards.Tools(base_url=echoing.url) as tools:
         tools.on_file(number="5000")

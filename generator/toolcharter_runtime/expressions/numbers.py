@@ -36,6 +36,14 @@ def calculate(name: str, left: float, right: float, is_result: bool) -> float:
     return _as_double(answer, (left, right), is_result and name != "_/_")
 
 
+def scale(operands: list[Any]) -> float:
+    """Returns `a / b * c`, rounded once, so that three thirds of 100 are 100."""
+    if not set(map(type, operands)) <= {int, float}:
+        raise TypeError("only numbers can be divided and multiplied")
+    dividend, divisor, factor = map(exactly, operands)
+    return float(dividend / divisor * factor)
+
+
 def total(numbers: list[Any], is_result: bool) -> float:
     types = set(map(type, numbers))
     if not types <= {int, float}:

@@ -5,10 +5,14 @@ first looks at the types of its operands, and calls a function of ours where it 
 A name that starts with @ cannot be written in an overlay.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import chain, repeat
 
 from .numbers import OPERATORS
+from .ordering import may_spell
 from .syntax import (
     ORDERINGS,
     Bind,
@@ -35,6 +39,13 @@ def rewritten(node: Node, is_result: bool = True) -> Node:
         case FunctionCall("_?_:_", (condition, *branches)):
             choices = (rewritten(each, is_result) for each in branches)
             return call("_?_:_", rewritten(condition, False), *choices)
+        case FunctionCall(
+            "_*_", (FunctionCall("_/_", quotient), factor)
+        ) | FunctionCall("_*_", (factor, FunctionCall("_/_", quotient))):
+            operands = (rewritten(each, False) for each in (*quotient, factor))
+            return _once(tuple(operands), partial(_scaled, Constant("bool", is_result)))
+        case FunctionCall("format", (Constant("string", text), Collection("list", _))):
+            node = _with_plain_numbers(node, text)
     passes_on = isinstance(node, Collection) or (
         isinstance(node, FunctionCall) and node.function in ("string", "_+_", "_-_")
     )
@@ -67,6 +78,21 @@ def _exact(node: FunctionCall, is_result: Constant) -> Node:
             is_text, call("@check_sort", keys), replace(node, arguments=lists)
         )
 
+    def equality(left: Node, right: Node) -> Node:
+        mixed = call("_||_", _is_mixed(left, right), _is_mixed(right, left))
+        check = call("@check_unlike", _list(left), _list(right))
+        return _checked(mixed, check, call(name, left, right))
+
+    def membership(item: Node, items: Node) -> Node:
+        first = call("_[_]", items, _int(0))
+        mixed = call("_||_", _is_mixed(item, first), _is_mixed(first, item))
+        is_filled = call("_&&_", _is(items, "list"), call("_!=_", items, EMPTY))
+        check = call("@check_unlike", _list(item), items)
+        found = call(name, item, items)
+        return call(
+            "_||_", found, _checked(call("_&&_", is_filled, mixed), check, found)
+        )
+
     def conversion(value: Node) -> Node:
         if name == "string":
             is_ours = _is(value, "double")
@@ -80,6 +106,10 @@ def _exact(node: FunctionCall, is_result: Constant) -> Node:
             return _once(node.arguments, arithmetic)
         case _, 2 if name in ORDERINGS and written <= {"string"}:
             return _once(node.arguments, ordering)
+        case "_==_" | "_!=_", 2 if all(map(_may_be_respelt, node.arguments)):
+            return _once(node.arguments, equality)
+        case "@in", 2 if _may_be_respelt(node.arguments[0]):
+            return _once(node.arguments, membership)
         case ("sort", 1) | ("@sortByAssociatedKeys", 2):
             return _once(node.arguments, sorting)
         case "double" | "string", 1:
@@ -89,6 +119,42 @@ def _exact(node: FunctionCall, is_result: Constant) -> Node:
     return node
 
 
+def _scaled(is_result: Constant, dividend: Node, divisor: Node, factor: Node) -> Node:
+    has_double = call("_||_", _is(dividend, "double"), _is(divisor, "double"))
+    ours = call("@scale", _list(dividend, divisor, factor))
+    plain = _exact(call("_*_", call("_/_", dividend, divisor), factor), is_result)
+    return call("_?_:_", has_double, ours, plain)
+
+
+def _with_plain_numbers(node: FunctionCall, text: str) -> FunctionCall:
+    """The library's `%s` keeps only six digits of a double."""
+    template, values = node.arguments
+    assert isinstance(values, Collection)
+    verbs = [verb for verb in re.findall(r"%[.\d]*(.)", text) if verb != "%"]
+
+    def plain(value: Node) -> Node:
+        return call("_?_:_", _is(value, "double"), call("string", value), value)
+
+    entries = (
+        replace(entry, value=_once((entry.value,), plain)) if verb == "s" else entry
+        for entry, verb in zip(values.entries, chain(verbs, repeat("")), strict=False)
+    )
+    return replace(node, arguments=(template, Collection("list", tuple(entries))))
+
+
+def _may_be_respelt(node: Node) -> bool:
+    if isinstance(node, Constant) and node.type == "string":
+        return may_spell(node.value)
+    if isinstance(node, Constant):
+        return node.type in ("int", "double", "bool")
+    return not isinstance(node, Collection)
+
+
+def _is_mixed(text: Node, other: Node) -> Node:
+    kinds = _list(*(Constant("type", name) for name in ("int", "double", "bool")))
+    return call("_&&_", _is(text, "string"), call("@in", call("type", other), kinds))
+
+
 def _in_slices(loop: Loop) -> Node:
     """Builds a short list for each slice of a long one, and joins them."""
     whole, index, gathered = Name("@whole"), Name("@index"), Name("@slices")
@@ -96,7 +162,7 @@ def _in_slices(loop: Loop) -> Node:
     start = call("_*_", index, length)
     end = call("math.@min", call("_+_", start, length), size)
     part = replace(loop, over=FunctionCall("slice", (whole, start, end), True))
-    step = call("_+_", gathered, Collection("list", (Entry(None, part, False),)))
+    step = call("_+_", gathered, _list(part))
     count = call("_/_", call("_+_", size, _int(_SLICE - 1)), length)
     indexes = call("lists.range", count)
     slices = Loop(index.name, indexes, gathered.name, EMPTY, step, gathered)
@@ -126,6 +192,10 @@ def _checked(applies: Node, check: Node, node: Node) -> Node:
 
 def _is(node: Node, name: str) -> Node:
     return call("_==_", call("type", node), Constant("type", name))
+
+
+def _list(*items: Node) -> Collection:
+    return Collection("list", tuple(Entry(None, item, False) for item in items))
 
 
 def _int(value: int) -> Constant:

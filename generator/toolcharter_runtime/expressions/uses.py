@@ -85,6 +85,14 @@ def readers_of(tool: ToolContract, variable: str) -> Iterator[Expression]:
     yield from (source for source in of_tool(tool) if variable in names_in(source))
 
 
+def judged_in(tool: ToolContract, variable: str) -> Reading | None:
+    """Returns the parts of a variable that any expression but the summary's reads."""
+    unsummarized = tool.copy()
+    unless = approval_policy(tool).get("unless")
+    unsummarized["approval"] = {"unless": unless} if unless else "always"
+    return read_by(of_tool(unsummarized)).get(variable)
+
+
 def when_enforcing(tool: ToolContract) -> set[Expression]:
     """Returns all that a call would evaluate if the tool had no observed rule."""
     rules = enforced_rules(tool)

@@ -11,6 +11,8 @@ from ..call.output import uncut_data
 from ..call.state import Call, Next, Refusal
 from ..contract import After
 from ..contract.paths import value_at
+from ..expressions import uses
+from ..expressions.parts import WHOLE, Reading
 from ..http.auth.credentials import Authorization
 from ..ledger.database import Transaction, WaitLimit
 from ..ledger.identity import digest
@@ -19,12 +21,13 @@ from ..ledger.tables import approvals, prepared
 from ..ledger.tables.prepared import Prepared
 from ..results import Failure
 from ..snapshot import Unusable, snapshot
-from ..trail.masking import seal, unseal
+from ..trail.masking import MASK, seal, unseal
 from .approval import call_binding
 
 _LONGEST_SAVE = 1.0  # a read does not queue behind the ledger
 # So that a row outlives an approver's slow answer. A deferred approval extends it.
 _SPARE_LIFETIME = approvals.TIME_TO_ANSWER
+_LOST = "\ue000"  # This stands for a secret that the prepare had and the write lacks.
 
 
 async def find_prepared(call: Call) -> Next:
@@ -50,7 +53,9 @@ async def find_prepared(call: Call) -> Next:
     found = await call.in_ledger(Job(find, "read", ahead=[query, waits]))
     if found is None:
         return Refusal(outcomes.prepare_required(after))
-    values = unseal(found.result, [call.arguments, call.context], found.id)
+    values = unseal(found.result, [call.arguments, call.context], found.id, _LOST)
+    if not found.result.isascii():  # Only a sealed secret is not ASCII.
+        values = _with_masks(values, uses.judged_in(call.tool.contract, "prepared"))
     return _seeing(call.with_findings(call.found._replace(prepared=found)), values)
 
 
@@ -97,7 +102,28 @@ def _seeing(call: Call, values: Any) -> Call:
     if "variables" not in call.contract or values is None:
         return call
     lost = Unavailable("the output of the prepare was too large to keep whole")
-    return call.with_facts(call.facts.plus(prepared={"data": lost} | values))
+    if not isinstance(values, Unavailable):
+        values = {"data": lost} | values
+    return call.with_facts(call.facts.plus(prepared=values))
+
+
+def _with_masks(value: Any, judged: Reading | None) -> Any:
+    """A summary may show a mask, but no guard may take it for what it hides."""
+    judged = WHOLE if judged and judged.whole else judged
+    if isinstance(value, list):
+        return [_with_masks(item, judged and judged.each) for item in value]
+    if not isinstance(value, str | dict):
+        return value
+    if judged and _LOST in "".join(value):  # in the text, or in a member's name
+        return Unavailable("a part of the prepare's output is masked")
+    if isinstance(value, str):
+        return value.replace(_LOST, MASK)
+    return {
+        name.replace(_LOST, MASK): _with_masks(
+            member, judged and judged.fields.get(name, judged.each)
+        )
+        for name, member in value.items()
+    }
 
 
 async def _authorization_of_prepare(

@@ -15,6 +15,7 @@ from ..http.request.styles import scalar_text
 
 MASK = "***"
 _DISTINCTIVE = 4  # shorter text turns up by chance, so it counts only as a whole word
+_UNMISTAKABLE = 8  # Text this long is looked for in other spellings too.
 _LONGEST_ESCAPED = 2000
 _BASE64_LINES = (60, 64, 76)  # The widths at which encoders break their lines.
 _LETTERS = re.compile("[A-Za-z0-9]+")
@@ -59,7 +60,7 @@ def masked_reply(value: Any, secrets: Sequence[str], *, was_told: bool) -> Any:
 def derived_secrets(value: Any) -> list[str]:
     """Returns the distinctive texts in a value that was made from a secret."""
     texts = (each for each in _leaves(value) if isinstance(each, str))
-    return _with_base64(text for text in texts if len(text) >= _DISTINCTIVE)
+    return _with_other_forms(text for text in texts if len(text) >= _DISTINCTIVE)
 
 
 def _hidden(
@@ -97,14 +98,16 @@ def seal(result: object, secrets: Sequence[str], salt: str) -> str:
     return echo.sub(lambda found: _token(found[0], salt), text)
 
 
-def unseal(text: str, values: object, salt: str) -> Any:
-    """Undo `seal`. A replay has the same arguments, so `values` holds the secrets."""
+def unseal(text: str, values: object, salt: str, mask: str = MASK) -> Any:
+    """Undoes `seal`, with `mask` for each secret that `values` does not hold."""
     if not text.isascii():
         plain = list(_texts(values))
         plain += filter(None, map(_from_base64, plain))
-        spellings = (s for secret in _with_base64(plain) for s in _spellings(secret))
+        spellings = (
+            s for secret in _with_other_forms(plain) for s in _spellings(secret)
+        )
         hidden = {_token(each, salt): each for each in map(_in_json, spellings)}
-        text = _SEAL.sub(lambda found: hidden.get(found[0], MASK), text)
+        text = _SEAL.sub(lambda found: hidden.get(found[0], mask), text)
     try:
         return json.loads(text)
     except ValueError:  # a secret number that the contract no longer holds
@@ -177,12 +180,14 @@ def _texts(value: object) -> Iterator[str]:
             yield str(int(leaf))
 
 
-def _with_base64(texts: Iterable[str]) -> list[str]:
-    """Adds the forms in which an API that takes or gives base64 would quote each."""
+def _with_other_forms(texts: Iterable[str]) -> list[str]:
+    """Adds the forms in which an API may quote each text, base64 among them."""
     forms = []
     for text in texts:
         encoded = base64.b64encode(text.encode("utf-8", "replace")).decode().rstrip("=")
         forms += [text, encoded, encoded.replace("+", "-").replace("/", "_")]
+        if _UNMISTAKABLE <= len(text) <= _LONGEST_ESCAPED:
+            forms += (form for form in _respellings(text) if len(form) >= _UNMISTAKABLE)
         if len(encoded) > _BASE64_LINES[0]:
             forms += (
                 "\n".join(
@@ -191,6 +196,19 @@ def _with_base64(texts: Iterable[str]) -> list[str]:
                 for width in _BASE64_LINES
             )
     return list(dict.fromkeys(forms))
+
+
+def _respellings(text: str) -> Iterator[str]:
+    """Yields the text as an API may tidy it, and as a part of longer base64."""
+    bare = re.sub("[ -]", "", text)
+    fours = [bare[at : at + 4] for at in range(0, len(bare), 4)]
+    for form in (text, bare, " ".join(fours), "-".join(fours)):
+        yield from (form, form.upper(), form.lower())
+    data = text.encode("utf-8", "replace")
+    for skipped in range(3):  # Its letters depend on where in three bytes it starts.
+        end = len(data) - (len(data) - skipped) % 3
+        yield base64.b64encode(data[skipped:end]).decode()
+        yield base64.urlsafe_b64encode(data[skipped:end]).decode()
 
 
 def _from_base64(text: str) -> str | None:
@@ -242,7 +260,7 @@ def sensitive_values(
 def secrets_in(value: Any) -> list[str]:
     """Returns the texts by which an echo of any part of a value can be found."""
     leaves = (leaf for leaf in _leaves(value) if not isinstance(leaf, bool))
-    return _with_base64(filter(None, map(scalar_text, leaves)))
+    return _with_other_forms(filter(None, map(scalar_text, leaves)))
 
 
 def _sensitive(
