@@ -470,6 +470,8 @@ def test_a_lookup_takes_only_what_the_spec_promised(tools, api, body, label):
         ("hold", {"ok": False}, "rule_unchecked"),
         ("hold", {"error": "Busy", "request_id": "q", "path": "/c"}, "rule_unchecked"),
         ("hold", {"message": "Unauthorized"}, "rule_unchecked"),
+        ("hold", {"detail": "Please sign in."}, "rule_unchecked"),
+        ("hold", {"success": "false"}, "rule_unchecked"),
         ("hold", {"code": 503, "message": "Busy"}, "rule_unchecked"),
         ("hold", {"errcode": 40001, "errmsg": "Bad key"}, "rule_unchecked"),
         ("hold", {"data": {"order": None}, "errors": ["Busy"]}, "rule_unchecked"),

@@ -27,13 +27,14 @@ _ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W
 ONLY_AN_ERROR = "The reply holds only an error."
 _ERRORS = re.compile("errors?|err(or)?(code|messages?|msg)|fault|exception")
 _VERDICTS = ("ok", "success", "succeeded", "issuccess", "status", "stat", "result")
-_FAILURES = ("error", "fail", "failed", "failure")
+_FAILURES = ("error", "fail", "failed", "failure", "false")
 _MESSAGES = re.compile("messages?|msg|details?|reason|title|description")
 _STATUSES = re.compile("(http|response)?(status|code|statuscode)")
 _BAD_NEWS = re.compile(
     r"(?i)unauthori[sz]ed|unauthenticated|not authenticated|forbidden|access denied"
     r"|unavailable|(internal|server) error|bad gateway|timed out|timeout|too many req"
     r"|rate limit|try again|(session|token) (has )?expired|invalid (api.key|token)"
+    r"|authentication (credentials|required|failed)|please (sign|log) ?in"
 )
 # These come with any reply or with any error, and so are no data.
 _INCIDENTAL = re.compile(

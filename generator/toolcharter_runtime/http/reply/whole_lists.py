@@ -51,22 +51,28 @@ def says_end(page: Page) -> bool:
     return claims.more is False or claims.has_null_link or is_counted or is_empty
 
 
-def without_partial_lists(value: Any, stand_in: object, depth: int = 0) -> Any:
+def without_partial_lists(value: Any, stand_in: object, untrimmed: Any = None) -> Any:
     """Returns a copy with `stand_in` for each inner list that says it has more.
 
-    A Stripe charge holds the first page of its refunds in this way.
+    A Stripe charge holds the first page of its refunds in this way. If `value` was
+    trimmed from a reply, `untrimmed` is that reply, which still has the signs.
     """
-    if depth > _DEEPEST or not isinstance(value, dict | list):
-        return value
-    if isinstance(value, list):
-        return [without_partial_lists(item, stand_in, depth + 1) for item in value]
-    partial = page_claims.partial_lists(value)
-    return {
-        name: stand_in
-        if name in partial
-        else without_partial_lists(member, stand_in, depth + 1)
-        for name, member in value.items()
-    }
+
+    def copied(part: Any, whole: Any, depth: int) -> Any:
+        if depth > _DEEPEST or not isinstance(part, dict | list):
+            return part
+        if isinstance(part, list):
+            is_same = isinstance(whole, list) and len(whole) == len(part)
+            pairs = zip(part, whole if is_same else part, strict=True)
+            return [copied(*pair, depth + 1) for pair in pairs]
+        whole = whole if isinstance(whole, dict) else part
+        partial = page_claims.partial_lists(whole)
+        return {
+            k: stand_in if k in partial else copied(v, whole.get(k), depth + 1)
+            for k, v in part.items()
+        }
+
+    return copied(value, untrimmed, 0)
 
 
 def with_lists_as(value: Any, stand_in: object) -> Any:
