@@ -321,6 +321,7 @@ def test_an_end_that_is_not_proven_is_no_list(tools, api, name, pages):
         ("from_zero", [{"data": [A, B]}, {"data": [C]}, {"data": [C]}]),
         ("cursor", [{"data": [], "next_cursor": "t"}, {"data": [A, B, C]}]),
         ("limited", [{"data": [A, B, C], "total": 3}]),
+        ("limited", [{"data": [A, B, C], "total_size": 9000, "total_count": 3}]),
         ("page_token", [{"nextPageToken": "t"}, {"data": [A, B, C]}]),
         ("page_token", [{"data": [A, B, C], "nextPageToken": "t"}, {"kind": "list"}]),
         ("told_zero", [{"data": rows, "pages": 3} for rows in ([A], [], [B, C])]),

@@ -155,7 +155,7 @@ def _lowered(scope: ToolScope, declared: rules.OwnRead) -> LoweredRead:
 def _arguments(
     scope: ToolScope, offered: ApiInputs, declared: rules.OwnRead
 ) -> tuple[dict[str, str], dict[str, Entries]]:
-    """The expression of each argument, and the entry of each input that is sent."""
+    """Returns each argument's expression, and the entry of each input that is sent."""
     available = offered.by_argument
     arguments = {k: v for k, v in declared.arguments.items() if k in available}
     meant = [
@@ -201,7 +201,7 @@ def _carried_over(scope: ToolScope, name: str, source: str, location: str) -> In
 def _common_entries(
     scope: ToolScope, available: Collection[str], given: Collection[str]
 ) -> dict[str, Entry]:
-    """What `defaults.inputs` sets. Its constraints are for a model, so not these."""
+    """Returns the values that `defaults.inputs` sets, but none of its constraints."""
     entries = {}
     for key, rule in scope.common_inputs.items():
         name = first_step(key, available).name

@@ -42,7 +42,7 @@ _VAGUE_ARGUMENTS = ("after", "pageafter", "next", "token", "start", "from", "sta
 @dataclass(frozen=True)
 class AllPages:
     arguments: list[str]  # that may change from page to page
-    paging: Paging | None  # None: only a link in the reply leads on
+    paging: Paging | None  # With None, only a link in the reply leads on.
     items: list[str]  # where a page holds them; empty if the page is the list
     has_unknown_start: bool = False  # Page numbers may start at 0 or at 1.
 
@@ -76,7 +76,7 @@ def all_pages(
     list_path: str | None = None,
     declared: outputs.Paging | None = None,
 ) -> AllPages:
-    """How a lookup reads a whole list. Raises Mismatch if that cannot be told."""
+    """Returns how a lookup reads a whole list. Raises Mismatch if that is unclear."""
     items = _list_at(reader, reply, list_path) if list_path else _list_in(reader, reply)
     by_name = {
         each.name: argument
@@ -138,7 +138,7 @@ def paging_arguments(
 def announces_next_page(
     reader: ShapeReader, operation: Operation, reply: list[Shape], arguments: list[str]
 ) -> bool:
-    """Whether the spec shows that a reply with more to come would say so."""
+    """Returns whether the spec shows that a reply with more to come would say so."""
     headers = [name for each in operation.responses for name in each.headers]
     if "link" in headers or _field_named(reader, reply, page_names.NEXT):
         return True
@@ -151,7 +151,7 @@ def announces_next_page(
 
 
 def tells_of_pages(reader: ShapeReader, reply: list[Shape]) -> bool:
-    """Whether the reply is a list with a field that says if more of it follows."""
+    """Returns whether the reply is a list with a field that says if more follows."""
     signs = (_field_named(reader, reply, n) for n in (page_names.MORE, page_names.NEXT))
     is_list = "id" not in fields_of(reply) and _lists_among(reader, reply)
     return bool(is_list) and any(signs)

@@ -36,7 +36,7 @@ def is_position(name: str) -> bool:
 
 
 def first_of(schema: Schema, kind: str) -> int:
-    """The page or offset that an absent argument with this schema stands for."""
+    """Returns the page or offset that the argument stands for when it is absent."""
     first = schema.get("default", schema.get("minimum"))
     return int(first) if first in (0, 1) else int(kind == "page")
 
@@ -60,7 +60,7 @@ def reads_page(source: str, items: list[str]) -> bool:
 
 
 def is_later_page(argument: tuple[str, object]) -> bool:
-    """Whether this name and value ask for a page after the first."""
+    """Returns whether this name and value ask for a page after the first."""
     name, value = argument
     if NUMBER.fullmatch(name):
         return value not in (None, "", 0, "0", 1, "1")

@@ -51,7 +51,7 @@ class Bindings:
         return self._values
 
     def value(self, source: Expression) -> Any:
-        """As JSON: a timestamp is RFC 3339 text, and an empty optional is None."""
+        """Returns JSON. A timestamp is RFC 3339 text, and an empty optional is None."""
         return to_json(self._evaluate(source))
 
     def holds(self, source: Expression) -> bool:

@@ -21,5 +21,5 @@ def reading_of(source: str) -> dict[str, Reading]:
 
 @lru_cache(MAX_CACHED)
 def names_in(source: str) -> frozenset[str]:
-    """The variables that an expression needs from outside."""
+    """Returns the variables that an expression needs from outside."""
     return frozenset(reading_of(source))

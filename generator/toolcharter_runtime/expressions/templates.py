@@ -51,7 +51,7 @@ def names_in_template(template: str) -> frozenset[str]:
 
 
 def shown(value: Any) -> str:
-    """A JSON value as a person writes it: short, and on one line."""
+    """Returns a JSON value as a person writes it: short, and on one line."""
     text = value if isinstance(value, str) else _spelt(value)
     visible = "".join(map(_visible, text[: MAX_VALUE_LENGTH + 1]))
     return shorten(visible, MAX_VALUE_LENGTH)

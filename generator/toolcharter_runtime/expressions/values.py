@@ -18,7 +18,7 @@ Doubles: TypeAlias = "Keep | Literal['as given'] | None"
 
 
 def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
-    """The parts that are read. Raises `Unevaluable` if CEL cannot hold one of them."""
+    """Returns the parts that are read. Raises `Unevaluable` if CEL cannot hold one."""
     if isinstance(value, Unevaluable):
         raise value
     if reading.whole:
@@ -48,7 +48,7 @@ def to_cel(value: Any, reading: Reading, doubles: Doubles) -> Any:
 def parts_read(
     path: str, value: Any, reading: Reading, unavailable: str | None = None
 ) -> Iterator[tuple[str, Any]]:
-    """By dotted path, as far down as the expression names single fields.
+    """Yields each part with its dotted path, as deep as single fields are named.
 
     A part that cannot be judged is left out, unless `unavailable` stands in for it.
     """
@@ -83,7 +83,7 @@ def to_json(value: Any) -> Any:
 
 
 def _present(value: Any, doubles: Doubles) -> Any:
-    """A value of which the result depends only on whether it is there."""
+    """Returns a stand-in for a value of which only the presence is tested."""
     if isinstance(value, list | dict):
         return type(value)()
     try:

@@ -53,7 +53,7 @@ async def fix_inputs(call: Call) -> Next:
 
 
 def with_values(tool: ToolContract, values: Mapping[str, Any]) -> ToolContract:
-    """The contract as the HTTP step needs it, with no expression left."""
+    """Returns the contract as the HTTP step needs it, with no expression left."""
     request = copy.deepcopy(tool["request"])
     member: Any
     for member in all_members(request["inputs"]):

@@ -23,7 +23,7 @@ _SEAL = re.compile("«[0-9a-f]{8}»")
 
 
 def masked_contract(tool: ToolContract) -> ToolContract:
-    """With masked arguments, this builds a request that is fit to store.
+    """Returns a contract that builds, from masked arguments, a request fit to store.
 
     Searching a real request for the values would let a model hide an amount from
     the person who approves, by repeating it in a sensitive argument.
@@ -90,7 +90,7 @@ def _hidden(
 
 
 def seal(result: object, secrets: Sequence[str], salt: str) -> str:
-    """JSON text with a token for each secret that the API echoed."""
+    """Returns JSON text with a token for each secret that the API echoed."""
     text = json.dumps(result)
     if not (secrets := _possibly_in(text, secrets)):
         return text
@@ -126,7 +126,7 @@ def _possibly_in(text: str, secrets: Sequence[str]) -> list[str]:
 def _echoes(secrets: Sequence[str], literal: Callable[[str], str]) -> re.Pattern[str]:
     """Finds each secret however much of it is escaped for a URL or for HTML."""
 
-    import html  # here and below: most tools have no secret
+    import html  # It is imported late, since most tools have no secret.
 
     def character(plain: str) -> str:
         if plain.isascii() and plain.isalnum():
@@ -147,7 +147,7 @@ def _echoes(secrets: Sequence[str], literal: Callable[[str], str]) -> re.Pattern
 
 
 def _spellings(secret: str) -> set[str]:
-    """The usual ones. Any other echo is replayed as a mask."""
+    """Returns a secret's usual spellings. Any other echo is replayed as a mask."""
     if len(secret) > _LONGEST_ESCAPED:
         return {secret}
     import html
@@ -220,7 +220,7 @@ def _from_base64(text: str) -> str | None:
 
 
 def mask_sensitive(tool: ToolContract, arguments: JsonObject) -> JsonObject:
-    """Arguments that passed their check, as the trail may keep them."""
+    """Returns arguments that passed their check, as the trail may keep them."""
     masked: JsonObject = _masked(inputs_of(tool), arguments)
     return masked
 
@@ -253,7 +253,7 @@ def _masked(rules: Sequence[Member], value: Any) -> Any:
 def sensitive_values(
     tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
 ) -> list[str]:
-    """The text of each sensitive value, so that an echo of it can be masked."""
+    """Returns the text of each sensitive value, so that its echoes can be masked."""
     return secrets_in(list(_sensitive(inputs_of(tool), arguments, context)))
 
 

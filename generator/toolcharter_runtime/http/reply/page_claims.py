@@ -32,9 +32,10 @@ _REMAINING = re.compile(
     "|exceededtransferlimit"
 )
 _TOTAL = re.compile(
-    "total(count|(item|result|record|entrie|entry|element|hit|row)(s|count)|(set)?size)"
+    "total(count|(item|result|record|entrie|entry|element|hit|row)(s|count))"
     "|odatacount|(item|result|record)stotal|numfound|nbhits|hydratotalitems"
 )
+_TOTAL_SIZE = re.compile("total(set)?size")
 _ITEM_COUNT = re.compile("(item|record|result)s?count")
 _PAGE_COUNT = re.compile("totalpages?|pages?(total|count)|noofpages|maxpages?")
 _POSITION = re.compile("offset|limit|skip|start(at)?|(per|current)?page(size|number)?")
@@ -78,7 +79,8 @@ def claims_of(page: Page) -> Claims:
     signs = paging.signs_of(page._replace(body=None) if is_own and not rule else page)
 
     def values(pattern: re.Pattern[str] | str) -> list[Any]:
-        return list(_values(fields, pattern))
+        matches = re.compile(pattern).fullmatch
+        return [value for name, value in fields if matches(name)]
 
     def count(pattern: re.Pattern[str] | str) -> int | None:
         return largest(*map(paging.as_count, values(pattern)))
@@ -110,7 +112,8 @@ def claims_of(page: Page) -> Claims:
         signs.has_null_link,
         page_count,
         signs.this_page,
-        count(_TOTAL),
+        # Beside another total, `total_size` counts bytes.
+        count(_TOTAL_SIZE) if (total := count(_TOTAL)) is None else total,
         count("total"),
         count(_ITEM_COUNT),
         count("count"),
@@ -149,9 +152,8 @@ def _is_inner_page(value: JsonObject, fields: _Fields, lengths: dict[str, int]) 
             return True
         if is_listing and _NEXT.fullmatch(name) and _is_set(member):
             return True
-        is_total = is_listing and (
-            name == "total" or _TOTAL.fullmatch(name) or _ITEM_COUNT.fullmatch(name)
-        )
+        totals = ("total", _TOTAL, _TOTAL_SIZE, _ITEM_COUNT)
+        is_total = is_listing and any(re.fullmatch(each, name) for each in totals)
         count = paging.as_count(member) if is_total or name == "totalcount" else 0
         if (count or 0) > max(lengths.values()):
             return True
@@ -184,11 +186,6 @@ def largest(*counts: int | None) -> int | None:
 
 def _is_listing(value: JsonObject) -> bool:
     return any(isinstance(value.get(name), list) for name in LISTINGS)
-
-
-def _values(fields: _Fields, pattern: re.Pattern[str] | str) -> Iterator[Any]:
-    matches = re.compile(pattern).fullmatch
-    return (value for name, value in fields if matches(name))
 
 
 def _unsent(page: Page, tokens: list[Any]) -> Any:

@@ -47,7 +47,7 @@ _IN_HEADERS = frozenset({"link", *_COUNT_HEADERS})
 
 class Signs(NamedTuple):
     next_url: str | None = None
-    more: bool | None = None  # None: the reply does not say
+    more: bool | None = None  # This is None if the reply does not say.
     page_count: int | None = None
     this_page: int | None = None
     item_count: int | None = None  # of all pages together
@@ -90,7 +90,7 @@ def read_signs(headers: Mapping[str, str], body: Any, lengths: Lengths) -> Signs
 
 
 def as_url(value: Any) -> str | None:
-    """The address in a link, which HAL and others wrap in an object."""
+    """Returns the address in a link, which HAL and others wrap in an object."""
     if isinstance(value, dict):
         value = value.get("href") or value.get("url") or value.get("link")
     return value if isinstance(value, str) and re.match(_URL, value) else None
@@ -144,15 +144,15 @@ class Page(NamedTuple):
 
 
 class Next(NamedTuple):
-    """A next page that exists but has no changes cannot be asked for."""
+    """The next page. If it exists and `changes` is None, it cannot be asked for."""
 
     exists: bool
     changes: JsonObject | None = None
-    by_hand: bool = False  # but a caller who reads the reply may know how to
+    by_hand: bool = False  # A caller who reads the reply may still work them out.
 
 
 def next_page(page: Page) -> Next:
-    """There are no changes when the next page would skip items that were cut."""
+    """Gives no changes if the next page would skip items that were cut."""
     rule = page.tool["output"].get("paging")
     signs = signs_of(page)
     if signs.next_url and signs.more is not False and not page.kept:
@@ -212,7 +212,7 @@ def _by_page_number(tool: ToolContract) -> Paging | None:
 
 
 def _is_before_last(page: Page, signs: Signs) -> bool:
-    """Whether more pages follow, for a tool that can only ask for the first."""
+    """Returns whether more pages follow, for a tool that can ask only for the first."""
     if signs.more is False:
         return False
     if signs.page_count is not None:
@@ -262,7 +262,7 @@ def _position(page: Page, rule: Paging, signs: Signs) -> Any:
 
 
 def _paged_list(page: Page, rule: Paging) -> ListPath | None:
-    """Of several lists, the shortest likely one: too small a step skips nothing."""
+    """Returns the shortest likely list, since too small a step skips no item."""
     source = tuple(rule.get("source", ()))
     if source and source in page.lengths:
         return source
@@ -322,7 +322,7 @@ def _query(url: str) -> dict[str, list[str]]:
 
 
 def fitted_changes(tool: ToolContract, changes: JsonObject) -> JsonObject | None:
-    """The changes in the types of their arguments, if the tool would accept them."""
+    """Returns the changes in their arguments' types, or None if one does not fit."""
     root = tool["input_schema"]
     fitted = {name: _typed(root, root, name, value) for name, value in changes.items()}
     return None if None in fitted.values() else fitted

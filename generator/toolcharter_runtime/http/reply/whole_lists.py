@@ -95,7 +95,7 @@ class WholeList:
         self._total: int | None = None
         self._likely_total: int | None = None
         self._page_count: int | None = None
-        self._was_promised = False  # The last page said that this one has items.
+        self._was_promised = False  # The page before said that more follows.
         self._has_links = False
         self._is_unnumbered = False  # The first page may be number 0 or number 1.
 
