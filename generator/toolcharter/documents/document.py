@@ -49,11 +49,10 @@ def read_document(
     if sources.is_url(source):
         name = sources.public_url(str(source))
         content, uri = sources.download(str(source), may_visit)
-    else:
-        name = str(source)
-        content = sources.read_file(Path(source))
-        uri = Path(source).resolve().as_uri()
-    return _parsed(content, name, uri, strict_keys)
+        return _parsed(sources.as_text(content, name), name, uri, strict_keys)
+    path, name = Path(source), str(source)
+    text = sources.as_text(sources.read_file(path), name)
+    return _parsed(text, name, path.resolve().as_uri(), strict_keys)
 
 
 def read_spec(source: str) -> Document:
@@ -61,12 +60,12 @@ def read_spec(source: str) -> Document:
     if (application := application_named(source)) is None:
         return read_document(source)
     uri = (application.folder.resolve() / "openapi.json").as_uri()
-    document = _parsed(spec_of(application, source), source, uri, strict_keys=False)
+    text = sources.as_text(spec_of(application, source), source)
+    document = _parsed(text, source, uri, strict_keys=False)
     return replace(document, _line=lambda _: None)  # there is no file to look in
 
 
-def _parsed(content: bytes, name: str, uri: str, strict_keys: bool) -> Document:
-    text = sources.as_text(content, name)
+def _parsed(text: str, name: str, uri: str, strict_keys: bool) -> Document:
     causes.refuse_other_content(text, name)
     read = _read_json if _JSON_START.match(text[:4096]) else _read_yaml
     reader = read(text, name, strict_keys)

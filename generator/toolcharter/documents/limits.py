@@ -1,7 +1,7 @@
 """What JSON and YAML documents may hold, and the limits on both."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter_runtime.text import shorten
@@ -13,7 +13,7 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 5_000_000
 _MAX_DIGITS = 308
-_CONTAINERS = (dict, list)
+_CONTAINERS = {dict, list}
 
 
 def integer(text: str) -> int | str:
@@ -26,14 +26,14 @@ def decimal(text: str) -> float | str:
     return number if math.isfinite(number) else text
 
 
-def nests_too_deep(value: object) -> bool:
-    level = [value] if isinstance(value, _CONTAINERS) else []
+def nests_too_deep(value: Any) -> bool:
+    level = [value] if type(value) in _CONTAINERS else []
     for _ in range(MAX_DEPTH):
         level = [
             member
             for each in level
-            for member in (each.values() if isinstance(each, dict) else each)
-            if isinstance(member, _CONTAINERS)
+            for member in (each.values() if type(each) is dict else each)
+            if type(member) in _CONTAINERS
         ]
     return bool(level)
 
