@@ -66,7 +66,7 @@ def plan_of(tool: Tool, has_host_guards: bool) -> Plan:
         _Guard(computed.fix_inputs, tool.computes),
         _Guard(host.ask_guards, has_host_guards),
         _Guard(limits.weigh, tool.limits, may_refuse=has_expressions),
-        _Guard(approval.judge_need, may_ask(contract), may_refuse=has_expressions),
+        _Guard(approval.judge_need, tool.may_ask, may_refuse=has_expressions),
     ]
     guards = [guard for guard in table if guard.applies]
     may_be_refused = any(guard.may_refuse for guard in guards)
@@ -181,8 +181,8 @@ async def _run(
     call = await validation.admit(session, tool, journal, raw)
     if not isinstance(call, Call):
         return call
-    if tool.is_write:
-        undo = journal.record.get("undo")  # The operator's word is an undo's approval.
+    undo = journal.record.get("undo")  # The operator's word is an undo's approval.
+    if tool.is_write and (host_key is not None or undo):
         call = call._replace(host_key=host_key, consent=undo and Consent(undo["by"]))
     plan = plan_of(tool, bool(session.shared.guards))
     end = await _follow(call, plan)

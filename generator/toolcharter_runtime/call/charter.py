@@ -23,6 +23,7 @@ from ..contract import (
     approval_policy,
     confirmation_of,
     limits_of,
+    may_ask,
 )
 from ..contract.members import all_members, inputs_of
 from ..contract.paths import resolve
@@ -96,6 +97,7 @@ class Tool:
         self.is_write = contract["level"] == "write"
         self.checker = ArgumentChecker(contract)
         self.limits = limits_of(contract)
+        self.may_ask = may_ask(contract)
         self._charter = charter
         self._reads: dict[str, OwnRead] = dict(contract.get("lookups", {}))
         if confirm := confirmation_of(contract):

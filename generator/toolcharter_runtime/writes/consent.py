@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from ..call import outcomes
 from ..call.state import Call, Consent, Question
-from ..contract import may_ask
 from ..guards.approval import approval_request, binding, call_binding
 from ..guards.limits import exceeded
 from ..ledger.database import Query, Transaction
@@ -25,7 +24,7 @@ class MustAsk(NamedTuple):
 
 def queries(call: Call) -> list[Query]:
     """Returns what `find` will ask, apart from the sums of limits."""
-    if not may_ask(call.tool.contract):
+    if not call.tool.may_ask:
         return []
     asked = [approvals.denials(call.keys.subject, call.keys.package)]
     if call.found.need and call.session.approver is None:
@@ -38,7 +37,7 @@ def find(
 ) -> Consent | Approval | Question | MustAsk:
     """Returns leave to send, or what stands in its way. It may open an approval."""
     need, consent = call.found.need, call.consent
-    if (consent and consent.to is None) or not may_ask(call.tool.contract):
+    if (consent and consent.to is None) or not call.tool.may_ask:
         return consent or Consent()
     query = approvals.denials(call.keys.subject, call.keys.package)
     denials = list(map(Denial._make, tx.rows(*query)))
