@@ -458,7 +458,8 @@ def test_a_refund_that_may_not_have_happened_doubles_no_charge(
     api.queue(Reply({"id": "1"}), HANG_UP)
     acme.charge(amount=5000)
     lost = acme.refund(id="1")["error"]["operation_id"]
-    assert "may have reversed" in acme.charge(amount=5000)["note"]
+    error = acme.charge(amount=5000)["error"]
+    assert (error["effect"], error["operation_id"]) == ("none", lost)
     assert len(api.requests) == 2
     acme.operator.resolve(lost, happened=happened)
     assert acme.charge(amount=5000)["ok"]
@@ -555,3 +556,36 @@ def test_a_record_is_known_by_all_its_names_and_nothing_else(
     assert code(client.view(scope="b").call(*calls[0])) == "ok"
     assert again != last(client)
     assert code(client.operator.undo(last(client))) == "ok"
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("rule", "then"),
+    [
+        ({"value": "false"}, "ok"),
+        ({"value": "trial"}, "ok"),
+        (None, "ok"),
+        ({"value": "!false"}, "replayed"),
+        ({"fixed": True}, "replayed"),
+    ],
+)
+def test_another_constant_is_another_write(deploy, rule, then):
+    trial = deploy(inputs={"to": None, "dry_run": {"value": "true"}})
+    assert code(trial.send(to="x")) == "ok"
+    let = {"let": {"trial": "false"}} if rule == {"value": "trial"} else {}
+    later = deploy(inputs={"to": None, "dry_run": rule}, **let)
+    assert [code(later.send(to="x")) for _ in "12"] == [then, "replayed"]
+
+
+def test_an_undo_sees_a_reversal_made_while_its_guards_ran(
+    connect, tenanted, acme, api
+):
+    def debit_meanwhile(*_):
+        acme.view(principal="bo").debit(account="x", amount=5)
+
+    acme.credit(account="x", amount=5)
+    made = last(acme)
+    slow = connect(tenanted, context={"tenant": "acme"}, guards=[debit_meanwhile])
+    with pytest.raises(LookupError, match="has reversed it"):
+        slow.operator.undo(made)
+    assert [request.path for request in api.requests] == ["/credits", "/debits"]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -29,7 +30,7 @@ from ..contract.members import all_members, inputs_of
 from ..contract.paths import resolve
 from ..contract.schema_paths import Names
 from ..contract.shapes import unknown_parts
-from ..expressions import uses
+from ..expressions import Bindings, Unevaluable, names_in, uses
 from ..expressions.parts import Reading
 from ..ledger.identity import contract_digest, digest, fixed_values, route_of
 from ..results import ConfigurationError
@@ -185,7 +186,12 @@ class Tool:
 
     @cached_property
     def fixed_values(self) -> dict[str, str | None]:
-        return fixed_values(self.contract)
+        constants = {}
+        for source in uses.of_inputs(self.contract):
+            with suppress(Unevaluable):
+                if not names_in(source):
+                    constants[source] = Bindings({}, {}).value(source)
+        return fixed_values(self.contract, constants)
 
     @cached_property
     def has_defaults(self) -> bool:

@@ -80,9 +80,10 @@ def route_of(tool: ToolContract) -> str:
     return digest([request["method"], path, sorted(fixed)])
 
 
-def fixed_values(tool: ToolContract) -> dict[str, str | None]:
+def fixed_values(tool: ToolContract, constants: JsonObject) -> dict[str, str | None]:
     """Returns each input's name, with the hash of its value if the overlay fixes it.
 
+    `constants` has the value of each expression that reads nothing.
     A secret or the API's version can change and leave the write the same.
     """
     values: dict[str, list[Any]] = {}
@@ -91,6 +92,8 @@ def fixed_values(tool: ToolContract) -> dict[str, str | None]:
         is_incidental = member.get("sensitive") or _VERSION.fullmatch(name)
         if "fixed" in member and not is_incidental:
             fixed.append(member["fixed"])
+        elif member.get("value") in constants and not is_incidental:
+            fixed.append(constants[member["value"]])
     return {name: digest(fixed) if fixed else None for name, fixed in values.items()}
 
 

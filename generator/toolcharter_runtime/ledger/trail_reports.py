@@ -258,18 +258,6 @@ class TrailReports:
         rows = self._rows(sql, operation_id, "succeeded")
         return any("is_accepted" in json.loads(text or "{}") for (text,) in rows)
 
-    def approvals_of_same_call(self) -> list[tuple[str, str]]:
-        """Pairs each open approval's id with that of every other for the same call."""
-        return self._rows(
-            "SELECT a.id, other.id FROM toolcharter_approvals AS a"
-            " JOIN toolcharter_approval_notes AS own ON own.id = a.id"
-            " JOIN toolcharter_approval_notes AS other"
-            " ON other.call_binding = own.call_binding AND other.id <> a.id"
-            " WHERE package = ? AND state IN ('pending', 'approved')"
-            f" AND +expires > {NOW} AND own.call_binding <> ''",
-            self._package,
-        )
-
     def _rows(self, sql: str, *values: object) -> list[Any]:
         return self._ledger.transact(lambda tx: tx.rows(sql, values), "read")
 

@@ -84,6 +84,9 @@ def undo(services: Services, operation_id: str, act: Act) -> Result[Any]:
         # The result stands even if this cannot be saved; the key still stops a repeat.
         with suppress(OSError):
             services.transact(remember, "durable", operation_id)
+    elif result["error"]["code"] == "in_progress":
+        # This raises if the claim has met another's reversal.
+        services.transact(lambda tx: _plan(services, operation_id, tx), "read")
     found: Result[Any] = result
     return found
 

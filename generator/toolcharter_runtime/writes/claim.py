@@ -132,8 +132,8 @@ def _consider(
         first = earlier.operation.first_record()
         given = Consent(first.get("approved_by"), first.get("approval_id"))
         return _Go(given, resends=earlier)
-    # A person has resolved the first request since, so the guards judged old values.
-    if call.found.resends:
+    # Since the guards judged it, its first request was resolved or its undo was made.
+    if call.found.resends or reversal.is_forestalled(tx, call):
         return outcomes.held_up()
     if call.found.prepared and not prepared.first(
         tx, prepared.unused(call.found.prepared.id)
@@ -297,7 +297,8 @@ def _end(call: Call, outcome: _Outcome) -> Next:
 def _locks(call: Call) -> list[str]:
     held = locks_for(call) if call.found.charges else [call.keys.subject]
     found = call.found.prepared
-    return [*held, found.match_key, found.id] if found else held
+    held = [*held, found.match_key, found.id] if found else held
+    return [*held, *reversal.locks_for(call)] if call.tool.undoes else held
 
 
 def _ahead(call: Call, asked: list[Query]) -> list[Query]:

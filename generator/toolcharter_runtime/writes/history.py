@@ -26,6 +26,7 @@ class Earlier(NamedTuple):
     operation: Operation
     may_be_reversed: bool = False
     needs_reading: bool = False  # Only a read can tell whether it was reversed.
+    held_by: str | None = None  # A reversal of it, whose outcome is unknown.
 
 
 async def identify(call: Call) -> Next:
@@ -120,6 +121,8 @@ def note_held_up(tx: Transaction, call: Call, row: Operation) -> bool:
 def answer(call: Call, earlier: Earlier) -> Result[Any]:
     operation, rules = earlier.operation, call.tool.contract["idempotency"]
     call.journal.record["operation_id"] = operation.id
+    if earlier.held_by:
+        return outcomes.unsettled(earlier.held_by)
     if earlier.reason == "conflict":
         return outcomes.conflict(operation, rules, call.keys.from_host)
     if earlier.reason == "running":
@@ -167,6 +170,8 @@ def _standing_success(
         if (verdict == "whole" or is_refixed) and not from_host:
             continue
         if is_same_call(call, row) and not is_refixed:
+            if isinstance(verdict, reversal.Unsettled) and not from_host:
+                return Earlier("replay", row, True, held_by=verdict.operation_id)
             needs_reading = verdict == "perhaps" and not from_host
             return Earlier("replay", row, verdict is not None, needs_reading)
         conflict = Earlier("conflict", row)
@@ -175,7 +180,9 @@ def _standing_success(
 
 def _is_refixed(call: Call, row: Operation) -> bool:
     """Whether the overlay has changed or dropped a fixed value, such as `dry_run`."""
-    now = _fixed_values(call)
+    inputs = call.tool.inputs_by_argument
+    unsent = {inputs[name].get("name") for name in inputs.keys() - call.arguments}
+    now = {k: v for k, v in _fixed_values(call).items() if v or k not in unsent}
     return any(
         name not in now or now[name] not in (None, value)
         for name, value in row.read_details().get("fixed", {}).items()

@@ -19,7 +19,7 @@ from ..expressions import REPLY_NAMES, Unevaluable, names_in
 from ..http.request.styles import scalar_text
 from ..ledger import identity
 from ..ledger.database import Transaction
-from ..ledger.tables import operations, records, touched
+from ..ledger.tables import operations, records, reversals, touched
 from ..ledger.tables.operations import Operation
 from ..ledger.tables.reversals import Reversal, Standing
 from ..ledger.tables.touched import Baseline, Note, Touch
@@ -267,6 +267,22 @@ def since_done(
         return None, undos
     later = f"a later call of {undoer.name} ({others[0].operation_id})"
     return f"{later} {_OBSTACLES[verdict]}", undos
+
+
+def is_forestalled(tx: Transaction, call: Call) -> bool:
+    """Whether this is an operator's undo of a write that has just been reversed."""
+    undo = call.journal.record.get("undo")
+    if not undo or not (found := reversals.get(tx, undo["of"], call.session.package)):
+        return False
+    return since_done(tx, undo["of"], found, call.tool, call.context)[0] is not None
+
+
+def locks_for(call: Call) -> list[str]:
+    """Two principals' reversals of one record claim in turn."""
+    pairs = _undoing(call)
+    return sorted(
+        {t for p in pairs for t in _targets(call, p, "undone", call.arguments)}
+    )
 
 
 def _old_standing(

@@ -78,7 +78,9 @@ def _guard_items(tool: ToolContract) -> Iterator[str]:
         )
         yield f"**After:** {_after(tool['after'])}. {uses}."
     if "keep" in tool:
-        names = ", ".join(code(f["input"]["name"]) for f in tool["kept"]["fields"])
+        fields = [field["input"]["name"] for field in tool["kept"]["fields"]]
+        others = ["the fields that the spec does not name"] * ("*" in fields)
+        names = ", ".join([*(code(name) for name in fields if name != "*"), *others])
         etag = " Its ETag is sent as `If-Match`." if "if_match" in tool["kept"] else ""
         yield (
             f"**Kept:** what a call leaves out of {names} is sent as "
