@@ -66,11 +66,28 @@ def test_the_cut_is_only_for_the_model(
     assert outcome(tools.call(tool, {})) == expected
 
 
-def test_an_error_in_a_200_is_no_preview(package, api):
-    api.queue(Reply({"files": [], "success": False}))
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply({"files": [], "success": False}),
+        Reply({"files": [], "files_count": 9}),
+        Reply({"files": []}, 202),
+        Reply({"files": []}, 206),
+    ],
+)
+def test_an_error_or_a_part_is_no_preview(package, api, reply):
+    api.queue(reply)
     tools = package.Tools(base_url=api.url)
     tools.preview()
     assert outcome(tools.purge()) == "rule_unchecked"
+
+
+def test_an_error_that_success_overlooks_is_no_success(generate, api):
+    tool = purge("true", success="!has(dyn(response).failure)")
+    tools = generate(SPEC, {"purge": tool}).Tools(base_url=api.url)
+    api.queue(Reply({"error": "Busy"}), Reply({"id": "p1"}))
+    assert tools.view(principal="ana").purge()["error"]["effect"] == "unknown"
+    assert tools.view(principal="bia").purge()["ok"]
 
 
 def test_a_stream_that_was_left_is_not_whole(generate, api):

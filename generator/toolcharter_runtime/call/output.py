@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ..contract import Expression, JsonObject, ToolContract, page_names
+from ..expressions import names_in
 from ..expressions.uses import of_tool
 from ..http.api import Exchange
 from ..http.reply.cutting import list_lengths
@@ -60,7 +61,9 @@ async def judge_success(call: Call) -> Next:
     if isinstance(reply, dict) or status == 207:
         return call
     try:
-        if call.facts.holds(call.contract["success"], "success"):
+        if call.facts.holds(source := call.contract["success"], "success"):
+            if "response" in names_in(source) and is_unread_error(reply.body, [source]):
+                raise Unavailable(ONLY_AN_ERROR)
             return call
         # Work that was accepted and is not yet a success may still become one.
         is_refused = not (call.tool.is_write and status == 202) or _says_no(reply.body)
@@ -103,6 +106,9 @@ def uncut_data(call: Call) -> Any:
     assert not isinstance(reply, dict)
     if is_unread_error(reply.body, _over_the_output(call)):
         raise Unavailable(ONLY_AN_ERROR)
+    is_pending = reply.status == 202 and call.contract["request"]["method"] == "GET"
+    if is_pending or reply.status == 206:
+        raise Unavailable("the reply is not the whole answer")
     if "truncated" in result and not reply.stream:
         contract, output = call.contract.copy(), call.contract["output"].copy()
         output["max_bytes"] = output["max_items"] = MOST_UNCUT_BYTES
@@ -122,7 +128,7 @@ def uncut_data(call: Call) -> Any:
     is_later = any(map(page_names.is_later_page, call.arguments.items()))
     if is_later or says_more(page):
         return with_lists_as(data, math.nan)
-    return without_partial_lists(data, math.nan)
+    return without_partial_lists(data, math.nan, body)
 
 
 def _over_the_output(call: Call) -> Iterator[Expression]:
