@@ -27,8 +27,9 @@ class Build:
     settings: Settings
     out: Path
     warnings: list[Diagnostic]
-    files: dict[str, str] = field(default_factory=dict)  # by POSIX path under `out`
-    fake_api: "SampleApi | None" = None  # if the package has the fake
+    # The keys are POSIX paths under `out`.
+    files: dict[str, str] = field(default_factory=dict)
+    fake_api: "SampleApi | None" = None  # It is set if the package has the fake.
     failing_examples: list[Diagnostic] = field(default_factory=list)
 
     @property
@@ -67,7 +68,10 @@ def build(
     allow_remote_refs: bool = False,
     reuse: bool = False,
 ) -> Build:
-    """With `reuse`, files on disk that are known to be right are not rendered again."""
+    """Builds the package.
+
+    With `reuse`, files that are right on disk are not rendered.
+    """
     built = build_contracts(
         overlay_path,
         spec=spec,
@@ -80,7 +84,7 @@ def build(
     inputs = (built.contracts, built.settings, built.fake_api)
     if reuse and (files := cache.recall(*inputs, built.out)):
         return replace(built, files=files)
-    # Imported only now, so that its libraries reuse the memory that the spec held.
+    # It is imported late, so that its libraries reuse the memory that the spec held.
     from toolcharter.emit.package import package_files
 
     return replace(built, files=package_files(*inputs))

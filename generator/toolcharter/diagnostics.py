@@ -22,9 +22,9 @@ class Diagnostic:
     message: str
     remedy: str
     severity: Literal["error", "warning"] = "error"
-    code: str | None = None  # warnings have one, so that an overlay can accept them
+    code: str | None = None  # A warning has one, so that an overlay can accept it.
     tool: str | None = None
-    # Under --strict. False for a warning that is newer than the overlay's edition.
+    # It fails --strict, unless the warning is newer than the overlay's edition.
     fatal: bool = True
 
     def __str__(self) -> str:
@@ -35,7 +35,7 @@ class Diagnostic:
 
 
 class UnusableInput(Exception):
-    """The run cannot go on. Carries everything found so far."""
+    """The run cannot go on. This carries every diagnostic found so far."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__("\n".join(map(str, diagnostics)))
@@ -93,7 +93,7 @@ def first_few(names: Sequence[str], most: int) -> str:
 
 
 def suggest(word: str, options: Iterable[str], otherwise: str = "") -> str:
-    """A remedy for a name that is not among `options`."""
+    """Returns a remedy for a name that is not among `options`."""
     options = list(options)
     if match := nearest(word, options):
         return f"Did you mean '{match}'?"

@@ -39,7 +39,7 @@ from .trail.record import ApprovalRequest, RecordHook
 if TYPE_CHECKING:
     import asyncio
 
-    # Imported when they are used, since an agent's process seldom needs them.
+    # These are imported on first use, since an agent's process seldom needs them.
     from .operator import Operator
     from .operator.answering import Verdict
     from .operator.services import Services
@@ -157,7 +157,7 @@ class _Client(Generic[HttpClientT]):
         metrics.watch(shared)
         self._is_per_user = per_user
         self._is_view = False
-        # Where a host's own AsyncClient has its connections. Views share the list.
+        # This holds the event loop that a host's AsyncClient uses. Views share it.
         self._loops: list[asyncio.AbstractEventLoop] | None = (
             [] if any(each.get("http_client") for each in given.values()) else None
         )
@@ -187,7 +187,7 @@ class _Client(Generic[HttpClientT]):
         on_refresh: RefreshHook | None = None,
         apis: Mapping[str, ApiAuth] | None = None,
     ) -> Self:
-        """A cheap client for one user, scope or subset, on the same connections.
+        """Returns a cheap client for one user, scope or subset, on these connections.
 
         With `per_user`, `auth=None` is a user who has no credential: it never stands
         for the service's own. An API that `apis` leaves out keeps its credential.
@@ -235,7 +235,7 @@ class _Client(Generic[HttpClientT]):
     def definitions(
         self, provider: providers.Provider, *, strict: bool = False, prefix: str = ""
     ) -> list[JsonObject]:
-        """The definitions of this client's tools, in the provider's own shape."""
+        """Returns the definitions of this client's tools, in the provider's shape."""
         tools = list(self._session.tools.values())
         with phrases.speaking(self._charter.phrases):
             return providers.definitions(tools, provider, strict=strict, prefix=prefix)
@@ -287,7 +287,7 @@ class _Client(Generic[HttpClientT]):
 
 
 class _NotOffered:
-    """A name without the prefix, which is no tool even if one is called so."""
+    """A name that lacks the prefix. It matches no tool, even one of that name."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -408,7 +408,7 @@ def _open_ledger(
 def operator_for(
     charter: Charter, ledger: Location = None, retention: float | None = None
 ) -> Iterator[tuple["Operator", str]]:
-    """An operator who has no credential for the API, and the name of the ledger."""
+    """Yields an operator that has no API credential, and the ledger's name."""
     from .operator import Operator
     from .operator.services import Services
 
@@ -421,7 +421,7 @@ def operator_for(
 
 
 def with_given(tools: ClientT, given: Mapping[str, Any]) -> ClientT:
-    """A view whose lookups and `prepared` result are these, for an example."""
+    """Returns a view that takes its lookups and `prepared` from an example."""
     view = copy.copy(tools)
     session = replace(tools._session, given=given, is_example=True)
     view._session, view._is_view = session.checked(), True
@@ -437,7 +437,10 @@ def answer_for_framework(
     reason: str | None = None,
     call_follows: bool,
 ) -> None:
-    """Blocks. If the framework now calls the tool, that call is the only record."""
+    """Records a framework's answer to an approval, and blocks until it is saved.
+
+    With `call_follows`, the framework's next call leaves the only trail record.
+    """
     from .operator import answering
     from .operator.services import act
 
@@ -461,7 +464,7 @@ async def pending_approval(
     *,
     shown_for: str | None = None,
 ) -> ApprovalRequest | None:
-    """Open or find the approval at which this call would now stop. Nothing is sent.
+    """Opens or finds the approval at which this call would stop. No write is sent.
 
     For a sync client, `run_sync` can drive this in a thread that has no event loop.
     """

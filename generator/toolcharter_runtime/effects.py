@@ -19,8 +19,8 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 Step: TypeAlias = Callable[[], Coroutine[Any, Any, T]]
 
-# Apart from each other, the ledger's and the loop's own, so that a handful of slow
-# approvers holds up nothing else.
+# These pools are apart from each other, the ledger's and the event loop's, so that a
+# handful of slow approvers holds up nothing else.
 _WORK = Workers(16)
 _CALLBACKS = Workers(256)
 _SIDE_BY_SIDE = Workers(256)
@@ -32,15 +32,18 @@ class Effects(Protocol):
     async def sleep(self, seconds: float) -> None: ...
 
     async def offload(self, fn: Callable[[*Args], T], *args: *Args) -> T:
-        """Run blocking work without holding up an event loop."""
+        """Runs blocking work without holding up an event loop."""
 
     async def invoke(self, callback: Callable[..., Any], *args: object) -> Any:
-        """Call a host's callback, which may be sync or async in either client."""
+        """Calls a host's callback, which may be sync or async in either client."""
 
     async def invoke_until(
         self, deadline: float, callback: Callable[..., Any], *args: object
     ) -> Any:
-        """Raises TimeoutError. The sync client cannot stop a sync callback."""
+        """Calls a host's callback, and raises TimeoutError at the deadline.
+
+        The sync client cannot stop a sync callback.
+        """
 
     async def together(self, steps: Sequence[Step[T]]) -> list[T]: ...
 
@@ -121,7 +124,7 @@ class AsyncEffects:
 
 
 def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
-    """The value of a coroutine that awaits only `SyncEffects`."""
+    """Runs a coroutine that awaits only `SyncEffects`, and returns its value."""
     try:
         coroutine.send(None)
     except StopIteration as finished:
@@ -142,7 +145,7 @@ def in_event_loop() -> bool:
 
 
 def wait_for(awaitable: Awaitable[T]) -> T:
-    """Block until it is done, in an event loop of its own."""
+    """Runs the awaitable in a new event loop, and blocks until it is done."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
@@ -151,7 +154,7 @@ def wait_for(awaitable: Awaitable[T]) -> T:
 
     if not in_event_loop():
         return asyncio.run(wait())
-    # This thread's loop is stopped at our call, as in a notebook.
+    # This call blocks the thread's own loop, as in a notebook, so use another thread.
     with ThreadPoolExecutor(1) as pool:
         context = contextvars.copy_context()
         return pool.submit(lambda: context.run(asyncio.run, wait())).result()

@@ -30,7 +30,7 @@ log = logging.getLogger("toolcharter")
 
 
 class _Instruments:
-    """One package's. OpenTelemetry keeps only the first callback of each gauge."""
+    """One package's instruments. OpenTelemetry keeps only a gauge's first callback."""
 
     def __init__(self, api: Any, provider: Any, package: str) -> None:
         self.provider = provider
@@ -89,7 +89,7 @@ def watch(shared: Shared) -> _Instruments | None:
     if package not in _by_package or (found and found.provider is not provider):
         try:
             earlier, found = found, _Instruments(api, provider, package)
-            if earlier:  # The API's stand-in has passed its gauges on to this provider.
+            if earlier:  # OpenTelemetry's proxy has passed its gauges to this provider.
                 found.clients = earlier.clients
         except TypeError:
             found = None

@@ -43,7 +43,7 @@ class _Guard(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """The stages that one tool needs, so that it pays for no other."""
+    """The stages that one tool needs, so that it runs no others."""
 
     before_claim: tuple[Stage, ...]
     from_claim: tuple[Stage, ...]
@@ -110,7 +110,7 @@ async def call_tool(
     call_id: str | None = None,
     undo: Undo | None = None,
 ) -> tuple[Result[Any], TrailRecord]:
-    """Whatever happens, the call leaves one record."""
+    """Runs one call, and returns its result and record. It always leaves a record."""
     label("idempotency_key", host_key)
     shared, tool = session.shared, None
     if isinstance(name, str) and name in session.checked().tools:
@@ -144,7 +144,7 @@ async def call_tool(
 async def open_approval(
     session: Session, name: str, raw: object, shown_for: str | None
 ) -> ApprovalRequest | None:
-    """Run a write up to its claim, for a framework that pauses before calling."""
+    """Runs a write up to its claim, for a framework that pauses before calling."""
     contract = session.checked().tools.get(name)
     if contract is None or not may_ask(contract) or session.approver:
         return None
@@ -160,7 +160,7 @@ async def open_approval(
             if isinstance(call, Call):
                 return await claim.open_approval(call, shown_for)
         except LedgerError:
-            pass  # the call itself will say so
+            pass  # The call itself will report it.
     return None
 
 
@@ -181,7 +181,7 @@ async def _run(
     call = await validation.admit(session, tool, journal, raw)
     if not isinstance(call, Call):
         return call
-    undo = journal.record.get("undo")  # The operator's word is an undo's approval.
+    undo = journal.record.get("undo")  # An operator's undo needs no further approval.
     if tool.is_write and (host_key is not None or undo):
         call = call._replace(host_key=host_key, consent=undo and Consent(undo["by"]))
     plan = plan_of(tool, bool(session.shared.guards))
@@ -242,7 +242,7 @@ def _file(session: Session, journal: Journal, end: End | None) -> TrailRecord:
         record = journal.final or journal.ended(end)
         session.shared.ledger.backlog.add_record(record)
     journal.final = record
-    journal.record.update(record)  # which the span reads
+    journal.record.update(record)  # The span reads this record.
     metrics.count(session.shared, record)
     if over := journal.over_limit:
         events = session.shared.events
@@ -255,6 +255,6 @@ def _journal_of_unknown_tool(session: Session, name: object, raw: object) -> Jou
         return shorten(session.credentials.redact(str(text)), 100)
 
     journal = Journal(session, shown(name), None)
-    if isinstance(raw, Mapping):  # no contract says which values are sensitive
+    if isinstance(raw, Mapping):  # No contract says which values are sensitive.
         journal.record["arguments"] = dict.fromkeys(map(shown, list(raw)[:100]), MASK)
     return journal

@@ -38,7 +38,7 @@ class _Pairs(list[tuple[str, Any]]):
 
 
 def parse(text: str | bytes) -> object:
-    """JSON text, ready for `snapshot`."""
+    """Parses JSON text for `snapshot`, or raises `Unusable`."""
     if len(text) > MAX_CHARACTERS:
         raise _too_large()
     try:
@@ -53,7 +53,7 @@ def parse(text: str | bytes) -> object:
 
 
 def _number(text: str) -> int | float:
-    """A whole number keeps all its digits, even when it is written with ".0"."""
+    """Parses a decimal. A whole number keeps all its digits, even with ".0"."""
     whole, _, fraction = text.partition(".")
     return int(whole) if fraction and not fraction.strip("0") else to_float(text)
 
@@ -69,13 +69,13 @@ def to_float(text: str) -> float:
 
 
 def snapshot(value: object) -> tuple[Any, list[Fault]]:
-    """The copy, with null or mended text in the place of each fault."""
+    """Returns a JSON copy and its faults, each replaced by null or repaired text."""
     copier = _Copier()
     return copier.copy(value, ()), copier.faults
 
 
 def plain_copy(value: Any) -> Any:
-    """A copy of a value that is known to be JSON."""
+    """Returns a deep copy of a value that is known to be JSON."""
     if isinstance(value, dict):
         return {name: plain_copy(member) for name, member in value.items()}
     return [plain_copy(item) for item in value] if isinstance(value, list) else value
@@ -154,4 +154,4 @@ class _Copier:
                 problem = say("json.lone_surrogate")
                 self.faults.append(Fault(path, problem))
                 return text.encode("utf-8", "replace").decode("utf-8")
-        return str.__str__(text)  # the plain text of a subclass, such as an enum's
+        return str.__str__(text)  # This is the plain text, even of an enum.

@@ -22,7 +22,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out what would drive a terminal, or hide from a reader."""
+    """Escapes the characters that would control a terminal, or be invisible."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     if text.isascii():
@@ -55,7 +55,7 @@ def name_words(name: str) -> list[str]:
 
 
 def duration_text(seconds: float) -> str:
-    """A duration as an overlay writes it: 90s, 15m, 24h, 7d."""
+    """Returns a duration as an overlay writes it: 90s, 15m, 24h, 7d."""
     if seconds > 86400 and seconds % 86400 == 0:
         return f"{seconds / 86400:g}d"
     for unit, size in (("h", 3600), ("m", 60)):

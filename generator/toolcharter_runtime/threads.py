@@ -22,7 +22,7 @@ _SHARED_BY_THREADS: weakref.WeakSet[Resettable] = weakref.WeakSet()
 
 
 def start_afresh_in_children(state: Resettable) -> None:
-    """Reset it now, and in each forked child, which lacks its parent's threads."""
+    """Resets `state` now, and in each forked child, which lacks its threads."""
     state.reset()
     _SHARED_BY_THREADS.add(state)
 
@@ -47,7 +47,7 @@ class Workers:
         self._threads = self._unfinished = 0
 
     def start(self, job: Callable[[], None]) -> None:
-        """`job` must not raise."""
+        """Queues a job, which must not raise."""
         with self._lock:
             if self._threads <= self._unfinished and self._threads < self._most:
                 threading.Thread(
@@ -96,18 +96,18 @@ class ThreadJob(Generic[T]):
         value = error = None
         try:
             value = self._context.run(self._work)
-        except StopIteration:  # a future cannot hold it, and would never end
+        except StopIteration:  # A future cannot hold it, and would never end.
             error = RuntimeError("The work raised StopIteration.")
         except BaseException as raised:  # noqa: BLE001 (the task gets it)
             error = raised  # type: ignore[assignment]
         if self._turn("done") == "wanted":
-            with suppress(RuntimeError):  # the loop has closed
+            with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self._deliver, value, error)
         elif self._unheard:
             self._context.run(self._unheard)
 
     async def value(self, timeout: float | None = None) -> T:
-        """Raises TimeoutError."""
+        """Waits for the work's value, or raises TimeoutError."""
         timer = None
         if timeout is not None:
             timer = self._loop.call_later(timeout, self._deliver, None, TimeoutError())

@@ -2,7 +2,7 @@
 
 import importlib
 
-RELEASE = "0.2.0"  # of toolcharter
+RELEASE = "0.2.0"  # This is toolcharter's release.
 UPGRADE = (
     "Install the toolcharter_runtime wheel (or toolcharter itself) of the release that "
     "generated the package, or of a newer one."

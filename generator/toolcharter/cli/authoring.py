@@ -155,7 +155,7 @@ def schema() -> None:
 
 
 def _load(source: str, allow_remote_refs: bool, api: str | None = None) -> "Spec":
-    """With `api`, the source is an overlay, and the spec comes with its patches."""
+    """Loads a spec, or with `api` that API's patched spec from an overlay."""
     from toolcharter.spec import load_spec
 
     with progress("Reading the spec..."):
@@ -178,7 +178,7 @@ def _as_seen_from(overlay: Path, source: str) -> str:
     spec = Path(source).parent.resolve() / Path(source).name
     try:
         return Path(os.path.relpath(spec, overlay.parent.resolve())).as_posix()
-    except ValueError:  # on another drive
+    except ValueError:  # It is on another drive.
         return spec.as_posix()
 
 
@@ -197,7 +197,7 @@ def _create(path: Path, text: str) -> None:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """Writes beside the file first, so that a full disk loses nothing."""
+    """Replaces a file through a temporary one, so that a full disk loses nothing."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:

@@ -54,7 +54,8 @@ def check(**options: Any) -> None:
 def _show_files(found: Drift) -> None:
     for state in State:
         names = found.having(state)
-        if state is State.STALE and len(found.states) > 1:  # it follows the others
+        # The manifest is stale whenever another file is.
+        if state is State.STALE and len(found.states) > 1:
             names = [name for name in names if not name.endswith(manifest.NAME)]
         # A list is cut only if `generate` mends its files without losing work.
         most = _MOST_LISTED if state in (State.MISSING, State.STALE) else len(names)

@@ -14,7 +14,7 @@ from typing import Any
 
 
 class _Fault(Exception):
-    """Its arguments are a kind and a detail."""
+    """The spec cannot be had. The arguments are a kind and a detail."""
 
 
 def _is_app(value: object) -> bool:
@@ -37,7 +37,7 @@ def _spec(module_name: str, attribute: str) -> Any:
         app = getattr(app, step)
     if inspect.isfunction(app):
         app = app()
-    for _ in range(10):  # through any middleware around it
+    for _ in range(10):  # This unwraps any middleware.
         if _is_app(app):
             return app.openapi()
         app = getattr(app, "app", None)
@@ -71,7 +71,7 @@ def main(folder: str, module_name: str, attribute: str, result: str) -> None:
     except BaseException as error:  # noqa: BLE001 (the application may even exit)
         text = json.dumps({"kind": "raised", "detail": _described(error, folder)})
     Path(result).write_text(text, "utf-8")
-    os._exit(status)  # the application may have started threads that never end
+    os._exit(status)  # The application may have started threads that never end.
 
 
 if __name__ == "__main__":

@@ -22,16 +22,16 @@ _OTHER_PYTHON = "TOOLCHARTER_PYTHON"
 
 @dataclass(frozen=True)
 class Application:
-    folder: Path  # where its module is looked for first
+    folder: Path  # Its module is looked for here first.
     module: str
     attribute: str
 
 
 def application_named(source: str | Path) -> Application | None:
-    """`main:app`, `backend/main.py:app` or `backend/shop.main:app`, unless a file."""
+    """Parses a name such as `backend/main.py:app`. A file or a URL gives None."""
     if is_url(source) or os.path.lexists(source):
         return None
-    folder, name = os.path.split(source)  # on Windows this takes a drive letter too
+    folder, name = os.path.split(source)  # On Windows this takes a drive letter too.
     found = _TARGET.fullmatch(name)
     if not found or re.search(r"\.(json|ya?ml)$", name, re.IGNORECASE):
         return None
@@ -43,7 +43,7 @@ def is_application(source: str | Path) -> bool:
 
 
 def spec_of(application: Application, name: str) -> bytes:
-    # Slow to import, and most specs are files.
+    # These are slow to import, and most specs are files.
     import subprocess
     import tempfile
 
@@ -53,7 +53,7 @@ def spec_of(application: Application, name: str) -> bytes:
         result, said = Path(scratch, "result"), Path(scratch, "said")
         arguments = [application.module, application.attribute, str(result)]
         try:
-            # A file, since a pipe would stay open in any child that the app starts.
+            # Output goes to a file, since a child of the app could keep a pipe open.
             with said.open("wb") as output:
                 status = subprocess.run(
                     [
@@ -94,7 +94,7 @@ def spec_of(application: Application, name: str) -> bytes:
 
 
 def _python_for(folder: Path) -> str:
-    """The one that was named, else the active one, else the project's, else ours."""
+    """Returns the first Python of these: the named, the active, the project's, ours."""
     if named := os.environ.get(_OTHER_PYTHON):
         return named
     active = os.environ.get("VIRTUAL_ENV")
@@ -104,7 +104,8 @@ def _python_for(folder: Path) -> str:
         if (each / ".git").exists() or (each / "pyproject.toml").exists():
             break
     else:
-        environments = environments[: 2 + bool(active)]  # no project: not above it
+        # There is no project, so folders above this one are not searched.
+        environments = environments[: 2 + bool(active)]
     if conda := os.environ.get("CONDA_PREFIX"):
         environments.append(Path(conda))
     for environment in environments:

@@ -25,9 +25,9 @@ class _Reader(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    name: str  # for messages
-    uri: str  # where it was found, for the references in it
-    # JSON values only. YAML aliases share theirs, so copy before changing any.
+    name: str  # Messages use this name.
+    uri: str  # The references in it are relative to this.
+    # It holds only JSON values. YAML aliases share theirs, so copy before changing any.
     data: Any = field(repr=False)
     _line: Callable[[Keys], int | None] = field(repr=False)
 
@@ -42,7 +42,7 @@ def read_document(
     strict_keys: bool = False,
     may_visit: Callable[[str], bool] = lambda url: True,
 ) -> Document:
-    """Read a file or an http(s) URL. Its content, not its name, says what it is.
+    """Reads a file or an http(s) URL. Its content, not its name, decides the format.
 
     `may_visit` judges each URL on the way, so a redirect cannot lead elsewhere.
     """
@@ -56,13 +56,13 @@ def read_document(
 
 
 def read_spec(source: str) -> Document:
-    """As `read_document`, but `module:app` names an application that gives its spec."""
+    """Reads as `read_document` does, or gets the spec from a `module:app`."""
     if (application := application_named(source)) is None:
         return read_document(source)
     uri = (application.folder.resolve() / "openapi.json").as_uri()
     text = sources.as_text(spec_of(application, source), source)
     document = _parsed(text, source, uri, strict_keys=False)
-    return replace(document, _line=lambda _: None)  # there is no file to look in
+    return replace(document, _line=lambda _: None)  # There is no file to look in.
 
 
 def _parsed(text: str, name: str, uri: str, strict_keys: bool) -> Document:

@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder(parse_int=values.integer, strict=False)
 
 class JsonReader:
     def __init__(self, text: str, name: str, *, strict_keys: bool) -> None:
-        # UTF-8 cannot hold half a surrogate pair, so nothing could be written of it.
+        # UTF-8 cannot hold half a surrogate pair, so each is replaced.
         if any(found[1] for found in _SURROGATE.finditer(text)):
             text = _SURROGATE.sub(lambda m: "\\ufffd" if m[1] else m[0], text)
         self._text = text
@@ -44,7 +44,7 @@ class JsonReader:
         try:
             data = json.loads(
                 self._text,
-                strict=False,  # tabs and line breaks inside strings
+                strict=False,  # Strings may hold tabs and line breaks.
                 parse_int=values.integer,
                 parse_float=values.decimal,
                 parse_constant=str,

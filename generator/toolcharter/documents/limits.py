@@ -17,7 +17,7 @@ _CONTAINERS = {dict, list}
 
 
 def integer(text: str) -> int | str:
-    """A number that no double can hold stays text, as JSON could not carry it."""
+    """Parses an integer, but leaves as text one that is too large for a double."""
     return int(text) if len(text) <= _MAX_DIGITS else text
 
 

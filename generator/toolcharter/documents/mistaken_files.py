@@ -1,4 +1,4 @@
-"""Files that are not what they were taken for, named by their cause."""
+"""Errors for files that are not JSON or YAML, each of which says what the file is."""
 
 import re
 

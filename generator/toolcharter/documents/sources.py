@@ -49,7 +49,7 @@ def read_file(path: Path) -> bytes:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(place)
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)  # a pipe does not tell its size
+            content = file.read(MAX_BYTES + 1)  # A pipe does not tell its size.
     except FileNotFoundError:
         remedy = suggest(path.name, _neighbours(path), "Check the path.")
         raise unusable(place, "The file does not exist.", remedy) from None

@@ -10,7 +10,8 @@ from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents.limits import MAX_DEPTH, Keys
 from toolcharter.documents.yaml_tree import YamlTree
 
-_OPERATION_DEPTH = 3  # paths, a path, a method: the lines that every run may need
+# Every run may need the lines of `paths`, of each path and of each method.
+_OPERATION_DEPTH = 3
 # The parsers refuse these or take them for line breaks. Real descriptions hold them.
 _AWKWARD = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _PRIVATE_USE = range(0x100000, 0x10FFFE)
@@ -56,7 +57,7 @@ class YamlReader:
         return self._parse(line_depth)
 
     def _work_around(self, error: yaml.MarkedYAMLError) -> bool:
-        """Whether valid YAML that the parser refuses is worth another try."""
+        """Works around a gap in the parser, and returns whether to parse again."""
         spaced = _TABBED_EMPTY_LINE.sub(lambda indent: " " * len(indent[0]), self._text)
         if spaced != self._text:
             self._text = spaced

@@ -27,7 +27,7 @@ _TYPED_TAGS: dict[str, tuple[type, ...]] = {
 
 
 def plain_value(text: str) -> object:
-    """What an unquoted scalar means."""
+    """Returns the value of an unquoted scalar."""
     if text in _WORDS:
         return _WORDS[text]
     if not (number := _NUMBER.fullmatch(text)):
@@ -38,7 +38,7 @@ def plain_value(text: str) -> object:
 
 
 def tagged_value(text: str, tag: str) -> object:
-    """Raises ValueError for a tag that is not standard or does not fit."""
+    """Returns a tagged value, or raises ValueError if the tag is unknown or unfit."""
     if tag in _TEXT_TAGS:
         return text
     value = plain_value(text)

@@ -13,8 +13,8 @@ from toolcharter.documents import limits as values
 from toolcharter.documents import yaml_scalars
 from toolcharter.documents.limits import Key, Keys
 
-_NO_KEY: Any = object()  # a mapping waits for its next key
-_ITEM: Any = object()  # the open collection is a list
+_NO_KEY: Any = object()  # A mapping waits for its next key.
+_ITEM: Any = object()  # The open collection is a list.
 _MERGE: Any = object()
 _UNSEEN: Any = object()
 _OPEN: Any = object()
@@ -43,7 +43,8 @@ class YamlTree:
         self._lines: dict[int, dict[Key, int]] = {}
         self._anchors: dict[str, tuple[Any, str | None]] = {}
         self._sizes: dict[int, _Size] = {}
-        self._kept: list[object] = []  # so that no id in the tables is used again
+        # Holding these keeps their ids from being reused.
+        self._kept: list[object] = []
         self._aliased_values = self._aliased_characters = 0
         documents = self._build(next_event)
         self._first_line = self._lines[id(documents)].get(0, 1)
@@ -145,7 +146,7 @@ class YamlTree:
                 key = _NO_KEY
 
     def _keep_one(self, documents: list[Any]) -> None:
-        if documents and documents[-1] is None:  # a stray `---`
+        if documents and documents[-1] is None:  # This was a stray `---`.
             documents.pop()
         if len(documents) > 1:
             raise unusable(
@@ -156,7 +157,8 @@ class YamlTree:
 
     def _new_key(self, event: Any) -> str:
         key: str = event.value
-        if key.startswith("\xa0") and not event.style:  # pasted from a web page
+        # It was probably pasted from a web page.
+        if key.startswith("\xa0") and not event.style:
             raise unusable(
                 self._place(event),
                 "The line is indented with no-break spaces.",
@@ -208,7 +210,7 @@ class YamlTree:
         mapping.update(own)
 
     def _aliased(self, event: Any, depth: int) -> tuple[Any, str | None]:
-        """The anchor's value and, for a scalar, its text."""
+        """Returns the anchor's value and, for a scalar, its text."""
         if event.anchor not in self._anchors:
             raise unusable(
                 self._place(event),

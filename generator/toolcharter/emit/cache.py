@@ -1,4 +1,4 @@
-"""Remembers what was rendered, so that an unchanged package need not be again.
+"""Remembers what was rendered, so that an unchanged package is not rendered again.
 
 The record is in the user's cache folder. In the package, a pull request could edit a
 file and forge the record to match.
@@ -20,7 +20,7 @@ from toolcharter.overlay.settings import Settings
 from toolcharter_runtime.contract import Contracts
 
 _LIBRARIES = ("datamodel_code_generator", "jinja2", "jsonschema_rs", "httpx2", "ruff")
-_SLOT_DIGITS = 3  # a new entry replaces the one in its slot, which bounds the folder
+_SLOT_DIGITS = 3  # A new entry replaces the one in its slot, which bounds the folder.
 
 
 def remember(
@@ -49,7 +49,7 @@ def recall(
 
 
 def _content(path: Path) -> bytes:
-    if not path.is_file():  # a pipe or a device might never end
+    if not path.is_file():  # A pipe or a device might never end.
         raise FileNotFoundError(path)
     return path.read_bytes().replace(b"\r\n", b"\n")
 
@@ -65,12 +65,12 @@ def _key(
 
 @functools.cache
 def _generator() -> str:
-    """Changes when a file of toolcharter does, or a library that it renders with."""
+    """Returns a hash that changes with toolcharter's files or rendering libraries."""
     files = []
     for package in ("toolcharter", "toolcharter.templates", "toolcharter_runtime"):
         root = importlib.import_module(package).__path__[0]
         files += [f"{root}/{name}" for name in source_names(Path(root))]
-    found = map(importlib.util.find_spec, _LIBRARIES)  # which does not import them
+    found = map(importlib.util.find_spec, _LIBRARIES)  # This does not import them.
     files += [library.origin for library in found if library and library.origin]
     stamps = [
         (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)

@@ -15,21 +15,21 @@ _MODULE_SUFFIXES = {".py", ".pyi", ".pyc", ".pyd", ".so"}
 
 class State(StrEnum):
     MISSING = "missing"
-    STALE = "stale"  # as toolcharter wrote it, but the build has moved on
+    STALE = "stale"  # It is as toolcharter wrote it, but the build has changed.
     EDITED = "edited"
-    FOREIGN = "foreign"  # someone else's file, where the build needs to write
-    LEFTOVER = "leftover"  # as toolcharter wrote it, but no longer generated
-    ABANDONED = "abandoned"  # a leftover that someone has edited
-    STRAY = "stray"  # someone else's module inside the package
+    FOREIGN = "foreign"  # Someone else's file is where the build needs to write.
+    LEFTOVER = "leftover"  # It is as toolcharter wrote it, but no longer generated.
+    ABANDONED = "abandoned"  # It is a leftover that someone has edited.
+    STRAY = "stray"  # It is someone else's module inside the package.
 
 
 @dataclass(frozen=True)
 class Drift:
     out: Path
     package: str
-    files: dict[str, bytes]  # the build with its manifest, by path under `out`
-    states: dict[str, State]  # of the paths that differ
-    retired: list[str]  # recorded and no longer generated, whether or not still there
+    files: dict[str, bytes]  # These are the build and its manifest, by path in `out`.
+    states: dict[str, State]  # It has only the paths that differ.
+    retired: list[str]  # These are recorded but no longer generated, and may be gone.
 
     def having(self, *states: State) -> list[str]:
         return [name for name, state in self.states.items() if state in states]

@@ -18,7 +18,7 @@ _FORMAT_LINE = re.compile(r"format ([0-9]{1,9})")
 _FILE_LINE = re.compile(r"([0-9a-f]{32}) (\S+)")
 _TOOL_LINE = re.compile(r"^tool (\S+?)\r?$", re.MULTILINE)
 _SEGMENT = r"\w[\w.-]*"
-# These are the lines on which JSON, Python and Markdown begin to speak of a tool.
+# This matches the line that starts a tool's part of a JSON, Python or Markdown file.
 _TOOL_START = re.compile(
     rb'(?: {6}"name": "| {4}(?:async )?def |class | {4}"|## `|\| \[`)(\w+)'
 )

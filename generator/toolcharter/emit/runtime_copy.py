@@ -14,7 +14,7 @@ from toolcharter_runtime.contract import Contracts
 from toolcharter_runtime.phrases import LANGUAGES
 from toolcharter_runtime.version import RELEASE
 
-if TYPE_CHECKING:  # `diff` of stored contracts does without pydantic
+if TYPE_CHECKING:  # `diff` of stored contracts must not load pydantic.
     from toolcharter.overlay.settings import Settings
 
 SOURCE = Path(toolcharter_runtime.__file__).parent
@@ -35,7 +35,7 @@ _VERSION_LINE = re.compile(rb'^RUNTIME = "([\w.+-]{1,60})"\s*$', re.MULTILINE)
 class Integration:
     module: str  # a path in the runtime, without `.py`
     requirements: tuple[str, ...] = ()
-    helpers: tuple[str, ...] = ()  # modules elsewhere that only it uses
+    helpers: tuple[str, ...] = ()  # Only it uses these other modules.
 
 
 INTEGRATIONS = {
@@ -110,7 +110,7 @@ def runtime_files(contracts: Contracts, settings: "Settings") -> dict[str, str]:
 
 
 def source_names(root: Path) -> Iterator[str]:
-    """Returns the POSIX path of each file under `root`, except tools' caches."""
+    """Yields the POSIX path of each source file under `root`."""
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)

@@ -145,7 +145,7 @@ class Exemption:
         misses = [{"const": value} for value in near_misses(rule)] + [{"not": rule}]
         choices = [self._all_of(self._conditions | {name: miss}) for miss in misses]
         others = {key: each for key, each in self._conditions.items() if key != name}
-        choices.append(self._all_of(others))  # an absent argument fails too
+        choices.append(self._all_of(others))  # An absent argument fails too.
         holds = self._all_of({name: rule})
         return self._changes(choices, lambda call: not satisfies(holds, call))
 

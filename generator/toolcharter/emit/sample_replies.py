@@ -49,7 +49,7 @@ class ReplyMaker:
         example = content and content.example
         if isinstance(example, str) and all(each.type != "string" for each in shapes):
             with suppress(ValueError, RecursionError):
-                example = json.loads(example)  # many specs give JSON as text
+                example = json.loads(example)  # Many specs give JSON as text.
         of_schema = self._examples(content and content.schema, _MAX_HOPS)
         return self._value(shapes, [example, *of_schema], keep, [])
 

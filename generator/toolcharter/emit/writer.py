@@ -50,7 +50,7 @@ def _refuse_foreign_files(drifts: Sequence[Drift]) -> None:
 
 
 def _apply(found: Drift, undo: ExitStack, in_use: ExitStack) -> None:
-    """Writes new files aside and swaps them in, adding each reversal to `undo`."""
+    """Writes new files to a scratch folder, swaps them in, and fills `undo`."""
     target = found.out / found.package
     try:
         _make_folder(target, undo)
@@ -142,7 +142,7 @@ def _hold(folder: Path, held: ExitStack) -> bool:
         descriptor = os.open(folder, os.O_RDONLY)
         held.callback(os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:  # any other is a file system that has no locks
+    except OSError as error:  # Any other error means that the file system has no locks.
         return not isinstance(error, BlockingIOError)
     return True
 

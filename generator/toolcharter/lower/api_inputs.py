@@ -32,13 +32,13 @@ class ApiInput:
     """One parameter, property of the body or whole body, as the spec offers it."""
 
     location: Location
-    name: str | None  # on the wire; None for a whole body
+    name: str | None  # This is the API's name, or None for a whole body.
     node: Node
     required: bool
     encoding: Encoding = field(default_factory=Encoding)
     body_kind: Kind | None = None
-    is_greedy: bool = False  # the path's template lets it span segments
-    formerly: str | None = None  # its argument's name in the first release, if other
+    is_greedy: bool = False  # The path's template lets it span segments.
+    formerly: str | None = None  # The first release gave its argument this other name.
 
     @property
     def can_spell_null(self) -> bool:
@@ -59,7 +59,7 @@ class ApiInput:
 class ApiInputs:
     by_argument: dict[str, ApiInput] = field(default_factory=dict)
     body: Body | None = None
-    # Groups of body properties, of which one must be given in full.
+    # One of these groups of body properties must be given in full.
     requires_any: list[list[str]] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
 
@@ -71,9 +71,10 @@ def read_api_inputs(
     content: Content | None = None,
     mentioned: Collection[str] = (),
 ) -> ApiInputs:
-    """`filled` are the (location, name) pairs that auth or constant headers fill in.
+    """Returns the operation's inputs by argument name.
 
-    An argument keeps its former name if that is among those the overlay `mentioned`.
+    `filled` holds the (location, name) pairs that auth or constant headers fill in. An
+    argument keeps its former name if that is among those the overlay `mentioned`.
     """
     hidden = [*filled, *(("header", name) for name in _RESERVED_HEADERS)]
     hidden += [
@@ -104,7 +105,7 @@ def read_api_inputs(
 
 
 def sendable_shapes(reader: ShapeReader, api_input: ApiInput) -> list[Shape]:
-    """What may be sent in an input, in the form in which a model passes it."""
+    """Returns what may be sent in an input, in the form in which a model passes it."""
     shapes, encoding = reader.shapes(api_input.node), api_input.encoding
     if not api_input.can_spell_null:
         shapes = without_null(shapes) or shapes
@@ -121,7 +122,7 @@ def sendable_shapes(reader: ShapeReader, api_input: ApiInput) -> list[Shape]:
 
 
 def as_plain_text(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
-    """What a model passes under `encode: base64`. Empty if the value is no text."""
+    """Returns what a model passes under `encode: base64`, or [] if it is not text."""
     leaves = _leaves(reader, without_null(shapes))
     if not any(leaf.type in ("string", None) for leaf in leaves):
         return []
@@ -133,7 +134,7 @@ def as_plain_text(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
 
 
 def _before_encoding(shape: Shape) -> Shape:
-    """The spec's format, pattern and wording are those of the encoded value."""
+    """Returns plain text's shape, as the spec's rules describe the encoded value."""
     if shape.type not in ("string", None):
         return shape
     keywords: dict[str, object] = {"description": say("input.plain_text")}
@@ -153,7 +154,7 @@ def _spans_segments(api_input: ApiInput, shapes: list[Shape]) -> bool:
 
 
 def _leaves(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
-    """The alternatives, with each list standing for its items."""
+    """Returns the alternatives, with each list replaced by its items."""
     return [
         leaf
         for shape in shapes
@@ -162,7 +163,7 @@ def _leaves(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
 
 
 def _not_empty(shape: Shape, encoding: Encoding) -> Shape:
-    """An empty list or object would leave a required value out of the request."""
+    """Forbids an empty list or object, which would leave a required value unsent."""
     bound = {"array": "minItems", "object": "minProperties"}.get(shape.type or "")
     if not bound or bound in shape.keywords or shape.required or encoding.media_type:
         return shape
@@ -170,7 +171,7 @@ def _not_empty(shape: Shape, encoding: Encoding) -> Shape:
 
 
 def wire_form(reader: ShapeReader, api_input: ApiInput) -> Input:
-    """Where and how an input is written, with OpenAPI's defaults spelt out."""
+    """Returns where and how an input is sent, with OpenAPI's defaults spelt out."""
     written: Input = {"location": api_input.location}
     if api_input.name is not None:
         written["name"] = api_input.name
@@ -221,7 +222,7 @@ def _null_means_unset(reader: ShapeReader, api_input: ApiInput) -> bool:
 
 
 def _file_types(options: list[str]) -> str:
-    """All are kept, since only the file itself can tell which one it is."""
+    """Joins a file's media types, since only the file can tell which one it is."""
     options = list(dict.fromkeys(option.strip() for option in options))
     return media.BYTES if options[0] == media.BYTES else ", ".join(options)
 
@@ -269,7 +270,7 @@ def _body_inputs(
         ]
 
     properties: dict[str, Node] = {}
-    for shape in shapes:  # a branch may require a property that none describes
+    for shape in shapes:  # A branch may require a property that none describes.
         properties |= reader.properties(shape, without="readOnly")
     groups = [[n for n in shape.required if n in properties] for shape in shapes]
     always = set.intersection(*map(set, groups))
@@ -292,7 +293,7 @@ def _body_inputs(
 
 
 def _form_objects(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
-    """A form is made of named fields, so nothing but an object can become one."""
+    """Returns the alternatives that are objects, since a form needs named fields."""
     objects = [replace(s, type="object") for s in shapes if s.type in ("object", None)]
     if not objects:
         raise reader.refusal(
@@ -303,7 +304,7 @@ def _form_objects(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
 
 
 def _is_one_object(shapes: list[Shape]) -> bool:
-    """True also for a union whose branches differ only in what they require."""
+    """Returns whether it is one object, or a union that differs only in keywords."""
     layouts = {replace(shape, keywords={}).identity() for shape in shapes}
     return (
         len(layouts) == 1
@@ -324,12 +325,12 @@ def _body_type(media_type: str, shapes: list[Shape]) -> tuple[str, Kind]:
     if kind == "multipart" and is_file:
         kind = "bytes"
     if kind == "form" and shapes and all(shape.type == "string" for shape in shapes):
-        kind = "text"  # already encoded
+        kind = "text"  # It is already encoded.
     return _concrete(media_type), kind
 
 
 def _concrete(media_type: str) -> str:
-    """A range, such as image/*, cannot be sent as a content type."""
+    """Returns a type that can be sent, in place of a range such as image/*."""
     if "*" not in essence(media_type):
         return media_type
     by_kind = {"json": "application/json", "text": "text/plain"}

@@ -69,7 +69,7 @@ def _add_oauth2(
     scopes = sorted({scope for scheme in flows for scope in scheme.scopes})
     if auth.grant == "refresh_token":
         urls = [*(scheme.refresh_url for scheme in schemes), *urls]
-        scopes = []  # a refresh keeps the scopes that the user granted
+        scopes = []  # A refresh keeps the scopes that the user granted.
     credential["token_url"] = auth.token_url or next(filter(None, urls), "")
     credential["scopes"] = scopes if auth.scopes is None else auth.scopes
     if auth.audience:
@@ -79,7 +79,7 @@ def _add_oauth2(
 
 
 def _from_spec(operations: Sequence[Operation]) -> list[Auth]:
-    """The alternative that most operations take. A guess, so it is never required."""
+    """Returns the credentials that most operations take, as an optional guess."""
     counts = Counter(
         kinds
         for operation in operations

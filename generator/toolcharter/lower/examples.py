@@ -11,7 +11,7 @@ from toolcharter_runtime.contract import Example, Prompt, Schema
 
 
 def lower_examples(tool: Tool) -> list[Example]:
-    """Their arguments may be invalid on purpose, so only running them checks them."""
+    """Returns the examples unchecked, since arguments may be invalid on purpose."""
     return [
         cast("Example", {key: value for key, value in example if value is not None})
         for example in tool.examples

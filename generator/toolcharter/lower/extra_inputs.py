@@ -52,7 +52,7 @@ def _shapes(scope: ToolScope, declared: ExtraInput) -> list[Shape]:
 
 
 def _types(declared: ExtraInput) -> list[str]:
-    """As written, else as the other keys imply, else text."""
+    """Returns the written types, or those that other keys imply, or else string."""
     if declared.type:
         return declared.type if isinstance(declared.type, list) else [declared.type]
     keywords = declared.keywords()

@@ -22,10 +22,10 @@ from toolcharter_runtime.text import nearest
 @dataclass(frozen=True)
 class Inputs:
     wire: list[Input]
-    arguments: Shape  # the object that a model passes
+    arguments: Shape  # A model passes this object.
     schema: Schema
     requires_any: list[list[str]]
-    entries: list[Entry]  # those of the overlay that apply
+    entries: list[Entry]  # These entries of the overlay apply.
     extra: list[Member]
 
 
@@ -50,7 +50,7 @@ def lower_inputs(
         each = offered.by_argument[name]
         shapes = sendable_shapes(scope.reader, each)
         if not shapes and not entries.own:
-            continue  # the schema `false`: nothing may be sent here
+            continue  # Its schema is `false`, so nothing may be sent here.
         members.append(narrow(scope, name, shapes, each.required, entries))
         wire.append(_written(scope, each, members[-1].member, entries))
         # In a lookup the keys are the author's, not a model's.
@@ -77,7 +77,7 @@ def lower_inputs(
 def unknown_argument(
     scope: ToolScope, place: Place, name: str, offered: ApiInputs, key: str = ""
 ) -> str | None:
-    """Report it, and return the argument that was probably meant."""
+    """Reports an unknown argument, and returns the one that was probably meant."""
     wire_names = {each.name: alias for alias, each in offered.by_argument.items()}
     meant = wire_names.get(key or name) or nearest(name, offered.by_argument)
     remedy = suggest(meant or name, offered.by_argument)
@@ -89,7 +89,7 @@ def unknown_argument(
 
 
 def left_out(offered: ApiInputs, chosen: Collection[str]) -> list[str]:
-    """The inputs without which the API would refuse the request."""
+    """Returns the inputs that the API requires but that are not chosen."""
     sends_body = _sends_body(offered, chosen)
     return [
         name
@@ -103,7 +103,7 @@ def left_out(offered: ApiInputs, chosen: Collection[str]) -> list[str]:
 def _written(
     scope: ToolScope, each: ApiInput, member: Member, entries: Entries
 ) -> Input:
-    """The input as it goes on the wire, with the keys that only a whole one has."""
+    """Returns the input as it is sent, with the keys that only a top-level one has."""
     written = wire_form(scope.reader, each)
     written.update(member)  # type: ignore[typeddict-item]
     for entry in entries.all:
@@ -126,7 +126,7 @@ def _written(
 
 
 def _spreads_any_key(written: Input, narrowed: Narrowed) -> bool:
-    """Whether each key of a map that the model fills becomes a parameter."""
+    """Returns whether each key of a map that the model fills becomes a parameter."""
     return (
         written.get("style") == "form"
         and written.get("explode", False)
@@ -180,7 +180,7 @@ def _sends_body(offered: ApiInputs, chosen: Collection[str]) -> bool:
 def _check_no_second_door(
     scope: ToolScope, offered: ApiInputs, ruled: Collection[str]
 ) -> None:
-    """What `defaults` sets must not reach a model under another default name."""
+    """Reports an input that `defaults` sets but a model could pass by another name."""
     pinned = {
         key.lower(): key for key, rule in scope.common_inputs.items() if rule.sources
     }
@@ -226,7 +226,7 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Entry]:
 
 
 def _over(own: InputRule, common: InputRule) -> InputRule:
-    """Merely listing a common input does not hand its fixed value to the model."""
+    """Merges a tool's rule over a default's, whose source stays unless replaced."""
     overruled = own.model_fields_set
     if own.sources:
         overruled = overruled | {*SOURCES}

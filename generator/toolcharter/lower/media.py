@@ -47,7 +47,7 @@ def preferred(contents: Iterable[Content]) -> Content:
 
 
 def preferred_body(reader: ShapeReader, contents: Sequence[Content]) -> Content:
-    """JSON Patch takes only a list, and the other kinds of patch only an object."""
+    """Picks the body's type. JSON Patch needs a list, and other patches an object."""
 
     def fits(content: Content) -> bool:
         name = essence(content.media_type)
@@ -59,14 +59,14 @@ def preferred_body(reader: ShapeReader, contents: Sequence[Content]) -> Content:
     best = preferred([each for each in contents if fits(each)] or contents)
     if essence(best.media_type) == media.JSON_PATCH and _may_be(reader, best, "object"):
         others = [c for c in contents if c is not best and media.is_json(c.media_type)]
-        best = preferred(others or [best])  # `type_for_lists` covers the list
+        best = preferred(others or [best])  # `type_for_lists` covers the list.
     return best if media.is_json(best.media_type) else preferred(contents)
 
 
 def type_for_lists(
     reader: ShapeReader, contents: Sequence[Content], chosen: Content
 ) -> str | None:
-    """JSON Patch, where a body that is sent as another patch may also be a list."""
+    """Returns JSON Patch's type, if a body sent as another patch may also be a list."""
     name = essence(chosen.media_type)
     if name == media.JSON_PATCH or not name.endswith("-patch+json"):
         return None

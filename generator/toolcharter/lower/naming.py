@@ -16,7 +16,7 @@ def can_be_sent(location: str, name: str) -> bool:
 
 
 def argument_names(wire: Sequence[tuple[str, str]]) -> list[str]:
-    """One distinct name for each (location, wire name). Accents are dropped."""
+    """Returns one distinct name for each (location, wire name), without accents."""
     former = former_names(wire)
     if all(name.isascii() for _, name in wire):
         return former
@@ -29,9 +29,9 @@ def argument_names(wire: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def former_names(wire: Sequence[tuple[str, str]]) -> list[str]:
-    """The first release's names, in which `situação` was `situa_o`.
+    """Returns the first release's names, in which `situação` was `situa_o`.
 
-    The body wins a clash.
+    If names clash, the body's keeps its name and the others get a prefix.
     """
     aliases = [_alias(name) for _, name in wire]
     locations = Counter(alias for alias, _ in _pairs(aliases, wire))

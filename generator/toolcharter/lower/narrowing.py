@@ -35,12 +35,12 @@ from toolcharter_runtime.contract.members import always_sent
 @dataclass(frozen=True)
 class Narrowed:
     member: Member
-    shapes: list[Shape]  # what the model may pass, if `member` has an argument
+    shapes: list[Shape]  # The model may pass these, if `member` has an argument.
     required: bool
 
 
 def closed_object(members: list[Narrowed]) -> Shape:
-    """The object that a model fills in for these members."""
+    """Returns the object that a model fills in for these members."""
     shown = {m.member["argument"]: m for m in members if "argument" in m.member}
     children: dict[Child, Node] = {
         ("properties", name): (Known(each.shapes),) for name, each in shown.items()
@@ -59,7 +59,7 @@ def report_clashes(scope: ToolScope, members: Iterable[Member], place: Place) ->
 def narrow(
     scope: ToolScope, name: str, shapes: list[Shape], required: bool, entries: Entries
 ) -> Narrowed:
-    """`name` is the value's default name; a faulty rule is reported and skipped."""
+    """Applies the rules to the value `name`. A faulty rule is reported and skipped."""
     try:
         return _narrow(scope, name, shapes, required, entries)
     except Mismatch as error:
@@ -125,7 +125,7 @@ def check_case(scope: ToolScope, shapes: list[Shape], case: str) -> None:
 
 
 def _demand(scope: ToolScope, shapes: list[Shape]) -> Schema:
-    """What a value from the host or from an expression must satisfy."""
+    """Returns the schema that a context value or a computed value must satisfy."""
     schema, _ = input_schema(scope.reader, shapes)
     return {k: v for k, v in schema.items() if k not in ("description", "default")}
 
@@ -224,7 +224,7 @@ def _narrow_objects(
 
 
 def _unnamed(shape: Shape, name: str) -> Node | None:
-    """The schema of a member that the object does not name, if it may have one."""
+    """Returns the schema of a member that the object does not name, if allowed."""
     matching = [
         node
         for (keyword, pattern), node in shape.children.items()
@@ -243,7 +243,7 @@ def _branches(
     known: list[dict[str, Node]],
     grouped: Mapping[str, Entries],
 ) -> list[tuple[Shape, dict[str, Node]]]:
-    """The alternatives that can be sent with the listed members alone."""
+    """Returns the alternatives that can be sent with the listed members alone."""
     branches = list(zip(objects, known, strict=True))
     if len(branches) > 1:
         # A fixed tag or a narrower enum picks the branches that allow it. If there
@@ -278,7 +278,7 @@ def _branches(
 def _tried(
     scope: ToolScope, name: str, node: Node, required: bool, entries: Entries
 ) -> tuple[Narrowed, list[Diagnostic]]:
-    """An inner value and its faults, which count only if its branch is chosen."""
+    """Returns a narrowed member and its faults, which count if its branch is chosen."""
     key = (
         name,
         required,
@@ -296,7 +296,7 @@ def _tried(
 
 
 def _rebuilt(original: Shape, members: list[Narrowed]) -> Shape:
-    """The object with these members alone, and what still holds of its own rules."""
+    """Returns the object with only these members, and the rules that still hold."""
     pinned = sum(always_sent(each.member) and not each.shapes for each in members)
     counts = {
         keyword: max(0, original.keywords[keyword] - pinned)

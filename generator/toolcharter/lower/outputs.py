@@ -31,15 +31,15 @@ _MAX_LIST_NESTING = 8
 class DeclaredReply:
     shapes: list[Shape]
     accept: str | None
-    is_empty: bool  # the spec promises no body, or an object with no member
-    json_types: list[str]  # empty unless the spec promises JSON of known types
+    is_empty: bool  # The spec promises no body, or an object with no member.
+    json_types: list[str]  # It is empty unless the spec promises JSON of known types.
 
 
 @dataclass(frozen=True)
 class Found:
     names: list[str]
     shapes: list[Shape]
-    is_checked: bool  # false where the spec does not describe that part of the reply
+    is_checked: bool  # It is false if the spec does not describe that part.
 
 
 def success_reply(reader: ShapeReader, operation: Operation) -> DeclaredReply:
@@ -81,7 +81,7 @@ def _json_types(responses: list[Response], shapes: list[Shape]) -> list[str]:
 def promised_types(
     reply: DeclaredReply, request: Request, *, exactly: bool
 ) -> list[str]:
-    """A bare `type: object` often means any JSON, so only a guard insists on it."""
+    """Returns the reply's JSON types. A bare object means any, unless `exactly`."""
     if request.get("accept") != reply.accept and not _is_versioned(request["accept"]):
         return []  # The overlay asks for another form of the reply.
     is_bare = any(s.type == "object" and not s.properties for s in reply.shapes)
@@ -89,7 +89,7 @@ def promised_types(
 
 
 def _is_versioned(accept: str) -> bool:
-    """Whether it names JSON, unlike GitHub's `raw+json`, which gives a file."""
+    """Returns whether it names JSON. GitHub's `raw+json` does not: it gives a file."""
     return kind_of(accept) == "json" and "raw" not in accept and "html" not in accept
 
 
@@ -99,7 +99,7 @@ def _holds_nothing(shape: Shape) -> bool:
 
 
 def _streamed(reader: ShapeReader, content: Content) -> Shape:
-    """A stream is read into a list, whether the spec describes it or one item."""
+    """Returns a stream's shape as a list, whether the spec describes it or an item."""
     described = readable(reader, (content.schema,))
     items = [s for s in through_lists(reader, described) if s.type == "object"]
     item: Node = (Known(items),) if items else ()
@@ -113,7 +113,7 @@ def _streamed(reader: ShapeReader, content: Content) -> Shape:
 
 
 def through_lists(reader: ShapeReader, shapes: list[Shape]) -> list[Shape]:
-    """The alternatives, with each list standing for its items."""
+    """Returns the alternatives, with each list replaced by its items."""
     flat: list[Shape] = []
     for _ in range(_MAX_LIST_NESTING):
         flat += [shape for shape in shapes if shape.type != "array"]

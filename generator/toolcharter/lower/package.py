@@ -35,7 +35,7 @@ def lower_package(
     report: Report,
     earlier: Mapping[str, OperationEntry],
 ) -> LoweredPackage:
-    """Faults go to `report`; the result is complete only if there are none.
+    """Returns the contracts, which are complete only if `report` gets no error.
 
     `earlier` holds the operation that each tool had when it was last generated.
     """
@@ -103,7 +103,7 @@ def lower_package(
 def _api(
     overlay: Overlay, name: str, spec: Spec, operations: Mapping[str, Operation]
 ) -> Api:
-    """Its tools decide an API's address and credential, or else its lookups do."""
+    """Returns an API, whose address and credential come from its tools or reads."""
     tools = {n: t for n, t in overlay.tools.items() if overlay.api_of(t) == name}
     called = [operations[tool] for tool in tools if tool in operations]
     for tool in () if tools else overlay.tools.values():
@@ -161,7 +161,7 @@ def _usual_server(operations: Collection[Operation]) -> str | None:
 def _check_common_inputs(
     overlay: Overlay, callers: Collection[LoweredTool | LoweredRead], report: Report
 ) -> None:
-    """A misspelt common input would leave to the model what was meant to be fixed."""
+    """Reports a default input that no operation has, since a typo would fix nothing."""
     arguments = {name: None for each in callers for name in each.offered.by_argument}
     for key in overlay.common_inputs:
         name = first_step(key, arguments).name

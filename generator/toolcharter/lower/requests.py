@@ -18,7 +18,7 @@ _ADDRESS = re.compile(r"(?i:https?)://[\w.:\[\]-]+(/[^?#{}]*)?")
 
 
 def server_of(operation: Operation) -> str | None:
-    """Without a whole address, the host gives one instead."""
+    """Returns the operation's server, or None unless it is a whole address."""
     url = operation.server
     return url.rstrip("/") if url and _ADDRESS.fullmatch(url) else None
 
@@ -28,7 +28,7 @@ def offered_inputs(
     headers: Mapping[str, str],
     media_type: str | None = None,
 ) -> ApiInputs:
-    """The operation's inputs, less those that a credential or a constant fills."""
+    """Returns the operation's inputs, less those that auth or a constant fills."""
     body = scope.operation.body
     contents = (
         {essence(each.media_type): each for each in body.contents} if body else {}
@@ -102,7 +102,7 @@ def _check_no_credential(
 
 
 def _mentioned(scope: ToolScope) -> set[str]:
-    """Each word by which the overlay may be naming an argument."""
+    """Returns each word by which the overlay may be naming an argument."""
     tool = scope.tool
     paths = [*scope.overlay.common_inputs, *(tool.inputs or ())]
     if tool.idempotency:

@@ -15,11 +15,11 @@ _WHOLE_IDENTIFIER = re.compile(r"\W*arn\W|.*:\\?/\\?/")
 
 
 class Span(NamedTuple):
-    pattern: str | None = None  # what the spec's template lets the value be
+    pattern: str | None = None  # The spec's template allows only these values.
 
 
 def span_in(written_path: str, name: str) -> Span | None:
-    """What the path, as the spec writes it, says of a parameter's segments."""
+    """Returns how a path parameter spans segments, or None if it does not."""
     for placeholder in PLACEHOLDER.findall(written_path):
         head, _, template = placeholder.partition("=")
         if placeholder != name and folded_name(head.partition(":")[0]) != folded_name(
@@ -42,7 +42,7 @@ def requires_slash(shape: Shape) -> bool:
 
 
 def anchored(shape: Shape) -> Shape:
-    """grpc-gateway writes no anchors, so a longer name could reach another route."""
+    """Anchors grpc-gateway's patterns, or a longer name could reach another route."""
     patterns = tuple(
         f"^(?:{pattern})$"
         if "[^/]" in pattern and pattern[-1] != "/" and pattern[0] + pattern[-1] != "^$"

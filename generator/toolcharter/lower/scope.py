@@ -1,4 +1,4 @@
-"""What every step in lowering one tool needs at hand."""
+"""The state that every step in lowering one tool shares."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,11 +35,11 @@ class ToolScope:
     overlay: Overlay
     reader: ShapeReader
     report: Report
-    api: Api  # of `operation`
+    api: Api  # `operation` belongs to this API.
     apis: Mapping[str, Api]
-    # The keys of a lookup or a confirmation, while its operation is being lowered.
+    # These locate a lookup or a confirmation, while its operation is being lowered.
     within: Keys = ()
-    # What narrowing has worked out, since the branches of a union share their members.
+    # This caches narrowing, since the branches of a union share their members.
     narrowed: dict[object, Any] = field(default_factory=dict)
 
     @property
@@ -49,7 +49,7 @@ class ToolScope:
 
     @property
     def common_inputs(self) -> dict[str, InputRule]:
-        """Returns those of `defaults`, with this tool's named values."""
+        """Returns the inputs of `defaults`, with this tool's named values."""
         inputs: dict[str, InputRule] = with_values(
             self.overlay.common_inputs, self.tool.let
         )

@@ -24,7 +24,10 @@ def select_operation(
     name: str,
     earlier: OperationEntry | None = None,
 ) -> Operation | None:
-    """`earlier` is the operation that the tool had when it was last generated."""
+    """Returns the operation, or reports why not.
+
+    `earlier` is the operation that the tool had when it was last generated.
+    """
     if selector == UNKNOWN:
         return None  # Its fault has been reported.
     entries = spec.find(selector)

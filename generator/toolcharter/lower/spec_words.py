@@ -28,7 +28,8 @@ def without_descriptions(schema: Schema, but: Collection[str] = ()) -> Schema:
             queue += node
         elif isinstance(node, dict):
             if "contentEncoding" in node and node.get("description") not in but:
-                node["description"] = say("input.file")  # the spec's words followed it
+                # The spec's words followed this phrase.
+                node["description"] = say("input.file")
             if node.get("description") not in but:
                 node.pop("description", None)
             for keyword, inner in node.items():

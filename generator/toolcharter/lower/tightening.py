@@ -29,7 +29,7 @@ _APPLIES_TO = APPLIES_TO | {"format": ("string",)}
 
 
 class Mismatch(Exception):
-    """How a key does not fit the spec. The caller knows where it was written."""
+    """A key does not fit the spec. The caller knows where it was written."""
 
     def __init__(self, message: str, remedy: str) -> None:
         super().__init__(message)
@@ -41,7 +41,7 @@ def type_names(shapes: list[Shape]) -> str:
 
 
 def with_booleans(shapes: list[Shape], rule: Mapping[str, Any]) -> dict[str, Any]:
-    """Where the value can only be a boolean, `yes` and `no` are not text."""
+    """Reads `yes` and `no` in a rule as booleans, if the value can only be one."""
 
     def read(value: Any) -> Any:
         if isinstance(value, list):
@@ -107,7 +107,7 @@ def tighten(
 def _constrained_only(
     shapes: list[Shape], constraints: Mapping[str, Any]
 ) -> list[Shape]:
-    """Drop the alternatives by which a call could step around the constraints."""
+    """Drops the alternatives by which a call could step around the constraints."""
     types = {name for key in constraints for name in _APPLIES_TO.get(key, ())}
     if not types:
         return shapes

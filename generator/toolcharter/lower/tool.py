@@ -39,7 +39,7 @@ class LoweredTool:
     reply: DeclaredReply
     # `guards.py` gives these two. A read is found by its keys: ("lookups", "order").
     reads: Mapping[Keys, LoweredRead] = field(default_factory=dict)
-    arguments_read: Collection[str] = ()  # by an expression
+    arguments_read: Collection[str] = ()  # Expressions read these.
 
 
 def lower_tool(scope: ToolScope) -> LoweredTool:
@@ -126,10 +126,11 @@ def _check_fixed_can_be_sent(scope: ToolScope, contract: ToolContract) -> None:
     ]
     if not fixed:
         return
-    # Slow to import, and most tools fix nothing.
+    # This is slow to import, and most tools fix nothing.
     from toolcharter_runtime.http.request.sendable import problems
 
-    with phrases.speaking(phrases.catalogue()):  # to the author, not to a model
+    # The author reads this, so it is in English.
+    with phrases.speaking(phrases.catalogue()):
         for source, problem in problems(contract, fixed):
             name = source.get("name", "body")
             message = f"The fixed value of '{name}' cannot be sent."

@@ -118,7 +118,7 @@ class Constraints(Section):
     )
 
     def keywords(self) -> dict[str, Any]:
-        """What was written, as JSON Schema."""
+        """Returns the keys that were written, as JSON Schema."""
         return {
             field.alias or name: _plain(getattr(self, name))
             for name, field in type(self).model_fields.items()
@@ -198,7 +198,7 @@ class Condition(Constraints):
             )
 
 
-# Not `Read`, which cannot describe a type from within itself.
+# This cannot use `Read`, which cannot describe a recursive type.
 Others = Annotated[
     Any, PlainValidator(_condition_or_flag, json_schema_input_type=bool | Condition)
 ]

@@ -27,7 +27,7 @@ class Read:
     def __get_pydantic_json_schema__(
         self, schema: CoreSchema, handler: GetJsonSchemaHandler
     ) -> JsonSchemaValue:
-        # As a list's items, since the handler skips the outermost annotations.
+        # It is wrapped in a list, since the handler skips the outermost annotations.
         listed = core_schema.list_schema(TypeAdapter(self.written).core_schema)
         return dict(handler(listed)["items"])
 

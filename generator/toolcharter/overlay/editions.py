@@ -8,12 +8,12 @@ _HOUR = 3600
 class Edition(NamedTuple):
     repair: bool
     window: float
-    honoured_for: float | None  # under `honoured: true`; None: the window
+    honoured_for: float | None  # It applies under `honoured: true`. None is the window.
     runtime: str = "copied"
     locks_until_settled: bool = False
     after_uses_all: bool = False
     asks_after_denial: bool = False
-    judges_first_page: bool = True  # of a lookup that does not say
+    judges_first_page: bool = True  # It applies to a lookup that does not say.
     folds_uuids: bool = False
     sorts_inputs: bool = False  # Otherwise they come in the spec's order.
 

@@ -21,7 +21,7 @@ from toolcharter.overlay.scalars import (
 )
 from toolcharter.overlay.section import fault, shown, together
 
-# The keys that take an input out of the model's hands.
+# These keys give an input a value that the model cannot choose.
 SOURCES = ("fixed", "context", "value")
 Base64 = Annotated[Literal["base64"], any_case(Literal["base64"])]
 _Case = Literal["lower", "upper"]
@@ -74,7 +74,7 @@ class _Argument(Constraints):
 
     @property
     def constraints(self) -> dict[str, Any]:
-        """The JSON Schema keywords written beside the other keys."""
+        """Returns the JSON Schema keywords that are written beside the other keys."""
         known = Constraints.fields_by_key()
         return {key: value for key, value in self.keywords().items() if key in known}
 
@@ -104,7 +104,7 @@ class InputRule(_Argument):
 
     @property
     def sources(self) -> list[str]:
-        """Those of `SOURCES` that are written. A fixed null is a value too."""
+        """Returns those of `SOURCES` that are written. A fixed null counts too."""
         return [key for key in SOURCES if key in self.model_fields_set]
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
@@ -134,7 +134,7 @@ class ExtraInput(_Argument):
     )
 
     def parts(self) -> "Iterator[ExtraInput]":
-        """Itself, and its items and members at any depth."""
+        """Yields this input, and its items and members at any depth."""
         yield self
         for inner in filter(None, (self.items, *(self.properties or {}).values())):
             yield from inner.parts()
@@ -180,7 +180,7 @@ def _no_header_twice(headers: dict[str, str]) -> dict[str, str]:
 
 
 def merged_headers(common: dict[str, str], own: dict[str, str]) -> dict[str, str]:
-    """Both sets of headers, whose names ignore case. `own` wins."""
+    """Merges two sets of headers, whose names ignore case. `own` wins."""
     replaced = {name.lower() for name in own}
     return {k: v for k, v in common.items() if k.lower() not in replaced} | own
 

@@ -210,16 +210,16 @@ class Tool(Section):
 class Overlay:
     path: Path
     settings: Settings
-    tools: dict[str, Tool]  # with `defaults` merged in, except for their inputs
-    tool_names: tuple[str, ...]  # includes tools too faulty to be in `tools`
-    # `defaults.inputs`: each applies to the operations that have that argument.
+    tools: dict[str, Tool]  # `defaults` is merged into these, except for its inputs.
+    tool_names: tuple[str, ...]  # It includes tools too faulty to be in `tools`.
+    # Each of `defaults.inputs` applies to the operations that have that argument.
     common_inputs: dict[str, InputRule]
-    # Where a key was written, or else its nearest parent: place("tools", name, "does").
+    # This finds where a key or its nearest parent was written: place("tools", name).
     place: Callable[..., Place]
-    # Those of `defaults`, which lookups send too.
+    # These are the headers of `defaults`, which lookups send too.
     common_headers: dict[str, str] = field(default_factory=dict)
     phrases: dict[str, str] = field(default_factory=dict)
-    common_limits: Sequence[Limit] = ()  # Those that `defaults` gives.
+    common_limits: Sequence[Limit] = ()  # `defaults` gives these.
 
     def api_of(self, tool: Tool, read: OwnRead | None = None) -> str:
         """Returns the name of the API that a tool, or a read that it makes, calls."""

@@ -91,7 +91,7 @@ def _needed(source: str, let: Let) -> list[str]:
 
 
 def _uses(source: str, let: Let) -> list[str]:
-    """Leaves out whatever has bad syntax, which the checker reports."""
+    """Returns the named values that the source uses, less any with bad syntax."""
     names = _names(source) or ()
     return sorted(n for n in names if n in let and _names(let[n]) is not None)
 

@@ -10,7 +10,7 @@ CLIENT_ATTRIBUTES = ("call", "definitions", "respond", "view", "operator", "clos
 # The methods' annotations use these, and a method of the same name would hide one.
 _IN_ANNOTATIONS = ("models", "Result", "Unpack")
 RESERVED = (*CLIENT_ATTRIBUTES, *_IN_ANNOTATIONS)
-# What a generated package, its integrations or its tests import.
+# A generated package, its integrations or its tests import these.
 _LIBRARIES = re.compile(
     r"toolcharter(_runtime)?|httpx2?|httpcore2?|h11|anyio|sniffio|idna|certifi|truststore"
     r"|jsonschema(_rs)?|typing_extensions|mcp(_types)?|starlette|uvicorn|agents|openai"
@@ -34,12 +34,12 @@ def snake_case(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Tools whose names fold alike would share the names of their types."""
+    """Returns a key that is equal for tools whose types would get the same names."""
     return name.replace("_", "").lower()
 
 
 def tool_name_problem(name: str) -> str | None:
-    """Why `name` cannot be a Python method and a tool at every provider."""
+    """Returns why `name` cannot be a Python method and a provider's tool, or None."""
     if not re.fullmatch(TOOL_NAME, name):
         return "must be a letter and up to 63 more letters, digits and underscores"
     if keyword.iskeyword(name):

@@ -135,7 +135,7 @@ def _field(value: object) -> object:
     if isinstance(value, str):
         if not value.strip():
             raise fault("is empty.")
-        # Not validated as a key, under which a meaning could not start with TODO.
+        # This skips validation, which would refuse a meaning that starts with TODO.
         return OutputField().model_copy(update={"means": _TEXT.read(value)})
     return value or {}
 

@@ -12,7 +12,7 @@ _LIST_THEM = "`toolcharter phrases` prints them all."
 
 
 def read_phrases(source: str, report: Report) -> dict[str, str]:
-    """The sound phrases, by key. Faults go to `report`."""
+    """Returns the valid phrases by key, and reports the others."""
     try:
         document = read_document(source, strict_keys=True)
     except UnusableInput as error:
@@ -37,7 +37,7 @@ def read_phrases(source: str, report: Report) -> dict[str, str]:
 
 
 def phrases_file(language: str = "en") -> str:
-    """The built-in phrases as YAML, for someone to reword or translate."""
+    """Returns the built-in phrases as YAML, for someone to reword or translate."""
     phrases = catalogue(language)
     return "".join(f"{key}: {compact_json(phrases[key])}\n" for key in sorted(phrases))
 

@@ -1,4 +1,4 @@
-"""Find the model's keys in an overlay as it was written, shorthands and all."""
+"""Finds the model's keys in an overlay as it was written, shorthands and all."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ from toolcharter.overlay.section import Keys
 
 
 def places(data: Any, locate: Callable[..., Place]) -> Callable[..., Place]:
-    """Make `locate` take the model's keys. A tool's key may stand in `defaults`."""
+    """Wraps `locate` to take the model's keys, and to look in `defaults` too."""
 
     def written(keys: Keys) -> Keys:
         return tuple(key for _, key in follow(data, keys))
@@ -26,11 +26,11 @@ def places(data: Any, locate: Callable[..., Place]) -> Callable[..., Place]:
 
 
 def follow(node: Any, keys: Keys) -> list[tuple[Any, str | int]]:
-    """Each container and key on the way to `keys`, as far as the way is written."""
+    """Returns each container and key on the way to `keys`, as far as it is written."""
     steps = []
     for key in keys:
         if isinstance(key, int) and not isinstance(node, list):
-            continue  # one item in place of a list
+            continue  # One item stands in place of a list.
         if not (way := _way(node, key)):
             break
         for step in way:
@@ -47,7 +47,7 @@ def _way(node: Any, key: str | int) -> Keys:
         return ()
     if isinstance(key, int):
         return (key,) if key < len(node) else ()
-    for index, item in enumerate(node):  # a list in place of a map
+    for index, item in enumerate(node):  # A list stands in place of a map.
         if item == key:
             return (index,)
         if isinstance(item, dict) and key in item:

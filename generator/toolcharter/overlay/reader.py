@@ -1,4 +1,4 @@
-"""Read an overlay in either form, and the spec that it names."""
+"""Reads an overlay in either form, and the spec that it names."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -33,7 +33,7 @@ _LONGEST = 3650 * 86400
 
 
 def spelled(*words: str) -> Any:
-    """For the JSON Schema: one of these words, in any case."""
+    """Returns a type whose JSON Schema allows one of these words, in any case."""
     any_case = "|".join(
         "".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word)
         for word in words
@@ -43,7 +43,7 @@ def spelled(*words: str) -> Any:
 
 
 def word(value: object, *words: str, otherwise: str = "") -> str:
-    """The one of `words` that `value` spells, in any case."""
+    """Returns the one of `words` that `value` spells in any case, or raises."""
     if isinstance(value, str) and value.lower() in words:
         return value.lower()
     choices = otherwise or f"Choose from: {', '.join(words)}."
@@ -57,7 +57,7 @@ def any_case(literal: Any) -> Before:
 
 
 def one_or_more(item: Any) -> Before:
-    """A list, which may be written as its only item."""
+    """Lets a list be written as its only item."""
     return Before(
         lambda value: value if isinstance(value, list) else [value],
         written=item | list[item],
@@ -65,7 +65,7 @@ def one_or_more(item: Any) -> Before:
 
 
 def short_for(key: str, section: Any, short: Any = str) -> Before:
-    """A map, which may be written as the text of its main key."""
+    """Lets a map be written as the text of its main key."""
     return Before(
         lambda value: {key: value} if isinstance(value, str) else value,
         written=short | section,
@@ -73,7 +73,7 @@ def short_for(key: str, section: Any, short: Any = str) -> Before:
 
 
 def as_map(value: object) -> object:
-    """Read a list of names, or of `name: value` entries, as the map it stands for."""
+    """Reads a list of names, or of `name: value` entries, as the map it stands for."""
     if not isinstance(value, list):
         return value
     entries: dict[str, object] = {}
@@ -123,7 +123,7 @@ def _json(value: Any) -> Any:
 
 
 def _expression(value: object) -> str:
-    """YAML reads `5`, `true` and `[args.id]` itself. Write them back as CEL."""
+    """Returns CEL text, also where YAML has parsed `5`, `true` or `[args.id]`."""
     if isinstance(value, str):
         return _text(value)
     if value is None:
@@ -202,7 +202,7 @@ Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Json = Annotated[Any, AfterValidator(_json)]
 Flag = Annotated[bool, Read(flag, written=bool | FlagText)]
 Number = Annotated[float, Read(_number, written=float)]
-# In seconds. The unit is required, since `window: 24` would quietly mean 24 seconds.
+# This gives seconds. A unit is required, since `window: 24` would mean 24 seconds.
 Duration = Annotated[float, Read(_duration, written=_DurationText)]
 FlagOrDuration = Annotated[
     bool | float,

@@ -33,7 +33,7 @@ def overlay_schema() -> Schema:
 
 
 def _tidy(section: dict[str, Any]) -> None:
-    """Drop what describes the Python model: titles, docstrings and None for absent."""
+    """Drops what describes the Python model: titles, docstrings and None defaults."""
     section.pop("title", None)
     section.pop("description", None)
     for key in section["properties"].values():

@@ -21,7 +21,7 @@ from toolcharter_runtime.text import compact_json, nearest, shorten
 
 Keys: TypeAlias = tuple[str | int, ...]
 
-# What `toolcharter init` leaves where a person must decide.
+# `toolcharter init` leaves this where a person must decide.
 UNDECIDED = re.compile(r"TODO(:|$)")
 # These hold the API's own values, so null and "TODO" mean just that.
 _LITERAL_KEYS = ("fixed", "const")
@@ -43,7 +43,7 @@ def fault(
     meant: str = "",
     may_follow: bool = False,
 ) -> PydanticCustomError:
-    """A mistake in a value, or in its member `at`.
+    """Returns the error for a mistake in a value, or in its member `at`.
 
     `problem` follows the key's name in a sentence. The remedy defaults to the key's
     description. `meant` is the key that an unknown one probably stands for. One that
@@ -60,12 +60,12 @@ def fault(
 
 
 def neither(key: str, remedy: str) -> PydanticCustomError:
-    """A map needs one of several keys, of which `key` is the usual one."""
+    """Returns the error for a map that has none of several keys, usually `key`."""
     return fault("is missing.", remedy, at=key, may_follow=True)
 
 
 def together(*faults: PydanticCustomError) -> None:
-    """Raise all of these, if there are any."""
+    """Raises all of these, if there are any."""
     if faults:
         details = [InitErrorDetails(type=found, input=None) for found in faults]
         raise ValidationError.from_exception_data("overlay", details)
@@ -84,7 +84,7 @@ class Section(BaseModel):
         strict=True,
         defer_build=True,
     )
-    # Words that people reach for, and that look nothing like the right key.
+    # These map likely wrong keys to the right ones, where spelling gives no hint.
     synonyms: ClassVar[dict[str, str]] = {}
 
     @classmethod
@@ -101,7 +101,7 @@ class Section(BaseModel):
         return cls.synonyms.get(key)
 
     def contradictions(self) -> Iterator[PydanticCustomError]:
-        """Faults between keys that are each right on their own."""
+        """Yields the faults between keys that are each right on their own."""
         return iter(())
 
     @field_validator("*", mode="before")

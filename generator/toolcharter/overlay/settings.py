@@ -265,7 +265,7 @@ class Settings(ApiSettings):
 
     @property
     def base_language(self) -> str:
-        """pt, for pt-BR."""
+        """Returns the language without its region, such as pt for pt-BR."""
         return re.split("[-_]", self.language)[0].lower()
 
 

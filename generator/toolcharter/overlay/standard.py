@@ -42,17 +42,17 @@ class StandardForm:
         self._report = report
         self._disguise = f"{TOOL}-{secrets.token_hex(8)}"
         self._roots: list[tuple[Keys, Any]] = []
-        self._names: dict[str, Keys] = {}  # in the order written
+        self._names: dict[str, Keys] = {}  # These are in the order written.
         self._locators: dict[str, Callable[..., Place]] = {}
         self._patch = replace(
             document,
             data=self._disguised(document.data, ()),
             _line=lambda keys: document.place(*map(self._plain, keys)).line or 1,
         )
-        self.data = self._root()  # as the native form has it; `load` adds the tools
+        self.data = self._root()  # This is the native form. `load` adds the tools.
 
     def locate(self, *keys: str | int) -> Place:
-        """Where a key of `data` was written."""
+        """Returns where a key of `data` was written."""
         if len(keys) > 1 and keys[0] == "tools":
             return self._locators[str(keys[1])](*keys[2:])
         at, written = self._roots[0]
@@ -110,7 +110,7 @@ class StandardForm:
         return text.replace(self._disguise, TOOL) if isinstance(text, str) else text
 
     def _disguised(self, node: Any, at: Keys) -> Any:
-        """A copy for the patcher. On the way, note and check our two extensions."""
+        """Returns a copy with our tool key renamed, and checks both extensions."""
         if isinstance(node, list):
             return [self._disguised(item, (*at, i)) for i, item in enumerate(node)]
         if not isinstance(node, dict):
@@ -139,7 +139,7 @@ class StandardForm:
         return copy
 
     def _is_root(self, at: Keys) -> bool:
-        """The root of this document, or that of the spec by way of an action."""
+        """Returns whether `at` is this document's root, or an update of the spec's."""
         match at:
             case ("actions", int(index), "update"):
                 return bool(self._document.data["actions"][index].get("target") == "$")
@@ -213,10 +213,10 @@ class StandardForm:
         return dict.fromkeys(order) | tools
 
     def _landings(self, spec: Spec) -> Iterator[tuple[str | None, Keys, Any]]:
-        """Each of our tools in the patched spec, with the route of its operation."""
+        """Yields each of our tools in the patched spec, with its operation's route."""
         routes: dict[int, list[str | None]] = {}
         for entry in spec.entries:
-            # One that holds nothing else was made by a slip in the action's `update`.
+            # An operation with no other key comes from a slip in the action's `update`.
             if len(operation := spec.raw_operation(entry)) > 1:
                 routes.setdefault(id(operation), []).append(entry.route)
         for keys, holder in _holders(spec.data, self._disguise, ()):
@@ -263,7 +263,7 @@ def _each(tools: Any) -> list[tuple[Keys, Any]]:
 
 
 def _is_like_ours(key: str) -> bool:
-    """A misspelling would otherwise pass as an extension, and drop a tool's rules."""
+    """Returns whether a key misspells ours, which would silently drop a tool."""
     is_extension = key.lower().startswith(("x-", "x_"))
     return is_extension and bool(
         difflib.get_close_matches(key.lower(), [TOOL], 1, 0.82)

@@ -1,4 +1,4 @@
-"""Read the tools: merge in `defaults`, and check all that needs no spec."""
+"""Reads the tools, merges in `defaults`, and checks all that needs no spec."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -15,7 +15,7 @@ from toolcharter.overlay.validation import UNKNOWN, OverlayMap, Validated
 from toolcharter.overlay.writes import Idempotency, ReversibleBy
 from toolcharter_runtime.expressions.syntax import RESERVED
 
-# In place of a faulty or missing key; none of them brings on an error of its own.
+# These replace a faulty or missing key. None of them causes an error of its own.
 _STAND_INS = {
     "operation": "?",
     "does": "?",
@@ -29,7 +29,7 @@ _AGREED = ("calls", "maximum", "per", "by", "then", "unit")
 _MERGED_BY_KEY = ("errors", "idempotency", "accept")
 # Here the names keep their case, and those of `defaults` come first.
 _MERGED_BY_NAME = ("lookups", "let", "rules", "extra_inputs")
-# A tool that sets one of these has chosen against the default's other.
+# A tool that sets one key of a pair does not inherit the other from `defaults`.
 _RIVALS = {
     "header": "field",
     "field": "header",
@@ -45,7 +45,7 @@ def read_tools(
     place: Callable[..., Place],
     report: Report,
 ) -> tuple[dict[str, Tool], Tool]:
-    """The tools that name an operation, and what `defaults` says."""
+    """Returns the tools that name an operation, and `defaults` as a tool."""
     common_part = OverlayMap(("defaults",), place, report)
     common = common_part.validate_each(Tool, defaults)
     common_tool = Tool.model_validate(_STAND_INS | common.values)
@@ -91,7 +91,7 @@ def _check_name(part: OverlayMap, name: str, first_alike: str) -> None:
 
 
 def _complete(part: OverlayMap, own: Validated, common: Validated) -> Tool:
-    """The tool with its defaults, and with stand-ins for what it still lacks."""
+    """Returns the tool with its defaults, and with placeholders for what it lacks."""
     values = _merged(own.values, common.values)
 
     def is_absent(key: str) -> bool:
@@ -155,7 +155,7 @@ def _let_name_problem(name: str, tool: Tool) -> str | None:
 
 
 def _without_asking(part: OverlayMap, read: Tool, own: Validated) -> Tool:
-    """Like `approval`, a limit of `defaults` that asks a person is for writes alone."""
+    """Drops a read's limits that ask a person, and reports any that are its own."""
     kept = []
     for index, limit in enumerate(read.limit or ()):
         if limit.then != "ask":
@@ -167,7 +167,7 @@ def _without_asking(part: OverlayMap, read: Tool, own: Validated) -> Tool:
 
 
 def _check_named_limits(parts: dict[str, OverlayMap], tools: dict[str, Tool]) -> None:
-    """Limits of one name are one budget, so they may differ only in `total`."""
+    """Reports limits that share a name but differ in more than `total`."""
     firsts: dict[str, tuple[str, Limit]] = {}
     for name, tool in tools.items():
         seen = set()

@@ -1,4 +1,4 @@
-"""Report every fault in a part of an overlay, and keep what is sound in it.
+"""Reports every fault in a part of an overlay, and keeps what is valid in it.
 
 What is kept still gets checked against the spec, so one run shows every problem.
 """
@@ -14,9 +14,9 @@ from toolcharter.overlay.places import follow
 from toolcharter.overlay.section import Keys, Section
 
 _GONE = object()
-# Stands in for the operation of a faulty lookup, whose name expressions may still use.
+# This replaces the operation of a faulty lookup, whose name expressions may still use.
 UNKNOWN = "?"
-# In place of a faulty entry of these lists, so that the next ones keep their lines.
+# These replace a faulty entry of a list, so that the next ones keep their lines.
 _ENTRIES = {
     "not_for": UNKNOWN,
     "limit": {"calls": 1, "per": "1s"},
@@ -35,15 +35,15 @@ class _Fault(NamedTuple):
 
 @dataclass
 class Validated:
-    values: dict[str, Any]  # as written, less the faults
+    values: dict[str, Any]  # These are as written, less the faults.
     lost: set[Keys] = field(default_factory=set)
 
     def has_lost(self, *keys: str | int) -> bool:
-        """Whether a fault at or under `keys` has been reported."""
+        """Returns whether a fault at or under `keys` has been reported."""
         return any(lost[: len(keys)] == keys for lost in self.lost)
 
     def lacks(self, key: str) -> bool:
-        """Whether the key was never written, rightly or wrongly."""
+        """Returns whether the key was never written, rightly or wrongly."""
         return key not in self.values and not self.has_lost(key)
 
 
@@ -65,7 +65,7 @@ class OverlayMap:
         )
 
     def validate_each(self, model: type[Section], written: dict[str, Any]) -> Validated:
-        """Cut faults out until the rest is a valid `model`, but for missing keys."""
+        """Reports and removes faults until the rest is valid, but for missing keys."""
         kept = Validated(_unshared(written))
         while faults := _faults(model, kept.values):
             # Misspelt keys go first, so that they do not also count as missing.
@@ -80,13 +80,13 @@ class OverlayMap:
 
 
 def _as_written(keys: Keys, values: dict[str, Any]) -> Keys:
-    """Without the index of an item that stands in place of its list."""
+    """Returns the keys, less the index of an item that stands in for its list."""
     is_bare = keys[1:2] == (0,) and not isinstance(values[str(keys[0])], list)
     return (keys[0], *keys[2:]) if is_bare else keys
 
 
 def _unshared(value: Any) -> Any:
-    """A copy in which YAML aliases no longer share their members."""
+    """Returns a copy in which YAML aliases no longer share their members."""
     if isinstance(value, dict):
         return {key: _unshared(item) for key, item in value.items()}
     return [_unshared(item) for item in value] if isinstance(value, list) else value
@@ -118,7 +118,8 @@ def _repair(values: dict[str, Any], faults: list[_Fault]) -> None:
         if found.meant and key == found.keys[-1]:
             parent.setdefault(found.meant, value)
         elif found.keys == ("inputs", key) and isinstance(parent, dict):
-            parent[key] = None  # still allowed, or a required one would seem left out
+            # It stays allowed, or a required input would seem left out.
+            parent[key] = None
         elif found.keys[0] == "lookups" and parent is values["lookups"]:
             parent[key] = {"operation": UNKNOWN}
         elif isinstance(key, int) and parent is values[str(found.keys[0])]:

@@ -125,7 +125,7 @@ class _InputWriter:
             self._open.append(identity)
             schema = self._rules(shape, path)
             self._open.pop()
-            if identity not in self._names:  # else it turned out to be recursive
+            if identity not in self._names:  # Otherwise it turned out to be recursive.
                 return schema
         return {"$ref": f"#/$defs/{self._names[identity]}"}
 
@@ -164,7 +164,7 @@ class _InputWriter:
             elif keyword in ("items", "propertyNames"):
                 schema[keyword] = self._node(node, f"{path}[]")
         if shape.type == "array":
-            schema.setdefault("items", {})  # providers insist on it
+            schema.setdefault("items", {})  # Providers insist on it.
         return schema
 
     def _members(self, shape: Shape, path: str) -> Schema:

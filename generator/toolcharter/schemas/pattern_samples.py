@@ -95,7 +95,7 @@ class _Sampler:
                 return self._groups.get(value, "")
             case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
                 return self._repeat(*value)
-        return ""  # anchors and look-arounds take no room
+        return ""  # Anchors and look-arounds take no room.
 
     def _repeat(self, least: int, most: int, nodes: Any) -> str:
         text = ""

@@ -1,4 +1,4 @@
-"""A spec's descriptions are written for web pages. A model needs only their words."""
+"""Reduces a spec's descriptions, written for web pages, to the words a model needs."""
 
 import html
 import re
@@ -49,7 +49,7 @@ _BOLD = re.compile(r"(?<![/*`])\*\*([^\s*/](?:[^*]*[^\s*/])?)\*\*")
 _MARKUP = re.compile(r"\[![A-Z]+\]|^[ \t]*(?:#+|>) ", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?:(?<=[.!?])|(?<=\.[\")\0])) ")
 _WAS_LINK = "\0"
-_JOINERS = "\u200c\u200d"  # Persian and emoji are misspelt without them
+_JOINERS = "\u200c\u200d"  # Persian and emoji are misspelt without them.
 
 
 def one_line(text: str) -> str:

@@ -12,8 +12,8 @@ from toolcharter.schemas.shape import Child, Known, Node, Shape, intersect
 from toolcharter.spec import Spec
 from toolcharter.spec.model import OperationEntry, RawSchema
 
-MAX_BRANCHES = 10_000  # of one union
-MAX_PAIRINGS = 1000  # of the branches of unions that must all hold
+MAX_BRANCHES = 10_000  # One union may have this many.
+MAX_PAIRINGS = 1000  # Unions that must all hold may combine in this many ways.
 MAX_COMBINATION_DEPTH = 64
 MAX_STEPS = 200_000
 
@@ -51,7 +51,7 @@ class ShapeReader:
         try:
             shapes = self.shapes(node)
         except UnusableInput:
-            return False  # reported if and when the property is used
+            return False  # It is reported if the property is used.
         return bool(shapes) and all(flag in shape.keywords for shape in shapes)
 
     def _read(self, raw: RawSchema, *, as_base: bool = False) -> list[Shape]:
@@ -62,7 +62,7 @@ class ShapeReader:
         if cached := self._cache.get((id(raw), as_base)):
             return cached[1]
         if id(raw) in self._open:
-            # A subtype naming its base, whose keywords are being merged in anyway.
+            # A subtype names its base, whose keywords are being merged in anyway.
             self._loops_cut += 1
             return [Shape()]
         if not self._open:
@@ -126,7 +126,8 @@ class ShapeReader:
         targets = [self._spec.resolve(ref) for ref in map(_ref, branches) if ref]
         if any(id(target) in self._open for target in targets):
             self._loops_cut += 1
-            return [Shape()]  # reached from one of the branches, so it is that one
+            # The union was reached from a branch, so that one applies.
+            return [Shape()]
         shapes: list[Shape] = []
         for branch in branches:
             shapes += [self._tagged(s, raw, _ref(branch)) for s in self._read(branch)]
@@ -177,7 +178,7 @@ class ShapeReader:
         shapes = []
         for target in targets:
             ref = "/".join(["#", *section, target]) if target in named else target
-            with suppress(UnusableInput):  # a broken subtype only cannot be sent
+            with suppress(UnusableInput):  # A broken subtype just cannot be sent.
                 shapes += self._read(self._spec.resolve(ref), as_base=True)
         return shapes
 

@@ -39,8 +39,8 @@ _IMPLIED_TYPES = {
     "minimum": "number",
     "maximum": "number",
 }
-_ATTEMPTS = 12  # for each value
-_DRAWS = 5000  # for each sample, however its schema nests
+_ATTEMPTS = 12  # Each value gets this many.
+_DRAWS = 5000  # Each sample gets this many, however its schema nests.
 _OPTIONAL_DEPTH = 4
 _MAX_DEPTH = 24
 _MAX_LENGTH = 100_000
@@ -94,7 +94,7 @@ class _Sampler:
         """Merges references, `allOf` and one branch of each union into one schema."""
         flat: Schema = {}
         parts = [schema]
-        for _ in range(_DRAWS):  # a union may refer to itself
+        for _ in range(_DRAWS):  # A union may refer to itself.
             if not parts:
                 break
             part = parts.pop()
@@ -239,7 +239,7 @@ def _merge(flat: Schema, part: Schema) -> None:
             flat[keyword] = [each for each in flat[keyword] if each in value]
         elif keyword == "type":
             common = [kind for kind in _types(flat) if kind in _types(part)]
-            flat[keyword] = common or "integer"  # which is also a number
+            flat[keyword] = common or "integer"  # An integer is also a number.
         elif keyword.startswith(("min", "exclusiveMin")):
             flat[keyword] = max(flat[keyword], value)
         elif keyword.startswith(("max", "exclusiveMax")):

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 from toolcharter.spec.model import RawSchema
 
-# Schemas that must all hold. They stay unread until something needs them.
+# A node is schemas that must all hold. They stay unread until something needs them.
 Node: TypeAlias = tuple[RawSchema, ...]
-# A keyword that holds schemas, and which of them: ("properties", "id"), ("items", "").
+# A child is a keyword that holds schemas, and a key in it: ("properties", "id").
 Child: TypeAlias = tuple[str, str]
 
 ITEMS: Child = ("items", "")
@@ -38,10 +38,10 @@ APPLIES_TO = {
 
 @dataclass(frozen=True)
 class Shape:
-    type: str | None = None  # None: any value
+    type: str | None = None  # None allows any value.
     keywords: Mapping[str, Any] = field(default_factory=dict)
     children: Mapping[Child, Node] = field(default_factory=dict)
-    name: str = ""  # of the component that it came from
+    name: str = ""  # It came from the component of this name.
     repairs: tuple[str, ...] = ()
 
     @cached_property

@@ -172,7 +172,7 @@ def _example(reading: Reading, media: Node) -> Any:
     if "example" in media:
         return media["example"].value
     for _, mention in media["examples"].members():
-        with suppress(UnusableInput):  # a broken example must not fail a build
+        with suppress(UnusableInput):  # A broken example must not fail a build.
             example = reading.references.follow(mention)
             for key in ("value", "dataValue"):
                 if key in example:

@@ -28,7 +28,7 @@ def outline_contents(reading: Reading, content: Node) -> dict[str, OutlineObject
             items = reading.references.schema(media["itemSchema"])
             schema = {"type": "array", "items": items}
         elif any(keyword in media for keyword in ("type", "properties", "allOf")):
-            schema = reading.references.schema(media)  # the `schema` key is missing
+            schema = reading.references.schema(media)  # The `schema` key is missing.
         else:
             schema = {}
         found[media_type] = media_part(reading, media, schema)

@@ -43,7 +43,7 @@ class Files:
             return uri
         try:
             relative = os.path.relpath(_path(uri), _path(self.root.uri).parent)
-        except (ValueError, OSError):  # on another drive, or no path at all
+        except (ValueError, OSError):  # It is on another drive, or is no path at all.
             return uri
         return quote(os.fsencode(Path(relative).as_posix()))
 
@@ -104,10 +104,10 @@ def _is_special(path: Path) -> bool:
     try:
         return path.exists() and not path.is_file()
     except OSError:
-        return False  # reading it will say why
+        return False  # Reading it will say why.
 
 
 def _path(uri: str) -> Path:
-    from urllib.request import url2pathname  # slow to import, and seldom needed
+    from urllib.request import url2pathname  # It is slow to import, and seldom needed.
 
     return Path(url2pathname(urlsplit(uri).path))

@@ -20,7 +20,7 @@ _HTTP_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 class Listed:
     entry: OperationEntry
     node: Node
-    path_items: list[Node]  # the path's own, then any that it refers to
+    path_items: list[Node]  # The path's own comes first, then any that it refers to.
 
 
 @dataclass
@@ -47,7 +47,8 @@ def _add_path(index: Index, path: str, item: Node, references: References) -> No
         index.unreadable += error.diagnostics
     for path_item in path_items:
         for method, node in _operations(path_item):
-            with suppress(UnusableInput):  # reported if the operation is selected
+            # It is reported if the operation is selected.
+            with suppress(UnusableInput):
                 node = references.follow(node)
             entry = OperationEntry(
                 id=node["operationId"].text.strip() or None,

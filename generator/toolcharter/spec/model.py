@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 from toolcharter_runtime.contract import Location
 
-RawSchema: TypeAlias = Any  # whatever the spec holds where a schema belongs
+RawSchema: TypeAlias = Any  # It is whatever the spec holds where a schema belongs.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class OperationEntry:
 
 @dataclass(frozen=True)
 class Encoding:
-    """How a parameter or form field is written. None: the spec does not say."""
+    """How a parameter or form field is written. None means the spec does not say."""
 
     style: str | None = None
     explode: bool | None = None
@@ -52,14 +52,15 @@ class Parameter:
 @dataclass(frozen=True)
 class Content:
     media_type: str
-    schema: RawSchema  # {} when the spec gives none; an `itemSchema` becomes an array
+    # It is {} if the spec gives none. An `itemSchema` becomes an array.
+    schema: RawSchema
     encodings: Mapping[str, Encoding] = field(default_factory=dict)
-    example: Any = None  # of a response
+    example: Any = None  # Only a response has one.
 
 
 @dataclass(frozen=True)
 class RequestBody:
-    contents: tuple[Content, ...]  # in the spec's order; never empty
+    contents: tuple[Content, ...]  # These are in the spec's order, and never empty.
     required: bool
     description: str = ""
 
@@ -79,17 +80,17 @@ class SecurityScheme:
     name: str | None = None
     token_url: str | None = None
     scopes: tuple[str, ...] = ()
-    refresh_url: str | None = None  # of a flow in which a person signs in
+    refresh_url: str | None = None  # It belongs to a flow in which a person signs in.
 
 
 @dataclass(frozen=True)
 class Operation:
     entry: OperationEntry
-    path: str  # ready to send: no fragment, and one path parameter per placeholder
+    path: str  # It has no fragment, and one path parameter for each placeholder.
     parameters: tuple[Parameter, ...]
     body: RequestBody | None
     responses: tuple[Response, ...]
-    server: str | None  # absolute, or a path when the spec gives no host
+    server: str | None  # It is absolute, or a path if the spec gives no host.
     security: tuple[tuple[SecurityScheme, ...], ...]  # alternatives
     description: str = ""
-    repairs: tuple[str, ...] = ()  # mistakes tolerated in a way that changes meaning
+    repairs: tuple[str, ...] = ()  # These say which mistakes were tolerated, and how.

@@ -14,7 +14,7 @@ MAX_WRITTEN_VALUES = 5_000_000
 
 
 def patched(document: Document, patches: Sequence[Document]) -> File:
-    """Raises UnusableInput with the fault of every action that has one."""
+    """Returns the patched spec, or raises with the faults of every action."""
     report = Report()
     patcher = _Patcher(document)
     for patch in patches:
@@ -45,12 +45,12 @@ class _Origin:
 
 
 class _Patcher:
-    """Copies each collection before changing it, since YAML aliases share theirs."""
+    """Applies actions. It copies before it changes, since YAML aliases share values."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        # By the id of each copy: itself, and for each member that a patch wrote or
-        # moved, its origin or its index in the document.
+        # This maps each copy's id to the copy, and to the origin or former index of
+        # each member that a patch wrote or moved.
         self._copies: dict[int, tuple[Any, dict[Key, _Origin | int]]] = {}
         self._written = 0
         self.data = self._owned(document.data)
@@ -152,7 +152,7 @@ class _Patcher:
         by_parent: dict[Keys, set[Key]] = {}
         for *parent, key in targets:
             by_parent.setdefault(tuple(parent), set()).add(key)
-        # The deepest first, so that no removal moves what another has yet to remove.
+        # The deepest go first, so that no removal moves another's target.
         for keys in sorted(by_parent, key=len, reverse=True):
             parent, gone = self._writable(keys), by_parent[keys]
             marks = self._copies[id(parent)][1]

@@ -105,7 +105,7 @@ def _without_query_parameters(
 def _move_to_query(
     parameters: list[Parameter], source: str, name: str, *, required: bool
 ) -> None:
-    """Makes sure of a query parameter `name`, made from `source` if need be."""
+    """Adds the query parameter `name` if it is missing, made from `source`."""
     if _index(parameters, "query", name) is not None:
         return
     moved = Parameter(name, "query", required, {"type": "string"})

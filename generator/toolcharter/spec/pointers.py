@@ -13,7 +13,7 @@ def is_pointer(fragment: str) -> bool:
 
 
 def tokens(fragment: str) -> list[str]:
-    if not fragment.startswith("/"):  # encoded as a whole, slashes and all
+    if not fragment.startswith("/"):  # It is encoded as a whole, slashes and all.
         fragment = re.sub("(?i)%2f", "/", fragment)
     return fragment.removesuffix("/").split("/")[1:]
 

@@ -23,12 +23,12 @@ _MAPS_TO_A_REFERENCE = re.compile(r"[#/]|\.(json|ya?ml)$")
 
 
 class References:
-    """A *mention* is the node that holds the text of a reference."""
+    """Follows references. A *mention* is the node that holds a reference's text."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
         self._identifiers = functools.cache(identifiers)
-        self._mentions: dict[str, Node] = {}  # the first of each portable reference
+        self._mentions: dict[str, Node] = {}  # It has the first of each reference.
         self._targets: dict[tuple[File, Keys, str], Node] = {}
         self._schemas: dict[tuple[File, Keys], RawSchema] = {}
 
@@ -37,7 +37,7 @@ class References:
         return self.chain(node)[-1]
 
     def chain(self, node: Node) -> list[Node]:
-        """Yields `node`, then each value that its reference leads through."""
+        """Returns `node`, then each value that its reference leads through."""
         chain = [node]
         while isinstance((mention := chain[-1]["$ref"]).value, str):
             if len(chain) > MAX_HOPS:
@@ -99,7 +99,7 @@ class References:
             name = self._files.short_name(start.file.uri)
             fragment = pointers.pointer(start.keys) + fragment
         elif is_url(mention.file.uri):
-            name = start  # never the short name under which a local file is allowed
+            name = start  # A short name could make it pass for a local file.
         else:
             name = self._files.short_name(start)
         ref = f"{name}#{fragment}" if fragment or not name else name
@@ -139,7 +139,7 @@ class References:
             for uri, anchor in self._identifiers(node.file).items():
                 if uri.endswith(f"#{fragment}"):
                     return anchor
-            fragment = f"/{fragment}"  # `#definitions/Pet` lacks its first slash
+            fragment = f"/{fragment}"  # `#definitions/Pet` lacks its first slash.
         for token in pointers.tokens(fragment):
             # Specs in several files often put a whole section behind one reference.
             while not (child := pointers.step(node, token)):
@@ -206,7 +206,7 @@ def scope(mention: Node) -> tuple[Node, str]:
 
 
 def join(base: str, address: str) -> str:
-    with suppress(ValueError):  # a malformed address is refused when it is opened
+    with suppress(ValueError):  # A malformed address is refused when it is opened.
         address = urljoin(base, address) if address else base
     return address.partition("#")[0]
 

@@ -66,7 +66,7 @@ def _schemes(
         kind = (model.scheme or "").strip().lower()
     if kind in ("basic", "bearer"):
         return [SecurityScheme("basic" if kind == "basic" else "bearer")]
-    if kind == "mutualtls":  # the host gives it as `client_cert`
+    if kind == "mutualtls":  # The host gives it as `client_cert`.
         return []
     if kind in ("oauth2", "openidconnect"):
         return [_oauth2(node, scopes)]

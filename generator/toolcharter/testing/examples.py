@@ -80,7 +80,7 @@ def _failure(
 
 def _rules_passed(tool: ToolContract, outcome: Outcome) -> list[str]:
     codes = [rule["code"] for rule in tool.get("rules", ())]
-    if tool["level"] != "write":  # some of its rules may come only after the reply
+    if tool["level"] != "write":  # Some of its rules may come only after the reply.
         return codes if outcome.code == OK else []
     if rule := outcome.record.get("rule"):
         return codes[: codes.index(rule["code"])]

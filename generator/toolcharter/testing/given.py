@@ -30,7 +30,7 @@ _NAMES = {
 
 class Misfit(NamedTuple):
     path: Path  # within `given`
-    problem: str  # continues the path
+    problem: str  # It follows the path in a sentence.
     remedy: str
 
 
@@ -39,7 +39,7 @@ def misfits(package: LoweredPackage, name: str, given: JsonObject) -> Iterator[M
     contract, checker = tool.contract, _Checker(tool.scope.reader)
     for key, value in given.items():
         if read := tool.reads.get(("lookups", key)):
-            if value is not None:  # null stands for a 404
+            if value is not None:  # Null stands for a 404.
                 yield from _Checker(read.scope.reader).of(value, _shapes(read), (key,))
         elif key == "response":
             if given.get("status", 200) in range(200, 300):
@@ -53,8 +53,8 @@ def misfits(package: LoweredPackage, name: str, given: JsonObject) -> Iterator[M
         elif key in ("now", "status", "headers"):
             if remedy := _remedy_for(key, value):
                 yield Misfit((key,), f"cannot be {_shown(value)}.", remedy)
-        # A lookup that no expression reads is let be: with the rule that read it gone,
-        # the example should fail for what it expects.
+        # A lookup that no expression reads is allowed. If the rule that read it is
+        # gone, the example should fail on its outcome.
         elif key not in tool.scope.tool.lookups:
             known = [
                 *contract.get("lookups", ()),

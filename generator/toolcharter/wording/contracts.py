@@ -32,7 +32,7 @@ def counted(count: int, noun: str) -> str:
 
 def number_text(number: float) -> str:
     whole, point, fraction = f"{number:,}".removesuffix(".0").partition(".")
-    if point:  # a separator could be taken for the decimal point
+    if point:  # A separator could be taken for the decimal point.
         return f"{whole.replace(',', '')}.{fraction}"
     return whole.replace(",", say("describe.thousands_separator"))
 

@@ -1,4 +1,4 @@
-"""The check that every call passes before anything is sent."""
+"""Repairs a call's arguments, and checks them against the schema and the request."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -17,9 +17,9 @@ from . import cases
 
 
 class Checked(NamedTuple):
-    arguments: JsonObject  # a private copy
+    arguments: JsonObject  # These are a copy that the caller cannot change.
     failure: Failure | None
-    repaired: list[str]  # the names of the fields
+    repaired: list[str]  # These name the fields that were repaired.
 
 
 class ArgumentChecker:
@@ -57,7 +57,7 @@ class ArgumentChecker:
         }
 
     def check(self, raw: object) -> Checked:
-        """`raw` is a mapping or JSON text."""
+        """Checks and repairs `raw`, which is a mapping or JSON text."""
         try:
             arguments, found = _read(raw)
             repaired = self._tidy(arguments) if self._tidies else []
@@ -71,7 +71,7 @@ class ArgumentChecker:
         except Unusable as error:
             return Checked({}, _refusal([Fault((), str(error))]), [])
         if misfits:
-            # The copy holds a stand-in at these places, which is not the caller's.
+            # The copy holds a placeholder at these places, so its faults are ignored.
             mended = {fault.path for fault in found}
             found += [fault for fault in misfits if fault.path not in mended]
         if self._outside_json or "requires_any" in self._tool:
@@ -87,7 +87,7 @@ class ArgumentChecker:
         return arguments
 
     def _tidy(self, arguments: JsonObject) -> list[str]:
-        """Changes what is valid yet has two spellings. Returns the repairs among it."""
+        """Respells valid arguments in place, and returns the blank ones it dropped."""
         for former, name in self._former.items():
             if former in arguments and name not in arguments:
                 arguments[name] = arguments.pop(former)
@@ -102,7 +102,7 @@ class ArgumentChecker:
     def _repair(
         self, arguments: JsonObject, misfits: list[Fault]
     ) -> tuple[JsonObject, list[str]]:
-        from ..schemas.repair import repair  # most calls need none
+        from ..schemas.repair import repair  # Most calls need no repair.
 
         # The model's schema leaves out a null that stands for unset.
         faulty = {fault.path for fault in misfits}
@@ -111,11 +111,11 @@ class ArgumentChecker:
         ]
         given = {name: value for name, value in arguments.items() if name not in unset}
         value, places = repair(self._schema, given)
-        # Copied again, since what was text now counts towards the limits.
+        # The value is copied again, since parsed text now counts towards the limits.
         return snapshot(value)[0], [*unset, *map(_name, places)]
 
     def _missing(self, arguments: JsonObject, found: list[Fault]) -> list[Fault]:
-        """What the schema takes for given, though the API would get none of it."""
+        """Returns a fault for each required value that is absent or sends nothing."""
         sent = arguments
         absent: list[Path] = []
         for name, value in arguments.items():
@@ -153,7 +153,7 @@ class ArgumentChecker:
 
 
 def _as_sent(source: Input, value: Any, path: Path, absent: list[Path]) -> Any:
-    """The value without the members that encode to nothing, whose places are noted."""
+    """Returns the value less members that encode to nothing, listed in `absent`."""
     if styles.is_absent(source, value):
         absent.append(path)
         return value
@@ -182,7 +182,8 @@ def _refusal(found: list[Fault]) -> Failure:
     for fault in found[:MAX_FAULTS]:
         field: FieldFault = {"field": _name(fault.path), "message": fault.message}
         if fault.allowed:
-            field["allowed"] = snapshot(fault.allowed)[0]  # not the contract's own
+            # It is copied, so that the caller cannot change the contract.
+            field["allowed"] = snapshot(fault.allowed)[0]
         if fault.did_you_mean:
             field["did_you_mean"] = fault.did_you_mean
         fields[fault.path, fault.message] = field

@@ -1,1 +1,1 @@
-"""The one path of every call."""
+"""The state of a call, and the stages that every tool runs."""

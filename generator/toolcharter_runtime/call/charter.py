@@ -42,7 +42,7 @@ _UNBOUNDED = 2**62
 
 
 class Read:
-    """A lookup or a confirmation, as the tool that the HTTP step expects."""
+    """A lookup or a confirmation, shaped as a tool for the HTTP step to send."""
 
     def __init__(self, name: str, read: OwnRead, is_sensitive: bool) -> None:
         self.name = name
@@ -50,7 +50,7 @@ class Read:
         self.declared = read
         self.arguments = read["arguments"]
         request = read["request"].copy()
-        if is_sensitive:  # its arguments may come from the tool's, and get into a log
+        if is_sensitive:  # Its arguments may come from the tool's, and reach a log.
             request["inputs"] = [
                 source | {"sensitive": True} if "argument" in source else source
                 for source in request["inputs"]
@@ -81,7 +81,7 @@ class Read:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with whatever decides its value, apart from its API and arguments."""
+        """Hashes all that decides the read's value, except its API and arguments."""
         read: JsonObject = dict(self.declared)
         request = read["request"]
         given = [each for each in request["inputs"] if "argument" not in each]
@@ -113,7 +113,7 @@ class Tool:
 
     @cached_property
     def enforced(self) -> ToolContract:
-        """Observed rules ask nothing of the host, and are no part of what a call is."""
+        """Returns the contract without its `enforce: false` rules and their needs."""
         return uses.as_enforced(self.contract)
 
     @cached_property
@@ -125,7 +125,7 @@ class Tool:
 
     @cached_property
     def observed_context(self) -> list[str]:
-        """Returns the context's keys that only such rules and lookups read."""
+        """Returns the context keys that only `enforce: false` rules need."""
         optional = self.contract.get("variables", {}).get("optional_context", ())
         return sorted({*_context_of(self._members), *optional} - {*self.context_names})
 
@@ -150,7 +150,7 @@ class Tool:
 
     @cached_property
     def version(self) -> str:
-        """Changes with any word of the contract that bears on a call."""
+        """Hashes every part of the contract that affects a call."""
         bearing: JsonObject = plain_copy(self.enforced)
         bearing.pop("examples", None)
         # A move into `apis` keeps approvals, which are bound to the address anyway.
@@ -259,7 +259,7 @@ class Tool:
 class Charter:
     def __init__(self, contracts: Contracts, folder: Path | None = None) -> None:
         self.contracts = contracts
-        self.folder = folder  # of the package; None for contracts held only in memory
+        self.folder = folder  # This is None for contracts held only in memory.
         self.tools = {tool["name"]: Tool(tool, self) for tool in contracts["tools"]}
         self.phrases = phrases.catalogue(
             contracts.get("language", "en"), contracts.get("phrases")
@@ -272,7 +272,7 @@ class Charter:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Refuses contracts of which any part would go unenforced."""
+        """Reads `contracts.json`, and raises if any part would go unenforced."""
         remedy = "Run `toolcharter generate` again."
         try:
             contracts = json.loads(path.read_bytes())
@@ -303,7 +303,7 @@ class Charter:
     def definitions(
         self, provider: providers.Provider, *, strict: bool = False, prefix: str = ""
     ) -> list[JsonObject]:
-        """The tool definitions to give a model. This needs no credential."""
+        """Returns the tool definitions for a model. This needs no credential."""
         with phrases.speaking(self.phrases):
             tools = self.contracts["tools"]
             return providers.definitions(tools, provider, strict=strict, prefix=prefix)

@@ -15,10 +15,10 @@ from .charter import Tool
 
 
 def check_context(tool: Tool, context: Mapping[str, Any]) -> None:
-    """Raise unless the host gave a fitting value for all that the tool reads."""
+    """Raises unless the host gave a valid value for each key that the tool needs."""
     judged = tool.contract.get("variables", {}).get("context", ())
     for key in tool.needed_context:
-        # To a rule, nobody would be the owner of every record that has no owner.
+        # A rule would see None as the owner of every record that has no owner.
         if key not in context or (context[key] is None and key in judged):
             raise ConfigurationError(
                 f"{tool.name} needs the context value {key!r}. "

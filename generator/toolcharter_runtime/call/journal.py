@@ -1,4 +1,4 @@
-"""The record of a call while it is being made: the one thing that stages add to."""
+"""The trail record of a call in progress. It is the only state that stages mutate."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -31,11 +31,12 @@ class Journal:
             "outcome": "unfinished",
         }
         self._session = session
-        self.over_limit: OverLimit | None = None  # It refused the call, or asked.
-        self.unavailable: list[Exception] = []  # The facts that expressions lacked.
+        # This limit refused the call, or asked.
+        self.over_limit: OverLimit | None = None
+        self.unavailable: list[Exception] = []  # Expressions lacked these facts.
         self.final: TrailRecord | None = None
         self.redact: Callable[[Any], Any] = session.credentials.redact
-        self.secrets: Sequence[str] = ()  # the call's sensitive values
+        self.secrets: Sequence[str] = ()  # These are the call's sensitive values.
         # An API may quote any part of a sensitive value, in any spelling.
         self.keeps_messages = True
         self._keeps_result = session.shared.keep_results
@@ -64,7 +65,7 @@ class Journal:
             arguments, context = asked
             self.record["arguments"] = abridged(self.redact(arguments))
             if not self.keeps_messages or self.record["arguments"] != arguments:
-                # A backtest cannot check these again, and must know what did.
+                # A backtest cannot check these again, so it needs the schema's digest.
                 tool = self._session.shared.charter.tools[self.record["tool"]]
                 checked: Source = {"asked": tool.schema_digest}
                 self.record["sources"] = {
@@ -73,7 +74,7 @@ class Journal:
                 }
             if context:
                 self.record["context"] = abridged(self.redact(context))
-            self._asked = None  # last, as a ledger's thread may be here too
+            self._asked = None  # This comes last, as a ledger thread may be here too.
         record = self.record.copy()
         if self._session.context:
             shown = context_hashes(record.get("context", {})).values()
@@ -103,6 +104,6 @@ class Journal:
             else:
                 plain = {key: value for key, value in error.items() if key != "fields"}
                 kept = {"ok": False, "error": plain | {"message": MASK}}
-        if self._keeps_result:  # a result is free of credentials already
+        if self._keeps_result:  # A result holds no credentials by now.
             record["result"] = abridged(without_echoes(kept, self.secrets))
         return record

@@ -52,12 +52,12 @@ def prepare_required(after: After) -> Failure:
 
 
 def held_up() -> Failure:
-    """Another write has the lock, or has just changed what this one was judged on."""
+    """Returns the failure for a write that another write blocked or overtook."""
     return failure("in_progress", say("held_up"), say("held_up.hint"), retryable=True)
 
 
 def unsettled(operation_id: str) -> Failure:
-    """Another write keeps the lock, since nobody knows whether it happened."""
+    """Returns the failure for a lock held by a write whose outcome is unknown."""
     message = say("unsettled", id=operation_id)
     result = failure("in_progress", message, say("unsettled.hint"))
     result["error"]["operation_id"] = operation_id
@@ -69,7 +69,7 @@ def rule_broken(rule: Rule, message: str) -> Failure:
 
 
 def rule_unchecked(cause: Error | None = None) -> Failure:
-    """It says nothing of the cause, which could reveal what was looked up."""
+    """Returns a failure that omits the cause, which could reveal what was looked up."""
     retryable = cause is not None and cause["retryable"]
     hint = say("rule.unchecked.retry.hint" if retryable else "rule.unchecked.hint")
     result = failure("rule_unchecked", say("rule.unchecked"), hint, retryable=retryable)
@@ -172,7 +172,10 @@ def conflict(operation: Operation, rules: Idempotency, from_host: bool) -> Failu
 
 
 def in_progress(operation: Operation | None) -> Failure:
-    """With no operation yet, the other call is still waiting for its approver."""
+    """Returns the failure for a duplicate of a running call.
+
+    `operation` is None while that call still waits for its approver.
+    """
     message = say("running" if operation else "running.approver")
     hint = say("running.hint")
     result = failure("in_progress", message, hint, retryable=True, effect="unknown")
@@ -187,7 +190,10 @@ def still_unknown(operation: Operation, rules: Idempotency) -> Failure:
 def unconfirmed(
     cause: Error, operation: Operation, rules: Idempotency, *, may_repeat: bool
 ) -> Failure:
-    """Neither the overlay's code nor its hint is used: they may advise a retry."""
+    """Returns the failure for a write that may have happened.
+
+    It omits the overlay's code and hint, since they may advise a retry.
+    """
     message = _joined(say("unknown"), cause["message"])
     if may_repeat:
         code = "timeout" if cause["code"] == "timeout" else "upstream_error"

@@ -31,11 +31,11 @@ from .state import Call, Next
 T = TypeVar("T")
 
 MOST_UNCUT_BYTES = 5_000_000
-_SLOW_TO_READ = 200_000  # bytes
+_SLOW_TO_READ = 200_000  # This counts bytes.
 
 
 async def check_reply(call: Call) -> Next:
-    """A body that is not what the spec promised does not show that the API acted."""
+    """Makes the outcome unknown if the body is not what the spec promised."""
     reply, status = call.exchange.answer, call.exchange.status
     if isinstance(reply, dict):
         return call

@@ -11,8 +11,8 @@ from ..http.request.building import Request
 from ..trail.record import AttemptRecord, milliseconds_since
 from .state import GRACE, Call, Next
 
-_BACKOFF = (0.2, 0.6)  # before the second and the third attempt
-_LONGEST_PAUSE = 10.0  # a longer Retry-After is the caller's to wait out
+_BACKOFF = (0.2, 0.6)  # These seconds precede the second and the third attempt.
+_LONGEST_PAUSE = 10.0  # The caller must wait out a longer Retry-After.
 
 
 async def send_write(call: Call) -> Next:
@@ -63,7 +63,7 @@ async def with_retries(
 async def _attempt(
     call: Call, request: Request, deadline: float, may_resend: bool = False
 ) -> Exchange:
-    # The HTTP step keeps `delivery` true, also for a call that is cancelled.
+    # The HTTP step keeps `delivery` up to date, even if the call is cancelled.
     entry: AttemptRecord = {"delivery": "unknown"}
     call.journal.record["attempts"].append(entry)
     started = time.monotonic()

@@ -34,8 +34,8 @@ class GuardRequest(TypedDict):
     principal: str | None
     scope: str | None
     context: JsonObject
-    arguments: JsonObject  # as the model gave them
-    request: JsonObject  # method, url, headers and body
+    arguments: JsonObject  # These are as the model gave them.
+    request: JsonObject  # It holds the method, url, headers and body.
 
 
 Approver: TypeAlias = Callable[[ApprovalRequest], bool | Awaitable[bool]]
@@ -80,7 +80,7 @@ class Session:
     scope: str | None = None
     context: Mapping[str, Any] = field(default_factory=dict, repr=False)
     approver: Approver | None = None
-    given: Mapping[str, Any] = field(default_factory=dict)  # by an overlay's example
+    given: Mapping[str, Any] = field(default_factory=dict)  # An example gives these.
     is_example: bool = False
     # In a backtest, this gives a lookup's value from its name and a digest of it.
     recorded: Callable[[str, str], Any] | None = None
@@ -91,12 +91,12 @@ class Session:
 
     @property
     def has_own_auth(self) -> bool:
-        """Whether a view brought a credential for any API."""
+        """Returns whether a view brought a credential for any API."""
         return any(map(self.keyring.is_own, self.shared.apis))
 
     @cached_property
     def credentials(self) -> Keyring:
-        """Raises ConfigurationError unless this session has all that calls need."""
+        """Returns the keyring, or raises if a credential or context value is bad."""
         self.require_credentials()
         for name in self.tools:
             if (tool := self.shared.charter.tools[name]).context_names:
@@ -104,7 +104,7 @@ class Session:
         return self.keyring
 
     def require_credentials(self) -> None:
-        """Raises unless it has those of its tools' APIs; with no tool, of all APIs."""
+        """Raises if an API that its tools use, or any if none, has no credential."""
         tools = self.shared.charter.tools
         needed = {api for name in self.tools for api in tools[name].apis}
         self.keyring.require(needed or self.shared.apis)
@@ -121,7 +121,7 @@ class Session:
 
     @cached_property
     def context_hashes(self) -> list[str]:
-        """Returns those of the values as given, and as `case` spells them."""
+        """Returns the context values' hashes, as given and as `case` spells them."""
         given = dict(self.context)
         spellings = given, folded_context(self.shared.charter.contracts["tools"], given)
         hashes = (each for s in spellings for each in context_hashes(s).values())
@@ -153,7 +153,7 @@ class Session:
         only: Iterable[str] | None = None,
         reads_only: bool = False,
     ) -> Self:
-        """A session that keeps whatever is not given."""
+        """Returns a copy with the given settings changed."""
         if context is not None and not isinstance(context, Mapping):
             raise ConfigurationError("context must be a mapping of names to values.")
         return replace(
@@ -172,7 +172,7 @@ class Session:
         context: Mapping[str, Any],
         tool: str,
     ) -> Self:
-        """An operator's session, standing in for the caller of an earlier write."""
+        """Returns a session in which an operator acts for an earlier write's caller."""
         return replace(
             self,
             tools={tool: self.shared.charter.tools[tool].contract},

@@ -95,7 +95,7 @@ def base_urls(charter: Charter, apis: Mapping[str, Api]) -> dict[str, str]:
 
 
 def label(name: str, value: object) -> str | None:
-    """An empty label is refused: it is how different users end up as one."""
+    """Returns a label or None. An empty one raises, since it would merge users."""
     if value is None or (isinstance(value, str) and value):
         return value
     raise ConfigurationError(f"{name} must be a non-empty string, not {value!r}.")

@@ -23,7 +23,7 @@ from .session import Session
 
 T = TypeVar("T")
 
-# What the ledger or the API still gets, when earlier stages have used up the time.
+# The ledger or the API gets these seconds even if earlier stages used up the time.
 GRACE = 2.0
 
 
@@ -32,13 +32,13 @@ class Need(NamedTuple):
 
     summary: str | None = None
     computed: Mapping[str, Any] | None = None
-    whole: str | None = None  # A digest of the summary's values, if any was cut.
+    whole: str | None = None  # It hashes the summary's values, if any was cut.
 
 
 class Consent(NamedTuple):
     by: str | None = None
     approval_id: str | None = None
-    to: Need | None = None  # None: an operator's word, which covers any
+    to: Need | None = None  # None is an operator's consent, which covers any need.
 
 
 class Claim(NamedTuple):
@@ -46,8 +46,9 @@ class Claim(NamedTuple):
 
     operation: Operation
     is_resend: bool
-    may_be_reversed: bool  # what the first request did, by a write since
-    # Before the lease can have ended. The monotonic clock stops while a machine sleeps.
+    may_be_reversed: bool  # A later write may have undone the first request.
+    # These end before the lease does. There are two, because the monotonic clock stops
+    # while a machine sleeps.
     send_by: float
     send_by_wall_clock: float
 
@@ -55,9 +56,9 @@ class Claim(NamedTuple):
 class Outgoing(NamedTuple):
     """The request that will leave, before it gets its idempotency key."""
 
-    contract: ToolContract  # with its computed inputs fixed
+    contract: ToolContract  # Its computed inputs are fixed by now.
     request: Request
-    request_hash: str | None  # only writes are hashed
+    request_hash: str | None  # Only writes are hashed.
     computed: Mapping[str, Any] | None = None  # by expression
 
 
@@ -65,8 +66,9 @@ class Identity(NamedTuple):
     """The hashes by which the ledger knows a write."""
 
     keys: Keys
-    twin: Keys | None  # The same call without its empty arguments and its defaults.
-    unnamed: Keys | None  # That call, with its extra inputs known by position.
+    twin: Keys | None  # These hash the call without empty arguments and defaults.
+    # These hash that twin with its extra inputs keyed by position.
+    unnamed: Keys | None
 
 
 class Findings(NamedTuple):
@@ -76,15 +78,15 @@ class Findings(NamedTuple):
     resends: Operation | None = None
     prepared: Prepared | None = None
     lock_id: str | None = None
-    lock: str | None = None  # The same, once this call holds it.
-    outgoing: Outgoing | None = None  # only for a tool with computed inputs
+    lock: str | None = None  # This is `lock_id`, once the call holds the lock.
+    outgoing: Outgoing | None = None  # Only a tool with computed inputs sets it.
     charges: Sequence[Charge] = ()
     need: Need | None = None
-    why: str | None = None  # Why a call that is otherwise exempt needs approval.
+    why: str | None = None  # It says why an otherwise exempt call needs approval.
 
 
 class Call(NamedTuple):
-    """A call with sound arguments and a credential.
+    """A call with valid arguments and a credential.
 
     Stages return changed copies of it. Only its journal is changed in place.
     """
@@ -98,9 +100,9 @@ class Call(NamedTuple):
     deadline: float  # on the monotonic clock
     host_key: str | None = None
     consent: Consent | None = None
-    waited: float = 0.0  # for the approver
+    waited: float = 0.0  # The call waited this long for the approver.
     # Each of these is None until its stage has run. The properties below read them.
-    built: Outgoing | None = None  # only for a tool with no computed input
+    built: Outgoing | None = None  # Only a tool with no computed input sets it.
     identity: Identity | None = None
     found: Findings = Findings()
     claim: Claim | None = None
@@ -109,7 +111,7 @@ class Call(NamedTuple):
 
     @property
     def outgoing(self) -> Outgoing | None:
-        """Returns None while computed inputs wait for their lookups."""
+        """Returns the request, or None while computed inputs wait for lookups."""
         return self.found.outgoing or self.built
 
     @property
@@ -134,7 +136,7 @@ class Call(NamedTuple):
 
     @property
     def twins(self) -> list[Keys]:
-        """The keys of this call in its other spellings."""
+        """Returns the keys of this call in its other spellings."""
         identity = _present(self.identity)
         return [keys for keys in (identity.twin, identity.unnamed) if keys]
 
@@ -184,7 +186,10 @@ class Call(NamedTuple):
 
     @property
     def masked_facts(self) -> Facts:
-        """Returns facts fit to store. A search of their text could mask an amount."""
+        """Returns the facts with secrets masked, so that they can be stored.
+
+        They are masked by source, since a search of their text could hit an amount.
+        """
         if not self.tool.has_sensitive:
             return self.facts
         arguments = as_sent(self.tool, self.masked_arguments)
@@ -200,7 +205,7 @@ class Call(NamedTuple):
         return masked
 
     def hide_derived(self, sources: Iterable[Expression]) -> None:
-        """Makes a secret of whatever text these expressions make of a secret."""
+        """Adds to the call's secrets any text that these expressions make of one."""
         if not self.tool.has_sensitive:
             return
         masked = self.masked_facts
@@ -244,7 +249,10 @@ def _present(value: T | None) -> T:
 
 
 class Refusal(NamedTuple):
-    """A guard's no. An earlier call of the same write may still outrank it."""
+    """A guard's refusal.
+
+    It becomes a replay if the same write has already succeeded.
+    """
 
     failure: Failure
 
@@ -273,7 +281,7 @@ def masked_context(tool: Tool, context: JsonObject) -> JsonObject:
 
 
 def pauses(deadline: float) -> Iterator[float]:
-    """How long to sleep between looks at something that another call holds."""
+    """Yields the seconds to sleep between polls, until the deadline."""
     pause = 0.005
     while (left := deadline - time.monotonic()) > 0:
         yield min(pause, left)

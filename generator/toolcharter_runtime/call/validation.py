@@ -1,4 +1,4 @@
-"""What every call needs before its stages run: sound arguments, and a credential."""
+"""What every call needs before its stages run: valid arguments, and a credential."""
 
 import time
 
@@ -30,7 +30,7 @@ async def admit(
         return granted
     journal.redact = granted.redact
     call = Call(session, tool, journal, *values, granted, deadline)
-    if tool.computes:  # its request has to wait for the lookups
+    if tool.computes:  # Its request has to wait for the lookups.
         return call
     return call._replace(built=call.build_outgoing(tool.contract))
 
@@ -68,7 +68,8 @@ def _validate(
     if repaired:
         journal.record["repaired"] = journal.redact(repaired[:50])
     if fault:
-        if not tool.checker.check(arguments).failure:  # The copy hides the fault.
+        # The recorded copy of the arguments lacks the fault.
+        if not tool.checker.check(arguments).failure:
             journal.record["sources"] = {"args": {"failed": "error"}}
         fault = journal.redact(fault)
     return fault or (arguments, context)

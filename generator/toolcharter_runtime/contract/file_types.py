@@ -23,7 +23,7 @@ _OFFICE_PARTS = {
     b"xl/workbook.xml": f"{_OFFICE}.spreadsheetml.sheet",
     b"ppt/presentation.xml": f"{_OFFICE}.presentationml.presentation",
 }
-# What Python's own table lacks in some versions, or lists under an odd ending.
+# Python's own table lacks these in some versions, or gives them an odd ending.
 _ENDINGS = {
     "application/gzip": ".gz",
     "application/xml": ".xml",
@@ -48,7 +48,7 @@ def of_content(content: bytes) -> str | None:
 
 
 def of_container(content: bytes) -> str | None:
-    """Many types are text or a zip archive underneath, so a name says more."""
+    """Returns a text or zip-based type. Many types are these, so a name says more."""
     if content.startswith(b"PK\x03\x04"):
         inside = (kind for part, kind in _OFFICE_PARTS.items() if part in content)
         return next(inside, "application/zip")
@@ -71,9 +71,9 @@ def ending_of(media_type: str) -> str:
 
 @functools.cache
 def _table() -> list[tuple[str, str]]:
-    import mimetypes  # only an upload needs it
+    import mimetypes  # Only an upload needs it.
 
-    # Not the module's functions, whose answers depend on the machine's own files.
+    # The module's functions are avoided, since they read the machine's own files.
     known = mimetypes.MimeTypes().types_map[True].items()
     usual = [(kind, end) for end, kind in known if not kind.endswith("octet-stream")]
     return [*_ENDINGS.items(), *usual]

@@ -57,7 +57,7 @@ def as_utf8(media_type: str) -> str:
 
 @_remembered
 def concrete(declared: str, default: str) -> str:
-    """One type to send, where a spec may give a list or a range such as image/*."""
+    """Returns one type to send, where a spec may give a list or a range (image/*)."""
     options = (option.strip() for option in declared.split(","))
     usable = (o for o in options if o and "*" not in o and o.isprintable())
     return next(usable, default)

@@ -22,7 +22,7 @@ def amount_arguments(tool: ToolContract) -> list[str]:
 
 
 def _is_amount(name: str, schema: Schema | bool) -> bool:
-    """An object that holds an amount counts, and so does a list of an order's lines."""
+    """Returns whether a field is an amount, holds one, or lists an order's lines."""
     schema = schema if isinstance(schema, dict) else {}
     word, kind = _WORD_START.sub("_", name).lower(), schema.get("type")
     if word in _VAGUE:
@@ -46,7 +46,7 @@ def inputs_of(tool: ToolContract) -> list[Member]:
 
 
 def always_sent(member: Member) -> bool:
-    """Whether it has a value even when the model gives none."""
+    """Returns whether the member has a value even when the model gives none."""
     if "fixed" in member or "context" in member or "value" in member:
         return True
     return not member.get("array") and any(map(always_sent, member.get("members", ())))

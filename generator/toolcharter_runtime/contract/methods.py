@@ -6,7 +6,7 @@ SAFE = frozenset({"GET", "HEAD", "OPTIONS", "QUERY", "TRACE"})
 # A search may be a POST, but only its author can say so.
 MAY_READ = SAFE | {"POST"}
 BODILESS = frozenset({"GET", "HEAD"})
-# Each gives its URL a state, which the next of them may take away.
+# Each of these sets the state of its URL, so a later one may undo an earlier one.
 SET_STATE = frozenset({"DELETE", "PATCH", "PUT"})
 # A plural after a record's id names a collection, unless it is one of these words.
 _ON_ONE_RECORD = re.compile(
@@ -22,7 +22,7 @@ _ON_ITS_OWN_RECORD = re.compile(
 
 
 def may_set_state(method: str, path: str) -> bool:
-    """Whether a write may change one record, rather than add to a collection."""
+    """Returns whether a write may change one record, rather than add to a list."""
     bare = path.rstrip("/").removesuffix(".json")
     is_on_record = method == "POST" and bool(
         _ON_ONE_RECORD.fullmatch(bare) or _ON_ITS_OWN_RECORD.fullmatch(bare)

@@ -14,7 +14,7 @@ _STEP_END = re.compile(r"(?:\[\])*(?:\.|$)")
 
 class Step(NamedTuple):
     name: str
-    says_list: bool  # written with []
+    says_list: bool  # The name was written with [].
     rest: str
 
 
@@ -23,7 +23,7 @@ def is_too_long(path: str) -> bool:
 
 
 def first_step(path: str, names: Collection[str]) -> Step:
-    """Split off the longest of `names` that starts the path, else its first word."""
+    """Splits off the longest of `names` that starts the path, or its first word."""
     if path in names:
         return Step(path, False, "")
     steps = [
@@ -34,7 +34,7 @@ def first_step(path: str, names: Collection[str]) -> Step:
 
 
 def resolve(path: str, schema: Schema) -> Names:
-    """The keys that a path names in a value of this schema.
+    """Returns the keys that a path names in a value of this schema.
 
     Only the schema decides where a name ends, so no caller can add a key with a dot
     in it and have that judged in place of the nested value.

@@ -9,7 +9,7 @@ Names = tuple[str, ...]
 
 
 def forms(schemas: Iterable[Any], root: Schema) -> list[tuple[Schema, str]]:
-    """Every branch and list item of the schemas, with a `[]` for each list entered."""
+    """Returns each branch and item schema, with a `[]` for each list entered."""
     found: dict[int, tuple[Schema, str]] = {}
     queue = [(schema, "") for schema in schemas]
     for form, brackets in queue:
@@ -25,7 +25,7 @@ def forms(schemas: Iterable[Any], root: Schema) -> list[tuple[Schema, str]]:
 
 
 def follow(names: Names, root: Schema) -> tuple[str, list[Any]]:
-    """A path's spelling, and each schema that is declared for its last name."""
+    """Returns a path's spelling, and each schema that is declared for its last name."""
     text, schemas = "", [root]
     for name in names:
         holders = forms(schemas, root)
@@ -45,7 +45,7 @@ def follow(names: Names, root: Schema) -> tuple[str, list[Any]]:
 
 
 def kept(keep: Keep, names: Names = ()) -> Iterator[Names]:
-    """The path of each value that is kept whole."""
+    """Yields the path of each value that is kept whole."""
     if keep is True or not keep:
         yield names
         return

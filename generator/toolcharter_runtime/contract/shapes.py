@@ -12,12 +12,12 @@ from .wire import Output
 
 class TypedValue(NamedTuple):
     value: Any
-    shape: Any  # never a union
+    shape: Any  # This is never a union.
     path: str
 
     @property
     def expected(self) -> Any:
-        """The Python type that the value should have, or `Any`."""
+        """Returns the Python type that the value should have, or `Any`."""
         origin = typing.get_origin(self.shape)
         if origin is typing.Literal:
             return type(typing.get_args(self.shape)[0])
@@ -30,7 +30,7 @@ class TypedValue(NamedTuple):
 
 
 def parts(value: Any, shape: Any, path: str) -> Iterator[TypedValue]:
-    """The value, and each one inside it that has a declared type."""
+    """Yields the value, and each one inside it that has a declared type."""
     yield (part := _chosen(value, shape, path))
     if not part.fits:
         return
@@ -59,8 +59,8 @@ def unknown_parts(contracts: Any) -> Iterator[str]:
 
 
 def _chosen(value: Any, shape: Any, path: str) -> TypedValue:
-    """No union of the contract has two alternatives of one JSON type."""
-    if isinstance(shape, typing.ForwardRef | str):  # Keep, which refers to itself
+    """Picks a union's alternative by JSON type, which no two alternatives share."""
+    if isinstance(shape, typing.ForwardRef | str):  # This is Keep, which is recursive.
         shape = _fields(Output)["keep"]
     if typing.get_origin(shape) not in (typing.Union, types.UnionType):
         return TypedValue(value, shape, path)

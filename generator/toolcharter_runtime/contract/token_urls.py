@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 
 def following(token_url: str, servers: Iterable[str], base_url: str) -> str | None:
-    """The endpoint at `base_url`, or None if it is on none of the spec's `servers`.
+    """Returns the token URL moved to `base_url`, or None if no server hosts it.
 
     An endpoint on the API's own origin moves with the API. Otherwise a sandbox's
     secret would go to production.
@@ -20,7 +20,8 @@ def following(token_url: str, servers: Iterable[str], base_url: str) -> str | No
     home = max((h for h in homes if path.startswith(f"{h}/")), key=len, default=None)
     if home is not None:
         return base_url.rstrip("/") + path[len(home) :]
-    # Beside the API, as /oauth/token is beside /v1. A gateway may prefix both.
+    # The endpoint lies beside the API, as /oauth/token does beside /v1. A gateway may
+    # prefix both.
     prefix = next((new_path.removesuffix(h) for h in homes if new_path.endswith(h)), "")
     return new_origin + prefix + path
 
@@ -30,7 +31,7 @@ def origin_of(url: str) -> str:
 
 
 def _split(url: str) -> tuple[str, str]:
-    """The origin in one spelling, which is empty for a relative URL, and the rest."""
+    """Returns the normalised origin, which is "" for a relative URL, and the rest."""
     try:
         parts = urlsplit(url)
     except ValueError:

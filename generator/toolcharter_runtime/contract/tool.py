@@ -1,4 +1,4 @@
-"""The parts of a contract that say when a call may go ahead, and the whole of it."""
+"""The types of a whole contract, and of the parts that say when a call may go ahead."""
 
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
@@ -30,7 +30,8 @@ class DeclaredError(TypedDict):
     code: NotRequired[str]
     hint: NotRequired[str]
     use: NotRequired[str]
-    effect: NotRequired[Literal["none", "unknown"]]  # of a write that got this status
+    # It is the effect of a write that got this status.
+    effect: NotRequired[Literal["none", "unknown"]]
 
 
 class OwnRead(TypedDict):
@@ -38,19 +39,20 @@ class OwnRead(TypedDict):
 
     operation_id: NotRequired[str]
     arguments: dict[str, Expression]  # the overlay's `with`
-    input_schema: Schema  # of those arguments, and of the one that pages
+    input_schema: Schema  # It covers those arguments, and the one that pages.
     request: Request
     returns: NotRequired[list[str]]  # the JSON types that the spec promises
     # It takes arguments that select a page, and the reply may not announce the next.
     paged: NotRequired[bool]
     all_pages: NotRequired[bool]
-    items: NotRequired[list[str]]  # where a page holds its items; absent: it is a list
+    # This path leads to a page's items. Without it, the page is a list.
+    items: NotRequired[list[str]]
     paging: NotRequired[Paging]
 
 
 class Lookup(OwnRead):
-    each: NotRequired[Expression]  # a list; `arguments` see each `item` of it
-    optional: NotRequired[bool]  # a 404 is null
+    each: NotRequired[Expression]  # It gives a list, and `arguments` see each `item`.
+    optional: NotRequired[bool]  # If true, a 404 gives null.
     first_page: NotRequired[bool]  # If false, one page of several cannot be judged.
 
 
@@ -61,9 +63,9 @@ class Confirmation(OwnRead):
 
 
 class KeptField(TypedDict):
-    input: Input  # how it is sent; it has no source
+    input: Input  # It says how the field is sent, and has no source.
     required: NotRequired[bool]
-    merged: NotRequired[list[list[str]]]  # objects in it that a call may give in part
+    merged: NotRequired[list[list[str]]]  # A call may give these objects in part.
     without: NotRequired[list[list[str]]]  # the paths of read-only members within it
 
 
@@ -79,7 +81,7 @@ class Rule(TypedDict):
     code: str
     require: Expression
     says: Template
-    enforce: NotRequired[bool]  # It is judged and recorded, and stops nothing.
+    enforce: NotRequired[bool]  # If false, the rule is recorded and stops nothing.
     use: NotRequired[str]
 
 
@@ -97,7 +99,7 @@ class ReversibleBy(TypedDict):
 
 
 class ApprovalPolicy(TypedDict):
-    # Schemas by argument, where dots reach into objects. Absent: always ask.
+    # A map gives a schema for each dotted argument. If absent, every call asks.
     unless: NotRequired[dict[str, Schema] | Expression]
     summary: NotRequired[Template]
 
@@ -109,7 +111,7 @@ class Limit(TypedDict):
     total: NotRequired[Expression]
     maximum: NotRequired[float]
     per: float
-    by: NotRequired[Expression]  # or "everyone"; absent: each principal
+    by: NotRequired[Expression]  # It may be "everyone". If absent, it is the principal.
     name: NotRequired[str]  # Limits of one name count together, across tools.
     then: NotRequired[Literal["ask"]]  # If absent, a call past the limit is refused.
     unit: NotRequired[str]
@@ -123,12 +125,13 @@ class Idempotency(TypedDict):
     explode: NotRequired[bool]
     media_type: NotRequired[str]
     max_length: NotRequired[int]
-    format: NotRequired[Literal["uuid"]]  # the API wants the key hyphenated as one
-    quoted: NotRequired[bool]  # as a structured-field string, which the IETF asks for
+    format: NotRequired[Literal["uuid"]]  # The API wants the key spelt as a UUID.
+    quoted: NotRequired[bool]  # The key is sent in quotes, as the IETF draft asks.
     honoured: bool
-    honoured_for: NotRequired[float]  # how long the API keeps keys; absent: `window`
+    honoured_for: NotRequired[float]  # The API keeps keys this long, or else `window`.
     repeatable: bool
-    identity: NotRequired[list[str]]  # arguments, dotted like `unless`; absent: all
+    # These are dotted arguments. If absent, all count.
+    identity: NotRequired[list[str]]
     window: float
     check: NotRequired[str]  # a read tool that shows whether the write happened
     confirm: NotRequired[Confirmation]
@@ -137,9 +140,9 @@ class Idempotency(TypedDict):
 class Variables(TypedDict, total=False):
     """What a tool's expressions need to know of the values that they see."""
 
-    context: list[str]  # the host must give these
-    optional_context: list[str]  # read only through `has` or `?`
-    doubles: dict[str, Keep]  # by variable: what the spec types as `number`
+    context: list[str]  # The host must give these.
+    optional_context: list[str]  # These are read only through `has` or `?`.
+    doubles: dict[str, Keep]  # It marks each variable's fields of type `number`.
 
 
 class Example(TypedDict):
@@ -147,13 +150,13 @@ class Example(TypedDict):
     arguments: JsonObject
     context: NotRequired[JsonObject]
     principal: NotRequired[str]
-    given: NotRequired[JsonObject]  # lookups by name; also now, prepared and response
+    given: NotRequired[JsonObject]  # It gives lookups, now, prepared and response.
     expect: str  # ok, or an error code
 
 
 class Prompt(TypedDict):
     say: str
-    tool: NotRequired[str]  # absent: no tool serves it
+    tool: NotRequired[str]  # It is absent if no tool serves the prompt.
     arguments: NotRequired[JsonObject]
 
 
@@ -171,7 +174,7 @@ class ToolContract(TypedDict):
     requires_any: NotRequired[list[list[str]]]
     extra_inputs: NotRequired[list[Member]]  # arguments that only expressions read
     repair: NotRequired[bool]
-    uuid_case: NotRequired[Literal["lower"]]  # of each UUID that has no `case`
+    uuid_case: NotRequired[Literal["lower"]]  # It applies to each UUID with no `case`.
     request: Request
     # The JSON types that the spec promises, or "any". See `media.usual_types`.
     returns: NotRequired[list[str]]
@@ -181,12 +184,13 @@ class ToolContract(TypedDict):
     errors: dict[str, DeclaredError]  # by "404", "4XX" or "default"
     success: NotRequired[Expression]
     timeout: float
-    lookups: NotRequired[dict[str, Lookup]]  # those in use, each after those it needs
-    # For readers only: each expression holds the values that it uses, in `cel.bind`.
+    # It lists those in use, each after those that it needs.
+    lookups: NotRequired[dict[str, Lookup]]
+    # This is only for readers. Each expression binds the values that it uses.
     let: NotRequired[dict[str, Expression]]
     rules: NotRequired[list[Rule]]
-    variables: NotRequired[Variables]  # present when the tool has any expression
-    limit: NotRequired[Limit | list[Limit]]  # a list only for two or more
+    variables: NotRequired[Variables]  # It is present if the tool has any expression.
+    limit: NotRequired[Limit | list[Limit]]  # It is a list only for two or more.
     examples: NotRequired[list[Example]]
     # Every write has the next three, and only a write has the last two.
     reversible: NotRequired[bool | ReversibleBy]
@@ -199,8 +203,8 @@ class ToolContract(TypedDict):
 
 
 class ApiContract(TypedDict):
-    base_url: NotRequired[str]  # absent: the host must give one
-    auth: list[Credential]  # all are sent together
+    base_url: NotRequired[str]  # If it is absent, the host must give one.
+    auth: list[Credential]  # All of these are sent together.
 
 
 class Contracts(TypedDict):
@@ -275,6 +279,6 @@ def may_skip_approval(tool: ToolContract) -> bool:
 
 
 def declared_error(errors: dict[str, DeclaredError], status: int) -> DeclaredError:
-    """The entry that applies to a status, or an empty one."""
+    """Returns the entry that applies to a status, or an empty one."""
     keys = (str(status), f"{status // 100}XX", "default")
     return next((errors[key] for key in keys if key in errors), DeclaredError())

@@ -17,9 +17,9 @@ class Credential(TypedDict):
     type: Literal["bearer", "basic", "header", "query", "cookie", "oauth2"]
     env: str  # basic holds "user:password"; oauth2 "client_id:client_secret"
     name: NotRequired[str]  # of the header, query parameter or cookie
-    prefix: NotRequired[str]  # put before the secret exactly as it stands
-    optional: NotRequired[bool]  # without the secret, call anonymously
-    token_url: NotRequired[str]  # oauth2; may be relative to the base URL
+    prefix: NotRequired[str]  # It is put before the secret, with no space added.
+    optional: NotRequired[bool]  # Without the secret, calls are anonymous.
+    token_url: NotRequired[str]  # It may be relative to the base URL.
     scopes: NotRequired[list[str]]
     audience: NotRequired[str]
     grant: NotRequired[Literal["refresh_token"]]  # absent: client credentials
@@ -28,14 +28,14 @@ class Credential(TypedDict):
 class Member(TypedDict):
     """Where one value on the wire comes from: the model, the overlay or the host."""
 
-    name: NotRequired[str]  # on the wire; absent for a whole body
+    name: NotRequired[str]  # This is the API's name. A whole body has none.
     argument: NotRequired[str]  # the name that the model sees
     fixed: NotRequired[Any]
     context: NotRequired[str]
-    value: NotRequired[Expression]  # computed; the call path turns it into `fixed`
+    value: NotRequired[Expression]  # The call path computes this into `fixed`.
     schema: NotRequired[Schema]  # what a context or computed value must satisfy
-    encode: NotRequired[Literal["base64"]]  # the value is plain text until it is sent
-    case: NotRequired[Literal["lower", "upper"]]  # of all text within the value
+    encode: NotRequired[Literal["base64"]]  # The value is plain text until it is sent.
+    case: NotRequired[Literal["lower", "upper"]]  # It applies to all text in the value.
     sensitive: NotRequired[bool]
     # Rules for the members of this object, or of each object in this array. Members
     # without a rule pass unchanged. Unless `array` is set, an object with a fixed,
@@ -48,44 +48,48 @@ class Input(Member):
     """A parameter, a property of an object body, or a whole body."""
 
     location: Location
-    # Parameters and form fields that are not sent as `media_type` have both.
+    # A parameter or form field has these two, unless it is sent as `media_type`.
     style: NotRequired[str]  # OpenAPI's, or tabDelimited
     explode: NotRequired[bool]
     allow_reserved: NotRequired[bool]
-    media_type: NotRequired[str]  # a `content` parameter, or a form or multipart field
-    binary: NotRequired[bool]  # base64 text (or a list of it), sent as its bytes
-    slashes: NotRequired[bool]  # a path value may span segments
-    nullable: NotRequired[bool]  # the spec allows null, which stands for left out
-    formerly: NotRequired[str]  # an earlier spelling of `argument`, still accepted
-    filename: NotRequired[Expression]  # the call path turns it into `upload_name`
-    kept: NotRequired[Any]  # never stored; it is sent where the call gives nothing
-    merged: NotRequired[list[list[str]]]  # never stored; see `KeptField`
-    upload_name: NotRequired[str | list[str]]  # never stored; a list names each file
+    # It is set for a `content` parameter, or a form or multipart field.
+    media_type: NotRequired[str]
+    # The value is base64 text, or a list of it, and is sent as bytes.
+    binary: NotRequired[bool]
+    slashes: NotRequired[bool]  # A path value may span segments.
+    nullable: NotRequired[bool]  # The spec allows null, which stands for left out.
+    formerly: NotRequired[str]  # This earlier spelling of `argument` is still accepted.
+    filename: NotRequired[Expression]  # The call path computes this into `upload_name`.
+    # It is set at run time, and sent where the call gives nothing.
+    kept: NotRequired[Any]
+    merged: NotRequired[list[list[str]]]  # It is set at run time. See `KeptField`.
+    # It is set at run time. A list names each file.
+    upload_name: NotRequired[str | list[str]]
 
 
 class Body(TypedDict):
-    media_type: str  # for a file, this may be a list or a range
-    list_media_type: NotRequired[str]  # instead, when the body is a list
-    required: bool  # if so, an object body is sent even with no property
+    media_type: str  # For a file, this may be a list or a range.
+    list_media_type: NotRequired[str]  # It is used when the body is a list.
+    required: bool  # If true, an object body is sent even with no property.
 
 
 class Request(TypedDict):
     api: NotRequired[str]  # its name in `apis`, if the package has that key
     method: str
     path: str
-    base_url: NotRequired[str]  # when this operation has a server of its own
+    base_url: NotRequired[str]  # It is set if the operation has a server of its own.
     inputs: list[Input]
     body: NotRequired[Body]
     accept: NotRequired[str]
-    headers: NotRequired[dict[str, str]]  # constant ones that the spec lacks
+    headers: NotRequired[dict[str, str]]  # These are constants that the spec lacks.
 
 
 class Paging(TypedDict):
     """How to get the next page when the API sends no `Link` header."""
 
     argument: str
-    # cursor: the value at `source`, which is the last item's when the path crosses a
-    # list. page: one more than this call's. offset: this call's plus the item count.
+    # A cursor is the value at `source`, or the last item's if the path crosses a list.
+    # A page is one more than this call's. An offset is this call's plus the item count.
     kind: Literal["cursor", "page", "offset"]
     source: NotRequired[list[str]]
     more: NotRequired[list[str]]  # a boolean that is false on the last page
@@ -95,7 +99,8 @@ class Paging(TypedDict):
 class Output(TypedDict):
     keep: Keep
     meanings: dict[str, str]  # by output path
-    schema: Schema  # of `data` as the spec promises it; never enforced
+    # It describes `data` as the spec promises it, and is never enforced.
+    schema: Schema
     max_items: int
     max_bytes: int
     paging: NotRequired[Paging]

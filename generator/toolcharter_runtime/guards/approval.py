@@ -1,4 +1,4 @@
-"""Whether a write needs a person's consent, and what that person is shown."""
+"""Decides whether a write needs a person's consent, and what that person is shown."""
 
 from typing import Any
 
@@ -52,7 +52,7 @@ def needing(call: Call, why: str | None = None) -> Call | Refusal:
 
 
 def binding(call: Call) -> str:
-    """Returns what a deferred approval is for. Older packages make the same hash."""
+    """Returns the hash that binds a stored approval. Older packages make the same."""
     of_call, need = call_binding(call), call.found.need
     assert need is not None
     if need == Need():
@@ -95,7 +95,7 @@ def approval_request(call: Call, *, masked: bool) -> ApprovalRequest:
 
 
 def masked_request(call: Call) -> JsonObject:
-    """The request as it may be stored."""
+    """Returns the request with its secrets masked, so that it can be stored."""
     request = call.request
     if call.tool.has_sensitive:
         tool = call.tool.contract
@@ -109,7 +109,7 @@ def masked_request(call: Call) -> JsonObject:
 
 
 def computed_without_secrets(call: Call) -> dict[str, Any]:
-    """The computed values that come out the same when secrets are masked."""
+    """Returns the computed values that come out the same when secrets are masked."""
     values = dict(call.computed or {})
     if call.tool.has_sensitive:
         inputs = call.tool.contract["request"]["inputs"]
@@ -155,9 +155,10 @@ def _summary_values(call: Call, summary: Template) -> dict[str, Any]:
 
 
 def _shows_absent_field(call: Call, source: Expression) -> bool:
-    """Says whether a part shows a field that the call, or a whole reply, leaves out.
+    """Returns whether a placeholder shows a field that the call or a reply lacks.
 
-    Such a part hides nothing. One that also reads another record might.
+    Such a placeholder hides nothing from the approver. One that also reads another
+    record might. Such a part hides nothing. One that also reads another record might.
     """
     readings, values = reading_of(source), call.facts.bound()
     if len(readings) > 1 and not readings.keys() <= {"args", "context"}:

@@ -38,13 +38,13 @@ _GAVE_UP = (408, 499)
 
 @dataclass(slots=True)
 class Exchange:
-    """What became of one request. A 2xx is still raw: `successes` reads it."""
+    """The outcome of one request. A 2xx is left raw, for `successes` to read."""
 
-    delivery: Delivery  # not_sent and refused mean that it certainly had no effect
-    answer: RawReply | Failure  # a failure's `retryable` and `effect` are a read's
+    delivery: Delivery  # not_sent and refused mean that it certainly had no effect.
+    answer: RawReply | Failure  # A failure's `retryable` and `effect` assume a read.
     status: int | None = None
     retry_after: float | None = None
-    refusal: RawReply | None = None  # the reply that a failure was read from
+    refusal: RawReply | None = None  # The failure was read from this reply.
     met_idle_close: bool = False
 
 
@@ -69,7 +69,7 @@ class Api:
             base_url = declared.from_environment("base_url")
         self._base_url = None if base_url is None else check_base_url(base_url)
         self.timeout = timeout
-        self.others: set[str] = set()  # The addresses of the package's other APIs.
+        self.others: set[str] = set()  # These are the addresses of the other APIs.
         identity = settings.identity(client_cert, http_client, declared)
         tls = identity.context if identity else None
         self._certificate = identity.fingerprint if identity else None
@@ -95,7 +95,7 @@ class Api:
     def address_for(
         self, caller: ToolContract | OwnRead, fallback: str | None = None
     ) -> str:
-        """The host's address outranks an operation's, so nothing escapes a sandbox."""
+        """Returns the base URL. The host's comes first, so no call leaves a sandbox."""
         url = (
             self._base_url
             or caller["request"].get("base_url")
@@ -111,7 +111,7 @@ class Api:
 
     @cached_property
     def _tokens(self) -> "Tokens":
-        from .auth.endpoints import TokenEndpoints  # only OAuth2 needs these
+        from .auth.endpoints import TokenEndpoints  # Only OAuth2 needs these.
         from .auth.tokens import Tokens
 
         endpoints = TokenEndpoints(self._token_url, self._declared)
@@ -131,7 +131,7 @@ class Api:
         except ConfigurationError as error:
             return failure("unauthorized", str(error), say("credential.hint"))
         except Exception as error:  # noqa: BLE001 (the host's code may raise anything)
-            # Not its text, which may hold a secret that nothing here could recognise.
+            # The error's text is left out, since it may hold an unknown secret.
             message = say("credential.raised", error=type(error).__name__)
             return failure("unauthorized", message, say("credential.hint"))
         if client := authorization.client:
@@ -152,10 +152,11 @@ class Api:
         *,
         may_resend: bool = False,
     ) -> Exchange:
-        """Nothing leaves after `deadline`, which is on the monotonic clock.
+        """Sends the request, and returns its outcome.
 
-        `progress["delivery"]` is kept true throughout, for a call that is cancelled.
-        A write takes an idle connection only if its caller `may_resend` it.
+        Nothing leaves after `deadline`, which is on the monotonic clock.
+        `progress["delivery"]` stays up to date, in case the call is cancelled. A write
+        takes an idle connection only if its caller `may_resend` it.
         """
         progress = {} if progress is None else progress
         progress["delivery"] = "not_sent"
@@ -172,7 +173,8 @@ class Api:
             may_resend=may_resend,
         )
         token = None
-        if client := authorization.client:  # the wait for approval may have been long
+        # The token may have expired during the wait for approval.
+        if client := authorization.client:
             current = await self._tokens.get(authorization, client, deadline)
             if not isinstance(current, str):
                 return Exchange("not_sent", current)
@@ -193,12 +195,12 @@ class Api:
         return sent
 
     async def close(self) -> None:
-        """A client that the host brought stays open. A later call connects anew."""
+        """Closes our connections, but not a host's client. A later call reconnects."""
         await self._connections.close()
         await self._elsewhere.close()
 
     async def warm_up(self) -> None:
-        """Making the first client is not the API's time. Sending says if it fails."""
+        """Opens the client before the deadline starts. Sending reports any failure."""
         with contextlib.suppress(Exception):
             await self._connections.open()
 
@@ -211,7 +213,7 @@ class Api:
         deadline: float,
         progress: Progress | None,
     ) -> list[RawReply]:
-        """The reply to `message`, then those to the redirects that were followed."""
+        """Returns the reply to `message`, then those to any redirects it followed."""
         replies: list[RawReply] = []
         is_write = tool["level"] == "write"
         previous = log_redactor.set(_for_logs(tool, message, authorization))
@@ -230,13 +232,16 @@ class Api:
                 )
                 if onward is None or len(replies) > redirects.MAX_REDIRECTS:
                     return replies
-                message, progress = onward, None  # the first request has left
+                message, progress = onward, None  # The first request has left.
         finally:
             log_redactor.reset(previous)
 
 
 def _may_change_things(tool: ToolContract) -> bool:
-    """A prepare may leave a draft or a hold behind."""
+    """Returns whether a call may change state.
+
+    A prepare may leave a draft or a hold.
+    """
     if tool["level"] == "prepare":
         return tool["request"]["method"] not in methods.SAFE
     return tool["level"] == "write"
@@ -245,7 +250,7 @@ def _may_change_things(tool: ToolContract) -> bool:
 def _for_logs(
     tool: ToolContract, message: Message, authorization: Authorization
 ) -> Redactor:
-    """A host's own client logs each URL, which may hold a sensitive value."""
+    """Returns the redactor for logs, which also hides a URL with a sensitive value."""
     for each in tool["request"]["inputs"]:
         if each["location"] in ("path", "query", "querystring") and (
             each.get("sensitive")
@@ -286,7 +291,7 @@ def _signed(
 
 
 def _credential_clash(request: Request, authorization: Authorization) -> Failure | None:
-    """An argument must supply no credential, of this API or of another."""
+    """Returns a failure if an argument supplies a credential of any API."""
     # A lookup's reply may echo its credential, and a computed input pass that on.
     head = " ".join([request.url, *(value for _, value in request.headers)])
     if authorization.redactor.finds_others_in(head, request.content or b""):
@@ -339,7 +344,7 @@ def _outcome(
 
 
 def _delivery(tool: ToolContract, status: int) -> Delivery:
-    """Of a request that was not a success. The overlay's word comes first."""
+    """Judges whether a failed request had an effect. The overlay's `effect` wins."""
     errors = tool["errors"]
     # What `default` says of errors is no promise about a redirect.
     is_covered = status >= 400 or str(status) in errors

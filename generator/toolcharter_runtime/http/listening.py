@@ -21,7 +21,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_host(host: str) -> str:
-    """`host` as a URL spells it: an IPv6 address goes in brackets."""
+    """Returns `host` as a URL spells it, with an IPv6 address in brackets."""
     return f"[{host}]" if host.count(":") > 1 and "[" not in host else host
 
 

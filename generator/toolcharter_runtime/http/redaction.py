@@ -18,7 +18,7 @@ REDACTED = "[redacted]"
 # Shorter text than this turns up by chance, so it counts only as a whole word.
 _DISTINCTIVE = 8
 _SHORTEST = 4
-_FRAGMENT = 12  # this much of either end of a secret counts as the secret
+_FRAGMENT = 12  # This much of either end of a secret counts as the secret.
 _serialize = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -37,12 +37,12 @@ class Redactor:
 
     @functools.cached_property
     def _clues(self) -> set[str]:
-        """One of these is in the JSON text of any value that holds a secret."""
+        """Returns fragments, one of which is in any JSON text that holds a secret."""
         ends = (end for form in self._forms for end in (_head(form), form[-_FRAGMENT:]))
         return {_serialize(end)[1:-1] for end in ends}
 
     def redact(self, value: T, text: str | None = None) -> T:
-        """`value` itself if it holds no secret, and otherwise a copy without them.
+        """Returns a copy without secrets, or `value` itself if it holds none.
 
         A caller that already has the value's JSON `text` may pass it to save time.
         """
@@ -57,7 +57,7 @@ class Redactor:
         return value
 
     def finds_others_in(self, text: str, body: bytes) -> bool:
-        """Whether another API's whole secret is there, too long to be so by chance."""
+        """Returns whether they hold another API's whole secret, unless it is short."""
         return any(
             form in text or form.encode() in body
             for other in self._others()
@@ -101,7 +101,7 @@ def _head(form: str) -> str:
 
 
 def _without_starts(text: str, form: str, head: str, mark: str) -> str:
-    """Replace each run of `text` that begins with `head` and goes on as `form` does."""
+    """Replaces each run of `text` that starts with `head` and is a prefix of `form`."""
     first, *rest = text.split(head)
     remainder = form[len(head) :]
     pieces = [first]
@@ -133,7 +133,7 @@ def _encodings(secret: str) -> Iterator[str]:
     yield base64.b64encode(raw).decode("ascii")
 
 
-# Set while a request is under way, so that other users of httpx2 are left alone.
+# This is set only during a request, so that other users of httpx2 are left alone.
 log_redactor: ContextVar[Redactor | None] = ContextVar("log_redactor", default=None)
 
 
@@ -146,7 +146,7 @@ def _redact_record(record: logging.LogRecord) -> bool:
 
 
 def guard_logs() -> None:
-    """httpx2 logs each URL, and httpcore2 the headers of each reply."""
+    """Redacts the logs of httpx2 and httpcore2, which show URLs and reply headers."""
     parts = ("connection", "http11", "http2", "proxy", "socks")
     for name in ("httpx2", *(f"httpcore2.{part}" for part in parts)):
         logging.getLogger(name).addFilter(_redact_record)

@@ -1,4 +1,4 @@
-"""Which redirects are safe to follow, and as what request."""
+"""Decides which redirects are safe to follow, and builds the next request."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,9 +22,10 @@ def follow(
     *,
     is_write: bool,
 ) -> Message | None:
-    """The next request, without credentials. Once off the API, it never gets them.
+    """Returns the unsigned next request, or None if the redirect is unsafe.
 
-    A write is never sent again. Only its 303 is followed, to fetch the outcome.
+    A request that has left the API is never signed again. A write is never sent twice,
+    so only its 303 is followed, to fetch the outcome.
     """
     status, location = reply.status, reply.headers.get("location")
     if location is None or status not in (301, 302, 303, 307, 308):
@@ -66,7 +67,7 @@ def _depth_under(base_url: str, url: httpx2.URL) -> int:
 
 
 def _without_keys(url: str, authorization: Authorization) -> str:
-    """Servers often copy the whole query into a redirect, API key included."""
+    """Removes API keys, since servers often copy the whole query into a redirect."""
     address, _, query = url.partition("?")
     kept = [
         pair

@@ -34,7 +34,7 @@ class DeclaredApi(NamedTuple):
         return variable_name(self.contracts["package"], self.name, setting)
 
     def from_environment(self, setting: str) -> str | None:
-        """A package's only API also takes the variables that do not name it."""
+        """Returns a setting's variable. With one API, it need not name the API."""
         if found := os.environ.get(self.variable(setting)):
             return found
         package = self.contracts["package"]
@@ -64,7 +64,7 @@ def from_environment(package: str, setting: str) -> str | None:
 
 
 def web_address(name: str, given: object) -> str:
-    """The message leaves the address out, since it may hold a secret."""
+    """Returns a valid URL, or raises without quoting it, as it may hold a secret."""
     try:
         url = httpx2.URL(given.strip()) if isinstance(given, str) else None
     except (httpx2.InvalidURL, UnicodeError):

@@ -15,17 +15,18 @@ Job: TypeAlias = Callable[[WaitLimit], None]
 
 _DELAY = 0.1
 _LONGEST_DELAY = 2.0
-_LAST_WAIT = 1.0  # at exit, for a ledger that has just failed
+_LAST_WAIT = 1.0  # At exit, a ledger that has just failed gets this long.
 _BATCH = 500
-_MAX_RECORDS = 20_000  # while the ledger is down, older ones are dropped
+_MAX_RECORDS = 20_000  # While the ledger is down, older records are dropped.
 
 log = logging.getLogger("toolcharter")
 
 
 class Backlog:
-    """Its thread lives only while there is work, and Python waits for it at exit.
+    """A queue whose thread runs only while there is work.
 
-    That covers `multiprocessing` children too, which run no `atexit` hook.
+    Python waits for that thread at exit, even in `multiprocessing` children, which run
+    no `atexit` hook.
     """
 
     def __init__(
@@ -49,7 +50,7 @@ class Backlog:
         self._wake()
 
     def add_job(self, job: Job) -> None:
-        """`job` is run until it raises no LedgerError, so it must bear repeating."""
+        """Runs `job` until it raises no LedgerError, so it must be safe to repeat."""
         self._jobs.append(job)
         self._wake()
 
@@ -73,13 +74,13 @@ class Backlog:
                     batch.clear()
 
     def finish(self) -> None:
-        """Try once more, and give up what cannot be saved."""
+        """Tries once more, and gives up what cannot be saved."""
         wait = _LAST_WAIT if self._is_failing else 0.0
         try:
             self.flush(WaitLimit(self._database, wait=wait))
         except LedgerError as error:
             lost = len(self._jobs) + len(self._records) + len(self._batch)
-            # Not cleared in place: the thread may still be at work on them.
+            # These are replaced and not cleared, as the thread may still use them.
             self._jobs, self._batch = deque(), []
             self._records = deque(maxlen=_MAX_RECORDS)
             if lost:
@@ -94,7 +95,7 @@ class Backlog:
                     target=self._run, name="toolcharter-trail", daemon=False
                 ).start()
                 return
-            except RuntimeError:  # Python is exiting, or has no thread to spare
+            except RuntimeError:  # Python is exiting, or has no thread to spare.
                 pass
         self._running.release()
         self.finish()
@@ -103,7 +104,7 @@ class Backlog:
         main, delay = threading.main_thread(), _DELAY
         try:
             while True:
-                main.join(delay)  # a sleep that ends when the program does
+                main.join(delay)  # This sleeps, but wakes when the program ends.
                 if not main.is_alive():
                     self.finish()
                     break

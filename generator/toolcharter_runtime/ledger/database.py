@@ -15,12 +15,13 @@ T = TypeVar("T")
 # A "write" may be lost in a power cut. A "durable" one is on disk when it returns.
 Mode: TypeAlias = Literal["read", "write", "durable"]
 Query: TypeAlias = tuple[str, tuple[object, ...]]
-Rows: TypeAlias = Callable[[str, tuple[object, ...]], list[Any]]  # runs a query
+Rows: TypeAlias = Callable[[str, tuple[object, ...]], list[Any]]  # It runs a query.
 
 LOCK_WAIT = 5.0
-# In SQL, the database's clock. Unlike `Transaction.now`, it costs no round trip.
+# In SQL, this is the database's clock. Unlike `Transaction.now`, it costs no round
+# trip.
 NOW = "{now}"
-# In SQL, the function that finds its second argument in its first, or gives 0.
+# In SQL, this function finds its second argument in its first, or gives 0.
 POSITION = "{position}"
 
 
@@ -47,7 +48,7 @@ class NewerLedgerError(LedgerError):
 
 
 class MisplacedLedgerError(LedgerError):
-    """Only the host can mend this, so trying again will not help."""
+    """The ledger's schema or rights are wrong, so only the host can fix it."""
 
 
 class Cursor(Protocol):
@@ -60,24 +61,27 @@ class Cursor(Protocol):
 
 
 class Transaction(Protocol):
-    """SQL marks its values with `?`."""
+    """An open transaction. Its SQL marks values with `?`."""
 
-    began: float  # on the monotonic clock, and no later than `now`
+    began: float  # It is on the monotonic clock, and no later than `now`.
 
     @property
     def now(self) -> float:
-        """The database's time, once the locks were held."""
+        """Returns the database's time, as of when the locks were taken."""
 
     def rows(self, sql: str, values: tuple[object, ...] = (), /) -> list[Any]:
-        """A query that was named `ahead` has been answered already."""
+        """Returns a query's rows.
+
+        One that was listed in `ahead` costs no round trip.
+        """
 
     def change(self, sql: str, values: Sequence[object] = (), /) -> object:
-        """May wait to travel with the next query, or with the commit."""
+        """Runs a statement, which may be batched with the next query or the commit."""
 
     def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor: ...
 
     def commit(self) -> int:
-        """End early. Returns the number of rows that the last change touched."""
+        """Commits now, and returns the number of rows that the last change touched."""
 
 
 class Connection(Transaction, Protocol):
@@ -90,14 +94,14 @@ class Connection(Transaction, Protocol):
         ahead: Sequence[Query],
         wait_limit: "WaitLimit",
     ) -> None:
-        """Start a transaction that excludes others with any of these locks."""
+        """Starts a transaction that excludes others with any of these locks."""
 
     def close(self) -> None:
-        """Close, rolling back any open transaction."""
+        """Closes the connection, and rolls back any open transaction."""
 
 
 class StaleConnectionError(Exception):
-    """It broke while idle, as in a restart, and a new one may well work."""
+    """A connection broke while idle, as in a restart. A new one may well work."""
 
 
 class WaitLimit:
@@ -123,7 +127,7 @@ class WaitLimit:
 
 
 class Database(ABC):
-    """Connects on first use, so that a ledger that is down delays nothing else."""
+    """A connection pool. It connects on first use, so an outage delays nothing else."""
 
     is_remote = False  # If so, naming queries `ahead` saves round trips.
 
@@ -136,7 +140,7 @@ class Database(ABC):
 
     @abstractmethod
     def connect(self, wait_limit: WaitLimit) -> Connection:
-        """A connection to a ledger whose tables are up to date."""
+        """Returns a new connection, after bringing the tables up to date."""
 
     def read_only(self) -> AbstractContextManager[Rows]:
         """Opens the ledger as it is, with no migration. Raises LedgerError."""
@@ -198,7 +202,7 @@ class Database(ABC):
         return True
 
     def close(self) -> None:
-        """Close the idle connections. Later work opens new ones."""
+        """Closes the idle connections. Later work opens new ones."""
         self._release(self._seize(wait=1.0))
 
     def _empty_pool(self) -> None:
@@ -206,7 +210,7 @@ class Database(ABC):
         self._permits: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._slots: list[Connection | None] = []
         self._release(self.size)
-        # For clients that nobody closes.
+        # This covers clients that nobody closes.
         weakref.finalize(self, _close_all, self._slots).atexit = False
 
     def _seize(self, wait: float) -> int:

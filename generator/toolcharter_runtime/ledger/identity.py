@@ -1,4 +1,4 @@
-"""What makes two calls the same operation.
+"""The hashes that decide whether two calls are the same operation.
 
 These hashes are stored. Changing how one is made forgets every operation in every
 ledger, so treat that as a change of the ledger's schema.
@@ -21,18 +21,18 @@ if TYPE_CHECKING:  # The generator needs these hashes, but not the HTTP library.
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _VERSION = re.compile(r"(x-.*|\w+-|api_?)version|version", re.IGNORECASE)
-_WHOLE_FLOAT = re.compile(r"\.0(?:[,\]}]|$)|e\+")  # in compact JSON
+_WHOLE_FLOAT = re.compile(r"\.0(?:[,\]}]|$)|e\+")  # It searches compact JSON.
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 class Keys(NamedTuple):
-    subject: str  # the API's address, the tool and the principal
+    subject: str  # It hashes the API's address, the tool and the principal.
     package: str
     route: str
-    digest: str  # every argument and context value
-    intent: str  # the identity arguments and the context values, in any scope
-    key: str  # the intent in this scope, or the host's key
-    # What the key would be with no `identity`, so that adding one forgets nothing.
+    digest: str  # It hashes every argument and context value.
+    intent: str  # It hashes the identity arguments and the context, in any scope.
+    key: str  # It hashes the intent in this scope, or the host's key.
+    # This is the key as it would be with no `identity`, so adding one forgets nothing.
     exact_key: str | None
     from_host: bool
 
@@ -46,7 +46,7 @@ class Keys(NamedTuple):
 
 
 def digest(value: object) -> str:
-    """A hash of JSON that ignores key order and the difference of 1 and 1.0."""
+    """Returns a hash of JSON that ignores key order, and treats 1.0 as 1."""
     text = _encode(value)
     if _WHOLE_FLOAT.search(text):
         text = _encode(_whole_numbers(value))
@@ -69,7 +69,7 @@ def contract_digest(tool: ToolContract) -> str:
 
 
 def route_of(tool: ToolContract) -> str:
-    """What the tool does on the wire, whatever its package and arguments are named."""
+    """Hashes the method, path and fixed values, which no rename changes."""
     request = tool["request"]
     fixed = [
         _encode([member.get("name"), member["fixed"]])
@@ -110,9 +110,10 @@ def keys_of(
     host_key: str | None,
     unnamed: bool = False,
 ) -> Keys:
-    """`identity` holds the resolved paths of the arguments that identify a write.
+    """Returns the hashes that identify a call.
 
-    With `unnamed`, an extra input is known by its position, which survives a rename.
+    `identity` holds the resolved paths of the arguments that identify a write. With
+    `unnamed`, an extra input is known by its position, which survives a rename.
     """
     intent = everything = digest(_by_wire_name(tool, arguments, context, unnamed))
     if identity is not None:
@@ -132,14 +133,14 @@ def keys_of(
 
 
 def request_hash(request: "Request") -> str:
-    """What leaves, whichever way the arguments spelt it."""
+    """Hashes the request as it is sent, however the arguments spelt it."""
     head = f"{request.method} {request.url} {request.headers}\n"
     whole = head.encode("utf-8", "surrogatepass") + (request.content or b"")
     return hashlib.sha256(whole).hexdigest()[:32]
 
 
 def wire_key_of(keys: Keys, rules: Idempotency, period: int, generation: int) -> str:
-    """The key that the API sees.
+    """Returns the idempotency key that the API sees.
 
     It is derived, so that an API that honours it also stops a repeat from another
     ledger. `period` and `generation` keep the API from replaying an operation whose
@@ -150,7 +151,7 @@ def wire_key_of(keys: Keys, rules: Idempotency, period: int, generation: int) ->
     else:
         window = float(rules["window"])
         text = _hash(f"{keys.key}\n{keys.route}\n{window}\n{period}\n{generation}")
-    if rules.get("format") == "uuid":  # of version 4, which some APIs insist on
+    if rules.get("format") == "uuid":  # Some APIs insist on a UUID of version 4.
         text = f"{text[:8]}-{text[8:12]}-4{text[13:16]}-a{text[17:20]}-{text[20:]}"
     return text[: rules.get("max_length")]
 
@@ -168,7 +169,7 @@ def _whole_numbers(value: object) -> object:
 
 
 def _only(value: Any, paths: Sequence[Names]) -> Any:
-    """The parts of a value that the paths name, through objects and lists."""
+    """Returns the parts of a value that the paths name, through objects and lists."""
     if isinstance(value, list):
         return [_only(item, paths) for item in value]
     if not isinstance(value, dict):
@@ -186,7 +187,7 @@ def _only(value: Any, paths: Sequence[Names]) -> Any:
 def _by_wire_name(
     tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any], unnamed: bool
 ) -> list[JsonObject]:
-    """The values of a call under names that survive a rename in the overlay."""
+    """Returns a call's values under names that survive a rename in the overlay."""
     given: JsonObject = {}
     from_host: JsonObject = {}
     path = tool["request"]["path"]
@@ -200,7 +201,7 @@ def _by_wire_name(
             if "context" in inner:
                 place = f"{name} {inner.get('name')}"
                 from_host.setdefault(place, []).append(context.get(inner["context"]))
-    if "variables" in tool:  # what only expressions read
+    if "variables" in tool:  # These values are read only by expressions.
         for position, extra in enumerate(tool.get("extra_inputs", ())):
             if (argument := extra["argument"]) in arguments:
                 given[f"extra {position if unnamed else argument}"] = arguments[
@@ -213,7 +214,7 @@ def _by_wire_name(
 
 @functools.cache
 def _wire_name(location: str, name: str, path: str) -> str:
-    if location == "path":  # a spec may rename these at no cost
+    if location == "path":  # A spec may rename these freely, so the position counts.
         name = str(path.partition(f"{{{name}}}")[0].count("{"))
     return f"{location} {name}"
 

@@ -1,4 +1,4 @@
-"""Work that will wait for the same lock queues here, without holding a connection."""
+"""Queues the jobs that need the same lock, so that they wait without a connection."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from ..threads import Workers, start_afresh_in_children
 from .database import WaitLimit
 
-# One holds the lock, and one waits at the server to take it over at once.
+# One job holds the lock, and one waits at the server to take it over at once.
 _WIDTH = 2
 
 
@@ -31,7 +31,7 @@ class LockQueues:
             self._leave(lock_name, admitted.set)
 
     def start(self, lock_name: str, workers: Workers, job: Callable[[], None]) -> None:
-        """The job takes a thread only when its turn has come."""
+        """Queues the job, which takes a thread only when its turn has come."""
 
         def run() -> None:
             job()
@@ -43,7 +43,7 @@ class LockQueues:
         self._enter(lock_name, admit)
 
     def _enter(self, lock_name: str, admit: Callable[[], None]) -> None:
-        """`admit` is called when its turn has come, which may be now."""
+        """Queues `admit`, to be called when its turn comes, which may be now."""
         with self._lock:
             queue = self._queues.setdefault(lock_name, [])
             queue.append(admit)

@@ -253,7 +253,10 @@ def steps_taken(tx: Transaction, tables: set[str]) -> int:
 
 
 def migrate(tx: Transaction, tables: set[str], dialect: Dialect) -> list[str]:
-    """Take the missing steps, under a lock. Returns the tables that they made."""
+    """Applies the missing steps, and returns the new tables.
+
+    The caller holds a lock.
+    """
     taken = steps_taken(tx, tables)
     table_options = "WITHOUT ROWID" if dialect == "sqlite" else ""
     if taken:

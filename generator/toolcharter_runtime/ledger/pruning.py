@@ -8,7 +8,7 @@ _EXPIRING = (
     *("spends", "locks", "prepared", "marks", "reversals"),
     *("questions", "tallies"),
 )
-# The table whose rows go with their parent's, and its column that names the parent.
+# This maps a table to its child table, and to the child's column for the parent's id.
 _DEPENDENT = {
     "operations": ("aliases", "operation_id"),
     "approvals": ("approval_notes", "id"),

@@ -19,12 +19,12 @@ from .tables import records, settings, trail_index
 T = TypeVar("T")
 
 _RETENTION = 30 * 24 * 3600.0
-_SETTINGS_LAST = 60.0  # seconds, after which a process reads them again
+_SETTINGS_LAST = 60.0  # After this many seconds, a process reads them again.
 # A record brings only a few rows to each table, so pruning outpaces growth.
 _PRUNE_EVERY = 200
 _PRUNE_AT_MOST = 1000
 _NO_QUEUE = nullcontext()
-_REPORT_WAIT = 30.0  # for a person's query, which may read the whole trail
+_REPORT_WAIT = 30.0  # A person's query may read the whole trail.
 
 
 class Job(NamedTuple, Generic[T]):
@@ -32,9 +32,10 @@ class Job(NamedTuple, Generic[T]):
 
     work: Callable[[Transaction], T]
     mode: Mode
-    # Always in one order, a subject first, so that two jobs never wait for each other.
+    # Locks are always in one order, the subject first, so that jobs cannot deadlock.
     locks: Sequence[str] = ()
-    # The queries that `work` will ask. None: it only changes rows, and can be repeated.
+    # These are the queries that `work` will run. None skips the check of the ledger's
+    # version, so `work` must then be safe to repeat.
     ahead: Sequence[Query] | None = ()
 
 
@@ -52,7 +53,7 @@ class Ledger:
         self.database = database
         self._workers = Workers(database.size + 1)
         self._lock_queues = LockQueues() if database.size > 1 else None
-        self._unpruned = _PRUNE_EVERY  # a short-lived process prunes too
+        self._unpruned = _PRUNE_EVERY  # A short-lived process prunes too.
         if retention is not None:
             self.backlog.add_job(self._save_retention)
 
@@ -63,7 +64,7 @@ class Ledger:
         *locks: str,
         wait: float = 0.0,
     ) -> T:
-        """Block until it is done. For people, who must see this process's calls."""
+        """Saves the backlog and then runs `work`, so that people see recent calls."""
         self.backlog.flush(WaitLimit(self.database))
         if mode != "read":
             self._settings_read = -math.inf
@@ -86,7 +87,7 @@ class Ledger:
         deadline: float,
         take_back: Callable[[], None] | None = None,
     ) -> T:
-        """`take_back` is called if it may have committed with its caller unaware."""
+        """Runs a job, and calls `take_back` if it fails but may have committed."""
         wait_limit = WaitLimit(self.database, deadline)
         lock_queues = self._lock_queues if job.locks else None
         if not effects.is_async:
@@ -112,7 +113,10 @@ class Ledger:
     async def run_or_defer(
         self, effects: Effects, deed: Callable[[WaitLimit], None], deadline: float
     ) -> None:
-        """Do it now if the ledger is up, and later if not. It must bear repeating."""
+        """Runs `work` now, or later if the ledger is down.
+
+        It must be safe to repeat.
+        """
         now = partial(deed, WaitLimit(self.database, deadline))
         try:
             if effects.is_async:
@@ -148,7 +152,7 @@ class Ledger:
         self.database.close()
 
     def _index_more(self, wait_limit: WaitLimit) -> bool:
-        """Says whether there was work. No lock is held while records are read."""
+        """Indexes a batch, and returns whether there was one. Reading holds no lock."""
         if self.do(Job(trail_index.is_due, "read", ahead=None), wait_limit):
             self.do(
                 Job(trail_index.extend, "write", [trail_index.LOCK], None), wait_limit
@@ -180,7 +184,8 @@ class Ledger:
         self, job: Job[T], wait_limit: WaitLimit, take_back: Callable[[], None] | None
     ) -> T:
         try:
-            self.backlog.run_jobs(wait_limit)  # it may need an outcome that is unsaved
+            # The job may need an outcome that is still unsaved.
+            self.backlog.run_jobs(wait_limit)
             return self.do(job, wait_limit)
         except BaseException as error:
             if take_back and getattr(error, "may_have_committed", True):
@@ -190,7 +195,7 @@ class Ledger:
     def _outcome(
         self, job: Job[T], wait_limit: WaitLimit, take_back: Callable[[], None] | None
     ) -> T | LedgerError:
-        """A failure as a value, since a job that raises counts as unheard."""
+        """Returns a failure as a value, since raising would trigger `take_back`."""
         try:
             return self._attempt(job, wait_limit, take_back)
         except LedgerError as error:

@@ -31,21 +31,21 @@ from .tables.trail_index import LAST_ID
 
 # The columns that can be searched, those with the rarest values first.
 COLUMNS = ("operation_id", "scope", "principal", "outcome", "tool", "package")
-ROWS_READ = 10_000  # for one page
+ROWS_READ = 10_000  # One page reads at most this many.
 
 _OFTEN_NULL = ("operation_id", "scope", "principal")
 _INDEX = "toolcharter_trail_by_"
 _EVERY_ROW = "SELECT max(length(outcome || tool)) FROM toolcharter_trail"
 _NOTABLE = ('"observed": ', '"resolved": ', '"status": 202', '"status": 207')
-_LONG_WAIT = 3600.0  # for work in the background
-_IN_USE = 600.0  # seconds since the last call, within which more are expected
+_LONG_WAIT = 3600.0  # Only background work waits this long.
+_IN_USE = 600.0  # For this many seconds after a call, more are expected.
 _LONGEST_BUILD = LOCK_WAIT / 2  # The rest of a writer's wait is left for the commit.
 
 
 class Found(NamedTuple):
-    records: list[TrailRecord]  # newest first
-    more_before: str | None  # the id from which to go on, unless the trail ends here
-    is_partial: bool  # the page is short only because the search was bounded
+    records: list[TrailRecord]  # The newest comes first.
+    more_before: str | None  # The next page starts here, unless the trail has ended.
+    is_partial: bool  # The page is short only because the search was bounded.
 
 
 class Scanned(NamedTuple):
@@ -60,7 +60,7 @@ class _Walk(NamedTuple):
 
     source: str = "toolcharter_trail"
     key: str = "id"
-    prefix: str = ""  # of the key, before the id
+    prefix: str = ""  # The key has this before the id.
     test: str = ""
     values: tuple[str, ...] = ()
 
@@ -70,7 +70,7 @@ class _Walk(NamedTuple):
 
 
 class _Dialect(ABC):
-    index_names: str  # the query
+    index_names: str  # This query lists them.
     contains: str  # The ledger may be an older runtime's, which has no `POSITION`.
 
     @abstractmethod
@@ -141,7 +141,7 @@ class _Postgres(_Dialect):
         "SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;"
         "SET LOCAL max_parallel_workers_per_gather = 0;"
     )
-    _KEY_LENGTH = 200  # an index entry that is too long would fail the write
+    _KEY_LENGTH = 200  # An index entry that is too long would fail the write.
 
     def walk(self, column: str, value: str) -> _Walk:
         return _Walk(key=self._key(column), prefix=f"{value[: self._KEY_LENGTH]}\n")
@@ -166,12 +166,12 @@ class _Postgres(_Dialect):
                 )
 
     def _key(self, column: str) -> str:
-        # Value and id as one key, so that no other index gives the same order.
+        # The value and the id form one key, so no other index gives the same order.
         return f'((left({column}, {self._KEY_LENGTH}) || chr(10) || id) COLLATE "C")'
 
 
 class TrailReports:
-    """Every method blocks, and raises OSError if the ledger cannot be used."""
+    """The console's queries. Each blocks, and raises OSError if the ledger fails."""
 
     def __init__(self, ledger: Ledger, package: str) -> None:
         self._ledger = ledger
@@ -196,7 +196,7 @@ class TrailReports:
         size: int,
         containing: str = "",
     ) -> Found:
-        """Up to `size` records older than the id `before`.
+        """Returns up to `size` records that are older than the id `before`.
 
         `equal` is by column, and its `about` is a value that the records mention.
         Without `about`, `containing` is text that their stored JSON must have.
@@ -279,7 +279,7 @@ class TrailReports:
     def _furthest_walk(
         self, tx: Transaction, tests: Mapping[str, str], before: str
     ) -> tuple[_Walk, str | None]:
-        """The index that reaches furthest back within the bound, and how far."""
+        """Returns the index that reaches furthest back in the bound, and how far."""
         indexed = self._dialect.indexed(tx)
         walks = [
             self._dialect.walk(*each) for each in tests.items() if each[0] in indexed
@@ -295,7 +295,7 @@ class TrailReports:
     def _edge(
         self, tx: Transaction, walk: _Walk, first: str, before: str, rows: int
     ) -> str | None:
-        """The id that lies `rows` back, if there are that many."""
+        """Returns the id that lies `rows` back, or None if there are fewer."""
         where, values = walk.between(first, before)
         sql = f"SELECT id {where} ORDER BY {walk.key} DESC LIMIT 1 OFFSET {rows - 1}"
         found = self._dialect.rows(tx, sql, values)
@@ -312,6 +312,6 @@ def _own_connection(ledger: Ledger) -> Iterator[Connection]:
             yield connection
     except LedgerError:
         raise
-    except Exception as error:  # each driver has its own kinds
+    except Exception as error:  # Each driver has its own kinds.
         reason = str(error).partition("\n")[0]
         raise LedgerError(f"The ledger at {ledger.name} failed: {reason}") from error

@@ -17,12 +17,12 @@ Catalogue: TypeAlias = Mapping[str, str]
 
 LANGUAGES = ("en", "pt")
 PLACE = re.compile(r"\{([a-z_]+)\}")
-# Set for the length of a call, so that the wording need not be passed to every check.
+# This is set for the length of a call, so that no check needs it as a parameter.
 current: ContextVar[Catalogue] = ContextVar("phrases", default=en.PHRASES)
 
 
 def catalogue(language: str = "en", own: Catalogue | None = None) -> Catalogue:
-    """English stands in for whatever the language and the overlay leave out."""
+    """Returns a language's phrases under the overlay's own, with English for gaps."""
     phrases = dict(en.PHRASES)
     if language != "en" and language in LANGUAGES:
         phrases |= importlib.import_module(f".{language}", __name__).PHRASES
@@ -39,7 +39,7 @@ def speaking(phrases: Catalogue) -> Iterator[None]:
 
 
 def say(key: str, /, **values: object) -> str:
-    """Fills in a phrase. With `str.format`, a phrase could reach into the values."""
+    """Fills in a phrase. It avoids `str.format`, which could read attributes."""
     phrases = current.get()
     text = (values.get("count") == 1 and phrases.get(f"{key}.one")) or phrases[key]
     return PLACE.sub(lambda place: str(values.get(place[1], place[0])), text)

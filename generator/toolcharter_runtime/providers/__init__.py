@@ -37,7 +37,7 @@ _MAX_TOOLS = {"openai": 128, "openai-responses": 128, "gemini": 512}
 
 class ToolCall(NamedTuple):
     name: str
-    arguments: Any  # as the model gave them: a mapping, JSON text or None
+    arguments: Any  # They are a mapping, JSON text or None, as the model gave them.
     id: str | None
 
 
@@ -48,7 +48,7 @@ def definitions(
     strict: bool = False,
     prefix: str = "",
 ) -> list[JsonObject]:
-    """The caller's own copy of what to tell `provider` about the tools."""
+    """Returns new copies of the tools' definitions, in the provider's shape."""
     _check_provider(provider)
     if len(tools) > _MAX_TOOLS.get(provider, len(tools)):
         raise ConfigurationError(
@@ -56,7 +56,7 @@ def definitions(
             "Choose some with view(only=[...])."
         )
     if strict:
-        from .strict import input_schemas  # here and below: a host uses one provider
+        from .strict import input_schemas  # Most hosts do not need it.
 
         inputs = input_schemas(tools, _strict_dialect(provider))
     else:
@@ -69,7 +69,7 @@ def definitions(
 
 
 def plain_definitions(tools: Sequence[ToolContract], prefix: str) -> list[JsonObject]:
-    """Name, description and parameters, for a framework that may use any provider."""
+    """Returns each name, description and parameters, in a form for any provider."""
     names = Prefix(prefix, tools)
     return [
         _definition("openai-responses", t, deepcopy(t["input_schema"]), False, names)
@@ -78,7 +78,7 @@ def plain_definitions(tools: Sequence[ToolContract], prefix: str) -> list[JsonOb
 
 
 def read_call(provider: Provider, tool_call: object) -> ToolCall:
-    """Read one tool call, given as the provider SDK's object or as a plain dict."""
+    """Reads one tool call, given as the provider SDK's object or as a plain dict."""
     _check_provider(provider)
     if provider == "anthropic":
         call, arguments, call_id = tool_call, "input", _field(tool_call, "id")
@@ -103,17 +103,17 @@ def read_call(provider: Provider, tool_call: object) -> ToolCall:
 
 
 def without_nulls(tool: ToolContract, arguments: Any, provider: Provider) -> Any:
-    """Undo strict mode's use of null for an argument that the model leaves out."""
+    """Drops the nulls that strict mode writes for arguments that are left out."""
     if not _strict_dialect(provider).null_means_absent:
         return arguments
     if (value := sound_object(arguments)) is None:
-        return arguments  # the call tells the model what is wrong
+        return arguments  # The call tells the model what is wrong.
     schema = tool["input_schema"]
     return schemas.drop_optional_nulls(value, [schema], schema)
 
 
 def sound_object(arguments: Any) -> JsonObject | None:
-    """A mapping or JSON text as a plain object, unless it is faulty in any way."""
+    """Returns a mapping or JSON text as a plain object, or None if it has any fault."""
     try:
         value, faults = snapshot(
             parse(arguments) if isinstance(arguments, str) else arguments

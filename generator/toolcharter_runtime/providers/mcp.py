@@ -9,8 +9,8 @@ from ..contract.methods import SET_STATE
 from ..http.reply import images
 from ..text import compact_json
 
-# It leaves `data` open: MCP clients raise on a result that does not fit, and by then
-# the write has happened.
+# This leaves `data` open, since MCP clients raise on a result that does not fit, and by
+# then the write has happened.
 ANY_RESULT = {
     "type": "object",
     "properties": {"ok": {"type": "boolean"}, "error": {"type": "object"}},
@@ -34,14 +34,14 @@ def annotations(tool: ToolContract) -> dict[str, bool]:
 
 
 def _only_adds(tool: ToolContract) -> bool:
-    """A POST to a record changes it, and one that cannot be undone may cancel it."""
+    """Returns whether a write is reversible and overwrites no record."""
     method, path = tool["request"]["method"], tool["request"]["path"]
     overwrites = method in SET_STATE or path.rstrip("/").endswith("}")
     return bool(tool["reversible"]) and not overwrites
 
 
 def call_result(result: JsonObject) -> JsonObject:
-    """A model sees a picture only in a block of its own, so it moves there."""
+    """Returns MCP's result. A picture moves to its own block, where a model sees it."""
     data: Any = result.get("data")
     pictures = []
     if media_type := _picture_type(data):
@@ -57,7 +57,7 @@ def call_result(result: JsonObject) -> JsonObject:
 
 
 def _picture_type(data: Any) -> str | None:
-    """By the bytes: a provider refuses a whole request for one mislabelled image."""
+    """Returns a picture's type from its bytes, as providers refuse a wrong label."""
     match data:
         case {"media_type": str(), "bytes": int(), "base64": str(encoded)}:
             with suppress(ValueError):

@@ -12,9 +12,9 @@ from .schemas import subschemas
 
 # No pattern is compiled here, since most hosts use no prefix.
 _PORTABLE_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"
-# The places of the catalogue that hold the name of a tool, or a list of them.
+# These placeholders of the phrases hold a tool's name, or a list of names.
 _TOOL_PLACES = ("tool", "tools", "use", "check", "by", "guess")
-# How an author marks a plain word as a tool: "call search first", "the search tool".
+# These mark a plain word as a tool, as in "call search first" or "the search tool".
 _VERB_BEFORE = r"(?i)\b(call|use|run|try|see|chame|utilize|execute|tente|veja) $"
 _CLAUSE_AFTER = (
     r"\s*([.,;:)\n]|$)| (to|for|first|instead|again|with|before|after|if|when|and|or"
@@ -52,14 +52,14 @@ class Prefix:
         return self._in_text(tool["description"], tool)
 
     def in_schema(self, schema: Schema, tool: ToolContract) -> Schema:
-        """Change the descriptions of `schema` in place."""
+        """Adds the prefix to the names in the descriptions of `schema`, in place."""
         for node in subschemas(schema) if self._prefix else ():
             if isinstance(node.get("description"), str):
                 node["description"] = self._in_text(node["description"], tool)
         return schema
 
     def in_result(self, result: Result[Any], own_name: str | None) -> Result[Any]:
-        """The package's own words are changed, and never the API's."""
+        """Adds the prefix to the names in the package's words, never in the API's."""
         if not self._prefix:
             return result
         tool = self._tools.get(own_name or "")
@@ -75,7 +75,7 @@ class Prefix:
 
     @cached_property
     def _mention(self) -> re.Pattern[str]:
-        """A name that stands alone: not in a path, an address or a quoted value."""
+        """Matches a tool's name, unless it is in a path, address or quoted value."""
         names = {name for tool in self._tools.values() for name in _named_by(tool)}
         choices = "|".join(map(re.escape, sorted(names))) or "(?!)"
         return re.compile(rf'(?<![\w./"=@-])(?:{choices})(?![\w/"=@\[-]|\.\w)')
@@ -90,7 +90,7 @@ class Prefix:
             is_member = tool is not None and name in _members_of(tool)
             if is_member:
                 is_tool = _is_pointed_to(before, after)
-            elif name.isalpha() and name[1:].islower():  # it may be an ordinary word
+            elif name.isalpha() and name[1:].islower():  # It may be an ordinary word.
                 is_tool = _is_pointed_to(before, after) or _is_marked(before, after)
             else:
                 is_tool = True
@@ -100,7 +100,7 @@ class Prefix:
 
 
 def _named_by(tool: ToolContract) -> Iterator[str]:
-    """Its own name, and those that it refers to, which a view may leave out."""
+    """Yields the tool's name and those it refers to, which a view may leave out."""
     yield tool["name"]
     for entry in (*tool["not_for"], *tool["errors"].values(), *enforced_rules(tool)):
         if use := entry.get("use"):
@@ -114,7 +114,7 @@ def _named_by(tool: ToolContract) -> Iterator[str]:
 
 
 def _members_of(tool: ToolContract) -> set[str]:
-    """The names of its arguments, fields and errors."""
+    """Returns the names of the tool's arguments, fields and errors."""
     schemas = tool["input_schema"], tool["output"]["schema"]
     nodes = (node for schema in schemas for node in subschemas(schema))
     return {
@@ -140,7 +140,7 @@ def _is_pointed_to(before: str, after: str) -> bool:
 
 
 def _tool_places() -> Iterator[tuple[str, str, str]]:
-    """Each place for a tool in the package's language, with the words around it."""
+    """Yields each phrase's placeholder for a tool, with the words around it."""
     for phrase in phrases.current.get().values():
         parts = phrases.PLACE.split(phrase)
         for at in range(1, len(parts), 2):

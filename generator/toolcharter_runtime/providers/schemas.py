@@ -19,7 +19,7 @@ _SINGLE_SCHEMAS = (
 
 
 def subschemas(schema: Any) -> Iterator[Schema]:
-    """`schema` and every schema inside it, without following references."""
+    """Yields `schema` and every schema inside it, without following references."""
     if not isinstance(schema, dict):
         return
     yield schema
@@ -40,7 +40,7 @@ def types_of(schema: Schema) -> list[str]:
 
 
 def move_into_words(schema: Schema, keywords: list[str]) -> None:
-    """Replace `keywords` with sentences in the description."""
+    """Replaces `keywords` with sentences in the description."""
     words = [schema["description"]] if schema.get("description") else []
     for keyword in keywords:
         value = schema.pop(keyword)
@@ -54,7 +54,7 @@ def move_into_words(schema: Schema, keywords: list[str]) -> None:
 
 
 def for_openai(schema: Schema) -> Schema:
-    """Change `schema` in place, to allow more than it did and never less.
+    """Adapts `schema` for OpenAI in place. It may allow more, but never less.
 
     OpenAI refuses every tool of a request for one array without `items`, or one
     pattern that Python's `re` cannot compile.
@@ -68,7 +68,7 @@ def for_openai(schema: Schema) -> Schema:
 
 def is_python_pattern(pattern: str) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):  # of sets that may come to nest
+        with warnings.catch_warnings(action="ignore"):  # `re` warns of nested sets.
             re.compile(pattern)
     except (re.error, OverflowError, RecursionError):
         return False
@@ -76,7 +76,10 @@ def is_python_pattern(pattern: str) -> bool:
 
 
 def _reword_foreign_patterns(node: Schema) -> None:
-    """Under `not`, `if` and `oneOf`, a looser part could make the whole stricter."""
+    """Moves patterns that Python cannot compile into the description.
+
+    `not`, `if` and `oneOf` move whole, since a looser part could make them stricter.
+    """
     if "oneOf" in node and "anyOf" not in node and _has_foreign_pattern(node["oneOf"]):
         node["anyOf"] = node.pop("oneOf")
     moved = [
@@ -106,7 +109,7 @@ def _has_foreign_pattern(schemas: Any) -> bool:
 
 
 def for_gemini(schema: Schema) -> Schema:
-    """Change `schema` in place: Gemini knows neither `const` nor exclusive bounds."""
+    """Adapts `schema` in place for Gemini, which lacks `const` and exclusive bounds."""
     for node in subschemas(schema):
         if "const" in node:
             node["enum"] = [node.pop("const")]
@@ -122,7 +125,7 @@ def resolve(reference: str, root: Schema) -> Any:
 
 
 def alternatives(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> list[Schema]:
-    """The shapes that `schema` allows, with no reference or combinator at their top.
+    """Returns the shapes that `schema` allows, with no top reference or combinator.
 
     They may allow more than `schema` does, and never less.
     """
@@ -157,7 +160,7 @@ def _both(outer: Schema, inner: Schema) -> Schema:
 
 
 def drop_optional_nulls(value: Any, schemas: list[Any], root: Schema) -> Any:
-    """Remove each null that may stand for a property left out.
+    """Removes each null that may stand for a property left out.
 
     A null can clear a field, so it stays only where every shape that the object may
     have requires the property. Nulls in lists and under unknown names stay too.
@@ -180,7 +183,7 @@ def drop_optional_nulls(value: Any, schemas: list[Any], root: Schema) -> Any:
 
 
 def _may_describe(shape: Schema, value: Mapping[str, Any]) -> bool:
-    """Strict mode gives every property, so names and tags tell branches apart."""
+    """Returns whether the value has exactly this shape's names, and fits its tags."""
     properties = shape.get("properties", {})
     return properties.keys() == value.keys() and all(
         value[name] is None

@@ -24,7 +24,7 @@ _UNSHOWN = {"$defs", "$schema", "title", "additionalProperties"}
 _FORMATS = {"date-time", "time", "date", "duration", "email", "hostname"}
 _FORMATS |= {"ipv4", "ipv6", "uuid"}
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
-# Look-arounds, back-references, word boundaries and Unicode classes.
+# This finds look-arounds, back-references, word boundaries and Unicode classes.
 _ADVANCED_PATTERN = re.compile(r"\(\?[^:]|\\[1-9bBkpP]")
 _TYPE_NAMES = {
     str: "string",
@@ -40,8 +40,9 @@ class Dialect:
     name: str
     null_means_absent: bool
     allows_recursion: bool
-    expresses: Callable[[str, Any], bool]  # a constraint's keyword and value
-    excesses: Callable[[dict[str, Schema]], Iterator[str]]  # schemas by tool name
+    expresses: Callable[[str, Any], bool]  # It takes a constraint's keyword and value.
+    # It takes schemas by tool name.
+    excesses: Callable[[dict[str, Schema]], Iterator[str]]
 
 
 class _CannotFit(Exception):
@@ -49,7 +50,7 @@ class _CannotFit(Exception):
 
 
 def input_schemas(tools: Sequence[ToolContract], dialect: Dialect) -> list[Schema]:
-    """One strict schema for each tool, or an error that names all that do not fit."""
+    """Returns each tool's strict schema, or raises and names all that do not fit."""
     fitted: dict[str, Schema] = {}
     faults = []
     for tool in tools:
@@ -240,7 +241,7 @@ def _union_count(schema: Schema) -> int:
 
 
 def _anthropic_excesses(schemas: dict[str, Schema]) -> Iterator[str]:
-    """Anthropic's limits are on the sum over all strict tools of a request."""
+    """Yields each limit that is passed. Anthropic sums over all strict tools."""
     measures: list[tuple[str, Callable[[Schema], int], int]] = [
         ("tools", lambda _: 1, 20),
         ("optional arguments", _optional_count, 24),

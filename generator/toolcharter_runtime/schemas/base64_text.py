@@ -12,13 +12,13 @@ def encode(content: bytes) -> str:
 
 
 def decode(text: str) -> bytes:
-    """Takes either alphabet, padded or not, wrapped or not. Raises ValueError."""
+    """Decodes either alphabet, padded or not, wrapped or not, or raises ValueError."""
     packed = "".join(text.split()).rstrip("=")
     return base64.b64decode(packed + "=" * (-len(packed) % 4), b"-_", validate=True)
 
 
 def is_base64(text: str) -> bool:
-    """Whether an encoder could have written exactly this."""
+    """Returns whether an encoder could have written exactly this text."""
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     if len(lines) > 1:
         width = len(lines[0])

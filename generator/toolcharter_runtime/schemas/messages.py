@@ -11,7 +11,7 @@ from ..snapshot import Fault, Path
 from ..text import compact_json, nearest, shorten
 from . import base64_text
 
-_MAX_CHOICES = 300  # room for every country or currency
+_MAX_CHOICES = 300  # This has room for every country or currency.
 _PYTHON_TYPES = {
     list: "array",
     bool: "boolean",
@@ -43,7 +43,7 @@ _EXAMPLES = {
     "uri-template": "/pages/{id}",
     "uuid": "3f2b8c1e-7d4a-4e6b-9a05-1c2d3e4f5a6b",
 }
-_LARGEST = ("int32", "int64")  # their examples are the bounds
+_LARGEST = ("int32", "int64")  # Their examples are their upper bounds.
 _RULES = {
     "minimum": "fault.minimum",
     "maximum": "fault.maximum",
@@ -65,7 +65,7 @@ _RULES = {
 
 
 def choices(node: object) -> list[Any] | None:
-    """All the values that a schema allows, if it lists them."""
+    """Returns all the values that a schema allows, or None unless it lists them."""
     if not isinstance(node, dict):
         return None
     if "const" in node:
@@ -102,7 +102,7 @@ def needless_null(fault: Fault) -> Fault:
 
 
 def mismatch(nodes: list[Schema], value: object, path: Path) -> Fault:
-    """The value has none of the types, or is none of the choices, of these schemas."""
+    """Returns the fault for a value that has none of these types or choices."""
     expected = _expected(nodes) or say("kind.left_out")
     listed = [choice for node in nodes for choice in choices(node) or ()]
     if isinstance(value, float) and any(n.get("type") == "integer" for n in nodes):
@@ -126,7 +126,7 @@ def broken_keyword(keyword: str, node: Schema, value: object, path: Path) -> Fau
         if node.get("format") in base64_text.FORMATS:
             return Fault(path, say("fault.base64"))
         return Fault(path, say("fault.format", format=_format(node)))
-    if keyword == "required":  # `required` itself never gets here
+    if keyword == "required":  # `required` itself never gets here.
         keyword = "dependentRequired"
     if keyword not in node:
         return Fault(path, say("fault.misfit"))

@@ -21,15 +21,15 @@ class Repaired(NamedTuple):
 
 
 def repair(checker: SchemaChecker, value: Any) -> Repaired:
-    """`value` itself is not changed. The result may still have other faults."""
+    """Returns a repaired copy of `value`, which may still have other faults."""
     return _Repairer(checker).repaired(checker.root, value, ())
 
 
 class _Repairer:
     def __init__(self, checker: SchemaChecker) -> None:
         self._checker = checker
-        # Or a recursive union would take exponential time. An entry holds its value,
-        # so that the id is not used again.
+        # Without this cache, a recursive union would take exponential time. An entry
+        # holds its value, so that the id is not used again.
         self._known: dict[tuple[int, int, Path], tuple[Any, Repaired]] = {}
         self._spelt: dict[str, Any] = {}
 
@@ -38,7 +38,8 @@ class _Repairer:
             return Repaired(value)
         key = (id(node), id(value), path)
         if key not in self._known:
-            self._known[key] = value, Repaired(value)  # ends a reference that loops
+            # This ends a reference that loops.
+            self._known[key] = value, Repaired(value)
             self._known[key] = value, self._misfit(node, value, path)
         return self._known[key][1]
 
@@ -73,8 +74,10 @@ class _Repairer:
         return Repaired(value, tuple(dict.fromkeys(places)))
 
     def _from_text(self, node: Schema, text: str, path: Path) -> Repaired:
-        """A value of the right type counts even if it breaks a bound, which is then
-        the fault that the model is told of."""
+        """Returns the value that the text spells, if it has the schema's type.
+
+        One that breaks a bound still counts, so that the model is told of the bound.
+        """
         if text not in self._spelt:
             self._spelt[text] = _spelt_by(text)
         value = self._spelt[text]
@@ -113,7 +116,7 @@ class _Repairer:
         }
         if readings:
             return readings.popitem()[1] if len(readings) == 1 else Repaired(value)
-        # The call is refused anyway. It should be for the faults that are the model's.
+        # The call is refused anyway, so pick the branch that leaves the fewest faults.
         changed = [pair for pair in tried if pair[1].places]
         if not isinstance(value, str):
             changed = [pair for pair in tried if has_type_of(pair[0], value)]
@@ -126,7 +129,7 @@ class _Repairer:
 
 
 def _spelt_by(text: str) -> Any:
-    """The number, boolean, null, list or object that is written, as JSON, in `text`."""
+    """Returns the value that `text` spells as JSON, or `_NOTHING`."""
     if not (_SCALAR.fullmatch(text) or text.lstrip()[:1] in ("[", "{")):
         return _NOTHING
     try:

@@ -34,7 +34,7 @@ def satisfies(schema: Schema, value: object) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _compile(schema_text: str) -> "Validator":
-    import jsonschema_rs  # not before the first call, to keep start-up short
+    import jsonschema_rs  # It is loaded late, to keep start-up short.
 
     return jsonschema_rs.Draft202012Validator(
         json.loads(schema_text),
@@ -56,7 +56,7 @@ class SchemaChecker:
         self._validators: dict[tuple[int, bool], Validator] = {}
 
     def faults(self, value: object, node: Schema | None = None) -> list[Fault]:
-        """Up to one more than MAX_FAULTS, so that a caller can tell there are more."""
+        """Returns up to MAX_FAULTS + 1 faults, so a caller can tell there are more."""
         node = self.root if node is None else node
         if self.validator(node).is_valid(value):
             return []
@@ -90,7 +90,7 @@ class _Search:
             return []
         key = (id(node), path)
         if key not in self._known:
-            self._known[key] = []  # ends a reference that leads back here
+            self._known[key] = []  # This ends a reference that leads back here.
             found = list(islice(self._within(node, value, path), MAX_FAULTS + 1))
             self._known[key] = found or [Fault(path, say("fault.misfit"))]
         return self._known[key]
@@ -132,7 +132,7 @@ class _Search:
                 yield from map(faults.needless_null, found) if optional_null else found
 
     def _union(self, union: list[Any], value: Any, path: Path) -> list[Fault]:
-        """The faults of the branch that the caller most likely meant."""
+        """Returns the faults of the branch that the caller most likely meant."""
         branches = list(self._branches(union, set()))
         if True in union or not all(self.faults(b, value, path) for b in branches):
             return []
@@ -181,7 +181,7 @@ class _Search:
 
 
 def member_schemas(node: Schema, name: str) -> list[Schema | bool]:
-    """Every schema that an object's member of this name must fit."""
+    """Returns every schema that an object's member of this name must fit."""
     properties = node.get("properties", {})
     schemas = [properties[name]] if name in properties else []
     for pattern, schema in node.get("patternProperties", {}).items():
@@ -205,7 +205,7 @@ def has_type_of(branch: Schema | bool, value: object) -> bool:
 
 
 def _discriminator(branches: list[Schema]) -> str | None:
-    """A property whose listed values tell the branches apart."""
+    """Returns a property whose listed values tell the branches apart, if any."""
     for name in branches[0].get("properties", {}):
         lists = [faults.choices(b.get("properties", {}).get(name)) for b in branches]
         if None not in lists and any(other != lists[0] for other in lists):

@@ -36,7 +36,10 @@ def is_cut(value: Any) -> bool:
 
 
 def _cut(parent: Any, depth: int, room: list[int]) -> Any:
-    """Every call is recorded, so a plain value costs no call of this function."""
+    """Returns a bounded copy.
+
+    It recurses only for containers, as every call runs it.
+    """
     if depth > _DEEPEST:
         return CUT
     is_list = isinstance(parent, list)
@@ -59,7 +62,7 @@ def _cut(parent: Any, depth: int, room: list[int]) -> Any:
 
 
 def excerpt(value: Any, longest: int) -> Any:
-    """Each value is cut on its own, so that a long one cannot hide the next.
+    """Returns a copy with each value cut alone, so a long one cannot hide the next.
 
     A cut says how large the whole is, in figures, which need no translation.
     """

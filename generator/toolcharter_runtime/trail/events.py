@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("toolcharter")
 
-_LEAST_QUIET = 60.0  # seconds between two events about one holder's limit
+_LEAST_QUIET = 60.0  # Two events about one holder's limit are this many seconds apart.
 
 EventHook: TypeAlias = Callable[[JsonObject], Any]
 
 
 class Events:
-    """A package with no hook and no webhook loads nothing that delivers."""
+    """Sends events. With no hook and no webhook, it loads no delivery code."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Events:
         self.wanted = bool(self._listener or self._webhook)
 
     def emit(self, kind: str, /, **facts: Any) -> None:
-        """Never raises, and leaves the delivery to another thread."""
+        """Hands an event to another thread for delivery. It never raises."""
         if not self.wanted:
             return
         try:
@@ -84,7 +84,7 @@ class Events:
     def limit_reached(
         self, record: TrailRecord, limit: Limit, quota: str, wait: float | None
     ) -> None:
-        """Tells once until there is room again, however often the agent tries."""
+        """Emits one event until there is room again, however often the agent tries."""
         now, key = time.monotonic(), (quota, limit["per"], wait is None)
         if not self.wanted or self._quiet_until.get(key, 0) > now:
             return
@@ -160,5 +160,5 @@ def _limit_text(limit: JsonObject) -> str:
 
 
 def _quoted(text: object, limit: int = 300) -> str:
-    """One line, so that a model's words cannot pass for a line of ours."""
+    """Returns one short line, so that a model's words cannot forge a line of ours."""
     return shorten(printable(" ".join(str(text)[: 4 * limit].split())), limit)

@@ -92,7 +92,8 @@ def _within(
     path: str,
     lost: Callable[[str], Unevaluable],
 ) -> Any:
-    is_read = wanted.whole or wanted.fields or wanted.each  # or only tested by `has`
+    # Otherwise only `has` tests it.
+    is_read = wanted.whole or wanted.fields or wanted.each
     if value is _ABSENT or value == CUT or (is_read and _is_spoilt(value)):
         return lost(path)
     if not isinstance(value, dict | list):
@@ -118,7 +119,7 @@ def _within(
 
 
 def _lost_below(wanted: Reading, path: str, lost: Callable[[str], Unevaluable]) -> Any:
-    """Names each field that is wanted, which tells an author more than its record."""
+    """Marks each wanted field as lost, so that a report can name the field."""
     if wanted.whole or wanted.each or not wanted.fields:
         return lost(path)
     fields = wanted.fields.items()

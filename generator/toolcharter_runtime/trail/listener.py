@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("toolcharter")
 
-# A quick hook has had its event by the time that the call returns. One that takes
-# longer than this is never waited for again.
+# A call waits this long for the hook. A hook that takes longer is never waited for
+# again.
 _QUICK = 0.05
 
 
@@ -56,7 +56,7 @@ class Listener:
         return loop if loop and process == os.getpid() and loop.is_running() else None
 
     def _note_loop(self) -> bool:
-        """An async hook belongs on the host's loop, with the objects that it uses."""
+        """Remembers the running loop for async hooks, and returns whether one runs."""
         if asyncio := sys.modules.get("asyncio"):
             with contextlib.suppress(RuntimeError):
                 self._loop = (os.getpid(), asyncio.get_running_loop())

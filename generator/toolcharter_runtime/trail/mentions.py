@@ -39,7 +39,7 @@ def _names_an_id(name: str) -> bool:
 
 
 def _collect(value: object, is_id: bool | None, found: set[str]) -> None:
-    """`is_id` says whether the value's name is an id's. None takes every value."""
+    """Adds the ids in `value` to `found`, or every value if `is_id` is None."""
     if isinstance(value, str):
         if value != MASK and (is_id is not False or _ID_TEXT.fullmatch(value)):
             found.add(value)

@@ -1,4 +1,4 @@
-"""Whose data a stored record, request or result is."""
+"""Tells whose data a stored record, request or result is."""
 
 import hashlib
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ def without_hashes(stored: T) -> T:
 
 @dataclass(frozen=True)
 class Person:
-    """A principal, or whoever has all of some context values."""
+    """A person, known by a principal or by a set of context values."""
 
     principal: str | None
     context: Mapping[str, str]
@@ -59,7 +59,7 @@ class Person:
         return hashes.issuperset(context_hashes(self.context).values())
 
     def may_own(self, stored: object) -> bool:
-        """For data with no record. If it has no owner, whomever it names owns it."""
+        """Returns whether data is theirs. With no stated owner, naming them counts."""
         owner_keys = {"context", "context_hashes"} if self.context else {"principal"}
         if isinstance(stored, dict) and owner_keys & stored.keys():
             return self.owns(stored)

@@ -27,17 +27,17 @@ class LookupRecord(TypedDict):
 
 class RuleRecord(TypedDict):
     code: str
-    values: JsonObject  # what it read, by field path
-    unchecked: NotRequired[bool]  # it could not be judged
+    values: JsonObject  # It holds what the rule read, by field path.
+    unchecked: NotRequired[bool]  # The rule could not be judged.
 
 
 class Source(TypedDict, total=False):
     """Where the facts of one variable came from. Only a backtest reads this."""
 
-    asked: str  # a digest of a lookup's requests, or of the arguments' schema
-    parts: Any  # those that `facts` holds
+    asked: str  # It hashes a lookup's requests, or the arguments' schema.
+    parts: Any  # It says which parts `facts` holds.
     failed: Literal["missing", "error"]
-    reply: Any  # all of a lookup's value, under `keep_lookups`
+    reply: Any  # Under `keep_lookups`, it is a lookup's whole value.
 
 
 class Act(TypedDict):
@@ -57,11 +57,11 @@ class Answer(Act):
 
 
 class Undo(Act):
-    of: str  # the operation
+    of: str  # This is the id of the operation that it undoes.
 
 
 class Undone(Act):
-    record_id: str  # of the call that undid it
+    record_id: str  # This call undid it.
 
 
 class KeyRecord(TypedDict):
@@ -82,10 +82,11 @@ class TrailRecord(TypedDict):
     level: Level | None  # None for an unknown tool
     arguments: JsonObject
     attempts: list[AttemptRecord]
-    # ok, replayed, an error code, cancelled, or unfinished: running, or killed
+    # It is ok, replayed, an error code, cancelled, or unfinished (running or killed).
     outcome: str
     context: NotRequired[JsonObject]
-    context_hashes: NotRequired[list[str]]  # of the values that `context` does not show
+    # These hash the values that `context` does not show.
+    context_hashes: NotRequired[list[str]]
     erased: NotRequired[bool]  # The person's data has been removed.
     duration_ms: NotRequired[float]
     message: NotRequired[str]
@@ -94,17 +95,17 @@ class TrailRecord(TypedDict):
     approval_id: NotRequired[str]
     approved_by: NotRequired[str]
     denied_by: NotRequired[str]
-    result: NotRequired[JsonObject]  # what the model was given
+    result: NotRequired[JsonObject]  # The model was given this.
     repaired: NotRequired[list[str]]
     lookups: NotRequired[list[LookupRecord]]
-    rule: NotRequired[RuleRecord]  # the one that refused
-    observed: NotRequired[list[RuleRecord]]  # those that would have, if enforced
+    rule: NotRequired[RuleRecord]  # This rule refused.
+    observed: NotRequired[list[RuleRecord]]  # These would have refused, if enforced.
     contract: NotRequired[str]  # a digest of the tool's contract
     facts: NotRequired[JsonObject]  # what its guards read, by field path
     sources: NotRequired[dict[str, Source]]
     summary: NotRequired[str]
-    answered: NotRequired[Answer]  # on the call that asked for approval
-    answered_before: NotRequired[Answer]  # a yes that was taken back
+    answered: NotRequired[Answer]  # It is on the call that asked for approval.
+    answered_before: NotRequired[Answer]  # This yes was taken back.
     resolved: NotRequired[Resolution]
     undo: NotRequired[Undo]
     undone: NotRequired[Undone]
@@ -128,10 +129,10 @@ class ApprovalRequest(TypedDict):
     scope: str | None
     arguments: JsonObject  # as the model gave them
     request: JsonObject  # method, url, headers and body, with fixed and context values
-    shown_for: list[str]  # the framework calls that paused for it
+    shown_for: list[str]  # These framework calls paused for it.
     summary: NotRequired[str]
     why: NotRequired[str]  # Why a call that is otherwise exempt needs approval.
-    context_hashes: NotRequired[list[str]]  # so that an erasure finds it
+    context_hashes: NotRequired[list[str]]  # An erasure finds the request by these.
     # Only `operator.approval` and the list of approved requests add these.
     state: NotRequired[Literal["pending", "approved", "denied", "used", "expired"]]
     expires: NotRequired[str]
@@ -146,7 +147,7 @@ record_text = json.JSONEncoder(check_circular=False).encode
 
 
 def new_id() -> str:
-    """Unique, and sorted by time, so that new rows land together in an index."""
+    """Returns a unique id that sorts by time, so new rows stay together in an index."""
     return first_id_at(time.time()) + os.urandom(6).hex()
 
 

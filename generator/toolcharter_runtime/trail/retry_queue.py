@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 log = logging.getLogger("toolcharter")
 
-# Returns None when it is finished, or else the seconds until it is to run again.
+# A job returns None when it is finished, or else the seconds until it is to run again.
 # With 0 it keeps its place in the queue.
 Job: TypeAlias = Callable[[], float | None]
 
@@ -23,7 +23,7 @@ _retry_queues: "weakref.WeakSet[RetryQueue]" = weakref.WeakSet()
 
 
 class RetryQueue:
-    """Its thread exists only while there is work, and never holds up exit."""
+    """A queue whose thread exists only while there is work, and never holds up exit."""
 
     _has_thread: bool
 
@@ -36,7 +36,7 @@ class RetryQueue:
     def add(self, job: Job) -> None:
         with self._changed:
             if len(self._jobs) >= MAX_JOBS:
-                # The oldest, since the newest is likeliest to still need a person.
+                # The oldest is dropped, as the newest most likely needs a person.
                 self._jobs.remove(min(self._jobs, key=lambda each: each[1]))
                 heapq.heapify(self._jobs)
                 log.warning("%s is too far behind, so an event is dropped.", self._name)
@@ -54,7 +54,7 @@ class RetryQueue:
         self._held_until = time.monotonic() + seconds
 
     def wait(self, until: float) -> bool:
-        """Whether all that is due by then was done by then."""
+        """Waits for the jobs due by `until`, and returns whether they finished."""
 
         def is_done() -> bool:
             return not self._is_busy and (not self._jobs or self._next_due() > until)
@@ -63,14 +63,14 @@ class RetryQueue:
             return self._changed.wait_for(is_done, until - time.monotonic())
 
     def finish(self, until: float) -> None:
-        """Waits once for the same jobs: closing and then exiting is no slower."""
+        """Waits for the jobs only once, so that close and exit do not both wait."""
         if not self._is_awaited:
             self._is_awaited = True
             self.wait(until)
 
     def _reset(self) -> None:
         self._changed = threading.Condition()
-        self._jobs: list[tuple[float, int, Job]] = []  # a heap, by when due
+        self._jobs: list[tuple[float, int, Job]] = []  # It is a heap, by due time.
         self._has_thread = self._is_busy = False
         self._is_awaited = True
         self._held_until = 0.0
@@ -83,7 +83,7 @@ class RetryQueue:
             due, serial, job = taken
             try:
                 again = job()
-            except BaseException as error:  # the host's code may raise anything
+            except BaseException as error:  # The host's code may raise anything.
                 log.error(
                     "%s raised %s.", self._name, type(error).__name__, exc_info=error
                 )
@@ -116,7 +116,7 @@ def _finish_all() -> None:
 
 
 def _forget_all() -> None:
-    """The parent delivers its own events, and its locks may be held."""
+    """Empties the queues in a forked child, since the parent delivers those events."""
     for retry_queue in list(_retry_queues):
         retry_queue._reset()
 

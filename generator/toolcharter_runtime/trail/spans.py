@@ -31,7 +31,7 @@ _current: ContextVar[_Call | None] = ContextVar("call", default=None)
 def span_for(
     record: TrailRecord, call_id: str | None = None
 ) -> AbstractContextManager[None]:
-    """A span that takes its outcome from `record` as it ends."""
+    """Returns a span that takes its outcome from `record` as it ends."""
     if (trace := _tracing()) is None:
         return _NO_SPAN
     call = _current.get()
@@ -42,7 +42,7 @@ def span_for(
 
 
 def one_span(tool: str, call_id: str) -> AbstractContextManager[None]:
-    """A span for all the records of this call, with the outcome of the last."""
+    """Returns one span for all the records of a call, with the last one's outcome."""
     trace = _tracing()
     return _NO_SPAN if trace is None else _span(trace, _Call(tool, call_id))
 
@@ -58,7 +58,7 @@ def _tracing() -> Any:
 
 @contextmanager
 def _span(trace: Any, call: _Call) -> Iterator[None]:
-    # Arguments, results and exception texts stay out: spans travel far.
+    # Arguments, results and exception texts stay out, as spans go to other systems.
     with _hosts_span(trace, call) or _own_span(trace, call) as span:
         span.set_attribute("gen_ai.tool.type", "function")
         if call.id:
@@ -73,14 +73,15 @@ def _span(trace: Any, call: _Call) -> Iterator[None]:
 
 
 def _hosts_span(trace: Any, call: _Call) -> AbstractContextManager[Any] | None:
-    """The span that MCP or a framework has opened for this very call."""
+    """Returns the span that MCP or a framework has opened for this call, if any."""
     span = trace.get_current_span()
     attributes = getattr(span, "attributes", None) or {}
     is_same_call = (
         call.id is not None
         and span.is_recording()
         and attributes.get(_OPERATION) == "execute_tool"
-        and str(attributes.get(_TOOL_NAME)).endswith(call.tool)  # it may have a prefix
+        # The name may have a prefix.
+        and str(attributes.get(_TOOL_NAME)).endswith(call.tool)
         and attributes.get(_CALL_ID, call.id) == call.id
     )
     return nullcontext(span) if is_same_call else None

@@ -23,7 +23,7 @@ from .retry_queue import RetryQueue
 
 log = logging.getLogger("toolcharter")
 
-_PAUSES = (0.5, 2.0, 10.0, 60.0, 300.0, 1800.0)  # between attempts
+_PAUSES = (0.5, 2.0, 10.0, 60.0, 300.0, 1800.0)  # These seconds separate the attempts.
 _TIMEOUT = 10.0
 _GONE = 410  # The receiver wants no more.
 _TOO_MANY = 429
@@ -92,7 +92,7 @@ class Webhook:
         return max(pause * random.uniform(0.8, 1.2), asked)
 
     def _slow_down(self, asked: float) -> None:
-        """The receiver's limit is on all posts, so the whole queue waits."""
+        """Makes the whole queue wait, since the receiver's limit is on all posts."""
         first = min(asked or _FIRST_GAP, _FIRST_GAP)
         self._gap = min(1.5 * self._gap or first, _LONGEST_GAP)
         self._slowed_at = time.monotonic()
@@ -116,7 +116,7 @@ class Webhook:
             Message("POST", self._url, by_name, body, for_api=False),
             RawReply(),
         )
-        log_redactor.set(self._redactor)  # this thread does nothing else
+        log_redactor.set(self._redactor)  # This thread does nothing else.
         run_sync(
             self._connections.exchange(message, reply, time.monotonic() + _TIMEOUT)
         )
@@ -129,13 +129,13 @@ _in_use: weakref.WeakValueDictionary[tuple[str, object], Webhook] = (
 
 
 def webhook_at(url: str, secret: str | None) -> Webhook:
-    """Clients share one, so that many short-lived ones make one bounded backlog."""
+    """Returns a shared webhook, so that short-lived clients make one bounded queue."""
     new = Webhook(url, secret)
     return _in_use.setdefault((url, secret), new)
 
 
 def _keys_in(secret: object) -> list[bytes]:
-    """Several, with spaces between them, let a receiver change its secret."""
+    """Returns the signing keys. Several, between spaces, let a receiver rotate them."""
     try:
         texts = secret.split() if isinstance(secret, str) else []
         bare = (text.removeprefix("whsec_").rstrip("=") for text in texts)

@@ -1,4 +1,4 @@
-"""Putting a write to the host's `approver`. No lock is held while a person thinks."""
+"""Asks the host's `approver` about a write. No lock is held while a person thinks."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ async def ask(
     question: Question,
     judge_again: Callable[[float, Consent | None], Awaitable[End | Question]],
 ) -> End:
-    """`judge_again` gets the time waited and the consent, and uses fresh data."""
+    """Asks the approver, and after a yes reruns the guards through `judge_again`."""
     call = question.call
     shared, keys = call.session.shared, call.keys
     topic = keys.key, keys.digest, id(call.session.approver), os.getpid()
@@ -63,7 +63,7 @@ async def ask(
 
 
 async def _answer(call: Call) -> bool | None:
-    """Returns None if the approver failed, which refuses only this call."""
+    """Returns the approver's answer, or None if it raised, which refuses this call."""
     session, request = call.session, approval_request(call, masked=False)
     assert session.approver is not None
     try:

@@ -1,4 +1,4 @@
-"""The claim: the past, the pause, the limits and the approval, in one transaction."""
+"""Checks history, pauses, limits and approval, and records a write, in one commit."""
 
 import time
 from functools import partial
@@ -32,19 +32,20 @@ from . import confirm, consent, history, replay, reversal, settle
 from .consent import MustAsk
 from .history import Earlier
 
-_LEASE_MARGIN = 2.0  # after the timeout, for a live worker to save its outcome
+# A live worker gets this long after the timeout to save its outcome.
+_LEASE_MARGIN = 2.0
 
 
 class _Go(NamedTuple):
     consent: Consent
     resends: Earlier | None = None
-    has_past: bool = False  # so some wire keys may be used up
+    has_past: bool = False  # If so, some wire keys may be used up.
 
 
 class _Claimed(NamedTuple):
     claim: Claim
-    facts: dict[str, Any]  # for the trail
-    charges: list[Charge]  # Those that count.
+    facts: dict[str, Any]  # These go on the trail.
+    charges: list[Charge]  # These count against the limits.
 
 
 class _Orphan(NamedTuple):
@@ -68,7 +69,7 @@ async def claim(call: Call) -> Next:
     asked = history.queries(call)
     ahead = _ahead(call, asked)
     if call.found.need and call.session.approver and not call.consent:
-        # Nobody is asked about a call that could not be sent. Seeing so needs no lock.
+        # Nobody is asked about a call that could not be sent. This check needs no lock.
         look = Job(partial(_consider, call, asked, is_locked=False), "read", (), ahead)
         if isinstance(question := await call.in_ledger(look), Question):
             return question
@@ -153,14 +154,14 @@ def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
     if isinstance(verdict, Earlier) and verdict.reason == "unknown":
         is_orphan = history.note_held_up(tx, call, verdict.operation)
         return _Orphan(verdict) if is_orphan else verdict
-    # A resend that is paused shares whatever is later found of its first request.
+    # A paused resend is linked to its first request, to share that outcome.
     paused_id = (
         verdict["error"].get("operation_id") if isinstance(verdict, dict) else None
     )
     if paused_id and (first := operations.get(tx, paused_id)):
         operations.add_aliases(tx, call.keys, first)
     if isinstance(verdict, Approval) and _is_new(call, verdict):
-        # Saved now, so that an answer always finds the record to go on.
+        # The record is saved now, so that an answer can always be added to it.
         result = outcomes.approval_required(verdict.id)
         record = call.journal.ended(result)
         trail.add(tx, record, call.session.shared.ledger.retention)

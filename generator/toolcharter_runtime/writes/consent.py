@@ -1,4 +1,4 @@
-"""Whether a person has said yes or no to a write, as its claim finds it."""
+"""Finds whether a person has approved or denied a write, during its claim."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from ..ledger.tables.approvals import Approval, Denial
 from ..phrases import say
 from ..trail.record import ApprovalRequest
 
-# What a person saw of a request. The first release bound it to hashes that may differ.
+# A person saw these keys. They match the first release's approvals, whose hashes
+# differ.
 _SHOWN = ("tool", "does", "reversible", "arguments", "request")
 
 
@@ -35,7 +36,7 @@ def queries(call: Call) -> list[Query]:
 def find(
     tx: Transaction, call: Call, *, is_locked: bool
 ) -> Consent | Approval | Question | MustAsk:
-    """Returns leave to send, or what stands in its way. It may open an approval."""
+    """Returns consent to send, or what stands in its way. It may open an approval."""
     need, consent = call.found.need, call.consent
     if (consent and consent.to is None) or not call.tool.may_ask:
         return consent or Consent()
@@ -63,7 +64,7 @@ def find(
 
 
 def note_denial(call: Call, tx: Transaction) -> None:
-    """Keeps the no of the host's approver, which stands as long as any other."""
+    """Stores the host approver's denial, which stands as long as any other."""
     approvals.note_question(
         tx,
         call.own_approval_id,
@@ -75,7 +76,7 @@ def note_denial(call: Call, tx: Transaction) -> None:
 
 
 def _digest(call: Call) -> str:
-    """An empty argument or a default spelt out does not make another call."""
+    """Returns the call's digest without its empty arguments and its defaults."""
     return ((call.identity and call.identity.twin) or call.keys).digest
 
 

@@ -108,7 +108,10 @@ def judge(tx: Transaction, call: Call, rows: list[Operation]) -> Earlier | None:
 
 
 def note_held_up(tx: Transaction, call: Call, row: Operation) -> bool:
-    """Returns whether this call is the first to find that its worker has gone."""
+    """Records that an unknown write blocked this call.
+
+    Returns whether this call is the first to find that the write's worker has gone.
+    """
     # A host's new key says that this is no retry.
     is_retry = row.intent == call.keys.intent or is_same_call(call, row)
     if is_retry and not call.keys.from_host:
@@ -179,7 +182,7 @@ def _standing_success(
 
 
 def _is_refixed(call: Call, row: Operation) -> bool:
-    """Whether the overlay has changed or dropped a fixed value, such as `dry_run`."""
+    """Returns whether the overlay changed or dropped a fixed value, like `dry_run`."""
     inputs = call.tool.inputs_by_argument
     unsent = {inputs[name].get("name") for name in inputs.keys() - call.arguments}
     now = {k: v for k, v in _fixed_values(call).items() if v or k not in unsent}
@@ -190,7 +193,7 @@ def _is_refixed(call: Call, row: Operation) -> bool:
 
 
 def _fixed_values(call: Call) -> dict[str, str | None]:
-    """Most constant headers say who calls, but some say that it is only a trial."""
+    """Returns the hashes of fixed inputs, and of headers that mark a trial run."""
     headers = call.tool.contract["request"].get("headers", {})
     return call.tool.fixed_values | {
         f"header {name.lower()}": digest(value)
@@ -200,7 +203,7 @@ def _fixed_values(call: Call) -> dict[str, str | None]:
 
 
 def _is_mistaken(call: Call, row: Operation) -> bool:
-    """Whether a row matches only because the overlay has moved its extra inputs."""
+    """Returns whether a row matches only because extra inputs have been reordered."""
     if "extra_inputs" not in call.tool.contract:
         return False
     details, names = row.read_details(), _extra_names(call)

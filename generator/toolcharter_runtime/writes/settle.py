@@ -1,4 +1,4 @@
-"""The end of a write, whether its own call, a later read or a person found it out."""
+"""Records a write's outcome, whether its call, a later read or a person found it."""
 
 import re
 from collections.abc import Mapping
@@ -34,7 +34,8 @@ from . import history, reversal
 _ABOUT_THE_KEY = re.compile(
     rb"idempot|duplicate.?request|request.id\b.{0,40}used", re.IGNORECASE
 )
-# After an unknown outcome, so that the next write's lookups see one that lands late.
+# After an unknown outcome the lock lasts this long, so that the next write's lookups
+# see a write that lands late.
 _LOCK_LINGERS = 2.0
 _WORKER_GONE = "The process that made this write ended before it recorded an answer."
 
@@ -42,12 +43,12 @@ _WORKER_GONE = "The process that made this write ended before it recorded an ans
 class _Ending(NamedTuple):
     effect: Literal["done", "none", "unknown"]
     record: TrailRecord
-    stored: str | None = None  # the result of a success
+    stored: str | None = None  # This is the result of a success.
     keeps_approval: bool = False
 
 
 async def judge_effect(call: Call) -> Next:
-    """A failure says `effect: none` only where that is certain."""
+    """Turns a failure into an unknown outcome, unless it certainly had no effect."""
     result, exchange, claim = call.result, call.exchange, call.claim
     assert claim is not None
     if result["ok"]:
@@ -94,7 +95,7 @@ def abandon(call: Call) -> None:
 
 
 def take_back(call: Call) -> None:
-    """Release a claim that may have been committed, though its caller never heard."""
+    """Releases a claim that may have been committed without its caller knowing."""
     ledger = call.session.shared.ledger
 
     def work(tx: Transaction) -> None:
@@ -135,7 +136,7 @@ def as_done(
 
 
 def as_not_done(tx: Transaction, operation: Operation) -> None:
-    """All that the claim took is given back, but for its approval."""
+    """Rejects the operation, and gives back all that it took but its approval."""
     limits.give_back(tx, operation.id)
     prepared.give_back(tx, operation.id)
     touched.remove(tx, operation.id)
@@ -145,7 +146,7 @@ def as_not_done(tx: Transaction, operation: Operation) -> None:
 def as_found(
     tx: Transaction, operation: Operation, finding: Resolution, retention: float
 ) -> None:
-    """Settle an unknown outcome, and say so on the records of its calls."""
+    """Settles an unknown outcome, and says so on the records of its calls."""
     first = operation.first_record()
     for record_id in {operation.first_record_id, operation.record_id}:
         record = records.get(tx, record_id)
@@ -164,7 +165,7 @@ def as_found(
 
 
 def _reopen(tx: Transaction, operation: Operation, retention: float) -> None:
-    """A job that failed leaves nothing to undo, and has itself undone nothing."""
+    """Withdraws the undo records of an accepted write that later failed."""
     reversals.remove(tx, operation.id)
     record = records.get(tx, operation.first_record_id)
     if record is None or "undo" not in record:
@@ -246,7 +247,7 @@ def announce_unknown(
 
 
 def _key_is_in_use(call: Call, exchange: Exchange) -> bool:
-    """The API has seen this key before, so a new one could double that request."""
+    """Returns whether the API has seen this key, so a new one could repeat a write."""
     status, reply = exchange.status, exchange.refusal
     if status not in (400, 409, 422) or reply is None:
         return False
@@ -271,7 +272,7 @@ def _ending(call: Call, result: Result[Any] | None) -> _Ending:
     if journal.may_have_effect or call.claim.is_resend:
         record["effect"] = "unknown"
         return _Ending("unknown", record)
-    # The person's yes is to a write, and none was made that a retry would repeat.
+    # Nothing was written, so the approval still covers a retry.
     may_retry = result is None or result["error"]["retryable"]
     return _Ending("none", record, keeps_approval=may_retry)
 
@@ -285,7 +286,7 @@ def _announce(call: Call, ending: _Ending) -> None:
 
 
 def _save(call: Call, ending: _Ending, wait_limit: WaitLimit) -> None:
-    """Saves the ending unflushed. Losing it leaves the write unknown, which is safe."""
+    """Saves the ending with no fsync. If it is lost, the write is safely unknown."""
     assert call.claim is not None
     ledger, operation = call.session.shared.ledger, call.claim.operation
     quickly = Job(partial(_save_quickly, call, ending), "write", ahead=None)
@@ -296,7 +297,7 @@ def _save(call: Call, ending: _Ending, wait_limit: WaitLimit) -> None:
 
 
 def _save_quickly(call: Call, ending: _Ending, tx: Transaction) -> bool:
-    """A success within its lease needs no lock, and one round trip."""
+    """Saves a success in one round trip, or returns False if its lease has ended."""
     assert call.claim is not None
     operation, details = call.claim.operation, _after_success(tx, call)
     retention = call.session.shared.ledger.retention
@@ -316,7 +317,7 @@ def _save_carefully(
     if resolved := (records.get(tx, call.id) or record).get("resolved"):
         record = record | {"resolved": resolved}
     if current and ending.effect == "done":
-        # The API's yes outranks a lapsed lease and a person's guess.
+        # A success from the API overrides an expired lease and a person's verdict.
         if current.state == "rejected":
             _take_again(tx, call, claimed)
         details = _after_success(tx, call)
@@ -337,7 +338,7 @@ def _save_carefully(
 
 
 def _after_success(tx: Transaction, call: Call) -> Details:
-    """`reversible.with` may read the reply, which the claim could not."""
+    """Returns the write's details, with what `reversible.with` reads of the reply."""
     assert call.claim is not None
     operation = call.claim.operation
     claimed = operation.read_details()

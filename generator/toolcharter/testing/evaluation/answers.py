@@ -14,7 +14,7 @@ _FIRST_LINE = '{"toolcharter": "answers", "format": 1}'
 
 class ToolCall(NamedTuple):
     tool: str
-    arguments: str  # as the model wrote them, so perhaps no JSON
+    arguments: str  # They are as the model wrote them, so may not be JSON.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Answer:
     calls: list[ToolCall]
     text: str
     cut_off: bool
-    input_tokens: int | None  # None: the endpoint does not count them
+    input_tokens: int | None  # It is None if the endpoint does not count them.
     output_tokens: int | None
 
 
@@ -31,7 +31,7 @@ def key_of(*question: object) -> str:
 
 
 class Cache:
-    """One line for each answer, written as it comes, so a cut-short run is not lost."""
+    """A file of answers. Each is added as it comes, so a stopped run is not lost."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -50,7 +50,7 @@ class Cache:
                     [ToolCall(*call) for call in calls], **fields
                 )
             except (ValueError, TypeError, KeyError, AttributeError):
-                continue  # a run was killed as it wrote this; the model is asked again
+                continue  # A killed run left this line, so the model is asked again.
         if not text:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._append(_FIRST_LINE)

@@ -14,7 +14,7 @@ from toolcharter.testing.evaluation.answers import Answer, Cache, ToolCall, key_
 from toolcharter_runtime.contract import JsonObject
 from toolcharter_runtime.text import shorten
 
-_NO_KEY = "none"  # the SDK wants a key, which a local server ignores
+_NO_KEY = "none"  # The SDK wants a key, which a local server ignores.
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Model:
     max_tokens: int | None = None
     timeout: float = 120
     concurrency: int = 4
-    cached_as: str | None = None  # for a server whose address changes between runs
+    # It names a server whose address changes between runs.
+    cached_as: str | None = None
 
 
 def ask(

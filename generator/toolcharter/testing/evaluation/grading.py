@@ -16,7 +16,7 @@ class Offer:
 
     schema: Schema
     is_write: bool
-    accept: Callable[[str], JsonObject | str]  # the arguments, or what is wrong
+    accept: Callable[[str], JsonObject | str]  # It returns the arguments, or the fault.
 
 
 def offer_of(tool: ToolContract) -> Offer:
@@ -35,9 +35,9 @@ def offer_of(tool: ToolContract) -> Offer:
 @dataclass(frozen=True)
 class Grade:
     answer: Answer
-    wrong_tools: list[str | None]  # None: it called nothing where a tool was expected
+    wrong_tools: list[str | None]  # None stands for no call where one was expected.
     wrong_write: bool
-    invalid: str | None = None  # these two are judged only with the right tool
+    invalid: str | None = None  # These two are judged only with the right tool.
     unexpected: str | None = None
 
     @property

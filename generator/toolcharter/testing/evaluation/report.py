@@ -20,8 +20,8 @@ _Z = 1.96
 class Share(TypedDict):
     count: int
     of: int
-    rate: float | None  # None: there was nothing to count
-    interval: list[float] | None  # of 95%
+    rate: float | None  # It is None if there was nothing to count.
+    interval: list[float] | None  # This is the 95% confidence interval.
 
 
 class Confusion(TypedDict):

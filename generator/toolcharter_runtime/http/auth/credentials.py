@@ -39,7 +39,7 @@ _FILLER_PASSWORDS = ("api_token", "x-oauth-basic")
 
 
 class OAuthClient(NamedTuple):
-    """What is traded for an access token."""
+    """The values that are exchanged for an access token."""
 
     credential: Credential
     id: str
@@ -84,7 +84,7 @@ class Credentials:
 
     @property
     def rotates(self) -> bool:
-        """Whether a secret may change: it is a callable's, or a refresh token."""
+        """Returns whether a secret may change, as a callable's or a refresh token."""
         refreshes = any(_has_refresh_token(secret) for _, secret in self._held)
         return bool(self._for_all or self._callables or refreshes)
 
@@ -95,7 +95,7 @@ class Credentials:
         return joined
 
     def redactors(self) -> Iterator[Redactor]:
-        """Yields those of its secrets, including the ones that its last call got."""
+        """Yields the redactors of its secrets, including those of its last call."""
         yield self._redactor
         if (last := self._last) and (last.client or last.held != self._held):
             yield last.own_redactor
@@ -103,7 +103,10 @@ class Credentials:
     async def authorization(
         self, effects: Effects, base_url: str, certificate: str | None = None
     ) -> "Authorization":
-        """Raises what a callable raises, or ConfigurationError for what it returns."""
+        """Returns the current secrets, ready to send.
+
+        Raises what a callable raises, or ConfigurationError if its value is unusable.
+        """
         held, last = await self._current(effects), self._last
         if last is None or last.held != held or last.base_url != base_url:
             last = Authorization(
@@ -116,7 +119,7 @@ class Credentials:
         if self._for_all:
             given = await effects.invoke(self._for_all)
             given = "" if given is None else given
-            # One that finds nothing for a user must not get the service's secrets.
+            # A callable that finds nothing for a user must not get the service's.
             environment = self._environment if given else None
             assigned = _assign(self._declared, given, environment)
             return [held for pair in assigned for held in self._checked(*pair)]
@@ -127,7 +130,7 @@ class Credentials:
 
     def _checked(self, credential: Credential, given: object) -> Held:
         if isinstance(given, str):
-            given = given.strip()  # a secret read from a file ends in a newline
+            given = given.strip()  # A secret read from a file ends in a newline.
         if given is not None and given != "":
             return [(credential, _secret(credential, given))]
         if credential.get("optional"):
@@ -158,7 +161,7 @@ class Authorization:
         self.query: styles.Pairs = []
         self.cookies: styles.Pairs = []
         self.client: OAuthClient | None = None
-        self.grant: Grant | None = None  # the tokens of that client, once asked for
+        self.grant: Grant | None = None  # It holds that client's tokens, once fetched.
         for credential, secret in held:
             self._place(credential, secret)
         self._redact_with(_secret_texts(held))
@@ -166,7 +169,7 @@ class Authorization:
         self.fingerprint = self._fingerprint()
 
     def continue_with(self, grant: "Grant") -> None:
-        """A caller stays the same caller, however often its refresh token changes."""
+        """Adopts the grant, so that the fingerprint survives a new refresh token."""
         self.fingerprint = self._fingerprint(grant.first_refresh_token)
         self.grant = grant
 
@@ -174,7 +177,7 @@ class Authorization:
         return self.redactor.redact(value)
 
     def learn(self, tokens: tuple[str, ...]) -> None:
-        """Redact the tokens that the secrets were traded for too."""
+        """Adds these OAuth2 tokens to the secrets that are redacted."""
         if any(token not in self.redactor.secrets for token in tokens):
             self._redact_with([*_secret_texts(self.held), *tokens])
 
@@ -235,7 +238,7 @@ def _assign(
 
 
 def _secret(credential: Credential, given: object) -> Secret:
-    """No message quotes the secret."""
+    """Returns the secret in its checked form, or raises without quoting it."""
     kind, name = credential["type"], credential["env"]
     refreshes = credential.get("grant") == "refresh_token"
     takes_pair = kind in ("basic", "oauth2") and not refreshes
@@ -270,14 +273,14 @@ def _has_refresh_token(secret: Secret) -> bool:
 
 
 def _secret_texts(held: Held) -> list[str]:
-    """What must never be shown."""
+    """Returns the texts that must never be shown."""
     texts = []
     for _, secret in held:
         if isinstance(secret, str):
             texts.append(secret)
             continue
         user, password, *refresh_token = secret
-        if refresh_token:  # a public client has no secret, and its id is none either
+        if refresh_token:  # A public client has no secret, and its id is not one.
             texts += [
                 *refresh_token,
                 *filter(None, [password]),

@@ -1,4 +1,4 @@
-"""Which token endpoint gets a client's secret."""
+"""Chooses the token endpoint that gets a client's secret."""
 
 import logging
 from urllib.parse import urljoin

@@ -4,24 +4,24 @@ import time
 from typing import Any
 
 _MAX_ENTRIES = 10_000
-_REMEMBERED = 8  # earlier tokens that are still redacted
+_REMEMBERED = 8  # This many earlier tokens are still redacted.
 
 
 class Grant:
     def __init__(self, refresh_token: str | None) -> None:
         self.first_refresh_token = refresh_token
         self.refresh_token = refresh_token
-        self.unsaved = False  # the host has yet to take the refresh token
-        self.uses_form = False  # the endpoint refused Basic auth, and took a form
+        self.unsaved = False  # The host has yet to store the refresh token.
+        self.uses_form = False  # The endpoint refused Basic auth, and took a form.
         self.tokens: tuple[str, ...] = ()
         self._access_token: str | None = None
         self._renew_at = 0.0
-        # Who is waiting to fetch a token, in order, and when each gives up. Unlike a
-        # lock, this suits threads, several event loops and a forked child alike.
+        # This lists the callers that wait to fetch a token, each with its process and
+        # deadline. Unlike a lock, it works across threads, event loops and forks.
         self.queue: list[tuple[object, int, float]] = []
 
     def usable_token(self, refused: str | None) -> str | None:
-        # The wall clock, because the monotonic one stops while a machine sleeps.
+        # This uses the wall clock, as the monotonic one stops while a machine sleeps.
         if self._access_token == refused or time.time() >= self._renew_at:
             return None
         return self._access_token
@@ -42,7 +42,7 @@ class Grant:
 
 
 class Grants:
-    """By whatever a caller may present. The oldest entries make room."""
+    """A bounded map from a caller's secrets to its grant. The oldest are evicted."""
 
     def __init__(self) -> None:
         self._grants: dict[Any, Grant] = {}

@@ -37,11 +37,11 @@ class Keyring:
         self._read: dict[str, Credentials] = {}
 
     def is_own(self, api: str) -> bool:
-        """Whether a view brought this API's credential, in place of the service's."""
+        """Returns whether a view replaced the service's credential for this API."""
         return self._given[api].is_own
 
     def of(self, api: str) -> Credentials:
-        """Raises ConfigurationError if a credential is missing or unusable."""
+        """Returns an API's credentials, or raises if one is missing or unusable."""
         if api not in self._read:
             auth, on_refresh, is_own = self._given[api]
             # A user who has no credential must not get the service's.
@@ -57,7 +57,7 @@ class Keyring:
         return self._read[api]
 
     def require(self, needed: Collection[str]) -> None:
-        """Reads the other APIs' credentials too, if it can, in order to redact them."""
+        """Raises if a needed credential is missing. Reads the rest, to redact them."""
         for api in self._apis:
             try:
                 self.of(api)

@@ -1,4 +1,4 @@
-"""One visit to an OAuth2 token endpoint, with client credentials or a refresh token."""
+"""Asks an OAuth2 endpoint for a token, with client credentials or a refresh token."""
 
 import math
 from typing import Any
@@ -29,7 +29,7 @@ async def fetch(
     grant: Grant,
     deadline: float,
 ) -> str | Failure:
-    """A new access token. `grant` keeps it, and any new refresh token."""
+    """Returns a new access token, and stores it and any refresh token in `grant`."""
     basic = basic_token(quote_plus(client.id), quote_plus(client.secret))
     secrets = [client.secret, basic, grant.refresh_token or "", *grant.tokens]
     redactor = Redactor(filter(None, secrets))
@@ -100,7 +100,7 @@ def _access_token(reply: RawReply) -> str | None:
 
 
 def _says_more(second: RawReply, *, than: RawReply) -> bool:
-    """The first error is the real one, unless only the second try got past sign-in."""
+    """Returns whether only the second try authenticated, so that its error counts."""
     signed_in = second.is_success or _error(second) in _PAST_SIGN_IN
     return signed_in and _error(than) not in _PAST_SIGN_IN
 

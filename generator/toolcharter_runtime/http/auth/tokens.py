@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 log = logging.getLogger("toolcharter")
 
 _POLL = 0.01
-# For the whole process: a server may revoke a grant whose spent refresh token comes
-# back, as it would from a second client that was made from the same secret.
+# These grants are shared by the whole process. Otherwise two clients made from one
+# secret would reuse a spent refresh token, and the server might revoke the grant.
 _refreshed = Grants()
-_under_way: "set[asyncio.Task[Any]]" = set()  # the loop itself holds a task weakly
+_under_way: "set[asyncio.Task[Any]]" = set()  # The loop holds a task only weakly.
 
 
 class Tokens:
-    """Shared by a client and its views."""
+    """The access tokens that a client and its views share."""
 
     def __init__(
         self, effects: Effects, connections: Connections, endpoints: TokenEndpoints
@@ -108,7 +108,7 @@ class Tokens:
         try:
             await self._effects.invoke(authorization.on_refresh, token)
         except Exception as error:  # noqa: BLE001 (the host's code may raise anything)
-            # Not its text, which may hold the token.
+            # The error's text is left out, since it may hold the token.
             log.error(
                 "on_refresh raised %s, so the new refresh token is not stored. "
                 "The next call offers it again.",
@@ -125,7 +125,7 @@ def _first_in(grant: Grant) -> object:
 
 
 async def _to_the_end(work: Coroutine[Any, Any, str | Failure]) -> str | Failure:
-    """A refresh outlives a cancelled call, since its reply holds the only new token."""
+    """Finishes a refresh even if cancelled, since its reply has the only new token."""
     import asyncio
 
     _under_way.add(task := asyncio.ensure_future(work))

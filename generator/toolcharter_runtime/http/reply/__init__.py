@@ -1,1 +1,1 @@
-"""From what the API answered to what the model reads."""
+"""Turns the API's reply into what the model reads."""

@@ -14,7 +14,7 @@ from ...schemas import base64_text
 from .streams import Lines, Unparsed, parsed
 
 MAX_DEPTH = 100
-# What servers call JSON when nobody told them its type.
+# Servers often give JSON one of these types by default.
 _CARELESS = ("text/html", "text/javascript")
 # These codecs of Python's are no character sets, and some take quadratic time.
 _NO_CHARSET = re.compile(
@@ -46,7 +46,7 @@ def decode(content: bytes, media_type: str, *, expect_text: bool) -> Any:
 
 @functools.lru_cache(maxsize=64)
 def is_labelled_text(media_type: str) -> bool:
-    """Such a reply may be a file that holds JSON, whose every character counts."""
+    """Returns whether the type names a text file, which is not parsed even if JSON."""
     name = media.essence(media_type)
     return name.startswith("text/") and name not in _CARELESS
 
@@ -75,7 +75,7 @@ def _json_lines(text: str) -> Lines | None:
 
 
 def trim(value: Any, keep: Keep) -> Any:
-    """Null stands for text that may hold fields which were not chosen."""
+    """Returns only the kept fields. Text that may hide other fields becomes None."""
     return value if keep is True else _trim(value, [keep], 0)
 
 
@@ -89,7 +89,7 @@ def _trim(value: Any, keeps: list[Any], depth: int) -> Any:
             return None
         return value
     kept = {}
-    if len(keeps) == 1 and "*" not in keeps[0]:  # the usual case, made quick
+    if len(keeps) == 1 and "*" not in keeps[0]:  # This is the usual case.
         for name, keep in keeps[0].items():
             if name in value:
                 member = value[name]
@@ -105,10 +105,10 @@ def _trim(value: Any, keeps: list[Any], depth: int) -> Any:
 
 
 def json_ready(value: Any) -> tuple[Any, str]:
-    """The value as any JSON library will take it, and its JSON text."""
+    """Returns the value as any JSON library will take it, and its JSON text."""
     try:
         text = _strict_json(value)
-        text.encode("utf-8")  # fails on a lone surrogate
+        text.encode("utf-8")  # This fails on a lone surrogate.
         if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
             return value, text
     except (ValueError, RecursionError):
@@ -150,12 +150,12 @@ def _mend(value: Any, depth: int) -> Any:
 
 
 def plain(value: Any) -> Any:
-    """The value with each `Unparsed` text as an ordinary string."""
+    """Returns a copy in which each `Unparsed` text is an ordinary string."""
     return json.loads(_strict_json(value))
 
 
 def from_base64(data: Any, paths: list[list[str]]) -> tuple[Any, list[str]]:
-    """Returns a copy with text at each path, and the paths where it was no text."""
+    """Returns a copy with base64 decoded at each path, and the paths that failed."""
     left: list[str] = []
     for path in paths:
         failures: list[str] = []

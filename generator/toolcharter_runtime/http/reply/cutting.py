@@ -20,7 +20,7 @@ def list_lengths(value: Any) -> Lengths:
 def _outer_lists(
     value: Any, path: ListPath = ()
 ) -> Iterator[tuple[ListPath, list[Any]]]:
-    """The lists that are not inside an item of another."""
+    """Yields the lists that are not inside an item of another list."""
     if isinstance(value, list):
         yield path, value
     elif isinstance(value, dict):
@@ -30,7 +30,7 @@ def _outer_lists(
 
 
 def cut(data: Any, size: int, max_items: int, max_bytes: int) -> tuple[Any, bool]:
-    """What fits, and whether dropping whole items was not enough to get there.
+    """Returns what fits, and whether it took more than dropping whole items.
 
     Lists in `data` are shortened in place.
     """
@@ -45,7 +45,7 @@ def cut(data: Any, size: int, max_items: int, max_bytes: int) -> tuple[Any, bool
     for weight, i in weighed:
         rest = size - weight
         if size <= max_bytes or (rest > max_bytes and weight * len(lists) * 2 < size):
-            break  # what is too large now is not a list
+            break  # What is still too large is not a list.
         size = rest + _drop_items(lists[i], max_bytes - rest)
     if size <= max_bytes:
         return data, False
@@ -57,7 +57,7 @@ def cut(data: Any, size: int, max_items: int, max_bytes: int) -> tuple[Any, bool
 
 
 def _drop_items(items: list[Any], room: int) -> int:
-    """Keep the items that fit, and at least one. Returns their size."""
+    """Keeps the items that fit, and at least one, and returns their size."""
     used = 1
     for count, item in enumerate(items):
         weight = size_of(item) + 1
@@ -69,7 +69,7 @@ def _drop_items(items: list[Any], room: int) -> int:
 
 
 def _both_ends(text: str, limit: int) -> str:
-    """A log says at its start what ran, and at its end what went wrong."""
+    """Cuts out the middle, as a log starts with what ran and ends with what failed."""
     if len(text) <= limit:
         return text
     half = (limit - len(_GAP)) // 2
@@ -77,7 +77,7 @@ def _both_ends(text: str, limit: int) -> str:
 
 
 def _squeeze(value: Any, room: int) -> Any:
-    """Long text goes first, then long lists; members of an object go last."""
+    """Shortens long text first, then long lists, and an object's members last."""
     if isinstance(value, str):
         return _both_ends(value, max(room, 64) if room > 8 else room * 8)
     if isinstance(value, list):

@@ -13,14 +13,14 @@ from .receiving import RawReply
 from .streams import Lines
 
 _LONGEST_SENTENCE = 300
-_LONGEST_MESSAGE = 4000  # room for a fault in each field of a long form
+_LONGEST_MESSAGE = 4000  # This has room for a fault in each field of a long form.
 _MOST_SENTENCES = 100
-_JOINERS = re.compile("([\u200c\u200d])")  # Persian and emoji need them
+_JOINERS = re.compile("([\u200c\u200d])")  # Persian and emoji need them.
 _UNSEEN = re.compile(
     r"<(script|style)\b.*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<[a-z/!?][^<>]*(>|\Z)",
     re.IGNORECASE | re.DOTALL,
 )
-# A field that is named for an error and holds one, or a status that names a failure.
+# This finds a filled field that is named for an error, or a status that names one.
 _FAILURE = re.compile(
     r"(?i)'\w*error\w*': (?!None|False|0|''|\[\]|\{\})|: '(\w+[._])?(error|fail\w*)'"
 )
@@ -55,7 +55,10 @@ def _telling_item(items: list[Any]) -> Any:
 
 
 def one_line(text: str, redactor: Redactor) -> str:
-    """One short line. Markup can hide a secret, and so can its removal."""
+    """Returns one short line.
+
+    It redacts twice, as markup can split or hold a secret.
+    """
     text = redactor.redact(text)
     if _MARKUP.search(text):
         text = html.unescape(re.sub(r"&#\d{9,}", "", _UNSEEN.sub(" ", text)))

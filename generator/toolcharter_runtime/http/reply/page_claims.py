@@ -62,7 +62,7 @@ class Claims(NamedTuple):
     has_null_link: bool
     page_count: int | None
     this_page: int | None
-    total: int | None  # of the items on all pages
+    total: int | None  # This counts the items on all pages.
     likely_total: int | None  # A cart has a `total` too.
     # These two may count one page or all of them, so they prove no end.
     item_count: int | None
@@ -123,7 +123,7 @@ def claims_of(page: Page) -> Claims:
 
 
 def leads_on(value: JsonObject) -> bool:
-    """Returns whether an object has a flag or a cursor that is sure to mean more."""
+    """Returns whether an object has a flag or cursor that surely means more pages."""
     return any(_is_sure_sign(*field) for field in _fields(value))
 
 
@@ -139,7 +139,10 @@ def partial_lists(value: JsonObject) -> set[str]:
 
 
 def _is_inner_page(value: JsonObject, fields: _Fields, lengths: dict[str, int]) -> bool:
-    """Only sure signs count here, since a cart has a list and a total too."""
+    """Returns whether a nested object is surely one page of a longer list.
+
+    A total alone is not enough, since a cart has a list and a total too.
+    """
     if any(MORE.fullmatch(name) and _flag(flag) for name, flag in fields):
         return True
     # A page that says that it is the last may still name a cursor.
@@ -161,7 +164,7 @@ def _is_inner_page(value: JsonObject, fields: _Fields, lengths: dict[str, int]) 
 
 
 def _has_more_of(key: str, length: int, fields: _Fields) -> bool:
-    """Reads the fields that are named after a list, such as `refunds_has_more`."""
+    """Returns whether a field such as `refunds_has_more` says that a list goes on."""
     own = folded(key)
     for name, value in fields:
         if not own or not (name.startswith(own) or name.endswith(own)):
@@ -189,7 +192,7 @@ def _is_listing(value: JsonObject) -> bool:
 
 
 def _unsent(page: Page, tokens: list[Any]) -> Any:
-    """Returns the first token that leads on and is no echo of the request."""
+    """Returns the first token that is set and is no echo of the request."""
     sent = [
         str(value)
         for name, value in page.arguments.items()

@@ -12,7 +12,7 @@ from ...results import ConfigurationError
 from .content import decode
 from .streams import Stream, Unparsed
 
-MAX_REPLY_BYTES = 32_000_000  # after decompression
+MAX_REPLY_BYTES = 32_000_000  # This counts bytes after decompression.
 _MAX_ERROR_BYTES = 256_000
 _EVENT = re.compile(rb"\s*(data|event|id|retry|):")
 # Other messages can quote a proxy's password or a header of the host's.
@@ -32,8 +32,8 @@ class RawReply:
         self.is_left_early = False  # It is a stream with more items than are wanted.
         self.timed_out = False
         self.met_idle_close = False
-        self.trouble: str | None = None  # why the exchange did not finish
-        self.trouble_is_ours = False  # and so in the model's language
+        self.trouble: str | None = None  # This says why the exchange did not finish.
+        self.trouble_is_ours = False  # If true, it is in the model's language.
 
     @property
     def is_success(self) -> bool:
@@ -49,7 +49,7 @@ class RawReply:
 
     @cached_property
     def body(self) -> Any:
-        """The decoded content, or a stream's items. Reading must have ended."""
+        """Returns the decoded content or a stream's items, once reading has ended."""
         if not self.stream:
             return decode(self.content, self.media_type, expect_text=False)
         if not self.is_complete:
@@ -90,7 +90,7 @@ class RawReply:
             self.stream = Stream(events=events)
 
     def add(self, chunk: bytes) -> bool:
-        """Whether to go on reading."""
+        """Stores a chunk, and returns whether to go on reading."""
         if not self.size and self._is_mislabelled_events(chunk):
             self.stream = Stream(events=True)
         self.size += len(chunk)
@@ -110,7 +110,10 @@ class RawReply:
         return is_expected and _EVENT.match(start) is not None
 
     def _has_enough(self, count: int) -> bool:
-        """A stream tells its outcome last, so only a plain read may leave one early."""
+        """Returns whether to leave a stream early, which only a plain read may do.
+
+        A stream tells its outcome last.
+        """
         if (tool := self._tool) is None:
             return True
         is_judged = "success" in tool or "computed" in tool["output"]
@@ -119,7 +122,7 @@ class RawReply:
         return is_plain and count > tool["output"]["max_items"]
 
     def fail(self, error: Exception, *, may_have_left: bool) -> None:
-        """Keeps no exception, since one holds the request and so the credentials."""
+        """Records the error as text, since the exception holds the credentials."""
         self.may_have_left |= may_have_left
         self.timed_out = isinstance(error, httpx2.TimeoutException | TimeoutError)
         self.trouble_is_ours = isinstance(error, ConfigurationError)

@@ -15,14 +15,14 @@ from .errors import no_reply
 from .receiving import MAX_REPLY_BYTES, RawReply
 from .streams import Lines, Unparsed
 
-# Holds a reply that is no object, so that computed fields can stand beside it.
+# This key holds a reply that is no object, so that computed fields can join it.
 _ITEMS = "items"
 
 
 class _Shaped(NamedTuple):
     result: Success[Any]
-    lengths: Lengths  # of the lists in its data, before any was cut
-    kept: Lengths  # of those that were cut
+    lengths: Lengths  # These are of the lists in its data, before any was cut.
+    kept: Lengths  # These are of the lists that were cut, after the cut.
     squeezed: bool = False
 
 
@@ -46,12 +46,12 @@ def read_success(
     redactor: Redactor,
     computed: JsonObject,
 ) -> Result[Any]:
-    """`computed` holds the values of the output's computed fields."""
+    """Returns the result for a 2xx, with the `computed` output fields added."""
     if reply.stream and (reply.body or reply.is_complete):
         result = _streamed(tool, reply.body, reply.is_complete, redactor, computed)
     elif reply.is_complete:
         result = _complete(tool, arguments, url, reply, redactor, computed)
-    elif tool["level"] == "write":  # which has happened all the same
+    elif tool["level"] == "write":  # The write has happened all the same.
         result = _shaped(tool["output"], None, redactor, computed).result
         phrase = "reply.done_too_large" if reply.too_large else "reply.done_unread"
         _note(result, say(phrase, megabytes=MAX_REPLY_BYTES // 1_000_000))
@@ -111,7 +111,7 @@ def _complete(
 
 
 def _as_in_body(body: Any, output: Output, kept: Lengths) -> tuple[Lengths, Lengths]:
-    """Lengths by the body's own paths, which computed fields move and add to."""
+    """Returns list lengths by the body's own paths, without the computed fields."""
     own = content.trim(body, output["keep"] or True)
     if isinstance(body, list):
         kept = {() if path == (_ITEMS,) else path: n for path, n in kept.items()}
@@ -135,7 +135,7 @@ def _shaped(
     if computed or "computed" in output:
         data = _with_computed(output, data, computed)
     data, text = content.json_ready(data)
-    # Before the cut, which could leave the start of a secret behind.
+    # Redaction precedes the cut, which could leave the start of a secret behind.
     redacted = redactor.redact(data, text)
     size = len(text.encode("utf-8")) if redacted is data else content.size_of(redacted)
     before = list_lengths(redacted)
@@ -193,7 +193,7 @@ def _streamed(
     redactor: Redactor,
     computed: JsonObject,
 ) -> Success[Any]:
-    """A write's stream tells its outcome last, so a cut keeps its end."""
+    """Returns a stream's result. A cut keeps a write's end, which tells its outcome."""
     output, keeps_end = tool["output"], tool["level"] == "write"
     ordered = items[::-1] if keeps_end else items[:]
     result, _, kept, squeezed = _shaped(output, ordered, redactor, computed)
@@ -240,7 +240,8 @@ def _binary(
 def _note_withheld(
     result: Success[Any], output: Output, media_type: str, redactor: Redactor
 ) -> None:
-    if output["keep"] or "computed" not in output:  # else no field of it was wanted
+    # Otherwise none of its fields was wanted.
+    if output["keep"] or "computed" not in output:
         _note(result, say("reply.not_json", media_type=_label(media_type, redactor)))
 
 

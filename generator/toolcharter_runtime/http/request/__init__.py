@@ -1,1 +1,1 @@
-"""From a call's values to the exact request."""
+"""Turns a call's values into the exact request."""

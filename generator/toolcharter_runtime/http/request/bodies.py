@@ -18,14 +18,14 @@ def has_fields(media_type: str) -> bool:
 
 
 def fields_of(source: Input, value: Any) -> Fields:
-    """The form fields in one input, which may be the whole body."""
+    """Returns the form fields in one input, which may be the whole body."""
     if "name" in source:
         return [(source, value)]
     return [(styles.free_field(name, item), item) for name, item in value.items()]
 
 
 def encode_fields(media_type: str, fields: Fields) -> tuple[str, bytes]:
-    """The Content-Type and the content of a form or multipart body."""
+    """Returns the Content-Type and the content of a form or multipart body."""
     if not media.is_multipart(media_type):
         pairs = [pair for field in fields for pair in _form_pairs(*field)]
         return media_type, styles.join(pairs).encode("ascii")
@@ -73,7 +73,7 @@ def _parts(source: Input, value: Any) -> Iterator[bytes]:
         if binary and item is None:
             yield _part(source["name"], b"")
         elif binary and isinstance(item, str):
-            from .uploads import upload_of  # most tools send no file
+            from .uploads import upload_of  # Most tools send no file.
 
             file = upload_of(source, declared, item, index)
             yield _part(source["name"], file.content, file.media_type, file.name)

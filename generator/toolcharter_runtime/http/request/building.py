@@ -28,10 +28,10 @@ class Request:
     url: str
     headers: tuple[tuple[str, str], ...]
     content: bytes | None
-    body: Any  # the content as JSON values
+    body: Any  # This is the content as JSON values.
 
     def describe(self) -> JsonObject:
-        """The request for a person to read, in a copy that is theirs to change."""
+        """Returns a copy of the request as JSON values, for a person to read."""
         return {
             "method": self.method,
             "url": self.url,
@@ -40,7 +40,7 @@ class Request:
         }
 
     def with_key(self, rule: Idempotency, wire_key: str) -> "Request | None":
-        """Returns the request with its key, or None unless that only adds a header."""
+        """Returns a copy with the key's header, or None if it must be built anew."""
         folded, taken = rule["name"].lower(), [n.lower() for n, _ in self.headers]
         if rule["location"] != "header" or folded in taken or folded in _FRAMING:
             return None
@@ -49,7 +49,7 @@ class Request:
 
 
 def check_base_url(url: str) -> str:
-    """The address in one spelling, since it is part of what identifies a write."""
+    """Returns the address in one spelling, since it is part of a write's identity."""
     example = "such as https://api.example.com/v1"
     try:
         parsed = httpx2.URL(url.strip() if isinstance(url, str) else url)
@@ -80,7 +80,7 @@ def build_request(
     base_url: str,
     wire_key: str | None = None,
 ) -> Request:
-    """`arguments` and `context` must have passed their checks."""
+    """Returns the request. `arguments` and `context` must have passed their checks."""
     contract = tool["request"]
     values = wire_values(tool, arguments, context)
     if wire_key is not None and (rule := tool.get("idempotency")):
@@ -131,7 +131,7 @@ def build_request(
 
 
 def _add_key(values: bodies.Fields, rule: Idempotency, key: str) -> None:
-    """A key within an object joins whatever else the call sends in that object."""
+    """Adds the idempotency key to `values`, merging it into an object if need be."""
     place = rule["name"], rule["location"]
     if "path" in rule and rule["honoured"]:  # No API deduplicates on its metadata.
         values.append(({"name": "Idempotency-Key", "location": "header"}, key))
@@ -159,7 +159,7 @@ def _target(template: str, path: dict[str, str], query: list[str]) -> str:
     template_pieces, in_literals = _template_pieces(template)
     pieces = list(template_pieces)
     pieces[1::2] = [path[name] for name in pieces[1::2]]
-    for place in in_literals:  # where OData doubles an apostrophe
+    for place in in_literals:  # OData doubles an apostrophe in a literal.
         pieces[place] = _APOSTROPHE.sub(r"\g<0>\g<0>", pieces[place])
     target = "".join(pieces)
     if joined := "&".join(filter(None, query)):
@@ -169,7 +169,7 @@ def _target(template: str, path: dict[str, str], query: list[str]) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _template_pieces(template: str) -> tuple[tuple[str, ...], tuple[int, ...]]:
-    """Text and parameter names in turn, and which names stand between apostrophes."""
+    """Returns alternating text and names, and the indexes of the quoted names."""
     pieces = PLACEHOLDER.split(template if template[:1] == "/" else f"/{template}")
     pieces[::2] = [quote(text, safe="%/:@!$&'()*+,;=?[]") for text in pieces[::2]]
     marks = [len(_APOSTROPHE.findall(text)) for text in pieces[::2]]
@@ -195,7 +195,7 @@ def _encode(declared: Body, fields: bodies.Fields, body: Any) -> tuple[str, byte
     if isinstance(body, list):
         media_type = declared.get("list_media_type", media_type)
     elif isinstance(body, str) and (source := fields[0][0]).get("binary"):
-        from .uploads import upload_of  # most tools send no file
+        from .uploads import upload_of  # Most tools send no file.
 
         file = upload_of(source, media_type, body)
         return file.media_type, file.content

@@ -1,4 +1,4 @@
-"""Values that fit their schema, yet would change or break the request around them."""
+"""Finds values that fit their schema, yet would change or break the request."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def overlaps(key: str, name: str) -> bool:
-    """Whether a server could read `key` as `name`, or as a part of it.
+    """Returns whether a server could read `key` as `name`, or as a part of it.
 
     Some ignore case, some read "." and " " as "_", and many nest on brackets.
     """
@@ -37,7 +37,7 @@ def overlaps(key: str, name: str) -> bool:
 
 
 def _first_overlap(keys: list[str], names: list[str]) -> str | None:
-    """In sorted order, whatever continues a name comes straight after it."""
+    """Returns a key that overlaps a name. Sorting puts each right after its prefix."""
     entries = [(_folded(key), True, key) for key in keys]
     entries += [(_folded(name), False, name) for name in names]
     root = None
@@ -50,13 +50,13 @@ def _first_overlap(keys: list[str], names: list[str]) -> str | None:
 
 
 def _folded(key: str) -> str:
-    """`A[b.c]` is `a]b_c]`."""
+    """Returns a key in a form for comparing, in which `A[b.c]` is `a]b_c]`."""
     folded = key.strip().casefold().replace(".", "_").replace(" ", "_")
     return "]".join(re.findall(r"[^\[\]]+", folded)) + "]"
 
 
 def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
-    """Each input whose value cannot be sent, with the reason."""
+    """Yields each input whose value cannot be sent, with the reason."""
     path: dict[str, tuple[Input, str]] = {}
     in_url: list[tuple[int, Input]] = []
     values = [pair for pair in values if not _is_harmless(*pair)]
@@ -95,7 +95,7 @@ def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
 
 
 def _is_harmless(source: Input, value: Any) -> bool:
-    """Most values are, and seeing so is far quicker than encoding them."""
+    """Returns whether a value is plainly safe, which is quicker than encoding it."""
     if "binary" in source or source["location"] == "querystring":
         return False
     if isinstance(value, str):
@@ -104,7 +104,7 @@ def _is_harmless(source: Input, value: Any) -> bool:
 
 
 def _swells(tool: ToolContract, source: Input, value: Any) -> bool:
-    """Outside JSON, a key is written again for every value below it."""
+    """Returns whether a value is too long once each leaf repeats the keys above it."""
     if source["location"] == "body" and not _has_form(tool):
         return False
     return _key_characters(value, 0) > MAX_CHARACTERS
@@ -140,7 +140,7 @@ def _in_path(value: Any, has_slashes: bool) -> str | None:
 def _joined_segments(
     template: str, path: dict[str, tuple[Input, str]]
 ) -> Iterator[Problem]:
-    """A dot segment that only appears once styles and neighbours are applied."""
+    """Yields the inputs that form a dot segment once styled and joined in the path."""
     if "." not in template and not any("." in t or "%" in t for _, t in path.values()):
         return
     for segment in template.split("/"):
@@ -179,7 +179,7 @@ def _in_file(value: Any) -> str | None:
 
 
 def _in_keys(tool: ToolContract, source: Input, value: Any, sent: Values) -> str | None:
-    """Keys of the model's choosing must not stand in for anything else."""
+    """Returns the problem if a key that the model chose could pass for another."""
     named, nested = _chosen_keys(tool, source, value)
     for key in nested:
         if not key or "[" in key or "]" in key:
@@ -198,7 +198,7 @@ def _in_keys(tool: ToolContract, source: Input, value: Any, sent: Values) -> str
 def _chosen_keys(
     tool: ToolContract, source: Input, value: Any
 ) -> tuple[list[str], list[str]]:
-    """The names that a value puts on the wire, and the keys it puts in brackets."""
+    """Returns the names that a value puts on the wire, and its keys in brackets."""
     location = source["location"]
     if location == "querystring":
         query = styles.query_string(source, value).split("&")

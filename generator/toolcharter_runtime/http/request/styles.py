@@ -33,20 +33,20 @@ def verbatim(text: str) -> str:
 
 
 def scalar_text(value: Any) -> str:
-    """A container nested deeper than its style can express is written as JSON."""
+    """Returns a value as text. A container too deep for its style becomes JSON."""
     if isinstance(value, str):
         return value
     if value is None:
         return ""
     if isinstance(value, (bool, dict, list)):
         return compact_json(value)
-    if isinstance(value, float):  # without an exponent, which few servers read
+    if isinstance(value, float):  # Few servers read an exponent.
         return f"{Decimal(repr(value)):f}".removesuffix(".0")
     return str(value)
 
 
 def content_text(media_type: str, value: Any) -> str:
-    """A value that is described by a media type rather than by a style."""
+    """Returns the text of a value that has a media type rather than a style."""
     if media.is_json_lines(media_type) and not isinstance(value, str):
         start = "\x1e" if "json-seq" in media_type else ""
         items = value if isinstance(value, list) else [value]
@@ -59,7 +59,7 @@ def content_text(media_type: str, value: Any) -> str:
 
 
 def free_field(name: str, value: Any) -> Input:
-    """How to send a form field that the contract does not describe."""
+    """Returns how to send a form field that the contract does not describe."""
     items = value if isinstance(value, list) else [value]
     nested = any(isinstance(item, dict | list) for item in items)
     style = "deepObject" if nested else "form"
@@ -71,7 +71,7 @@ def join(encoded: Pairs) -> str:
 
 
 def is_absent(source: Input, value: Any) -> bool:
-    """Whether the API gets no value: outside JSON, null, [] and {} have no spelling."""
+    """Returns whether the API gets no value, as only JSON can spell null, [] or {}."""
     if isinstance(value, (str, int, float)):
         return False
     if "members" in source and adds_members(source):
@@ -93,12 +93,12 @@ def is_absent(source: Input, value: Any) -> bool:
 
 
 def adds_members(source: Input) -> bool:
-    """Whether the tool puts values of its own into what the model gives."""
+    """Returns whether the tool puts values of its own into what the model gives."""
     return any(map(always_sent, all_members(source.get("members", ()))))
 
 
 def sends_nothing(source: Input, value: Any) -> bool:
-    """Whether the request is the same without it. A form may still get `name=`."""
+    """Returns whether the request is the same without it. A form may get `name=`."""
     if not is_absent(source, value) or _is_blank_list(source, value):
         return False
     is_field = source["location"] == "body" and "style" in source
@@ -106,13 +106,13 @@ def sends_nothing(source: Input, value: Any) -> bool:
 
 
 def _is_blank_list(source: Input, value: Any) -> bool:
-    """Many servers read `?ids=` as no filter at all."""
+    """Returns whether it would be sent as `?ids=`, which often means no filter."""
     is_list = source["location"] == "query" and isinstance(value, list)
     return is_list and "" in value and all(item in ("", None) for item in value)
 
 
 def _has_pairs(source: Input, value: Any) -> bool:
-    """Without encoding it: a value whose size is not yet checked may swell hugely."""
+    """Returns whether it encodes to any pair, without encoding what may be huge."""
     if source["style"] == "deepObject":
         return _has_leaf(value)
     if not source.get("explode", source["style"] not in _DELIMITERS):
@@ -149,7 +149,8 @@ def path_text(source: Input, value: Any) -> str:
 def header_text(source: Input, value: Any) -> str:
     if "media_type" in source:
         if media.is_json(source["media_type"]):
-            return json.dumps(value, separators=(",", ":"))  # in ASCII
+            # This escapes all but ASCII.
+            return json.dumps(value, separators=(",", ":"))
         return content_text(source["media_type"], value)
     delimiter = _DELIMITERS.get(source.get("style", ""), ",")
     explode = source.get("explode", False)
@@ -157,7 +158,7 @@ def header_text(source: Input, value: Any) -> str:
 
 
 def query_string(source: Input, value: Any) -> str:
-    """OpenAPI 3.2's `querystring`: one value that is the whole query."""
+    """Returns the whole query from one value, for OpenAPI 3.2's `querystring`."""
     media_type = source.get("media_type", media.FORM)
     text = content_text(media_type, value)
     if media.essence(media_type) != media.FORM:
@@ -166,7 +167,7 @@ def query_string(source: Input, value: Any) -> str:
 
 
 def pairs(source: Input, value: Any, *, encoded: bool = True) -> Pairs:
-    """The names and values that a query parameter, cookie or form field becomes."""
+    """Returns the names and values of a query parameter, cookie or form field."""
     name, style = source["name"], source.get("style", "form")
     encode_name: Escape = escape
     encode = _escaper(source, _RESERVED_IN_QUERY)
@@ -186,7 +187,7 @@ def pairs(source: Input, value: Any, *, encoded: bool = True) -> Pairs:
 
 
 def _defined(value: Any) -> Any:
-    """RFC 6570 leaves out a null. Only a form writes one, as `name=`."""
+    """Drops nulls, as RFC 6570 does. Only a form writes one, as `name=`."""
     if isinstance(value, dict):
         return {k: _defined(v) for k, v in value.items() if v is not None}
     if isinstance(value, list):

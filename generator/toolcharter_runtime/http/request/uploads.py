@@ -15,7 +15,10 @@ class Upload(NamedTuple):
 
 
 def upload_of(source: Input, declared: str, text: str, index: int = 0) -> Upload:
-    """`declared` is the spec's type, list or range; `index` counts a field's files."""
+    """Returns the file that base64 `text` holds, with its name and media type.
+
+    `declared` is the spec's type, list or range, and `index` counts a field's files.
+    """
     content = base64_text.decode(text)
     name = _given_name(source, index)
     actual = file_types.of_content(content) or (
@@ -31,7 +34,7 @@ def upload_of(source: Input, declared: str, text: str, index: int = 0) -> Upload
 
 
 def _ending(sent: str, actual: str | None) -> str:
-    """A type that the table lacks may be named after its ending: audio/x-m4a."""
+    """Returns a file ending, guessed from a type such as audio/x-m4a if need be."""
     if ending := file_types.ending_of(sent):
         return ending
     if short := re.fullmatch(r"\w+/(?:x-)?([a-z0-9]{2,4})", sent):
@@ -40,7 +43,7 @@ def _ending(sent: str, actual: str | None) -> str:
 
 
 def _given_name(source: Input, index: int) -> str:
-    """A server may store the file under this name, so it must not be a path."""
+    """Returns the given name without slashes, since a server may use it as a path."""
     given = source.get("upload_name", "")
     if isinstance(given, list):
         given = given[index] if index < len(given) else ""
@@ -49,7 +52,7 @@ def _given_name(source: Input, index: int) -> str:
 
 
 def _sent_type(declared: str, actual: str | None) -> str:
-    """The file's own type where the spec allows it, and otherwise the spec's first."""
+    """Returns the file's own type if the spec allows it, or else the spec's first."""
     for option in (declared or "*/*").split(","):
         if actual and fnmatch.fnmatchcase(actual, media.essence(option)):
             return media.concrete(option, actual)

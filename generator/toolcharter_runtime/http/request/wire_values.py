@@ -14,7 +14,7 @@ _ABSENT: Any = object()
 def wire_values(
     tool: ToolContract, arguments: JsonObject, context: Mapping[str, Any]
 ) -> list[tuple[Input, Any]]:
-    """Each input that this call sends, with its value under the API's own names."""
+    """Returns each input that this call sends, with its value under the API's names."""
     values = []
     for source in tool["request"]["inputs"]:
         value = _value(source, arguments, context)

@@ -48,7 +48,7 @@ class SyncConnections:
         keep_alive: float | None = None,
     ) -> None:
         self._hosts, self._tls, self._keep_alive = hosts, tls, keep_alive
-        self._own: dict[int, Sender] = {}  # by process: sockets are not shared
+        self._own: dict[int, Sender] = {}  # Each process has its own sockets.
 
     async def open(self) -> Sender:
         if self._hosts:
@@ -207,7 +207,7 @@ async def _async_client(
 ) -> AsyncGenerator[AsyncSender, None]:
     import asyncio
 
-    # Not `to_thread`: with this task's context, anyio would see a loop already running.
+    # `to_thread` would copy this task's context, and anyio would see a running loop.
     making = asyncio.get_running_loop().run_in_executor(None, _open_async, tls)
     async with contextlib.aclosing(await making) as client:
         yield client
@@ -220,7 +220,7 @@ def _open_async(tls: ssl.SSLContext | None) -> AsyncSender:
 
 
 def _is_raw(reply: RawReply, hosts: HttpClient | None) -> bool:
-    """A host's hook or transport may have read the body already."""
+    """Returns whether the body can be read raw. A host's hook may have consumed it."""
     return not hosts and "content-encoding" not in reply.headers
 
 

@@ -58,7 +58,7 @@ def _prepare(
         stream=httpx2.ByteStream(message.content or b""),
         extensions={"timeout": timeouts, "trace": trace},
     )
-    request.read()  # its hooks and auth may look at the content
+    request.read()  # The host's hooks and auth may look at the content.
     return request, options
 
 
@@ -68,12 +68,12 @@ def _watched(
     hand_over: Callable[..., Any],
     answered: Callable[..., Any],
 ) -> ClientT:
-    """The client, with `watch` standing between its hooks and its transport."""
+    """Returns the client, with `watch` between its hooks and its transport."""
     hooks: dict[str, list[Callable[..., Any]]] = client.event_hooks
     if client.auth or hooks["request"] or hooks["response"]:
         is_plain = type(client) in (httpx2.Client, httpx2.AsyncClient)
         if is_plain and "send" not in vars(client):
-            twin = copy.copy(client)  # on the same connections
+            twin = copy.copy(client)  # The copy shares the connections.
             twin.event_hooks = {
                 "request": [*hooks["request"], hand_over],
                 "response": [answered, *hooks["response"]],

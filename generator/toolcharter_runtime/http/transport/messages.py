@@ -16,13 +16,13 @@ OWN_HEADERS = {
 
 @dataclass(slots=True, repr=False)
 class Message:
-    """It has no repr, since it holds the credentials."""
+    """A request that is ready to send. It has no repr, since it holds credentials."""
 
     method: str
     url: str
     headers: Headers
     content: bytes | None = None
-    # Whether the headers, parameters and auth of the host's own client belong on it.
+    # If true, the headers, parameters and auth of the host's client are added.
     for_api: bool = True
     once: bool = False  # Only the caller may decide to send it again.
     may_resend: bool = False  # The caller will, if an idle connection was closed.

@@ -41,7 +41,7 @@ _ERRORS = (
     httpcore2.TimeoutException,
     httpcore2.UnsupportedProtocol,
 )
-# An origin, then a path and query that httpx2 would leave exactly as they are.
+# This matches an origin, then a path and query that httpx2 would leave unchanged.
 _PLAIN_URL = re.compile(
     r"(https?://[\w.:-]+)((?:/(?!\.)[\w.~%!$&()*+,;=:@-]*)+(?:\?[\w.~%&=,+:@/-]+)?)",
     re.ASCII,
@@ -87,7 +87,7 @@ def open_sync(tls: ssl.SSLContext | None) -> SyncPool | httpx2.Client:
 
 
 def open_async(tls: ssl.SSLContext | None) -> AsyncPool | httpx2.AsyncClient:
-    """Blocks, and must run in a thread that has no event loop."""
+    """Returns a pool. This blocks, and must run in a thread with no event loop."""
     import anyio
 
     # Otherwise the first request loads anyio's backend, and holds up the loop.
@@ -230,7 +230,7 @@ def _addresses(host: str, port: int, seconds: float) -> list[tuple[str, int]]:
         except Exception as error:  # noqa: BLE001 (raised again below)
             answers.append(error)
 
-    # A daemon, so that a resolver that never answers does not hold up exit either.
+    # A daemon thread does not hold up exit if the resolver never answers.
     thread = threading.Thread(target=ask, name="toolcharter-lookup", daemon=True)
     try:
         thread.start()

@@ -47,7 +47,7 @@ current: ContextVar[StreamUse | None] = ContextVar("use", default=None)
 
 
 class _TimedStream:
-    """Outside a request of this package, it behaves as the stream that it wraps."""
+    """A stream wrapper that changes nothing outside a request of this package."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -87,7 +87,7 @@ class SyncStream(_TimedStream):
 
 
 class AsyncStream(_TimedStream):
-    """The loop's timer ends each wait, so these need no timeouts of their own."""
+    """The async wrapper. It sets no timeouts, since the loop's timer ends each wait."""
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> Any:
         return await self._stream.read(max_bytes, timeout)

@@ -1,4 +1,4 @@
-"""Whom the package trusts, and the certificate with which it proves who it is."""
+"""The TLS contexts: the certificates that are trusted, and the client's own."""
 
 import functools
 import hashlib
@@ -22,7 +22,7 @@ _CERTIFICATE = re.compile(rb"BEGIN [A-Z0-9 ]*CERTIFICATE-----([^-]*)")
 
 class Identity(NamedTuple):
     context: ssl.SSLContext
-    fingerprint: str  # tells the holders of different certificates apart
+    fingerprint: str  # It tells the holders of different certificates apart.
 
 
 def shared_context() -> ssl.SSLContext:
@@ -53,7 +53,7 @@ def _load(certificate: _Path, key: _Path, password: str) -> Identity:
     context = _new_context()
     try:
         text = Path(certificate).read_bytes()
-        Path(key).read_bytes()  # OpenSSL would not say which file is missing
+        Path(key).read_bytes()  # OpenSSL would not say which file is missing.
         # Given no password at all, OpenSSL would ask for one on the terminal.
         context.load_cert_chain(certificate, key, lambda: password)
     except ssl.SSLError:
@@ -72,7 +72,7 @@ def _load(certificate: _Path, key: _Path, password: str) -> Identity:
 
 @functools.cache
 def _remembered(*_trust_settings: str | None) -> ssl.SSLContext:
-    """Loading the trusted certificates is nearly all the cost of a new client."""
+    """Caches the context, since loading it is nearly all the cost of a new client."""
     return _new_context()
 
 

@@ -14,7 +14,7 @@ from ...results import ConfigurationError
 from .messages import Message
 from .streams import DeadlinePassed, StreamUse, wrapper_of
 
-Progress: TypeAlias = Any  # a dict, or a TypedDict, with a "delivery"
+Progress: TypeAlias = Any  # It is a dict with the key "delivery".
 
 # A transport raises these before it writes any of the request.
 _BEFORE_SENDING = (
@@ -54,14 +54,14 @@ class Watch(StreamUse):
         self.believes_errors = True
 
     def hand_over(self, _request: httpx2.Request | None = None) -> None:
-        """A host's transport is about to get a request."""
+        """Notes that a host's transport is about to get the request."""
         self._check_time()
         self._written |= self._out_of_sight
         self._is_hosts, self.is_surely_open = True, False
         self._note(out_of_sight=True)
 
     def answered(self, _response: httpx2.Response) -> None:
-        """A host's transport has returned, and the host's hooks come next."""
+        """Notes that a host's transport has returned, before the host's hooks run."""
         self._written = True
         self._note(out_of_sight=False)
 
@@ -75,11 +75,11 @@ class Watch(StreamUse):
         return not (self.believes_errors and isinstance(error, _BEFORE_SENDING))
 
     def met_idle_close(self, error: Exception) -> bool:
-        """Whether the server may have closed an idle connection as the request left."""
+        """Returns whether the server may have closed the idle connection it took."""
         return self._on_idle_connection and isinstance(error, _CLOSED_BY_PEER)
 
     def tries_again(self, error: Exception) -> bool:
-        """Whether to send a read again at once, on a connection that is surely open."""
+        """Returns whether to resend a read at once, and if so avoids idle streams."""
         if self._once or not self.met_idle_close(error):
             return False
         self._avoids_idle, self._written = True, False
@@ -110,7 +110,7 @@ class Watch(StreamUse):
             self._note(out_of_sight=self._is_hosts)
 
     def _sending_http1(self, details: dict[str, Any]) -> None:
-        if details["request"].method == b"CONNECT":  # to a proxy, and not yet ours
+        if details["request"].method == b"CONNECT":  # This opens a proxy's tunnel.
             return
         self._on_idle_connection = not (self._connected or self.is_surely_open)
         # Both describe this connection alone, and a host's client may take another.
@@ -138,7 +138,7 @@ class Watch(StreamUse):
             self._may_resend = status in _ASKS_FOR_A_RESEND
 
     def _turned_away(self, details: dict[str, Any]) -> None:
-        """An HTTP/2 server that is going away says which requests it never read."""
+        """Allows a resend if a closing HTTP/2 server says that it never read it."""
         if type(details["exception"]).__name__ == "ConnectionNotAvailable":
             self._may_resend = True
 

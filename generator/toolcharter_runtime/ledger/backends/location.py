@@ -1,4 +1,4 @@
-"""Which database a `ledger=` setting means."""
+"""Turns a `ledger=` setting into a database."""
 
 import importlib
 import os
@@ -13,7 +13,7 @@ from .sqlite import SqliteDatabase
 Location: TypeAlias = str | os.PathLike[str] | Database | None
 
 _KEYWORDS = re.compile(r"\s*[A-Za-z_]+\s*=")  # PostgreSQL's "host=db dbname=agent"
-# Another kind of URL, a password, or "host:port". One letter and a colon is a drive.
+# This matches another kind of URL, a password, or "host:port", but not a drive letter.
 _NO_PATH = re.compile(
     r"""://|[\0\n]|^\s*(["']|$)|^[\w+.@-]{2,}:|^:memory:|\b(password|pwd)\s*=""",
     re.IGNORECASE,
@@ -39,15 +39,15 @@ def database_at(
             "cannot be in memory, where a crash would forget what was sent. For "
             "tests, list testing in `integrations` and use its `fake`."
         )
-    # Absolute, so that a later change of folder does not start another ledger.
+    # The path is made absolute, so that a change of folder starts no other ledger.
     try:
         return SqliteDatabase(Path(text).expanduser().absolute())
-    except (RuntimeError, OSError) as error:  # no such home, or no current folder
+    except (RuntimeError, OSError) as error:  # There is no such home or current folder.
         raise ConfigurationError(f"Give ledger as an absolute path. {error}") from None
 
 
 def _writable(path: Path, package: str) -> Path:
-    """Nobody chose the default place, so nobody would notice that it keeps nothing."""
+    """Returns the default path, or raises if the ledger could not be written there."""
     folder = next(filter(os.path.lexists, path.parents))
     places = [folder, path] if os.path.lexists(path) else [folder]
     if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in places):

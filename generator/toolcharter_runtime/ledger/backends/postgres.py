@@ -35,7 +35,7 @@ from ..database import (
 )
 
 _CONNECTIONS = 4
-_SHORTEST_WAIT = 0.5  # a batch that has left deserves an answer
+_SHORTEST_WAIT = 0.5  # A batch that has been sent gets at least this long to answer.
 _LONGEST_READ = 60.0
 _WAIT_MS = int(LOCK_WAIT * 1000)
 # Unless the URL says otherwise, a server that has gone silent is given up quickly.
@@ -61,7 +61,7 @@ _BY_MODE = {
     " WHERE current_setting('synchronous_commit') = 'off';",
 }
 _CLOCK = "SELECT extract(epoch FROM clock_timestamp())::float8"
-# From before any wait for a lock, and steady, so that an index can serve it.
+# This time precedes any wait for a lock. It is constant, so an index can serve it.
 _BATCH_TIME = "extract(epoch FROM statement_timestamp())::float8"
 _TABLES = (
     "SELECT relname, relnamespace::regnamespace::text, pg_table_is_visible(oid)"
@@ -90,7 +90,7 @@ class PostgresDatabase(Database):
         try:
             self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
         except (psycopg.Error, UnicodeError):
-            self._settings = {}  # psycopg's message would quote the password
+            self._settings = {}  # psycopg's message would quote the password.
         # An unescaped "@" or "/" moves part of a password into the host or the name.
         host, name = (str(self._settings.get(key, "")) for key in ("host", "dbname"))
         is_url = url.startswith("postgres")
@@ -137,7 +137,10 @@ class PostgresDatabase(Database):
             raise LedgerError(message) from error
 
     def _find_tables(self, connection: "_Connection") -> tuple[str | None, set[str]]:
-        """The ledger's schema. A second ledger would let each write happen twice."""
+        """Returns the ledger's schema and tables, and checks for a second ledger.
+
+        With two ledgers, each write could happen twice.
+        """
         found = connection.rows(_TABLES)
         ledgers = {s: seen for name, s, seen in found if name == "toolcharter_schema"}
         own = next((schema for schema, seen in ledgers.items() if seen), None)
@@ -176,7 +179,7 @@ class PostgresDatabase(Database):
 
 
 class _BoundedConnection(psycopg.Connection[tuple[Any, ...]]):
-    """A server that has gone silent enforces none of its own timeouts."""
+    """A connection with its own deadline, since a silent server enforces no timeout."""
 
     deadline = math.inf
 
@@ -269,7 +272,7 @@ class _Connection:
         try:
             cursor = self._postgres.execute(sql)
         except psycopg.Error as error:
-            # Work that commits in its first batch is written to bear repeating.
+            # Work that commits in its first batch is safe to run twice.
             if self._postgres.closed and not self._has_answered:
                 raise StaleConnectionError(error) from error
             raise

@@ -26,13 +26,13 @@ from ..database import (
 )
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
-_LARGEST_LOG = 4_000_000  # bytes; about where SQLite itself would checkpoint
+_LARGEST_LOG = 4_000_000  # SQLite itself would checkpoint at about this many bytes.
 _PURGE_WAIT = 3.0  # It is less than the time for which writers wait for a purge.
-_LOOK_AT_LOG_EVERY = 32  # commits
+_LOOK_AT_LOG_EVERY = 32  # This counts commits.
 
 
 def has_wal_reset_bug(version: tuple[int, ...] = sqlite3.sqlite_version_info) -> bool:
-    """Whether a checkpoint that overlaps another process's write can lose a commit."""
+    """Returns whether a checkpoint during another process's write can lose a commit."""
     backports: dict[tuple[int, ...], int] = {(3, 44): 6, (3, 50): 7}
     if version[:2] in backports:
         return version[2] < backports[version[:2]]
@@ -84,7 +84,7 @@ class SqliteDatabase(Database):
 
 
 class MemoryDatabase(Database):
-    """For tests and backtests alone: it forgets everything with the process."""
+    """A ledger that lasts only as long as the process, for tests and backtests."""
 
     def __init__(self, clock: Callable[[], float] | None = None) -> None:
         super().__init__("memory", connections=1)
@@ -132,7 +132,8 @@ class _Connection:
                 level = "FULL" if mode == "durable" else "NORMAL"
                 execute(f"PRAGMA synchronous = {level}")
                 self._mode = mode
-            execute("BEGIN IMMEDIATE")  # one writer at a time covers every lock
+            # SQLite has one writer at a time, which covers every lock.
+            execute("BEGIN IMMEDIATE")
         self.began, self.now = time.monotonic(), (self._clock or time.time)()
 
     def execute(self, sql: str, values: Sequence[object] = (), /) -> Cursor:
@@ -186,7 +187,7 @@ class _FileConnection(_Connection):
                 if not busy or wait_limit.left() <= 0:
                     raise
                 time.sleep(0.01)
-        self.rows("PRAGMA fullfsync = ON")  # macOS does not flush otherwise
+        self.rows("PRAGMA fullfsync = ON")  # macOS does not flush otherwise.
         if self._checkpoints_itself:
             self.rows("PRAGMA wal_autocheckpoint = 0")
             self.rows(f"PRAGMA journal_size_limit = {_LARGEST_LOG}")
@@ -212,8 +213,9 @@ class _FileConnection(_Connection):
         self.sqlite.close()
 
     def _checkpoint_if_due(self) -> bool:
-        """Call this with the write lock held, so that no write can overlap it."""
-        with suppress(OSError, sqlite3.Error):  # the log only grows until the next try
+        """Checkpoints a large log, and returns whether it did. Hold the write lock."""
+        # On failure the log only grows until the next try.
+        with suppress(OSError, sqlite3.Error):
             if Path(f"{self._path}-wal").stat().st_size > _LARGEST_LOG:
                 with closing(sqlite3.connect(self._path)) as other:
                     other.execute("PRAGMA fullfsync = ON")
@@ -224,14 +226,14 @@ class _FileConnection(_Connection):
 
 @functools.lru_cache(maxsize=256)
 def _with_clock_as_value(sql: str) -> tuple[str, list[int]]:
-    """A value and not text, so that the statement stays in sqlite3's cache."""
+    """Returns SQL with `?` for the clock, so it stays cached, and those positions."""
     sql = sql.replace(POSITION, "instr")
     marks = re.findall(rf"\?|{re.escape(NOW)}", sql)
     return sql.replace(NOW, "?"), [i for i, mark in enumerate(marks) if mark == NOW]
 
 
 def _create_private(path: Path) -> None:
-    """Make an empty file for its owner alone. SQLite's side files copy its mode."""
+    """Creates an empty file that only its owner can read. Side files copy its mode."""
     if not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Closing the real file would drop the locks that SQLite holds on it for
@@ -242,7 +244,7 @@ def _create_private(path: Path) -> None:
             path.hardlink_to(draft)
         except FileExistsError:
             pass
-        except OSError:  # a file system without hard links
+        except OSError:  # The file system has no hard links.
             path.touch(mode=0o600)
         finally:
             draft.unlink()

@@ -19,11 +19,11 @@ class Approval(NamedTuple):
     decided_by: str | None
     subject: str
     package: str
-    lifetime: float  # of the answer
+    lifetime: float  # The answer stands for this long.
     expires: float
     stored_request: str
     reason: str | None
-    opened: float | None  # the first release kept no notes
+    opened: float | None  # The first release did not record it.
 
     @property
     def request(self) -> ApprovalRequest:
@@ -31,7 +31,7 @@ class Approval(NamedTuple):
 
     @property
     def whole_request(self) -> ApprovalRequest:
-        """Returns it with the hashes by which `erase` finds it."""
+        """Returns the request with the hashes by which `erase` finds it."""
         request: ApprovalRequest = json.loads(self.stored_request)
         return request
 
@@ -39,7 +39,7 @@ class Approval(NamedTuple):
 class Denial(NamedTuple):
     """A person's no that still stands."""
 
-    approval_id: str | None  # None if it was the answer of the host's approver.
+    approval_id: str | None  # It is None if the host's approver said no.
     # An older package has kept only the last of these three.
     digest: str | None
     lock_id: str | None
@@ -95,7 +95,7 @@ def note_question(
     lifetime: float,
     denied_to: str | None = None,
 ) -> None:
-    """Keeps what a no would cover. `denied_to` is a quota whose approver said no."""
+    """Stores what a denial would cover. `denied_to` is a quota that was denied."""
     tx.change(
         "INSERT INTO toolcharter_questions (id, digest, lock_id, denied_to, expires)"
         f" VALUES (?, ?, ?, ?, {NOW} + ?) ON CONFLICT DO NOTHING",

@@ -49,9 +49,10 @@ class Charge(NamedTuple):
     """What one call counts against one limit."""
 
     limit: Limit
-    quota: str  # the limit's counter for this holder
-    budget: str | None = None  # the limit, for every holder; None in `uses`
-    holder: str = ""  # for people to read
+    quota: str  # It names the limit's counter for this holder.
+    # It names the limit for all holders, or is None in `uses`.
+    budget: str | None = None
+    holder: str = ""  # This is for people to read.
     amount: float = 1
 
     @property
@@ -71,7 +72,7 @@ class Charge(NamedTuple):
 class OverLimit(NamedTuple):
     limit: Limit
     quota: str
-    retry_after: float | None  # None: this amount never fits
+    retry_after: float | None  # It is None if this amount can never fit.
 
 
 def ceiling(limit: Limit) -> float:
@@ -107,7 +108,7 @@ def _wait(tx: Transaction, charge: Charge, is_locked: bool) -> float:
 
 
 def _exact_wait(tx: Transaction, charge: Charge) -> float:
-    """Takes spends from the newest back, and finds the first that must leave."""
+    """Returns the seconds until enough old spends have left the window."""
     per = charge.limit["per"]
     room = _EXACT.subtract(_decimal(ceiling(charge.limit)), _decimal(charge.amount))
     if room < 0:
@@ -125,7 +126,7 @@ def _decimal(number: float) -> Decimal:
 
 
 def _renew_tallies(tx: Transaction, charge: Charge) -> None:
-    """Marks rows before it adds them up, so that no marked row is left out."""
+    """Recomputes the tallies. Rows are marked first, so that none is left out."""
     quota, per = charge.quota, charge.limit["per"]
     tx.change(
         "UPDATE toolcharter_spends SET tallied = 1"
@@ -149,7 +150,7 @@ def _renew_tallies(tx: Transaction, charge: Charge) -> None:
 def count(
     tx: Transaction, charges: Sequence[Charge], use_id: str, *, is_locked: bool = True
 ) -> None:
-    """Only a transaction that holds the quotas' locks may add to their tallies."""
+    """Records the charges. Tallies grow only if the quotas' locks are held."""
     # Limits that differ only in their window share one row.
     longest = {c.quota: c for c in sorted(charges, key=lambda c: c.limit["per"])}
     for quota, charge in longest.items():
@@ -177,7 +178,7 @@ def count(
 
 
 def give_back(tx: Transaction, use_id: str) -> None:
-    """Stop counting a call that certainly had no effect."""
+    """Stops counting a call that certainly had no effect."""
     sql = "SELECT quota, serial FROM toolcharter_uses WHERE id = ?"
     for row in tx.rows(sql, (use_id,)):
         tx.change("DELETE FROM toolcharter_uses WHERE id = ?", (use_id,))
@@ -192,7 +193,7 @@ def give_back(tx: Transaction, use_id: str) -> None:
 def calls_used(
     tx: Transaction, package: str, tool: str, per: float, most: int
 ) -> list[tuple[str | None, float]]:
-    """By principal, the fullest first. Only the trail knows whose a quota is."""
+    """Returns each principal's count, highest first. The trail supplies the names."""
     return tx.rows(
         "SELECT principal, calls FROM (SELECT max(id) AS last, count(*) AS calls"
         f" FROM toolcharter_uses WHERE used > {NOW} - ? GROUP BY quota) AS quotas"

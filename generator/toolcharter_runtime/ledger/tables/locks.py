@@ -17,7 +17,7 @@ _UNSETTLED = (
 
 
 def take(tx: Transaction, lock: str, holder: str, seconds: float) -> bool:
-    """Commits, and says whether the lock is now this holder's."""
+    """Tries to take the lock, commits, and returns whether this holder has it."""
     tx.change(_TAKE, (lock, holder, seconds))
     return tx.commit() > 0
 
@@ -41,7 +41,7 @@ def held_by(lock: str, holder: str) -> Query:
 
 
 def is_held(tx: Transaction, lock: str, holder: str) -> bool:
-    """With under a second left, it could be taken over before this commits."""
+    """Returns whether the holder has the lock for over a second, enough to commit."""
     return any(until > tx.now + 1 for (until,) in tx.rows(*held_by(lock, holder)))
 
 
@@ -51,7 +51,7 @@ def unsettled(lock: str, apart_from: str) -> Query:
 
 
 def keep(tx: Transaction, lock: str, holder: str, seconds: float) -> None:
-    """Hold it for this much longer, and no more."""
+    """Makes the lock expire this many seconds from now."""
     tx.change(_KEEP, (seconds, lock, holder))
 
 

@@ -22,8 +22,8 @@ class Details(TypedDict, total=False):
     """What later calls and people need of a write. It holds no sensitive value."""
 
     is_accepted: bool  # The API answered 202, so the work may yet have failed.
-    computed: dict[str, Any]  # by expression, so that a resend is the same request
-    arguments: JsonObject  # these three for `confirm`
+    computed: dict[str, Any]  # These make a resend the same request.
+    arguments: JsonObject  # `confirm` needs these three.
     context: JsonObject
     has_own_auth: bool
     caller: Caller
@@ -35,7 +35,7 @@ class Details(TypedDict, total=False):
     extra_inputs: list[str]
     fixed: dict[str, str]  # The hash of each value that the overlay fixed.
     reversal: Reversal
-    request: JsonObject  # once its outcome is unknown
+    request: JsonObject  # It is stored once the outcome is unknown.
 
 
 # These tell a repeat from a new write, so a success keeps them.
@@ -55,17 +55,17 @@ class Operation(NamedTuple):
     package: str
     route: str
     state: State
-    record_id: str  # of the call that last claimed it
+    record_id: str  # This call claimed it last.
     wire_key: str
-    key_place: str  # the header or field that carried it
+    key_place: str  # This header or field carried the key.
     started: float
     lease_until: float
     resend_until: float
     lifetime: float
     expires: float | None
-    summary: str | None  # the first call's record, which the trail may have dropped
+    summary: str | None  # It copies the first call's record, which the trail may drop.
     result: str | None
-    request: str | None  # the first release leaves these two empty
+    request: str | None  # The first release leaves these two empty.
     details: str | None
     lock_id: str | None = None
 
@@ -99,7 +99,7 @@ _INSERT = (
     f"INSERT INTO toolcharter_operations ({_COLUMNS})"
     f" VALUES ({', '.join('?' * len(Operation._fields))})"
 )
-# Few columns: there are usually no rows, and sqlite3 charges for each all the same.
+# This selects few columns, since sqlite3 pays for each even when there are no rows.
 _RELATED = (
     "SELECT id, 1 FROM toolcharter_operations WHERE key = ?"
     " UNION ALL SELECT id, 1 FROM toolcharter_operations WHERE key = ?"
@@ -108,7 +108,7 @@ _RELATED = (
     " AND subject = ? AND (intent = ? OR digest = ? OR request = ?)"
     " UNION ALL SELECT operation_id, 1 FROM toolcharter_aliases WHERE key = ?"
 )
-# Half a second short of the lease, so that the change is in before anyone takes over.
+# This ends half a second early, so that the change commits before anyone takes over.
 _IS_LEASED = (
     f"id = ? AND record_id = ? AND state = 'in_flight' AND lease_until > {NOW} + 0.5"
 )
@@ -144,7 +144,7 @@ def get(tx: Transaction, operation_id: str) -> Operation | None:
 
 
 def get_all(tx: Transaction, ids: Iterable[str]) -> list[Operation]:
-    """Oldest first."""
+    """Returns the operations with these ids, oldest first."""
     if not (wanted := tuple(ids)):
         return []
     rows = tx.rows(_SELECT + f"id IN ({', '.join('?' * len(wanted))})", wanted)
@@ -179,7 +179,7 @@ def lease_again(tx: Transaction, operation: Operation) -> None:
 
 
 def add_aliases(tx: Transaction, keys: Keys, operation: Operation) -> None:
-    """If the operation turns out to have happened, these keys replay it too."""
+    """Links these keys to the operation, so they replay it if it did happen."""
     for key in {keys.key, keys.exact_key} - {operation.key, None}:
         add_alias(tx, str(key), operation.id)
 
@@ -204,7 +204,7 @@ def succeed_if_leased(
     result: str | None,
     details: Details,
 ) -> bool:
-    """Commit a success and its record, with no lock and no query. False: too late."""
+    """Commits a success and its record, or returns False if the lease has ended."""
     mine = operation.id, operation.record_id
     tx.change(
         _END_RECORD, (record["outcome"], record_text(record), record["id"], *mine)
@@ -228,7 +228,7 @@ def reject(tx: Transaction, operation_id: str) -> None:
 
 
 def leave_unknown(tx: Transaction, operation: Operation) -> None:
-    """Its lease then says when its last request ended."""
+    """Marks the operation unknown. Its lease then says when its last request ended."""
     ended = min(operation.lease_until, tx.now)
     tx.change(
         "UPDATE toolcharter_operations SET state = 'unknown',"

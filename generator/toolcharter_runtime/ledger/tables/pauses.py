@@ -9,7 +9,7 @@ EVERY_TOOL = "*"
 
 
 class Pause(TypedDict):
-    tool: str | None  # None: every write tool of the package
+    tool: str | None  # None means every write tool of the package.
     by: str
     reason: str | None
     time: str

@@ -10,16 +10,16 @@ _BESIDES = " besides"  # It follows the id of a write that was judged on another
 
 
 class Prepared(NamedTuple):
-    id: str  # of the call that made it
+    id: str  # This is the id of the call that made it.
     match_key: str
     made: float
-    result: str  # its `args` and `data`, with sensitive values sealed
+    result: str  # It holds `args` and `data`, with sensitive values sealed.
 
 
 def add(
     tx: Transaction, record_id: str, result: str, lifetimes: Mapping[str, float]
 ) -> None:
-    """`lifetimes` has a key for each way in which a write can match it."""
+    """Stores a result, with a row for each match key in `lifetimes`."""
     for match_key, lifetime in lifetimes.items():
         tx.change(
             "INSERT INTO toolcharter_prepared (id, match_key, made, expires, result)"
@@ -53,7 +53,7 @@ def keep_until(tx: Transaction, prepared_id: str, expires: float) -> None:
 
 
 def use(tx: Transaction, found: Prepared, operation_id: str, *, and_rest: bool) -> None:
-    """With `and_rest`, also uses up the other results that the write could have had."""
+    """Uses up a result, and with `and_rest` every other with its match key."""
     sql = "UPDATE toolcharter_prepared SET used_by = ? WHERE "
     tx.change(sql + "id = ?", (operation_id, found.id))
     if and_rest:

@@ -27,7 +27,7 @@ _SAVE = _INSERT + (
 def add(
     tx: Transaction, record: TrailRecord, retention: float, text: str | None = None
 ) -> None:
-    """A record that is there already stays, since a person may have added to it."""
+    """Adds a record unless it exists, since a person may have annotated that one."""
     tx.change(_ADD, (*_columns(record), text or record_text(record), retention))
 
 
@@ -65,7 +65,7 @@ def search(
     limit: int,
     about: str | None = None,
 ) -> list[TrailRecord]:
-    """The newest matching records, oldest first. `equal` is keyed by column."""
+    """Returns the newest matching records, oldest first. `equal` is keyed by column."""
     tests = {f"{k} = ?": _column(text) for k, text in equal.items() if text is not None}
     if before is not None:
         tests["id < ?"] = _column(before)

@@ -22,7 +22,7 @@ from ..database import POSITION, Transaction
 LOCK = "trail index"
 LAST_ID = "g"  # It sorts after every hexadecimal id.
 
-_RECORDS = 256  # in a stretch
+_RECORDS = 256  # A stretch has this many records.
 _HELD_BACK = 64  # The newest calls may be running, and would each need a row.
 _ROWS_AT_ONCE = 32
 _END = "coalesce((SELECT max(last_id) FROM toolcharter_trail_index), '')"
