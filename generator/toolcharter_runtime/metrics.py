@@ -19,8 +19,8 @@ from .ledger.tables import approvals, limits, operations
 from .text import duration_text
 from .trail.record import TrailRecord
 
-Reading: TypeAlias = tuple[float, dict[str, str]]
-Gauge: TypeAlias = Callable[[Shared, Transaction], Iterator[Reading]]
+Measurement: TypeAlias = tuple[float, dict[str, str]]
+Gauge: TypeAlias = Callable[[Shared, Transaction], Iterator[Measurement]]
 
 _TOOL = "gen_ai.tool.name"
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -105,16 +105,16 @@ def count(shared: Shared, record: TrailRecord) -> None:
         instruments.count(record)
 
 
-def _waiting(shared: Shared, tx: Transaction) -> Iterator[Reading]:
+def _waiting(shared: Shared, tx: Transaction) -> Iterator[Measurement]:
     package = shared.charter.contracts["package"]
     yield len(approvals.in_state(tx, package, "pending")), {}
 
 
-def _unknown(shared: Shared, tx: Transaction) -> Iterator[Reading]:
+def _unknown(shared: Shared, tx: Transaction) -> Iterator[Measurement]:
     yield len(operations.unresolved(tx, shared.charter.contracts["package"])), {}
 
 
-def _budgets(shared: Shared, tx: Transaction) -> Iterator[Reading]:
+def _budgets(shared: Shared, tx: Transaction) -> Iterator[Measurement]:
     package, seen = shared.charter.contracts["package"], set()
     for name, tool in shared.charter.tools.items():
         for number, limit in enumerate(tool.limits, 1):

@@ -133,7 +133,7 @@ async def call_tool(
             can_await = False
             raise
         finally:
-            record = _file(session, journal, end)
+            record = _finish_record(session, journal, end)
             if can_await:
                 phrases.current.reset(wording)
                 if shared.on_record is not None:
@@ -235,7 +235,7 @@ async def _follow(call: Call, plan: Plan) -> End | Question:
     return end
 
 
-def _file(session: Session, journal: Journal, end: End | None) -> TrailRecord:
+def _finish_record(session: Session, journal: Journal, end: End | None) -> TrailRecord:
     if isinstance(end, Recorded):
         record = end.record
     else:

@@ -21,25 +21,25 @@ class Resettable(Protocol):
 _SHARED_BY_THREADS: weakref.WeakSet[Resettable] = weakref.WeakSet()
 
 
-def start_afresh_in_children(state: Resettable) -> None:
+def reset_now_and_after_fork(state: Resettable) -> None:
     """Resets `state` now, and in each forked child, which lacks its threads."""
     state.reset()
     _SHARED_BY_THREADS.add(state)
 
 
-def _leave_to_parent() -> None:
+def _reset_in_child() -> None:
     for state in _SHARED_BY_THREADS:
         state.reset()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_to_parent)
+    os.register_at_fork(after_in_child=_reset_in_child)
 
 
 class Workers:
     def __init__(self, most: int) -> None:
         self._most = most
-        start_afresh_in_children(self)
+        reset_now_and_after_fork(self)
 
     def reset(self) -> None:
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -74,16 +74,16 @@ class Workers:
 class ThreadJob(Generic[T]):
     """Work for another thread, whose task may be cancelled or run out of time.
 
-    Work that has not begun by then is dropped. Otherwise `unheard` is called once
+    Work that has not begun by then is dropped. Otherwise `take_back` is called once
     the work is over, so that what it did can be taken back.
     """
 
     def __init__(
-        self, work: Callable[[], T], unheard: Callable[[], None] | None = None
+        self, work: Callable[[], T], take_back: Callable[[], None] | None = None
     ) -> None:
         import asyncio
 
-        self._work, self._unheard = work, unheard
+        self._work, self._take_back = work, take_back
         self._context = contextvars.copy_context()
         self._loop = asyncio.get_running_loop()
         self._future: asyncio.Future[T] = self._loop.create_future()
@@ -100,11 +100,11 @@ class ThreadJob(Generic[T]):
             error = RuntimeError("The work raised StopIteration.")
         except BaseException as raised:  # noqa: BLE001 (the task gets it)
             error = raised  # type: ignore[assignment]
-        if self._turn("done") == "wanted":
+        if self._set_state("done") == "wanted":
             with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self._deliver, value, error)
-        elif self._unheard:
-            self._context.run(self._unheard)
+        elif self._take_back:
+            self._context.run(self._take_back)
 
     async def value(self, timeout: float | None = None) -> T:
         """Waits for the work's value, or raises TimeoutError."""
@@ -114,14 +114,14 @@ class ThreadJob(Generic[T]):
         try:
             return await self._future
         except BaseException:
-            if self._turn("dropped") == "done" and self._unheard:
-                self._unheard()
+            if self._set_state("dropped") == "done" and self._take_back:
+                self._take_back()
             raise
         finally:
             if timer:
                 timer.cancel()
 
-    def _turn(self, state: Literal["done", "dropped"]) -> str:
+    def _set_state(self, state: Literal["done", "dropped"]) -> str:
         with self._lock:
             previous, self._state = self._state, state
         return previous

@@ -39,12 +39,12 @@ def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def build_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives a command the fields of `Job` as keyword arguments."""
+    """Gives a command the fields of `BuildRun` as keyword arguments."""
     return _overlays(source_options(_strict(command)))
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildRun:
     overlays: Sequence[Path]
     spec: Sequence[str]
     out: Path | None

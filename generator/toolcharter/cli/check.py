@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolcharter.cli.building import Job, build_options, remember, shown
+from toolcharter.cli.building import BuildRun, build_options, remember, shown
 from toolcharter.cli.terminal import show
 from toolcharter.diagnostics import UnusableInput, first_few
 from toolcharter.emit import manifest
@@ -30,9 +30,9 @@ def check(**options: Any) -> None:
 
     Writes nothing. Says which files differ, and what that means for each contract.
     """
-    job = Job(**options)
-    builds = job.build_all()
-    failed = job.fails(builds.values())
+    run = BuildRun(**options)
+    builds = run.build_all()
+    failed = run.fails(builds.values())
     for overlay, built in builds.items():
         if built.failing_examples:
             continue
@@ -46,7 +46,7 @@ def check(**options: Any) -> None:
         show(f"{folder} is out of date.")
         _show_files(found)
         _show_contract_changes(built, found)
-        _show_fix(job, overlay, found)
+        _show_fix(run, overlay, found)
     if failed:
         raise SystemExit(1)
 
@@ -83,7 +83,7 @@ def _show_contract_changes(built: "Build", found: Drift) -> None:
         show(f"  {line}")
 
 
-def _show_fix(job: Job, overlay: Path, found: Drift) -> None:
+def _show_fix(run: BuildRun, overlay: Path, found: Drift) -> None:
     # `generate` never deletes what a person wrote.
     if theirs := found.having(State.ABANDONED, State.STRAY):
         paths = ", ".join(shown(found.out / name) for name in theirs)
@@ -91,9 +91,9 @@ def _show_fix(job: Job, overlay: Path, found: Drift) -> None:
     if not found.to_write and not found.to_delete:
         return
     command = ["toolcharter", "generate", str(overlay)]
-    command += [word for spec in job.spec for word in ("--spec", spec)]
-    command += ["--out", str(job.out)] if job.out else []
-    command += ["--allow-remote-refs"] if job.allow_remote_refs else []
+    command += [word for spec in run.spec for word in ("--spec", spec)]
+    command += ["--out", str(run.out)] if run.out else []
+    command += ["--allow-remote-refs"] if run.allow_remote_refs else []
     command += ["--force"] if found.having(State.FOREIGN) else []
     lossy = found.having(State.EDITED, State.FOREIGN)
     caution = "save what you need from the files above, then " if lossy else ""

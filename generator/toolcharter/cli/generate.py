@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolcharter.cli.building import Job, build_options, remember, shown
+from toolcharter.cli.building import BuildRun, build_options, remember, shown
 from toolcharter.cli.terminal import show, show_table
 from toolcharter.emit.drift import Drift, State, find_drift
 from toolcharter.emit.runtime_copy import runtime_extras
@@ -35,9 +35,9 @@ def generate(force: bool, **options: Any) -> None:
 
     Nothing is written unless every overlay builds.
     """
-    job = Job(**options)
-    builds = job.build_all().values()
-    if job.fails(builds):
+    run = BuildRun(**options)
+    builds = run.build_all().values()
+    if run.fails(builds):
         raise SystemExit(1)
     drifts = [find_drift(built.out, built.package, built.files) for built in builds]
     write(drifts, force=force)

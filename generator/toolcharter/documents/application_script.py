@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 
-class _Fault(Exception):
+class _NoSpec(Exception):
     """The spec cannot be had. The arguments are a kind and a detail."""
 
 
@@ -28,12 +28,14 @@ def _spec(module_name: str, attribute: str) -> Any:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
         is_own = f"{module_name}.".startswith(f"{error.name}.")
-        raise _Fault("no_module" if is_own else "no_library", str(error.name)) from None
+        raise _NoSpec(
+            "no_module" if is_own else "no_library", str(error.name)
+        ) from None
     apps = " ".join(name for name, value in vars(module).items() if _is_app(value))
     app: Any = module
     for step in attribute.split("."):
         if not hasattr(app, step):
-            raise _Fault("no_attribute", apps)
+            raise _NoSpec("no_attribute", apps)
         app = getattr(app, step)
     if inspect.isfunction(app):
         app = app()
@@ -41,7 +43,7 @@ def _spec(module_name: str, attribute: str) -> Any:
         if _is_app(app):
             return app.openapi()
         app = getattr(app, "app", None)
-    raise _Fault("not_an_app", apps)
+    raise _NoSpec("not_an_app", apps)
 
 
 def _described(error: BaseException, folder: str) -> str:
@@ -66,7 +68,7 @@ def main(folder: str, module_name: str, attribute: str, result: str) -> None:
     status = 1
     try:
         text, status = json.dumps(_spec(module_name, attribute), indent=2), 0
-    except _Fault as fault:
+    except _NoSpec as fault:
         text = json.dumps({"kind": fault.args[0], "detail": fault.args[1]})
     except BaseException as error:  # noqa: BLE001 (the application may even exit)
         text = json.dumps({"kind": "raised", "detail": _described(error, folder)})

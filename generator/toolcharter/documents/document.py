@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from toolcharter.diagnostics import Place, UnusableInput
-from toolcharter.documents import mistaken_files as causes
+from toolcharter.diagnostics import Place, UnusableInput, unusable
 from toolcharter.documents import sources
 from toolcharter.documents.applications import application_named, spec_of
 from toolcharter.documents.json_reader import JsonReader
@@ -66,11 +65,12 @@ def read_spec(source: str) -> Document:
 
 
 def _parsed(text: str, name: str, uri: str, strict_keys: bool) -> Document:
-    causes.refuse_other_content(text, name)
+    sources.refuse_other_content(text, name)
     read = _read_json if _JSON_START.match(text[:4096]) else _read_yaml
     reader = read(text, name, strict_keys)
     if reader.data is None:
-        raise causes.empty(name)
+        remedy = "Check that it was saved or downloaded."
+        raise unusable(Place(name), "The file is empty.", remedy)
     return Document(name, uri, reader.data, reader.line)
 
 

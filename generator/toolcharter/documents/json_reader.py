@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.documents import limits as values
+from toolcharter.documents import limits
 from toolcharter.documents.limits import Key, Keys
 
 _SURROGATE = re.compile(
     r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
 _SEPARATORS = re.compile(r"[\s,:]*")
-_DECODER = json.JSONDecoder(parse_int=values.integer, strict=False)
+_DECODER = json.JSONDecoder(parse_int=limits.integer, strict=False)
 
 
 class JsonReader:
@@ -45,16 +45,16 @@ class JsonReader:
             data = json.loads(
                 self._text,
                 strict=False,  # Strings may hold tabs and line breaks.
-                parse_int=values.integer,
-                parse_float=values.decimal,
+                parse_int=limits.integer,
+                parse_float=limits.decimal,
                 parse_constant=str,
             )
-            if values.nests_too_deep(data):
-                raise values.too_deep(Place(self._name))
+            if limits.nests_too_deep(data):
+                raise limits.too_deep(Place(self._name))
             if strict_keys:
                 self._refuse_duplicates(self._start)
         except RecursionError:
-            raise values.too_deep(Place(self._name)) from None
+            raise limits.too_deep(Place(self._name)) from None
         except json.JSONDecodeError as error:
             raise self._explain(error) from None
         return data
@@ -64,7 +64,7 @@ class JsonReader:
         for key, key_at, value_at in self._members(start):
             if key in seen:
                 place = Place(self._name, self._line_at(key_at))
-                raise values.duplicate_key(place, str(key), self._line_at(seen[key]))
+                raise limits.duplicate_key(place, str(key), self._line_at(seen[key]))
             seen[key] = key_at
             self._refuse_duplicates(value_at)
 

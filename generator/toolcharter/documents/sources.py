@@ -1,6 +1,7 @@
 """The text of a document, wherever it is and however it was saved."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,34 @@ _BINARY_FORMATS = {
     b"%PDF-": "a PDF",
     b"{\\rtf": "rich text (RTF)",
 }
+_WRONG_STARTS = (
+    (
+        r"(?is)\s*(<!--.{0,1000}?-->\s*)?<(!doctype html|html|head|body)",
+        "This is an HTML page, not JSON or YAML.",
+        "Use the raw file that the page shows, such as openapi.json.",
+    ),
+    (
+        r"\s*<[?!a-zA-Z]",
+        "This is XML or HTML, not JSON or YAML.",
+        "Use the JSON or YAML form of the document.",
+    ),
+    (
+        r"version https://git-lfs\.",
+        "This is a Git LFS pointer, not the file itself.",
+        "Run `git lfs pull`.",
+    ),
+    (
+        r"\s*```",
+        "The document is inside a Markdown code fence.",
+        "Remove the ``` lines.",
+    ),
+    (
+        r"HTTP/[0-9.]+ [0-9]{3}",
+        "The file starts with the headers of an HTTP reply.",
+        "Save the body alone (curl without -i).",
+    ),
+)
+_CONFLICT = re.compile(r"<<<<<<<(?<![^\n]<<<<<<<)[ \n]")
 
 
 def is_url(source: str | Path) -> bool:
@@ -124,6 +153,26 @@ def as_text(content: bytes, name: str) -> str:
     if b"\r" in content:  # Looking in the bytes is many times quicker.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff")
+
+
+def refuse_other_content(text: str, name: str) -> None:
+    """Raises if the text is plainly not JSON or YAML, and says what it is."""
+    start = text[:4096]
+    for pattern, message, remedy in _WRONG_STARTS:
+        if re.match(pattern, start, re.ASCII):
+            raise unusable(Place(name), message, remedy)
+    if (marker := _CONFLICT.search(text)) and "\n>>>>>>>" in text:
+        raise unusable(
+            Place(name, text.count("\n", 0, marker.start()) + 1),
+            "The file holds git conflict markers.",
+            "Resolve the merge conflict.",
+        )
+    if (nul := text.find("\0")) >= 0:
+        raise unusable(
+            Place(name, text.count("\n", 0, nul) + 1),
+            "The file holds a NUL byte, so it is binary, damaged or in two encodings.",
+            "Save it as UTF-8 text.",
+        )
 
 
 def _undecodable(error: UnicodeDecodeError, encoding: str, name: str) -> UnusableInput:

@@ -2,8 +2,11 @@
 
 import re
 
-from toolcharter.documents import limits as values
+from toolcharter.documents import limits
 
+# People still write the booleans of YAML 1.1, which 1.2 reads as text.
+FLAGS = {"true": True, "yes": True, "on": True}
+FLAGS |= {"false": False, "no": False, "off": False}
 _WORDS: dict[str, object] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
     **dict.fromkeys(["true", "True", "TRUE"], True),
@@ -33,8 +36,8 @@ def plain_value(text: str) -> object:
     if not (number := _NUMBER.fullmatch(text)):
         return text
     if number["integer"]:
-        return values.integer(text)
-    return int(text, 0) if number["based"] else values.decimal(text)
+        return limits.integer(text)
+    return int(text, 0) if number["based"] else limits.decimal(text)
 
 
 def tagged_value(text: str, tag: str) -> object:

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from toolcharter.diagnostics import Place, UnusableInput, unusable
-from toolcharter.documents import limits as values
-from toolcharter.documents import yaml_scalars
+from toolcharter.documents import limits, yaml_scalars
 from toolcharter.documents.limits import Key, Keys
 
 _NO_KEY: Any = object()  # A mapping waits for its next key.
@@ -100,7 +99,7 @@ class YamlTree:
                 if lines is not None and key is _ITEM:
                     lines[len(current)] = event.start_mark.line + 1
             elif kind is mapping_start or kind is list_start:
-                if key is _NO_KEY or event.tag or len(stack) >= values.MAX_DEPTH:
+                if key is _NO_KEY or event.tag or len(stack) >= limits.MAX_DEPTH:
                     self._check_collection(event, key, len(stack))
                 if lines is not None and key is _ITEM:
                     lines[len(current)] = event.start_mark.line + 1
@@ -168,14 +167,14 @@ class YamlTree:
 
     def _note_key(self, lines: dict[Key, int], key: str, event: Any) -> None:
         if self._strict_keys and key in lines:
-            raise values.duplicate_key(self._place(event), key, lines[key])
+            raise limits.duplicate_key(self._place(event), key, lines[key])
         lines[key] = event.start_mark.line + 1
 
     def _check_collection(self, event: Any, key: object, depth: int) -> None:
         if key is _NO_KEY:
             raise self._complex_key(event)
-        if depth >= values.MAX_DEPTH:
-            raise values.too_deep(self._place(event))
+        if depth >= limits.MAX_DEPTH:
+            raise limits.too_deep(self._place(event))
         if not yaml_scalars.is_standard(event.tag):
             raise self._unknown_tag(event)
 
@@ -227,16 +226,16 @@ class YamlTree:
         size = self._size(value)
         self._aliased_values += size.values
         self._aliased_characters += size.characters
-        if depth + size.depth > values.MAX_DEPTH:
-            raise values.too_deep(self._place(event))
+        if depth + size.depth > limits.MAX_DEPTH:
+            raise limits.too_deep(self._place(event))
         if (
-            self._aliased_values > values.MAX_ALIASED_VALUES
-            or self._aliased_characters > values.MAX_BYTES
+            self._aliased_values > limits.MAX_ALIASED_VALUES
+            or self._aliased_characters > limits.MAX_BYTES
         ):
             raise unusable(
                 self._place(event),
-                f"YAML aliases expand past the limit of {values.MAX_ALIASED_VALUES:,} "
-                f"values or {values.MAX_BYTES // 2**20} MiB of text.",
+                f"YAML aliases expand past the limit of {limits.MAX_ALIASED_VALUES:,} "
+                f"values or {limits.MAX_BYTES // 2**20} MiB of text.",
                 "Use $ref in place of aliases.",
             )
         return value, text

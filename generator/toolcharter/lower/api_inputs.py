@@ -229,18 +229,18 @@ def _file_types(options: list[str]) -> str:
 
 def _parameter_input(operation: Operation, parameter: Parameter) -> ApiInput:
     node: Node = ({"description": parameter.description}, parameter.schema)
-    span = None
+    greedy = None
     if parameter.location == "path":
-        span = resource_names.span_in(operation.entry.path, parameter.name)
-    if span and span.pattern:
-        node = (*node, {"pattern": span.pattern})
+        greedy = resource_names.greedy_parameter(operation.entry.path, parameter.name)
+    if greedy and greedy.pattern:
+        node = (*node, {"pattern": greedy.pattern})
     return ApiInput(
         parameter.location,
         parameter.name,
         node,
         parameter.required,
         parameter.encoding,
-        is_greedy=span is not None,
+        is_greedy=greedy is not None,
     )
 
 

@@ -159,7 +159,7 @@ def _chosen(scope: ToolScope, offered: ApiInputs) -> dict[str, Entries]:
         entry = grouped.pop(name).first
         meant.append(unknown_argument(scope, entry.place, name, offered, entry.key))
     if scope.tool.inputs is None:
-        _check_no_second_door(scope, offered, grouped)
+        _check_defaults_not_bypassed(scope, offered, grouped)
         return {name: grouped.get(name, Entries()) for name in available}
 
     for name in (name for name in left_out(offered, grouped) if name not in meant):
@@ -177,7 +177,7 @@ def _sends_body(offered: ApiInputs, chosen: Collection[str]) -> bool:
     )
 
 
-def _check_no_second_door(
+def _check_defaults_not_bypassed(
     scope: ToolScope, offered: ApiInputs, ruled: Collection[str]
 ) -> None:
     """Reports an input that `defaults` sets but a model could pass by another name."""
@@ -187,14 +187,14 @@ def _check_no_second_door(
     for argument, each in offered.by_argument.items() if pinned else ():
         if argument in ruled:
             continue
-        doors = {each.name: argument} if each.name else {}
+        paths = {each.name: argument} if each.name else {}
         for shape in (
             ()
             if each.name
             else through_lists(scope.reader, sendable_shapes(scope.reader, each))
         ):
-            doors |= {name: f"{argument}.{name}" for name in shape.properties}
-        for name, path in doors.items():
+            paths |= {name: f"{argument}.{name}" for name in shape.properties}
+        for name, path in paths.items():
             if key := pinned.get(name.lower()):
                 scope.error(
                     scope.place("operation"),
@@ -211,7 +211,7 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Entry]:
         if first_step(key, available).name in available
     }
     for key, rule in (scope.tool.inputs or {}).items():
-        merged = _over(rule, entries[key].rule) if key in entries else rule
+        merged = _merged_rule(rule, entries[key].rule) if key in entries else rule
         entries[key] = Entry(key, merged, scope.place("inputs", key))
         if rule.name and merged.sources:
             scope.error(
@@ -225,7 +225,7 @@ def _entries(scope: ToolScope, available: Collection[str]) -> dict[str, Entry]:
     return entries
 
 
-def _over(own: InputRule, common: InputRule) -> InputRule:
+def _merged_rule(own: InputRule, common: InputRule) -> InputRule:
     """Merges a tool's rule over a default's, whose source stays unless replaced."""
     overruled = own.model_fields_set
     if own.sources:

@@ -34,7 +34,8 @@ def former_names(wire: Sequence[tuple[str, str]]) -> list[str]:
     If names clash, the body's keeps its name and the others get a prefix.
     """
     aliases = [_alias(name) for _, name in wire]
-    locations = Counter(alias for alias, _ in _pairs(aliases, wire))
+    pairs = {(a, location) for a, (location, _) in zip(aliases, wire, strict=True)}
+    locations = Counter(alias for alias, _ in pairs)
     wanted = [
         f"{location}_{alias}" if locations[alias] > 1 and location != "body" else alias
         for alias, (location, _) in zip(aliases, wire, strict=True)
@@ -51,10 +52,6 @@ def former_names(wire: Sequence[tuple[str, str]]) -> list[str]:
         taken.add(name)
         names[index] = name
     return [names[index] for index in range(len(wire))]
-
-
-def _pairs(aliases: list[str], wire: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
-    return {(a, location) for a, (location, _) in zip(aliases, wire, strict=True)}
 
 
 def _alias(name: str) -> str:

@@ -90,7 +90,7 @@ def _narrow(
         check_values(scope.reader, shapes, [value])
         return Narrowed(member | {"fixed": value}, [], False)
     if rule.context:
-        schema = _demand(scope, without_null(shapes))
+        schema = _host_value_schema(scope, without_null(shapes))
         return Narrowed(member | {"context": rule.context, "schema": schema}, [], False)
 
     if rule.required is False and required:
@@ -99,7 +99,7 @@ def _narrow(
     if rule.value:
         # Null leaves an input out, so only an optional one may come to null.
         nothing = [] if required or rule.required else [Shape("null")]
-        schema = _demand(scope, without_null(shapes) + nothing)
+        schema = _host_value_schema(scope, without_null(shapes) + nothing)
         return Narrowed(member | {"value": rule.value, "schema": schema}, [], False)
     if rule.required:
         required, shapes = True, without_null(shapes) or shapes
@@ -124,7 +124,7 @@ def check_case(scope: ToolScope, shapes: list[Shape], case: str) -> None:
             raise Mismatch(message, "Remove `case`, or narrow `enum`.")
 
 
-def _demand(scope: ToolScope, shapes: list[Shape]) -> Schema:
+def _host_value_schema(scope: ToolScope, shapes: list[Shape]) -> Schema:
     """Returns the schema that a context value or a computed value must satisfy."""
     schema, _ = input_schema(scope.reader, shapes)
     return {k: v for k, v in schema.items() if k not in ("description", "default")}

@@ -14,11 +14,11 @@ _WILDCARDS = {"*": "[^/]+", "**": ".+"}
 _WHOLE_IDENTIFIER = re.compile(r"\W*arn\W|.*:\\?/\\?/")
 
 
-class Span(NamedTuple):
+class GreedyParameter(NamedTuple):
     pattern: str | None = None  # The spec's template allows only these values.
 
 
-def span_in(written_path: str, name: str) -> Span | None:
+def greedy_parameter(written_path: str, name: str) -> GreedyParameter | None:
     """Returns how a path parameter spans segments, or None if it does not."""
     for placeholder in PLACEHOLDER.findall(written_path):
         head, _, template = placeholder.partition("=")
@@ -28,9 +28,9 @@ def span_in(written_path: str, name: str) -> Span | None:
             continue
         if "/" in template or template == "**":
             parts = (_WILDCARDS.get(p, _literal(p)) for p in template.split("/"))
-            return Span(f"^{'/'.join(parts)}$")
+            return GreedyParameter(f"^{'/'.join(parts)}$")
         if _GREEDY.fullmatch(placeholder):
-            return Span()
+            return GreedyParameter()
     return None
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from toolcharter.diagnostics import suggest
-from toolcharter.overlay.scalars import FLAGS
+from toolcharter.documents.yaml_scalars import FLAGS
 from toolcharter.schemas.bounds import SAME_BOUND, looseness
 from toolcharter.schemas.inputs import input_schema, misfits
 from toolcharter.schemas.keywords import own_shapes

@@ -46,18 +46,18 @@ def read_overlay(
         document = read_document(path, strict_keys=True)
         if is_standard(document.data):
             form = StandardForm(document, report)
-            reading = _Reading(path, form.data, form.locate, report)
-            specs = form.load(lambda own: reading.specs(flags, allow_remote_refs, own))
-            return reading.overlay(form.data["tools"]), specs
-        reading = _Reading(path, document.data, document.place, report)
-        overlay = reading.overlay(reading.own_tools())
-        return overlay, reading.specs(flags, allow_remote_refs, {})
+            reader = _OverlayReader(path, form.data, form.locate, report)
+            specs = form.load(lambda own: reader.specs(flags, allow_remote_refs, own))
+            return reader.overlay(form.data["tools"]), specs
+        reader = _OverlayReader(path, document.data, document.place, report)
+        overlay = reader.overlay(reader.own_tools())
+        return overlay, reader.specs(flags, allow_remote_refs, {})
     except UnusableInput as error:
         report.add(*error.diagnostics)
         raise UnusableInput(*report.in_order()) from None
 
 
-class _Reading:
+class _OverlayReader:
     """An overlay whose root keys have been read."""
 
     def __init__(

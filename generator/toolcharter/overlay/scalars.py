@@ -13,12 +13,11 @@ from pydantic import (
 )
 
 from toolcharter.diagnostics import suggest
+from toolcharter.documents.yaml_scalars import FLAGS
 from toolcharter.overlay.deferred import Before, Read
 from toolcharter.overlay.section import fault, shown, together
 from toolcharter_runtime.text import compact_json
 
-FLAGS = {"true": True, "yes": True, "on": True}
-FLAGS |= {"false": False, "no": False, "off": False}
 _UNITS = {
     r"ms": 0.001,
     r"s|secs?|seconds?": 1,

@@ -40,13 +40,13 @@ class StandardForm:
     def __init__(self, document: Document, report: Report) -> None:
         self._document = document
         self._report = report
-        self._disguise = f"{TOOL}-{secrets.token_hex(8)}"
+        self._private_key = f"{TOOL}-{secrets.token_hex(8)}"
         self._roots: list[tuple[Keys, Any]] = []
         self._names: dict[str, Keys] = {}  # These are in the order written.
         self._locators: dict[str, Callable[..., Place]] = {}
         self._patch = replace(
             document,
-            data=self._disguised(document.data, ()),
+            data=self._with_private_key(document.data, ()),
             _line=lambda keys: document.place(*map(self._plain, keys)).line or 1,
         )
         self.data = self._root()  # This is the native form. `load` adds the tools.
@@ -91,8 +91,8 @@ class StandardForm:
         usual = defaults.get("api") if isinstance(defaults, dict) else None
         shares: dict[str, list[int]] = {}
         for index, action in enumerate(actions):
-            holders = _holders([action], self._disguise, ())
-            tools = [t for _, h in holders for _, t in _each(h[self._disguise])]
+            holders = _holders([action], self._private_key, ())
+            tools = [t for _, h in holders for _, t in _each(h[self._private_key])]
             named = [t.get("api", usual) for t in tools if isinstance(t, dict)]
             api = str(named[0]) if named and named[0] else extended
             if named and (
@@ -107,26 +107,28 @@ class StandardForm:
         return {api: _with_actions(self._patch, share) for api, share in shares.items()}
 
     def _plain(self, text: Any) -> Any:
-        return text.replace(self._disguise, TOOL) if isinstance(text, str) else text
+        return text.replace(self._private_key, TOOL) if isinstance(text, str) else text
 
-    def _disguised(self, node: Any, at: Keys) -> Any:
+    def _with_private_key(self, node: Any, at: Keys) -> Any:
         """Returns a copy with our tool key renamed, and checks both extensions."""
         if isinstance(node, list):
-            return [self._disguised(item, (*at, i)) for i, item in enumerate(node)]
+            return [
+                self._with_private_key(item, (*at, i)) for i, item in enumerate(node)
+            ]
         if not isinstance(node, dict):
             return node
         copy, in_update = {}, "update" in at
         for key, value in node.items():
             here = (*at, key)
             if key == TOOL and in_update:
-                copy[self._disguise] = value
+                copy[self._private_key] = value
                 for index, tool in _each(value):
                     if isinstance(tool, dict) and isinstance(tool.get("name"), str):
                         self._names.setdefault(tool["name"], (*here, *index, "name"))
             elif key == ROOT and self._is_root(at):
                 self._roots.append((here, value))
             elif key in ("target", "copy") and isinstance(value, str) and not in_update:
-                copy[key] = value.replace(TOOL, self._disguise)
+                copy[key] = value.replace(TOOL, self._private_key)
             elif _is_like_ours(key):
                 self._report.error(
                     self._document.place(*here),
@@ -135,7 +137,7 @@ class StandardForm:
                     "`update` of an action whose target is an operation.",
                 )
             else:
-                copy[key] = self._disguised(value, here)
+                copy[key] = self._with_private_key(value, here)
         return copy
 
     def _is_root(self, at: Keys) -> bool:
@@ -176,13 +178,13 @@ class StandardForm:
 
     def _tools(self, specs: Mapping[str, Spec]) -> dict[str, Any]:
         tools: dict[str, Any] = {}
-        landed = set()
-        landings = [(s, *each) for s in specs.values() for each in self._landings(s)]
-        for spec, route, keys, value in landings:
+        applied = set()
+        found = [(s, *each) for s in specs.values() for each in self._applied_tools(s)]
+        for spec, route, keys, value in found:
             for index, tool in _each(value):
                 locate = partial(spec.place_at, *keys, *index)
                 name = tool.get("name") if isinstance(tool, dict) else None
-                landed.add(str(name))
+                applied.add(str(name))
                 if not route:
                     message = f"'{TOOL}' lands on {_path(keys[:-1])}, not an operation."
                     self._report.error(locate(), message, _ON_AN_OPERATION)
@@ -208,31 +210,31 @@ class StandardForm:
                     own = {key: item for key, item in tool.items() if key != "name"}
                     tools[name] = own | {"operation": route}
                     self._locators[name] = locate
-        self._check_survived(landed)
+        self._check_applied(applied)
         order = [name for name in self._names if name in tools]
         return dict.fromkeys(order) | tools
 
-    def _landings(self, spec: Spec) -> Iterator[tuple[str | None, Keys, Any]]:
+    def _applied_tools(self, spec: Spec) -> Iterator[tuple[str | None, Keys, Any]]:
         """Yields each of our tools in the patched spec, with its operation's route."""
         routes: dict[int, list[str | None]] = {}
         for entry in spec.entries:
             # An operation with no other key comes from a slip in the action's `update`.
             if len(operation := spec.raw_operation(entry)) > 1:
                 routes.setdefault(id(operation), []).append(entry.route)
-        for keys, holder in _holders(spec.data, self._disguise, ()):
+        for keys, holder in _holders(spec.data, self._private_key, ()):
             for route in routes.get(id(holder), [None]):
-                yield route, (*keys, self._disguise), holder[self._disguise]
+                yield route, (*keys, self._private_key), holder[self._private_key]
 
-    def _check_survived(self, landed: set[str]) -> None:
+    def _check_applied(self, applied: set[str]) -> None:
         for name, keys in self._names.items():
-            if name not in landed:
+            if name not in applied:
                 self._report.error(
                     self._document.place(*keys),
                     "No action applies this tool, or a later one replaces it.",
                     f"To give an operation several tools, make its '{TOOL}' a list.",
                     tool=name,
                 )
-        if not landed:
+        if not applied:
             place = self._document.place("actions")
             self._report.error(place, f"No action adds an '{TOOL}'.", _ON_AN_OPERATION)
 

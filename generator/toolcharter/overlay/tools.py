@@ -30,7 +30,7 @@ _MERGED_BY_KEY = ("errors", "idempotency", "accept")
 # Here the names keep their case, and those of `defaults` come first.
 _MERGED_BY_NAME = ("lookups", "let", "rules", "extra_inputs")
 # A tool that sets one key of a pair does not inherit the other from `defaults`.
-_RIVALS = {
+_EXCLUSIVE = {
     "header": "field",
     "field": "header",
     "repeatable": "identity",
@@ -195,7 +195,7 @@ def _check_named_limits(parts: dict[str, OverlayMap], tools: dict[str, Tool]) ->
 def _merged(own: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:
     values = {key: value for key, value in common.items() if key != "inputs"} | own
     chosen = Idempotency.model_validate(own.get("idempotency", {}))
-    overruled = {rival for key, rival in _RIVALS.items() if getattr(chosen, key)}
+    overruled = {other for key, other in _EXCLUSIVE.items() if getattr(chosen, key)}
     for key in _MERGED_BY_KEY:
         if key in own and key in common:
             both = {k: v for k, v in common[key].items() if k not in overruled}

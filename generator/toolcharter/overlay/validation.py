@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from toolcharter.diagnostics import Place, Report
 from toolcharter.overlay.places import follow
 from toolcharter.overlay.section import Keys, Section
+from toolcharter_runtime.snapshot import plain_copy
 
 _GONE = object()
 # This replaces the operation of a faulty lookup, whose name expressions may still use.
@@ -66,7 +67,7 @@ class OverlayMap:
 
     def validate_each(self, model: type[Section], written: dict[str, Any]) -> Validated:
         """Reports and removes faults until the rest is valid, but for missing keys."""
-        kept = Validated(_unshared(written))
+        kept = Validated(plain_copy(written))  # YAML aliases share their members.
         while faults := _faults(model, kept.values):
             # Misspelt keys go first, so that they do not also count as missing.
             faults = [found for found in faults if found.meant] or faults
@@ -83,13 +84,6 @@ def _as_written(keys: Keys, values: dict[str, Any]) -> Keys:
     """Returns the keys, less the index of an item that stands in for its list."""
     is_bare = keys[1:2] == (0,) and not isinstance(values[str(keys[0])], list)
     return (keys[0], *keys[2:]) if is_bare else keys
-
-
-def _unshared(value: Any) -> Any:
-    """Returns a copy in which YAML aliases no longer share their members."""
-    if isinstance(value, dict):
-        return {key: _unshared(item) for key, item in value.items()}
-    return [_unshared(item) for item in value] if isinstance(value, list) else value
 
 
 def _faults(model: type[Section], values: dict[str, Any]) -> list[_Fault]:

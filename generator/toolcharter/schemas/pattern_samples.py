@@ -26,7 +26,7 @@ _PROPERTY_MEMBERS = {"Lu": "A", "N": "1", "Nd": "1", "P": "!", "Z": " ", "Zs": "
 def matching_text(pattern: str, rng: random.Random, stretch: int) -> str:
     """Returns text that matches, repeating `stretch` times what may repeat."""
     try:
-        return _Sampler(rng, stretch).sequence(_parsed(pattern))
+        return _PatternSampler(rng, stretch).sequence(_parsed(pattern))
     except (re.error, OverflowError, RecursionError):
         return ""
 
@@ -69,7 +69,7 @@ def _in_python_syntax(pattern: str) -> str:
     )
 
 
-class _Sampler:
+class _PatternSampler:
     def __init__(self, rng: random.Random, stretch: int) -> None:
         self._rng = rng
         self._stretch = stretch

@@ -6,19 +6,12 @@ from typing import Any
 
 from toolcharter.diagnostics import Place, Report, suggest
 from toolcharter.documents import Document, Keys
+from toolcharter.documents.yaml_scalars import FLAGS
 from toolcharter.spec.nodes import kind_of
 from toolcharter.spec.pointers import key_of
 from toolcharter_runtime.contract.paths import value_at
 
 _KEYS = ("target", "update", "copy", "remove", "description")
-_BOOLEANS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "false": False,
-    "no": False,
-    "off": False,
-}
 _REUSABLE = "#/components/actions/"
 
 
@@ -30,7 +23,7 @@ class Action:
 
     @property
     def removes(self) -> bool:
-        return _BOOLEANS[str(self.fields.get("remove", False)).lower()]
+        return FLAGS[str(self.fields.get("remove", False)).lower()]
 
     def place(self, field: str, *keys: str | int) -> Place:
         return self.patch.place(*self.written_at[field], *keys)
@@ -108,7 +101,7 @@ def _is_sound(action: Action, report: Report) -> bool:
         for key in ("target", "copy")
         if not isinstance(fields.get(key, ""), str)
     ]
-    if str(fields.get("remove", False)).lower() not in _BOOLEANS:
+    if str(fields.get("remove", False)).lower() not in FLAGS:
         faults.append(("remove", "`remove` is not a boolean.", "Write true or false."))
     elif not faults and not action.removes:
         if "update" in fields and "copy" in fields:

@@ -17,39 +17,39 @@ from toolcharter.spec.contents import (
 from toolcharter.spec.model import Content, Encoding, Parameter, RequestBody, Response
 from toolcharter.spec.nodes import Node
 from toolcharter.spec.parameters import Declared
-from toolcharter.spec.structure import OutlineObject, Reading
+from toolcharter.spec.structure import OutlineObject, ReadContext
 from toolcharter_runtime.contract.media import BYTES, FORM
 
 _JSON = "application/json"
 _MULTIPART = "multipart/form-data"
 
 
-def outline_body(reading: Reading, mention: Node) -> OutlineObject | None:
+def outline_body(context: ReadContext, mention: Node) -> OutlineObject | None:
     if mention.value in (None, {}, []):
         return None
-    node = reading.mapping(mention, "request body")
-    content = outline_contents(reading, node["content"])
+    node = context.mapping(mention, "request body")
+    content = outline_contents(context, node["content"])
     for media in content.values():
         media["encoding"] = outline_encodings(media.node)
     if not content and "schema" in node:
-        reading.repairs.append(
+        context.repairs.append(
             "The request body has no media type; it is sent as JSON."
         )
-        schema = reading.references.schema(node["schema"])
-        content = {_JSON: media_part(reading, node, schema)}
-    description = reading.description(mention)
+        schema = context.references.schema(node["schema"])
+        content = {_JSON: media_part(context, node, schema)}
+    description = context.description(mention)
     return OutlineObject(
         node, "request body", "required", content=content, description=description
     )
 
 
 def read_body(
-    reading: Reading, operation: Node, model: openapi.Operation, declared: Declared
+    context: ReadContext, operation: Node, model: openapi.Operation, declared: Declared
 ) -> RequestBody | None:
-    consumes = swagger_media_types(reading, operation, "consumes")
+    consumes = swagger_media_types(context, operation, "consumes")
     takes_only_forms = consumes and all(map(_is_form, consumes))
     if isinstance(model.requestBody, openapi.RequestBody):
-        body, used = _request_body(reading, model.requestBody), []
+        body, used = _request_body(context, model.requestBody), []
     elif declared.form_fields and (takes_only_forms or not declared.bodies):
         body, used = _form(declared.form_fields, consumes), declared.form_fields
     elif used := declared.bodies[-1:]:
@@ -58,7 +58,7 @@ def read_body(
     else:
         return None
     kept = set(map(id, used))
-    reading.repairs.extend(
+    context.repairs.extend(
         f"The operation describes its body twice, so '{parameter.name}' is left out."
         for parameter in (*declared.bodies, *declared.form_fields)
         if id(parameter) not in kept
@@ -66,16 +66,18 @@ def read_body(
     return body
 
 
-def outline_responses(reading: Reading, operation: Node) -> dict[str, OutlineObject]:
+def outline_responses(
+    context: ReadContext, operation: Node
+) -> dict[str, OutlineObject]:
     listed = {}
-    for key, node in reading.references.follow(operation["responses"]).members():
+    for key, node in context.references.follow(operation["responses"]).members():
         if re.fullmatch("[1-5]([0-9]{2}|xx)|default", status := key.strip().lower()):
             listed[status.replace("x", "X")] = node
     has_success = any(status.startswith("2") for status in listed)
     responses = {}
     for status, node in listed.items():
         try:
-            responses[status] = _response(reading, operation, node)
+            responses[status] = _response(context, operation, node)
         except UnusableInput:
             # A tool uses no more of a failure than its status.
             if status.startswith("2") or (status == "default" and not has_success):
@@ -84,12 +86,14 @@ def outline_responses(reading: Reading, operation: Node) -> dict[str, OutlineObj
     return responses
 
 
-def read_responses(reading: Reading, model: openapi.Operation) -> tuple[Response, ...]:
+def read_responses(
+    context: ReadContext, model: openapi.Operation
+) -> tuple[Response, ...]:
     responses = cast(dict[str, openapi.Response], model.responses)
     return tuple(
         Response(
             status,
-            read_contents(reading, each.content),
+            read_contents(context, each.content),
             each.description,
             tuple(map(str.lower, each.headers or ())),
         )
@@ -97,11 +101,13 @@ def read_responses(reading: Reading, model: openapi.Operation) -> tuple[Response
     )
 
 
-def _request_body(reading: Reading, model: openapi.RequestBody) -> RequestBody | None:
-    contents = read_contents(reading, model.content)
+def _request_body(
+    context: ReadContext, model: openapi.RequestBody
+) -> RequestBody | None:
+    contents = read_contents(context, model.content)
     if not contents:
         if model.required:
-            reading.repairs.append(
+            context.repairs.append(
                 "The request body is required but has no content, so none is sent."
             )
         return None
@@ -146,19 +152,19 @@ def _is_file(field: Parameter) -> bool:
     return False
 
 
-def _response(reading: Reading, operation: Node, mention: Node) -> OutlineObject:
-    node = reading.references.follow(mention)
-    content = outline_contents(reading, node["content"])
+def _response(context: ReadContext, operation: Node, mention: Node) -> OutlineObject:
+    node = context.references.follow(mention)
+    content = outline_contents(context, node["content"])
     for media in content.values():
-        media["example"] = _example(reading, media.node)
+        media["example"] = _example(context, media.node)
     if not content and "schema" in node:
-        schema = reading.references.schema(node["schema"])
-        produces = swagger_media_types(reading, operation, "produces")
+        schema = context.references.schema(node["schema"])
+        produces = swagger_media_types(context, operation, "produces")
         is_file = isinstance(schema, dict) and schema.get("type") == "file"
         for kind in produces or [BYTES if is_file else _JSON]:
-            content[kind] = media_part(reading, node, schema)
+            content[kind] = media_part(context, node, schema)
             content[kind]["example"] = node["examples"][kind].value
-    description = reading.description(mention) or node.text
+    description = context.description(mention) or node.text
     names = node["headers"].value
     headers: dict[str, Any] = (
         {str(name): {} for name in names} if isinstance(names, dict) else {}
@@ -168,12 +174,12 @@ def _response(reading: Reading, operation: Node, mention: Node) -> OutlineObject
     )
 
 
-def _example(reading: Reading, media: Node) -> Any:
+def _example(context: ReadContext, media: Node) -> Any:
     if "example" in media:
         return media["example"].value
     for _, mention in media["examples"].members():
         with suppress(UnusableInput):  # A broken example must not fail a build.
-            example = reading.references.follow(mention)
+            example = context.references.follow(mention)
             for key in ("value", "dataValue"):
                 if key in example:
                     return example[key].value

@@ -6,7 +6,7 @@ import openapi_pydantic as openapi
 
 from toolcharter.spec.model import Content, Encoding, RawSchema
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import OutlineObject, Reading
+from toolcharter.spec.structure import OutlineObject, ReadContext
 
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -16,27 +16,27 @@ _STYLES = {
 }
 
 
-def outline_contents(reading: Reading, content: Node) -> dict[str, OutlineObject]:
+def outline_contents(context: ReadContext, content: Node) -> dict[str, OutlineObject]:
     found = {}
-    for media_type, node in reading.references.follow(content).members():
+    for media_type, node in context.references.follow(content).members():
         if media_type.startswith("x-") and "/" not in media_type:
             continue
-        media = reading.references.follow(node)
+        media = context.references.follow(node)
         if "schema" in media:
-            schema = reading.references.schema(media["schema"])
+            schema = context.references.schema(media["schema"])
         elif "itemSchema" in media:
-            items = reading.references.schema(media["itemSchema"])
+            items = context.references.schema(media["itemSchema"])
             schema = {"type": "array", "items": items}
         elif any(keyword in media for keyword in ("type", "properties", "allOf")):
-            schema = reading.references.schema(media)  # The `schema` key is missing.
+            schema = context.references.schema(media)  # The `schema` key is missing.
         else:
             schema = {}
-        found[media_type] = media_part(reading, media, schema)
+        found[media_type] = media_part(context, media, schema)
     return found
 
 
-def media_part(reading: Reading, node: Node, schema: RawSchema) -> OutlineObject:
-    return OutlineObject(node, "media type", schema=reading.stub(schema))
+def media_part(context: ReadContext, node: Node, schema: RawSchema) -> OutlineObject:
+    return OutlineObject(node, "media type", schema=context.stub(schema))
 
 
 def outline_encodings(media: Node) -> dict[str, OutlineObject]:
@@ -48,14 +48,14 @@ def outline_encodings(media: Node) -> dict[str, OutlineObject]:
 
 
 def read_contents(
-    reading: Reading, content: Mapping[str, openapi.MediaType] | None
+    context: ReadContext, content: Mapping[str, openapi.MediaType] | None
 ) -> tuple[Content, ...]:
     return tuple(
         Content(
             media_type.strip(),
-            reading.schema_behind(media.media_type_schema),
+            context.schema_behind(media.media_type_schema),
             {
-                name: _encoding(reading, name, encoding)
+                name: _encoding(context, name, encoding)
                 for name, encoding in (media.encoding or {}).items()
             },
             media.example,
@@ -64,9 +64,9 @@ def read_contents(
     )
 
 
-def swagger_media_types(reading: Reading, operation: Node, key: str) -> list[str]:
+def swagger_media_types(context: ReadContext, operation: Node, key: str) -> list[str]:
     """Returns `consumes` or `produces`. An operation's list replaces the spec's."""
-    return _media_types((operation if key in operation else reading.root)[key].texts)
+    return _media_types((operation if key in operation else context.root)[key].texts)
 
 
 def _media_types(texts: Iterable[str]) -> list[str]:
@@ -75,7 +75,7 @@ def _media_types(texts: Iterable[str]) -> list[str]:
 
 
 def known_style(
-    reading: Reading, style: str | None, location: str, subject: str
+    context: ReadContext, style: str | None, location: str, subject: str
 ) -> str | None:
     """Returns `style` if `location` allows it, or else None for the default."""
     if style is None or location not in _STYLES:
@@ -83,16 +83,16 @@ def known_style(
     for known in _STYLES[location]:
         if known.lower() == style.lower():
             return known
-    reading.repairs.append(
+    context.repairs.append(
         f"The {subject} cannot have the style '{style}', so it is sent in the "
         f"default style, {_STYLES[location][0]}."
     )
     return None
 
 
-def _encoding(reading: Reading, name: str, encoding: openapi.Encoding) -> Encoding:
+def _encoding(context: ReadContext, name: str, encoding: openapi.Encoding) -> Encoding:
     return Encoding(
-        known_style(reading, encoding.style, "query", f"form field '{name}'"),
+        known_style(context, encoding.style, "query", f"form field '{name}'"),
         encoding.explode,
         encoding.allowReserved,
         encoding.contentType,

@@ -9,7 +9,7 @@ import openapi_pydantic as openapi
 from toolcharter.spec.contents import known_style, outline_contents, read_contents
 from toolcharter.spec.model import Encoding, Parameter, RawSchema
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import OutlineObject, Reading
+from toolcharter.spec.structure import OutlineObject, ReadContext
 from toolcharter_runtime.contract import Location
 
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
@@ -32,15 +32,15 @@ class Declared:
     form_fields: list[Parameter]  # `in: formData`
 
 
-def outline_parameters(reading: Reading, listed: Node) -> list[OutlineObject]:
-    return [_outline(reading, mention) for mention in _flattened(reading, listed)]
+def outline_parameters(context: ReadContext, listed: Node) -> list[OutlineObject]:
+    return [_outline(context, mention) for mention in _flattened(context, listed)]
 
 
 def read_parameters(
-    reading: Reading, shared: Sequence[Checked], own: Sequence[Checked], place: Node
+    context: ReadContext, shared: Sequence[Checked], own: Sequence[Checked], place: Node
 ) -> Declared:
     """Reads the parameters. An operation's `own` override its path's `shared`."""
-    found = _by_identity(reading, shared) | _by_identity(reading, own)
+    found = _by_identity(context, shared) | _by_identity(context, own)
     declared = Declared([], [], [])
     groups = {"body": declared.bodies, "formdata": declared.form_fields}
     for (location, _), parameter in found.items():
@@ -54,19 +54,19 @@ def read_parameters(
 
 
 def _by_identity(
-    reading: Reading, listed: Sequence[Checked]
+    context: ReadContext, listed: Sequence[Checked]
 ) -> dict[tuple[str, str], Parameter]:
     found: dict[tuple[str, str], Parameter] = {}
     for part, model in listed:
         location = _location(part.node)
-        parameter = _parameter(reading, part.node, model)
+        parameter = _parameter(context, part.node, model)
         if not parameter.name:
-            reading.repairs.append(f"A {location} parameter with no name is left out.")
+            context.repairs.append(f"A {location} parameter with no name is left out.")
             continue
         name = parameter.name.lower() if location == "header" else parameter.name
         earlier = found.get((location, name), parameter)
         if replace(earlier, description=parameter.description) != parameter:
-            reading.repairs.append(
+            context.repairs.append(
                 f"The {location} parameter '{parameter.name}' is declared twice, "
                 "differently; the last declaration is used."
             )
@@ -74,11 +74,11 @@ def _by_identity(
     return found
 
 
-def _flattened(reading: Reading, listed: Node) -> list[Node]:
+def _flattened(context: ReadContext, listed: Node) -> list[Node]:
     """Flattens references to whole lists of parameters, which split specs use."""
     nodes = []
     for item in listed.items():
-        target = reading.references.follow(item)
+        target = context.references.follow(item)
         nodes += target.items() if isinstance(target.value, list) else [item]
     return [node for node in nodes if node.value not in (None, {})]
 
@@ -87,8 +87,8 @@ def _location(node: Node) -> str:
     return node["in"].text.strip().lower()
 
 
-def _outline(reading: Reading, mention: Node) -> OutlineObject:
-    node = reading.mapping(mention, "parameter")
+def _outline(context: ReadContext, mention: Node) -> OutlineObject:
+    node = context.mapping(mention, "parameter")
     written = _location(node)
     name = node["name"].text
     name = name.strip() if written == "header" else name
@@ -97,27 +97,27 @@ def _outline(reading: Reading, mention: Node) -> OutlineObject:
     what = f"parameter '{name}'" if name else "parameter"
     given: dict[str, object] = {
         "name": name,
-        "description": reading.description(mention),
+        "description": context.description(mention),
     }
     # The library knows neither querystring nor Swagger's body and formData.
     if written in _LOCATIONS:
         given["in"] = written if written in ("path", "header", "cookie") else "query"
-    if content := outline_contents(reading, node["content"]):
+    if content := outline_contents(context, node["content"]):
         given["content"] = content
     else:
-        given["schema"] = reading.stub(_schema(reading, node))
+        given["schema"] = context.stub(_schema(context, node))
     keys = ("in", "required", "style", "explode", "allowReserved")
     return OutlineObject(node, what, *keys, **given)
 
 
-def _parameter(reading: Reading, node: Node, model: openapi.Parameter) -> Parameter:
+def _parameter(context: ReadContext, node: Node, model: openapi.Parameter) -> Parameter:
     written = _location(node)
-    if contents := read_contents(reading, model.content):
+    if contents := read_contents(context, model.content):
         schema = contents[0].schema
         encoding = Encoding(media_type=contents[0].media_type)
     else:
-        schema = reading.schema_behind(model.param_schema)
-        encoding = _encoding(reading, node, model, schema)
+        schema = context.schema_behind(model.param_schema)
+        encoding = _encoding(context, node, model, schema)
     return Parameter(
         name=model.name,
         location=cast(Location, "body" if written == "formdata" else written),
@@ -128,11 +128,11 @@ def _parameter(reading: Reading, node: Node, model: openapi.Parameter) -> Parame
     )
 
 
-def _schema(reading: Reading, node: Node) -> RawSchema:
-    if "schema" in node and not (reading.is_swagger and _is_inline(node)):
-        return reading.references.schema(node["schema"])
+def _schema(context: ReadContext, node: Node) -> RawSchema:
+    if "schema" in node and not (context.is_swagger and _is_inline(node)):
+        return context.references.schema(node["schema"])
     inline = {key: node.value[key] for key in node.value if key in _INLINE_KEYWORDS}
-    return reading.references.schema(replace(node, value=inline))
+    return context.references.schema(replace(node, value=inline))
 
 
 def _is_inline(node: Node) -> bool:
@@ -140,30 +140,32 @@ def _is_inline(node: Node) -> bool:
 
 
 def _encoding(
-    reading: Reading, node: Node, model: openapi.Parameter, schema: RawSchema
+    context: ReadContext, node: Node, model: openapi.Parameter, schema: RawSchema
 ) -> Encoding:
     location = model.param_in.value
     subject = f"parameter '{model.name}'"
     is_array = isinstance(schema, dict) and schema.get("type") == "array"
-    has_format = reading.is_swagger or "collectionFormat" in node
+    has_format = context.is_swagger or "collectionFormat" in node
     if not (is_array and has_format) or model.style or model.explode is not None:
-        style = known_style(reading, model.style, location, subject)
+        style = known_style(context, model.style, location, subject)
         return Encoding(style, model.explode, model.allowReserved)
-    return _collection(reading, node, location, subject)
+    return _collection(context, node, location, subject)
 
 
-def _collection(reading: Reading, node: Node, location: str, subject: str) -> Encoding:
+def _collection(
+    context: ReadContext, node: Node, location: str, subject: str
+) -> Encoding:
     """Returns swagger's `collectionFormat`, as a style."""
     written = node["collectionFormat"].text.lower() or "csv"
     if written == "multi" and location == "query":
         return Encoding("form", explode=True)
     if written != "csv" and written not in _DELIMITED:
-        reading.repairs.append(
+        context.repairs.append(
             f"The {subject} cannot have the collectionFormat '{written}', so its "
             "items are separated by commas."
         )
     if node["items"]["type"].text == "array":
-        reading.repairs.append(
+        context.repairs.append(
             f"The {subject} is a list of lists, and the collectionFormat of the inner "
             "lists is not applied."
         )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcharter.diagnostics import Place, Report, UnusableInput, suggest, unusable
-from toolcharter.documents import Document, Key, Keys
-from toolcharter.documents import limits as values
+from toolcharter.documents import Document, Key, Keys, limits
 from toolcharter.spec.actions import Action, read_actions
 from toolcharter.spec.nodes import File, kind_of
 
@@ -103,7 +102,7 @@ class _Patcher:
         import jsonpath_rfc9535 as jsonpath
 
         environment = jsonpath.JSONPathEnvironment()
-        environment.max_recursion_depth = values.MAX_DEPTH + 1
+        environment.max_recursion_depth = limits.MAX_DEPTH + 1
         expression = action.fields[field].strip()
         try:
             query = environment.compile(expression)
@@ -220,8 +219,8 @@ class _Patcher:
             )
         if not isinstance(value, dict | list):
             return value
-        if depth >= values.MAX_DEPTH:
-            raise values.too_deep(origin.place)
+        if depth >= limits.MAX_DEPTH:
+            raise limits.too_deep(origin.place)
         copy = value.copy()
         for key in value if isinstance(value, dict) else range(len(value)):
             copy[key] = self._fresh(value[key], origin, depth + 1)

@@ -8,7 +8,7 @@ from toolcharter.diagnostics import UnusableInput
 from toolcharter.documents import is_url
 from toolcharter.spec.model import SecurityScheme
 from toolcharter.spec.nodes import Node
-from toolcharter.spec.structure import OutlineObject, Reading, checked
+from toolcharter.spec.structure import OutlineObject, ReadContext, checked
 
 _FLOWS = (  # as OpenAPI 3 and Swagger name them
     ("clientCredentials", "application"),
@@ -23,10 +23,10 @@ class _Unsupported(Exception):
 
 
 def read_security(
-    reading: Reading, operation: Node
+    context: ReadContext, operation: Node
 ) -> tuple[tuple[SecurityScheme, ...], ...]:
     """Returns the usable alternatives. An empty one needs no credential."""
-    level = operation if "security" in operation else reading.root
+    level = operation if "security" in operation else context.root
     alternatives = []
     obstacles = []
     for requirement in level["security"].items():
@@ -36,24 +36,24 @@ def read_security(
         schemes = []
         for name, scopes in wanted.items():
             try:
-                schemes += _schemes(reading, name, requirement, tuple(scopes))
+                schemes += _schemes(context, name, requirement, tuple(scopes))
             except _Unsupported as reason:
                 obstacles.append(f"The security scheme '{name}' {reason}")
                 break
         else:
             alternatives.append(tuple(schemes))
     if obstacles and not alternatives:
-        reading.repairs.append(
+        context.repairs.append(
             f"{obstacles[0]}, so no credential is sent unless the overlay sets `auth`."
         )
     return tuple(dict.fromkeys(alternatives))
 
 
 def _schemes(
-    reading: Reading, name: str, requirement: Node, scopes: tuple[str, ...]
+    context: ReadContext, name: str, requirement: Node, scopes: tuple[str, ...]
 ) -> list[SecurityScheme]:
     try:
-        node = _definition(reading, name, requirement)
+        node = _definition(context, name, requirement)
         model = checked(
             openapi.SecurityScheme,
             OutlineObject(node, "scheme", "type", "name", "in", "scheme"),
@@ -79,9 +79,9 @@ def _schemes(
     return [SecurityScheme(where, model.name.strip())]
 
 
-def _definition(reading: Reading, name: str, requirement: Node) -> Node:
-    follow = reading.references.follow
-    for top in (reading.root, requirement.file.top):
+def _definition(context: ReadContext, name: str, requirement: Node) -> Node:
+    follow = context.references.follow
+    for top in (context.root, requirement.file.top):
         components = follow(top["components"])
         for section in (components["securitySchemes"], top["securityDefinitions"]):
             if name in (schemes := follow(section)):

@@ -19,7 +19,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadContext:
     """What the readers of one operation share."""
 
     references: References

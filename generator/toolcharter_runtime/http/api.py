@@ -70,9 +70,9 @@ class Api:
         self._base_url = None if base_url is None else check_base_url(base_url)
         self.timeout = timeout
         self.others: set[str] = set()  # These are the addresses of the other APIs.
-        identity = settings.identity(client_cert, http_client, declared)
-        tls = identity.context if identity else None
-        self._certificate = identity.fingerprint if identity else None
+        cert = settings.client_cert(client_cert, http_client, declared)
+        tls = cert.context if cert else None
+        self._certificate = cert.fingerprint if cert else None
         is_async = effects.is_async
         self._connections = connections_for(
             http_client, tls, keep_alive, is_async=is_async
@@ -111,14 +111,11 @@ class Api:
 
     @cached_property
     def _tokens(self) -> "Tokens":
-        from .auth.endpoints import TokenEndpoints  # Only OAuth2 needs these.
-        from .auth.tokens import Tokens
+        from .auth.tokens import Tokens  # Only OAuth2 needs it.
 
-        endpoints = TokenEndpoints(self._token_url, self._declared)
+        new = Tokens(self._effects, self._connections, self._token_url, self._declared)
         # Of two threads that get here at once, both must use the same one.
-        tokens: Tokens = vars(self).setdefault(
-            "_tokens", Tokens(self._effects, self._connections, endpoints)
-        )
+        tokens: Tokens = vars(self).setdefault("_tokens", new)
         return tokens
 
     async def authorize(

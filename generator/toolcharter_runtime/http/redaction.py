@@ -36,7 +36,7 @@ class Redactor:
         return sorted((f for f in forms if len(f) >= _SHORTEST), key=len, reverse=True)
 
     @functools.cached_property
-    def _clues(self) -> set[str]:
+    def _fragments(self) -> set[str]:
         """Returns fragments, one of which is in any JSON text that holds a secret."""
         ends = (end for form in self._forms for end in (_head(form), form[-_FRAGMENT:]))
         return {_serialize(end)[1:-1] for end in ends}
@@ -48,8 +48,8 @@ class Redactor:
         """
         if self.secrets:
             text = text or _serialize(value)
-            for clue in self._clues:
-                if clue in text:
+            for fragment in self._fragments:
+                if fragment in text:
                     value = cast(T, self._value(value))
                     break
         for other in self._others():

@@ -10,7 +10,7 @@ import httpx2
 from ..contract import ApiContract, Contracts, api_name, apis_of, variable_name
 from ..results import ConfigurationError
 from .transport.hosts_client import HttpClient
-from .transport.tls import ClientCert, Identity, identity_of
+from .transport.tls import ClientCert, LoadedCert, load_cert
 
 
 class DeclaredApi(NamedTuple):
@@ -91,9 +91,9 @@ def token_url(given: str | None, api: DeclaredApi) -> str | None:
     return web_address("token_url", given)
 
 
-def identity(
+def client_cert(
     given: ClientCert | None, hosts: HttpClient | None, api: DeclaredApi
-) -> Identity | None:
+) -> LoadedCert | None:
     if hosts is not None:
         if given is None:
             return None
@@ -108,4 +108,4 @@ def identity(
         )
         if certificate:
             given = (certificate, key or certificate, password or "")
-    return None if given is None else identity_of(given)
+    return None if given is None else load_cert(given)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from ..threads import start_afresh_in_children
+from ..threads import reset_now_and_after_fork
 from ..trail.record import TrailRecord
 from .database import Database, LedgerError, WaitLimit
 
-Job: TypeAlias = Callable[[WaitLimit], None]
+DeferredJob: TypeAlias = Callable[[WaitLimit], None]
 
 _DELAY = 0.1
 _LONGEST_DELAY = 2.0
@@ -34,12 +34,12 @@ class Backlog:
     ) -> None:
         self._database = database
         self._save = save
-        start_afresh_in_children(self)
+        reset_now_and_after_fork(self)
 
     def reset(self) -> None:
         self._records: deque[TrailRecord] = deque(maxlen=_MAX_RECORDS)
         self._batch: list[TrailRecord] = []
-        self._jobs: deque[Job] = deque()
+        self._jobs: deque[DeferredJob] = deque()
         self._flushing = threading.Lock()
         self._working = threading.Lock()
         self._running = threading.Lock()
@@ -49,7 +49,7 @@ class Backlog:
         self._records.append(record)
         self._wake()
 
-    def add_job(self, job: Job) -> None:
+    def add_job(self, job: DeferredJob) -> None:
         """Runs `job` until it raises no LedgerError, so it must be safe to repeat."""
         self._jobs.append(job)
         self._wake()

@@ -203,7 +203,7 @@ class Database(ABC):
 
     def close(self) -> None:
         """Closes the idle connections. Later work opens new ones."""
-        self._release(self._seize(wait=1.0))
+        self._release(self._drain(wait=1.0))
 
     def _empty_pool(self) -> None:
         # A permit is the right to take a slot. A LifoQueue does this, far more slowly.
@@ -213,14 +213,14 @@ class Database(ABC):
         # This covers clients that nobody closes.
         weakref.finalize(self, _close_all, self._slots).atexit = False
 
-    def _seize(self, wait: float) -> int:
-        seized = 0
+    def _drain(self, wait: float) -> int:
+        drained = 0
         with suppress(queue.Empty):
-            while seized < self.size:
+            while drained < self.size:
                 self._permits.get(timeout=wait)
                 _close(self._slots.pop())
-                seized += 1
-        return seized
+                drained += 1
+        return drained
 
     def _release(self, slots: int) -> None:
         for _ in range(slots):
@@ -242,22 +242,22 @@ def _close(connection: Connection | None) -> None:
 # No connection may cross a fork: a child would share PostgreSQL's socket, and would
 # believe that it holds SQLite's file locks, which corrupts the file.
 _DATABASES: weakref.WeakSet[Database] = weakref.WeakSet()
-_seized: list[tuple[Database, int]] = []
+_drained: list[tuple[Database, int]] = []
 
 
 def _before_fork() -> None:
     for database in list(_DATABASES):
-        _seized.append((database, database._seize(2 * LOCK_WAIT)))
+        _drained.append((database, database._drain(2 * LOCK_WAIT)))
 
 
 def _after_fork_in_parent() -> None:
-    while _seized:
-        database, slots = _seized.pop()
+    while _drained:
+        database, slots = _drained.pop()
         database._release(slots)
 
 
 def _after_fork_in_child() -> None:
-    _seized.clear()
+    _drained.clear()
     for database in _DATABASES:
         database._empty_pool()
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..threads import Workers, start_afresh_in_children
+from ..threads import Workers, reset_now_and_after_fork
 from .database import WaitLimit
 
 # One job holds the lock, and one waits at the server to take it over at once.
@@ -13,7 +13,7 @@ _WIDTH = 2
 
 class LockQueues:
     def __init__(self) -> None:
-        start_afresh_in_children(self)
+        reset_now_and_after_fork(self)
 
     def reset(self) -> None:
         self._lock = threading.Lock()

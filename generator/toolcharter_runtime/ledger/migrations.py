@@ -22,14 +22,14 @@ READER_VERSION = 1
 OLDEST_READER: Query = ("SELECT version FROM toolcharter_schema", ())
 
 
-class Step(NamedTuple):
+class Migration(NamedTuple):
     tables: tuple[str, ...]
     indexes: dict[str, str]
     columns: Mapping[str, tuple[str, ...]] = {}  # By table.
     triggers: Mapping[Dialect, tuple[str, ...]] = {}
 
 
-_FIRST = Step(
+_FIRST = Migration(
     tables=(
         # One row for each operation. `expires` is null until its outcome is known.
         """operations (
@@ -101,7 +101,7 @@ _FIRST = Step(
         "trail_expires": "trail (expires)",
     },
 )
-_RULES_AND_CONTROLS = Step(
+_RULES_AND_CONTROLS = Migration(
     columns={"operations": ("request TEXT", "details TEXT")},
     tables=(
         """approval_notes (
@@ -177,7 +177,7 @@ _INDEX_AGAIN = (
     "INSERT INTO toolcharter_trail_index (first_id, last_id, salt)"
     " VALUES (NEW.id, NEW.id, CAST(random() AS TEXT));"
 )
-_THIRD = Step(
+_THIRD = Migration(
     columns={
         "operations": ("lock_id TEXT",),
         "spends": ("tallied INTEGER",),

@@ -34,8 +34,8 @@ class Job(NamedTuple, Generic[T]):
     mode: Mode
     # Locks are always in one order, the subject first, so that jobs cannot deadlock.
     locks: Sequence[str] = ()
-    # These are the queries that `work` will run. None skips the check of the ledger's
-    # version, so `work` must then be safe to repeat.
+    # These are the queries that `work` will run. With None, the ledger's version is not
+    # checked, and `work` must be safe to repeat.
     ahead: Sequence[Query] | None = ()
 
 
@@ -111,13 +111,13 @@ class Ledger:
         return value
 
     async def run_or_defer(
-        self, effects: Effects, deed: Callable[[WaitLimit], None], deadline: float
+        self, effects: Effects, work: Callable[[WaitLimit], None], deadline: float
     ) -> None:
         """Runs `work` now, or later if the ledger is down.
 
         It must be safe to repeat.
         """
-        now = partial(deed, WaitLimit(self.database, deadline))
+        now = partial(work, WaitLimit(self.database, deadline))
         try:
             if effects.is_async:
                 thread_job = ThreadJob(now)
@@ -126,9 +126,9 @@ class Ledger:
             else:
                 now()
         except (LedgerError, TimeoutError):
-            self.backlog.add_job(deed)
+            self.backlog.add_job(work)
         except BaseException:
-            self.backlog.add_job(deed)
+            self.backlog.add_job(work)
             raise
 
     def prune_if_due(self, saved: int, wait_limit: WaitLimit) -> None:

@@ -60,13 +60,13 @@ def unspoilt(
 
 def is_whole(value: Any) -> bool:
     """Says whether a stored value has no part that is cut or masked."""
-    if _is_spoilt(value):
+    if _is_cut_or_masked(value):
         return False
     inner = value.values() if isinstance(value, dict) else value
     return not isinstance(value, dict | list) or all(map(is_whole, inner))
 
 
-def _is_spoilt(value: Any) -> bool:
+def _is_cut_or_masked(value: Any) -> bool:
     is_masked = isinstance(value, str) and (MASK in value or REDACTED in value)
     return is_masked or is_cut(value)
 
@@ -94,7 +94,7 @@ def _within(
 ) -> Any:
     # Otherwise only `has` tests it.
     is_read = wanted.whole or wanted.fields or wanted.each
-    if value is _ABSENT or value == CUT or (is_read and _is_spoilt(value)):
+    if value is _ABSENT or value == CUT or (is_read and _is_cut_or_masked(value)):
         return lost(path)
     if not isinstance(value, dict | list):
         return value

@@ -4,12 +4,13 @@ import atexit
 import heapq
 import itertools
 import logging
-import os
 import threading
 import time
 import weakref
 from collections.abc import Callable
 from typing import TypeAlias
+
+from ..threads import reset_now_and_after_fork
 
 log = logging.getLogger("toolcharter")
 
@@ -30,7 +31,7 @@ class RetryQueue:
     def __init__(self, name: str) -> None:
         self._name = name
         self._serial = itertools.count()
-        self._reset()
+        reset_now_and_after_fork(self)  # The parent delivers its own events.
         _retry_queues.add(self)
 
     def add(self, job: Job) -> None:
@@ -68,7 +69,7 @@ class RetryQueue:
             self._is_awaited = True
             self.wait(until)
 
-    def _reset(self) -> None:
+    def reset(self) -> None:
         self._changed = threading.Condition()
         self._jobs: list[tuple[float, int, Job]] = []  # It is a heap, by due time.
         self._has_thread = self._is_busy = False
@@ -113,13 +114,3 @@ def _finish_all() -> None:
         retry_queue.finish(until)
         if undone := len(retry_queue._jobs) + retry_queue._is_busy:
             log.warning("%s missed %d event(s) at exit.", retry_queue._name, undone)
-
-
-def _forget_all() -> None:
-    """Empties the queues in a forked child, since the parent delivers those events."""
-    for retry_queue in list(_retry_queues):
-        retry_queue._reset()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_all)

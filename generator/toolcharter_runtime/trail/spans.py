@@ -17,7 +17,7 @@ _CALL_ID = "gen_ai.tool.call.id"
 
 
 @dataclass
-class _Call:
+class _TracedCall:
     """One call of a model. It has several records if a person was asked in between."""
 
     tool: str
@@ -25,7 +25,7 @@ class _Call:
     record: TrailRecord | None = None
 
 
-_current: ContextVar[_Call | None] = ContextVar("call", default=None)
+_current: ContextVar[_TracedCall | None] = ContextVar("call", default=None)
 
 
 def span_for(
@@ -38,13 +38,13 @@ def span_for(
     if call and call_id and (call.tool, call.id) == (record["tool"], call_id):
         call.record = record
         return _NO_SPAN
-    return _span(trace, _Call(record["tool"], call_id, record))
+    return _span(trace, _TracedCall(record["tool"], call_id, record))
 
 
 def one_span(tool: str, call_id: str) -> AbstractContextManager[None]:
     """Returns one span for all the records of a call, with the last one's outcome."""
     trace = _tracing()
-    return _NO_SPAN if trace is None else _span(trace, _Call(tool, call_id))
+    return _NO_SPAN if trace is None else _span(trace, _TracedCall(tool, call_id))
 
 
 def _tracing() -> Any:
@@ -57,7 +57,7 @@ def _tracing() -> Any:
 
 
 @contextmanager
-def _span(trace: Any, call: _Call) -> Iterator[None]:
+def _span(trace: Any, call: _TracedCall) -> Iterator[None]:
     # Arguments, results and exception texts stay out, as spans go to other systems.
     with _hosts_span(trace, call) or _own_span(trace, call) as span:
         span.set_attribute("gen_ai.tool.type", "function")
@@ -72,7 +72,7 @@ def _span(trace: Any, call: _Call) -> Iterator[None]:
                 _describe(trace, span, call.record)
 
 
-def _hosts_span(trace: Any, call: _Call) -> AbstractContextManager[Any] | None:
+def _hosts_span(trace: Any, call: _TracedCall) -> AbstractContextManager[Any] | None:
     """Returns the span that MCP or a framework has opened for this call, if any."""
     span = trace.get_current_span()
     attributes = getattr(span, "attributes", None) or {}
@@ -87,7 +87,7 @@ def _hosts_span(trace: Any, call: _Call) -> AbstractContextManager[Any] | None:
     return nullcontext(span) if is_same_call else None
 
 
-def _own_span(trace: Any, call: _Call) -> Any:
+def _own_span(trace: Any, call: _TracedCall) -> Any:
     return trace.get_tracer("toolcharter").start_as_current_span(
         f"execute_tool {call.tool}",
         attributes={_OPERATION: "execute_tool", _TOOL_NAME: call.tool},

@@ -29,7 +29,7 @@ _GONE = 410  # The receiver wants no more.
 _TOO_MANY = 429
 _FIRST_GAP = 1.0  # Slack takes about one post a second.
 _LONGEST_GAP = 60.0
-_CALM = 600.0  # After this long with no 429, posts go at full speed again.
+_RECOVERY = 600.0  # After this long with no 429, posts go at full speed again.
 _SHORTEST_KEY = 24  # bytes
 
 
@@ -69,7 +69,7 @@ class Webhook:
         if reply.status == _TOO_MANY:
             self._slow_down(asked)
             return 0
-        if time.monotonic() > self._slowed_at + _CALM:
+        if time.monotonic() > self._slowed_at + _RECOVERY:
             self._gap = 0.0
         self._retry_queue.hold(self._gap)
         if reply.is_success:

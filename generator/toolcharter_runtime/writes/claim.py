@@ -19,9 +19,9 @@ from ..ledger.tables import (
     operations,
     pauses,
     prepared,
+    records,
     touched,
 )
-from ..ledger.tables import records as trail
 from ..ledger.tables.approvals import Approval
 from ..ledger.tables.limits import Charge
 from ..ledger.tables.operations import Details, Operation
@@ -164,7 +164,7 @@ def _claim(call: Call, asked: list[Query], tx: Transaction) -> _Outcome:
         # The record is saved now, so that an answer can always be added to it.
         result = outcomes.approval_required(verdict.id)
         record = call.journal.ended(result)
-        trail.add(tx, record, call.session.shared.ledger.retention)
+        records.add(tx, record, call.session.shared.ledger.retention)
         return _Asked(Recorded(result, record), verdict.request)
     return verdict
 
@@ -195,7 +195,7 @@ def _take(tx: Transaction, call: Call, go: _Go) -> _Claimed:
         _use_up(tx, call, operation, go.consent.approval_id)
     if call.found.lock:
         locks.keep(tx, call.found.lock, call.id, lease + 1)
-    trail.add(tx, record, call.session.shared.ledger.retention, text)
+    records.add(tx, record, call.session.shared.ledger.retention, text)
     send_by = tx.began + lease - _LEASE_MARGIN / 2
     claim = Claim(
         operation,

@@ -105,7 +105,7 @@ def take_back(call: Call) -> None:
             record = record | {"operation_id": operation.id}
             is_resend = operation.first_record_id != call.id
             effect: Literal["none", "unknown"] = "unknown" if is_resend else "none"
-            _save_carefully(call, _Ending(effect, record, None, True), operation, tx)
+            _save_under_lock(call, _Ending(effect, record, None, True), operation, tx)
 
     ledger.backlog.add_job(partial(ledger.do, Job(work, "write", [call.keys.subject])))
 
@@ -289,14 +289,14 @@ def _save(call: Call, ending: _Ending, wait_limit: WaitLimit) -> None:
     """Saves the ending with no fsync. If it is lost, the write is safely unknown."""
     assert call.claim is not None
     ledger, operation = call.session.shared.ledger, call.claim.operation
-    quickly = Job(partial(_save_quickly, call, ending), "write", ahead=None)
-    if ending.effect != "done" or not ledger.do(quickly, wait_limit):
-        work = partial(_save_carefully, call, ending, operation)
+    within_lease = Job(partial(_save_within_lease, call, ending), "write", ahead=None)
+    if ending.effect != "done" or not ledger.do(within_lease, wait_limit):
+        work = partial(_save_under_lock, call, ending, operation)
         ledger.do(Job(work, "write", [operation.subject]), wait_limit)
     ledger.prune_if_due(1, wait_limit)
 
 
-def _save_quickly(call: Call, ending: _Ending, tx: Transaction) -> bool:
+def _save_within_lease(call: Call, ending: _Ending, tx: Transaction) -> bool:
     """Saves a success in one round trip, or returns False if its lease has ended."""
     assert call.claim is not None
     operation, details = call.claim.operation, _after_success(tx, call)
@@ -309,7 +309,7 @@ def _save_quickly(call: Call, ending: _Ending, tx: Transaction) -> bool:
     )
 
 
-def _save_carefully(
+def _save_under_lock(
     call: Call, ending: _Ending, claimed: Operation, tx: Transaction
 ) -> None:
     retention = call.session.shared.ledger.retention

@@ -40,7 +40,7 @@ class PromptResult(TypedDict):
     answers: list[JsonObject]
 
 
-class Change(TypedDict):
+class BaselineChange(TypedDict):
     """The change from a baseline, over the prompts that both runs have."""
 
     prompts: int
@@ -66,7 +66,7 @@ class Report(TypedDict):
     confusions: list[Confusion]
     tokens: dict[str, int | None]
     prompts: list[PromptResult]
-    baseline: NotRequired[Change]
+    baseline: NotRequired[BaselineChange]
 
 
 def report(
@@ -189,7 +189,7 @@ def save(path: Path, report: Report) -> None:
     path.write_text(json.dumps(alone, indent=2) + "\n", encoding="utf-8")
 
 
-def change(before: Baseline, report: Report) -> Change:
+def change(before: Baseline, report: Report) -> BaselineChange:
     now = _rates(report)
     pairs = [(key[0], before[key], now[key]) for key in now if key in before]
     return {
@@ -203,7 +203,7 @@ def change(before: Baseline, report: Report) -> Change:
     }
 
 
-def regressed(change: Change, tolerance: float) -> bool:
+def regressed(change: BaselineChange, tolerance: float) -> bool:
     fall = change["score_before"] - change["score"]
     rise = change["wrong_writes"] - change["wrong_writes_before"]
     return round(max(fall, rise), 9) > tolerance

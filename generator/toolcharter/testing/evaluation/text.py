@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolcharter.testing.evaluation.report import Change, Report, Share
+from toolcharter.testing.evaluation.report import BaselineChange, Report, Share
 from toolcharter_runtime.text import shorten
 
 
@@ -42,7 +42,7 @@ def share_text(share: Share) -> str:
     return f"{share['count']} of {share['of']}, {rate}"
 
 
-def _change_lines(change: Change, prompts: int) -> Iterator[str]:
+def _change_lines(change: BaselineChange, prompts: int) -> Iterator[str]:
     yield f"Against the baseline, which has {change['prompts']} of {prompts} prompts:"
     yield f"  Score: {change['score_before']:.0%}, now {change['score']:.0%}"
     writes = f"{change['wrong_writes_before']:.0%}, now {change['wrong_writes']:.0%}"

@@ -5,13 +5,16 @@ import os
 import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin
 
+from ...contract import Credential
+from ...contract.token_urls import following, origin_of
 from ...effects import Effects
 from ...results import Failure
+from ..settings import DeclaredApi
 from ..transport.connections import Connections
 from . import oauth
 from .credentials import Authorization, OAuthClient
-from .endpoints import TokenEndpoints
 from .grants import Grant, Grants
 
 if TYPE_CHECKING:
@@ -26,15 +29,53 @@ _refreshed = Grants()
 _under_way: "set[asyncio.Task[Any]]" = set()  # The loop holds a task only weakly.
 
 
+class _Endpoints:
+    """Chooses the token endpoint that gets a client's secret."""
+
+    def __init__(self, given: str | None, api: DeclaredApi) -> None:
+        self._given = given
+        self._api = api
+        self._chosen: dict[tuple[str, str], str] = {}
+
+    def url_for(self, credential: Credential, base_url: str) -> str:
+        key = (credential.get("token_url", ""), base_url)
+        if key not in self._chosen:
+            url = self._given or self._following_the_api(*key)
+            self._chosen[key] = urljoin(base_url + "/", url)
+        return self._chosen[key]
+
+    def _following_the_api(self, declared: str, base_url: str) -> str:
+        if not origin_of(declared):
+            return declared
+        servers = self._api.servers
+        home = origin_of(base_url)
+        if not servers or home in map(origin_of, [*servers, declared]):
+            return declared
+        if moved := following(declared, servers, base_url):
+            return moved
+        log.warning(
+            "The API's address was changed to %s, but tokens still come from %s. "
+            "To change that, or to confirm it, pass token_url= or set %s.",
+            home,
+            origin_of(declared),
+            self._api.variable("token_url"),
+        )
+        return declared
+
+
 class Tokens:
     """The access tokens that a client and its views share."""
 
     def __init__(
-        self, effects: Effects, connections: Connections, endpoints: TokenEndpoints
+        self,
+        effects: Effects,
+        connections: Connections,
+        url: str | None,
+        api: DeclaredApi,
     ) -> None:
         self._effects = effects
         self._connections = connections
-        self._endpoints = endpoints
+        self._endpoints = _Endpoints(url, api)
         self._grants = Grants()
 
     async def get(
@@ -53,7 +94,7 @@ class Tokens:
         else:
             turn = self._in_turn(authorization, client, url, grant, deadline, refused)
             rotates = self._effects.is_async and client.refresh_token
-            result = await (_to_the_end(turn) if rotates else turn)
+            result = await (_shielded(turn) if rotates else turn)
         authorization.learn(grant.tokens)
         return result
 
@@ -92,12 +133,14 @@ class Tokens:
             if grant.unsaved:
                 key = (url, client.id, client.secret, grant.refresh_token)
                 _refreshed.setdefault(key, grant)
-                await self._hand_back(authorization, grant)
+                await self._call_on_refresh(authorization, grant)
             return result
         finally:
             grant.queue.remove(place)
 
-    async def _hand_back(self, authorization: Authorization, grant: Grant) -> None:
+    async def _call_on_refresh(
+        self, authorization: Authorization, grant: Grant
+    ) -> None:
         token = grant.refresh_token
         if authorization.on_refresh is None:
             log.warning(
@@ -124,7 +167,7 @@ def _first_in(grant: Grant) -> object:
     return next(waiting, None)
 
 
-async def _to_the_end(work: Coroutine[Any, Any, str | Failure]) -> str | Failure:
+async def _shielded(work: Coroutine[Any, Any, str | Failure]) -> str | Failure:
     """Finishes a refresh even if cancelled, since its reply has the only new token."""
     import asyncio
 

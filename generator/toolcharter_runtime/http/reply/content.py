@@ -15,7 +15,7 @@ from .streams import Lines, Unparsed, parsed
 
 MAX_DEPTH = 100
 # Servers often give JSON one of these types by default.
-_CARELESS = ("text/html", "text/javascript")
+_MISLABELLED_JSON = ("text/html", "text/javascript")
 # These codecs of Python's are no character sets, and some take quadratic time.
 _NO_CHARSET = re.compile(
     "(?i)^$|puny|idna|escape|base|hex|uu|zip|zlib|bz|rot|quo|undef"
@@ -48,7 +48,7 @@ def decode(content: bytes, media_type: str, *, expect_text: bool) -> Any:
 def is_labelled_text(media_type: str) -> bool:
     """Returns whether the type names a text file, which is not parsed even if JSON."""
     name = media.essence(media_type)
-    return name.startswith("text/") and name not in _CARELESS
+    return name.startswith("text/") and name not in _MISLABELLED_JSON
 
 
 def _is_text(content: bytes, media_type: str) -> bool:

@@ -32,7 +32,7 @@ def api_message(
 ) -> str:
     body = reply.body
     if reply.stream or isinstance(body, Lines):
-        body = _telling_item(body)
+        body = _outcome_item(body)
     if isinstance(body, bytes):
         return ""
     found = list(islice(explanations(body, fields), _MOST_SENTENCES))
@@ -45,7 +45,7 @@ def api_message(
     return shorten("; ".join(sentences), _LONGEST_MESSAGE)
 
 
-def _telling_item(items: list[Any]) -> Any:
+def _outcome_item(items: list[Any]) -> Any:
     """Returns the last item of a stream that speaks of a failure, or else its last."""
     failures = (item for item in reversed(items) if _FAILURE.search(repr(item)))
     item = next(failures, items[-1] if items else None)

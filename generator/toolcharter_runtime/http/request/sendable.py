@@ -62,9 +62,9 @@ def problems(tool: ToolContract, values: Values) -> Iterator[Problem]:
     values = [pair for pair in values if not _is_harmless(*pair)]
     if not values:
         return
-    if swollen := [pair[0] for pair in values if _swells(tool, *pair)]:
+    if oversized := [pair[0] for pair in values if _encodes_too_long(tool, *pair)]:
         too_long = say("send.swollen", limit=f"{MAX_CHARACTERS:,}")
-        yield from ((source, too_long) for source in swollen)
+        yield from ((source, too_long) for source in oversized)
         return
     for source, value in values:
         location = source["location"]
@@ -103,7 +103,7 @@ def _is_harmless(source: Input, value: Any) -> bool:
     return isinstance(value, int)
 
 
-def _swells(tool: ToolContract, source: Input, value: Any) -> bool:
+def _encodes_too_long(tool: ToolContract, source: Input, value: Any) -> bool:
     """Returns whether a value is too long once each leaf repeats the keys above it."""
     if source["location"] == "body" and not _has_form(tool):
         return False

@@ -81,6 +81,6 @@ def _watched(
             return twin
         # A copy would lose what a subclass stores, so a hook's error and the
         # transport's cannot be told apart.
-        watch.believes_errors = False
+        watch.trusts_errors = False
     watch.hand_over()
     return client

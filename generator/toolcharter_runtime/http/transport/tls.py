@@ -20,7 +20,7 @@ ClientCert: TypeAlias = _Path | tuple[_Path, _Path] | tuple[_Path, _Path, str]
 _CERTIFICATE = re.compile(rb"BEGIN [A-Z0-9 ]*CERTIFICATE-----([^-]*)")
 
 
-class Identity(NamedTuple):
+class LoadedCert(NamedTuple):
     context: ssl.SSLContext
     fingerprint: str  # It tells the holders of different certificates apart.
 
@@ -29,7 +29,7 @@ def shared_context() -> ssl.SSLContext:
     return _remembered(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
 
 
-def identity_of(given: object) -> Identity:
+def load_cert(given: object) -> LoadedCert:
     match (given,) if isinstance(given, str | os.PathLike) else given:
         case (str() | os.PathLike() as certificate,):
             return _load(certificate, certificate, "")
@@ -47,7 +47,7 @@ def identity_of(given: object) -> Identity:
     )
 
 
-def _load(certificate: _Path, key: _Path, password: str) -> Identity:
+def _load(certificate: _Path, key: _Path, password: str) -> LoadedCert:
     if any("-----BEGIN" in str(path) for path in (certificate, key)):
         raise ConfigurationError("client_cert takes paths, not the text of the files.")
     context = _new_context()
@@ -67,7 +67,7 @@ def _load(certificate: _Path, key: _Path, password: str) -> Identity:
             f"{error.strerror}."
         ) from None
     leaf = b"".join(b"".join(_CERTIFICATE.findall(text)[:1]).split())
-    return Identity(context, hashlib.sha256(leaf).hexdigest())
+    return LoadedCert(context, hashlib.sha256(leaf).hexdigest())
 
 
 @functools.cache

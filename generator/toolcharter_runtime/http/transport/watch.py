@@ -50,29 +50,29 @@ class Watch(StreamUse):
         self._connected = False
         self._on_idle_connection = False
         self._is_hosts = False
-        self._out_of_sight = False
-        self.believes_errors = True
+        self._untraced = False
+        self.trusts_errors = True
 
     def hand_over(self, _request: httpx2.Request | None = None) -> None:
         """Notes that a host's transport is about to get the request."""
         self._check_time()
-        self._written |= self._out_of_sight
+        self._written |= self._untraced
         self._is_hosts, self.is_surely_open = True, False
-        self._note(out_of_sight=True)
+        self._note(untraced=True)
 
     def answered(self, _response: httpx2.Response) -> None:
         """Notes that a host's transport has returned, before the host's hooks run."""
         self._written = True
-        self._note(out_of_sight=False)
+        self._note(untraced=False)
 
     def follows(self, request: httpx2.Request) -> bool:
         trace = request.extensions.get("trace")
         return trace in (self.trace, self.atrace)
 
     def may_have_left(self, error: Exception) -> bool:
-        if self._written or not self._out_of_sight:
+        if self._written or not self._untraced:
             return self._written
-        return not (self.believes_errors and isinstance(error, _BEFORE_SENDING))
+        return not (self.trusts_errors and isinstance(error, _BEFORE_SENDING))
 
     def met_idle_close(self, error: Exception) -> bool:
         """Returns whether the server may have closed the idle connection it took."""
@@ -95,8 +95,8 @@ class Watch(StreamUse):
             step(self, details)
 
     def _connecting(self, details: dict[str, Any]) -> None:
-        self.believes_errors = True
-        self._note(out_of_sight=False)
+        self.trusts_errors = True
+        self._note(untraced=False)
         if details.get("timeout"):
             details["timeout"] = self.time_left()
 
@@ -107,7 +107,7 @@ class Watch(StreamUse):
     def _failed_to_connect(self, details: dict[str, Any]) -> None:
         # Unless it was cancelled, a host's transport may now try some other way.
         if isinstance(details["exception"], Exception):
-            self._note(out_of_sight=self._is_hosts)
+            self._note(untraced=self._is_hosts)
 
     def _sending_http1(self, details: dict[str, Any]) -> None:
         if details["request"].method == b"CONNECT":  # This opens a proxy's tunnel.
@@ -126,10 +126,10 @@ class Watch(StreamUse):
     def _sending(self, _details: dict[str, Any]) -> None:
         if self._once and not self._may_resend:
             raise ConfigurationError(say("transport.host_resent"))
-        self.believes_errors = True
+        self.trusts_errors = True
         self._check_time()
         self._written, self._may_resend = True, False
-        self._note(out_of_sight=False)
+        self._note(untraced=False)
 
     def _received(self, details: dict[str, Any]) -> None:
         self._on_idle_connection = False
@@ -137,7 +137,7 @@ class Watch(StreamUse):
             status = next(v for v in details["return_value"] if isinstance(v, int))
             self._may_resend = status in _ASKS_FOR_A_RESEND
 
-    def _turned_away(self, details: dict[str, Any]) -> None:
+    def _http2_failed(self, details: dict[str, Any]) -> None:
         """Allows a resend if a closing HTTP/2 server says that it never read it."""
         if type(details["exception"]).__name__ == "ConnectionNotAvailable":
             self._may_resend = True
@@ -147,10 +147,10 @@ class Watch(StreamUse):
         if time.time() > self._wall_deadline:
             raise DeadlinePassed
 
-    def _note(self, *, out_of_sight: bool) -> None:
-        self._out_of_sight = out_of_sight
+    def _note(self, *, untraced: bool) -> None:
+        self._untraced = untraced
         if self._progress is not None:
-            may_have_left = self._written or out_of_sight
+            may_have_left = self._written or untraced
             self._progress["delivery"] = "unknown" if may_have_left else "not_sent"
 
 
@@ -172,5 +172,5 @@ _STEPS = {
     "http11.receive_response_headers.complete": Watch._received,
     "http2.send_request_headers.started": Watch._sending,
     "http2.receive_response_headers.complete": Watch._received,
-    "http2.receive_response_headers.failed": Watch._turned_away,
+    "http2.receive_response_headers.failed": Watch._http2_failed,
 }
