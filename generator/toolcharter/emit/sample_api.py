@@ -48,7 +48,7 @@ class _Uses:
 
     callers: list[Caller] = field(default_factory=list)
     tools: list[ToolContract] = field(default_factory=list)
-    fields_read: set[str] = field(default_factory=set)  # by expressions
+    fields_read: set[str] = field(default_factory=set)  # Expressions read these.
     pagings: list[tuple[Paging, Request]] = field(default_factory=list)
 
     @property

@@ -91,6 +91,6 @@ class Operation:
     body: RequestBody | None
     responses: tuple[Response, ...]
     server: str | None  # It is absolute, or a path if the spec gives no host.
-    security: tuple[tuple[SecurityScheme, ...], ...]  # alternatives
+    security: tuple[tuple[SecurityScheme, ...], ...]  # Any one group is enough.
     description: str = ""
     repairs: tuple[str, ...] = ()  # These say which mistakes were tolerated, and how.

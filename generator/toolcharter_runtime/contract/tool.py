@@ -209,14 +209,14 @@ class ApiContract(TypedDict):
 
 class Contracts(TypedDict):
     format: int
-    edition: NotRequired[int]  # absent: 1
-    runtime: NotRequired[Literal["installed"]]  # absent: copied
+    edition: NotRequired[int]  # If it is absent, the edition is 1.
+    runtime: NotRequired[Literal["installed"]]  # If absent, the runtime is copied.
     package: str
     # A package has `apis`, or else the next two for its one API. Use `apis_of`.
     apis: NotRequired[dict[str, ApiContract]]
     base_url: NotRequired[str]
     auth: NotRequired[list[Credential]]
-    language: NotRequired[str]  # absent: en
+    language: NotRequired[str]  # If it is absent, the language is English.
     phrases: NotRequired[dict[str, str]]  # the overlay's own, by key
     tools: list[ToolContract]
     prompts: NotRequired[list[Prompt]]

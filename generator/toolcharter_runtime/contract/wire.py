@@ -15,14 +15,14 @@ Keep: TypeAlias = "Literal[True] | dict[str, Keep]"
 
 class Credential(TypedDict):
     type: Literal["bearer", "basic", "header", "query", "cookie", "oauth2"]
-    env: str  # basic holds "user:password"; oauth2 "client_id:client_secret"
-    name: NotRequired[str]  # of the header, query parameter or cookie
+    env: str  # For basic it holds "user:password", and for oauth2 "id:secret".
+    name: NotRequired[str]  # It names the header, query parameter or cookie.
     prefix: NotRequired[str]  # It is put before the secret, with no space added.
     optional: NotRequired[bool]  # Without the secret, calls are anonymous.
     token_url: NotRequired[str]  # It may be relative to the base URL.
     scopes: NotRequired[list[str]]
     audience: NotRequired[str]
-    grant: NotRequired[Literal["refresh_token"]]  # absent: client credentials
+    grant: NotRequired[Literal["refresh_token"]]  # The default is client credentials.
 
 
 class Member(TypedDict):

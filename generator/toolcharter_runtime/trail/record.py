@@ -109,7 +109,7 @@ class TrailRecord(TypedDict):
     resolved: NotRequired[Resolution]
     undo: NotRequired[Undo]
     undone: NotRequired[Undone]
-    control: NotRequired[Act]  # on writes_paused, writes_resumed and erased
+    control: NotRequired[Act]  # It is on writes_paused, writes_resumed and erased.
     # Only `operator.unresolved` adds these.
     check: NotRequired[str]
     request: NotRequired[JsonObject]

@@ -207,7 +207,8 @@ def _key_sentences(once: contract.Idempotency) -> Iterator[str]:
 
 def _limit(limit: contract.Limit) -> str:
     if "total" in limit:
-        most = wording.number_text(limit["maximum"]).replace(",", "")  # as written
+        # The overlay has no commas.
+        most = wording.number_text(limit["maximum"]).replace(",", "")
         amount = f"the sum of {expression(limit['total'])} is at most {most}"
     else:
         amount = wording.counted(limit["calls"], "call")

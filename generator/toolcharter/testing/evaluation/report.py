@@ -34,7 +34,7 @@ class PromptResult(TypedDict):
     say: str
     tool: str
     arguments: JsonObject
-    right: int  # of its answers
+    right: int  # This many of its answers were right.
     wrong_writes: int
     faults: list[str]
     answers: list[JsonObject]
@@ -57,10 +57,10 @@ class Report(TypedDict):
     repeats: int
     score: float  # the share of answers that are right in every way
     right: Share
-    right_tool: Share  # of the answers to prompts that a tool serves
-    valid_arguments: Share  # of those with the right tool
+    right_tool: Share  # It counts the answers to prompts that a tool serves.
+    valid_arguments: Share  # It counts the answers with the right tool.
     right_arguments: Share
-    declined: Share  # of the answers to prompts that no tool serves
+    declined: Share  # It counts the answers to prompts that no tool serves.
     wrong_writes: Share
     cut_off: int
     confusions: list[Confusion]

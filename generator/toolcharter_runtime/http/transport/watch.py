@@ -79,7 +79,7 @@ class Watch(StreamUse):
         return self._on_idle_connection and isinstance(error, _CLOSED_BY_PEER)
 
     def tries_again(self, error: Exception) -> bool:
-        """Returns whether to resend a read at once, and if so avoids idle streams."""
+        """Returns whether to resend a read now, on a connection that is surely open."""
         if self._once or not self.met_idle_close(error):
             return False
         self._avoids_idle, self._written = True, False
