@@ -127,3 +127,10 @@ def test_a_conventional_cursor_needs_no_paging_key(client, api):
     spec = one_operation(parameters=[parameter("cursor")], returns=page)
     api.default = Reply({"rows": [1], "meta": {"nextCursor": "abc"}})
     assert client(spec, read_tool(output=["rows"]))()["next_page"] == {"cursor": "abc"}
+
+
+def test_an_empty_accept_header_drops_the_one_from_the_spec(client, api):
+    api.default = Reply({"id": "o1", "margin": 9})
+    tool = read_tool(output=["id"], headers={"Accept": ""})
+    assert client(ORDER, tool)()["data"] == {"id": "o1"}
+    assert api.requests[0].headers["accept"] == "*/*"

@@ -82,7 +82,8 @@ def promised_types(
     reply: DeclaredReply, request: Request, *, exactly: bool
 ) -> list[str]:
     """Returns the reply's JSON types. A bare object means any, unless `exactly`."""
-    if request.get("accept") != reply.accept and not _is_versioned(request["accept"]):
+    accept = request.get("accept")
+    if accept != reply.accept and not _is_versioned(accept or ""):
         return []  # The overlay asks for another form of the reply.
     is_bare = any(s.type == "object" and not s.properties for s in reply.shapes)
     return ["any"] if reply.json_types and is_bare and not exactly else reply.json_types

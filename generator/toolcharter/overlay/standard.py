@@ -154,7 +154,7 @@ class StandardForm:
             raise unusable(
                 place(*at),
                 f"This OpenAPI Overlay document has no map '{ROOT}'.",
-                f"Add '{ROOT}: {{toolcharter: 2, package: shop_tools}}'. If it only "
+                f"Add '{ROOT}: {{toolcharter: 3, package: shop_tools}}'. If it only "
                 "repairs the spec, list it under an overlay's 'patches'.",
             )
         for again, _ in self._roots[1:]:
