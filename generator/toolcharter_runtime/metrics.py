@@ -106,8 +106,7 @@ def count(shared: Shared, record: TrailRecord) -> None:
 
 
 def _waiting(shared: Shared, tx: Transaction) -> Iterator[Measurement]:
-    package = shared.charter.contracts["package"]
-    yield len(approvals.in_state(tx, package, "pending")), {}
+    yield len(approvals.waiting(tx, shared.charter.contracts["package"])), {}
 
 
 def _unknown(shared: Shared, tx: Transaction) -> Iterator[Measurement]:

@@ -7,7 +7,7 @@ from opentelemetry import metrics
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 
-from tests.support.api import HANG_UP
+from tests.support.api import HANG_UP, Reply
 from tests.support.packages import read_tool, write_tool
 from tests.writes.bank import bank_package, both_clients, code, free, sqlite_only
 
@@ -80,6 +80,17 @@ def test_metrics_count_calls_here_and_read_the_rest_from_the_ledger(
     ledger.sql("UPDATE toolcharter_schema SET version = 99")
     assert collect().keys() == {"calls", "call.duration"}
     ledger.sql("UPDATE toolcharter_schema SET version = 1")
+
+
+@sqlite_only
+def test_a_request_that_was_replaced_does_not_wait(tmp_path, connect, collect, api):
+    lookups = {"found": {"operation": "find", "with": {"order": "args.order"}}}
+    tool = write_tool(lookups=lookups, approval={"summary": "Pay {found.name}."})
+    tools = connect(bank_package(tmp_path, {"pay": tool}))
+    for order, name in ("1a", "1b", "2b"):
+        api.default = Reply({"name": name})
+        assert code(tools.pay(order=order)) == "approval_required"
+    assert collect()["approvals.waiting"] == {"": 2}
 
 
 @sqlite_only

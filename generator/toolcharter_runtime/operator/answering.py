@@ -12,13 +12,12 @@ from ..ledger.tables.approvals import Approval
 from ..results import OperatorError
 from ..text import printable
 from ..trail.abridging import abridged, abridged_request
-from ..trail.record import Act, ApprovalRequest, TrailRecord, new_id, time_of, time_text
+from ..trail.record import Act, ApprovalRequest, TrailRecord, new_id, time_text
 from .services import Services
 
 Verdict: TypeAlias = Literal["approved", "denied"]
 
 _LOOK_EVERY = 0.2
-_MOST_ASKS = 200
 
 
 def find(services: Services, approval_id: str, tx: Transaction) -> Approval:
@@ -38,32 +37,6 @@ def shown(approval: Approval, now: float) -> ApprovalRequest:
     if approval.reason:
         request["reason"] = approval.reason
     return request
-
-
-def replacements(tx: Transaction, package: str) -> dict[str, str]:
-    """Maps each open request to the one that the same call has led to since.
-
-    The facts in a summary may change back, so the one last asked for counts.
-    """
-    pairs = tx.rows(
-        "SELECT a.id, other.id FROM toolcharter_approvals AS a"
-        " JOIN toolcharter_approval_notes AS own ON own.id = a.id"
-        " JOIN toolcharter_approval_notes AS other"
-        " ON other.call_binding = own.call_binding AND other.id <> a.id"
-        " WHERE package = ? AND state IN ('pending', 'approved')"
-        " AND +expires > ? AND own.call_binding <> ''",
-        (package, tx.now),
-    )
-    if not pairs:
-        return {}
-    last_asked = {each: each.removeprefix("ap_") for pair in pairs for each in pair}
-    since = time_of(min(max(pair) for pair in pairs).removeprefix("ap_"))
-    equal = {"package": package, "outcome": "approval_required"}
-    for record in records.search(tx, equal, since, None, _MOST_ASKS):
-        if (each := record.get("approval_id")) in last_asked:
-            last_asked[each] = max(last_asked[each], record["id"])
-    pairs = sorted(pairs, key=lambda pair: last_asked[pair[1]])
-    return {own: other for own, other in pairs if last_asked[other] > last_asked[own]}
 
 
 def decide(

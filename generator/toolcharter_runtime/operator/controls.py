@@ -50,10 +50,10 @@ class Operator:
             raise ValueError(f"state must be 'pending' or 'approved', not {state!r}.")
 
         def work(tx: Transaction) -> list[ApprovalRequest]:
-            found = approvals.in_state(tx, self._services.package, state)
+            package = self._services.package
             if state == "pending":
-                replaced = answering.replacements(tx, self._services.package)
-                return [each.request for each in found if each.id not in replaced]
+                return [each.request for each in approvals.waiting(tx, package)]
+            found = approvals.in_state(tx, package, state)
             return [answering.shown(approval, tx.now) for approval in found]
 
         return self._services.transact(work, "read")

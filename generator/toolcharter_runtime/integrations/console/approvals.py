@@ -4,8 +4,8 @@ import json
 from datetime import datetime
 from functools import cached_property, partial
 
+from ...ledger.tables.approvals import replacements
 from ...operator import OperatorError
-from ...operator.answering import replacements
 from ...trail.abridging import abridged
 from ...trail.record import Answer, ApprovalRequest, TrailRecord, first_id_at
 from .packages import Package, is_error

@@ -4,11 +4,13 @@ import json
 from typing import Literal, NamedTuple, TypeAlias
 
 from ...trail.owners import without_hashes
-from ...trail.record import ApprovalRequest
+from ...trail.record import ApprovalRequest, time_of
 from ..database import NOW, Query, Transaction
 from ..identity import quota_of
+from . import records
 
 TIME_TO_ANSWER = 24 * 3600.0
+_MOST_ASKS = 200
 
 State: TypeAlias = Literal["pending", "approved", "denied", "used"]
 
@@ -195,3 +197,36 @@ def decide(
 def in_state(tx: Transaction, package: str, state: State) -> list[Approval]:
     sql = _SELECT + "package = ? AND state = ? AND +expires > ? ORDER BY a.id"
     return matching(tx, (sql, (package, state, tx.now)))
+
+
+def waiting(tx: Transaction, package: str) -> list[Approval]:
+    """Returns the pending requests that no newer one has replaced."""
+    replaced = replacements(tx, package)
+    pending = in_state(tx, package, "pending")
+    return [each for each in pending if each.id not in replaced]
+
+
+def replacements(tx: Transaction, package: str) -> dict[str, str]:
+    """Maps each open request to the one that the same call has led to since.
+
+    The facts in a summary may change back, so the one last asked for counts.
+    """
+    pairs = tx.rows(
+        "SELECT a.id, other.id FROM toolcharter_approvals AS a"
+        " JOIN toolcharter_approval_notes AS own ON own.id = a.id"
+        " JOIN toolcharter_approval_notes AS other"
+        " ON other.call_binding = own.call_binding AND other.id <> a.id"
+        " WHERE package = ? AND state IN ('pending', 'approved')"
+        " AND +expires > ? AND own.call_binding <> ''",
+        (package, tx.now),
+    )
+    if not pairs:
+        return {}
+    last_asked = {each: each.removeprefix("ap_") for pair in pairs for each in pair}
+    since = time_of(min(max(pair) for pair in pairs).removeprefix("ap_"))
+    equal = {"package": package, "outcome": "approval_required"}
+    for record in records.search(tx, equal, since, None, _MOST_ASKS):
+        if (each := record.get("approval_id")) in last_asked:
+            last_asked[each] = max(last_asked[each], record["id"])
+    pairs = sorted(pairs, key=lambda pair: last_asked[pair[1]])
+    return {own: other for own, other in pairs if last_asked[other] > last_asked[own]}
