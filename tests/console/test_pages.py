@@ -363,3 +363,19 @@ def test_a_request_is_open_again_when_its_facts_change_back(site, user_named):
     user.press(page, "Approve")
     assert cancel(4300)["ok"]
     assert "was then made: ok" in user.open(f"/shop_tools/approvals/{asked}").text
+
+
+def test_a_call_that_was_held_up_leads_to_the_write_to_settle(site, user_named):
+    def cancel():
+        return site.agent.cancel_order(order_id="ord_1001", reason="duplicate")
+
+    quote = site.agent.quote_refund(order_id="ord_1001")
+    site.operator.approve(cancel()["error"]["approval_id"])
+    lost = site.lose(cancel)
+    site.agent.refund_order(order_id="ord_1001", **quote["data"])
+    lead, words = user_named(), "the write that held this up"
+    *others, held = (
+        lead.open(f"/shop_tools/calls/{each['id']}") for each in site.operator.trace()
+    )
+    assert words in held.text and not any(words in page.text for page in others)
+    assert lead.open(held.link(lost)).form("It happened")
