@@ -26,7 +26,7 @@ _LINE = re.compile(
 _NOBODY = f"{_SCHEME}${'0' * 32}${'0' * 64}"
 
 
-class Person(NamedTuple):
+class User(NamedTuple):
     name: str
     role: str | None = None  # With no role, a person has every control.
 
@@ -35,7 +35,7 @@ class Person(NamedTuple):
 
 
 class Account(NamedTuple):
-    person: Person
+    person: User
     hashed: str
 
 
@@ -55,7 +55,7 @@ def read(path: Path) -> dict[str, Account]:
                 f"{place} is no account. Remove it, or put # before it. {_remedy(path)}"
             )
         name, hashed, role = found.groups()
-        accounts[name] = Account(Person(name, checked_role(role, place)), hashed)
+        accounts[name] = Account(User(name, checked_role(role, place)), hashed)
     return accounts
 
 

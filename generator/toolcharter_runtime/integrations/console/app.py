@@ -17,7 +17,7 @@ from starlette.types import ASGIApp
 from ...operator import OperatorError
 from ...results import ConfigurationError
 from ..bridge import Client
-from .browser import Csrf, Refusal, SecurityMiddleware
+from .browser import Csrf, PageError, SecurityMiddleware
 from .logins import AccountLogin, HostLogin, Identify, Login
 from .packages import is_error, open_packages
 from .page_request import Console, PageRequest, compile_templates
@@ -26,7 +26,7 @@ from .pages import contracts, sign_in, trail, unknown, waiting
 Page: TypeAlias = Callable[[PageRequest], Response]
 
 _LARGEST_FORM = 200_000
-_NO_LOGIN = Refusal(
+_NO_LOGIN = PageError(
     500,
     "The console cannot tell who you are",
     "Nothing was changed. The fault is in its login or its file of accounts, and the "
@@ -37,7 +37,7 @@ log = logging.getLogger("toolcharter")
 
 
 def _not_found(request: PageRequest) -> Response:
-    raise Refusal(404, "No such page", "Check the address, or use the links above.")
+    raise PageError(404, "No such page", "Check the address, or use the links above.")
 
 
 _OPEN_PAGES: dict[str, Page] = {
@@ -156,9 +156,9 @@ def _answer(page: Page, role: str | None, request: PageRequest) -> Response:
             request.csrf.check(request.given("csrf"))
         if role and not request.may(role):
             advice = f"It needs the role {role}. Nothing was changed."
-            raise Refusal(403, "Your role does not allow that", advice)
+            raise PageError(403, "Your role does not allow that", advice)
         return page(request)
-    except Refusal as refusal:
+    except PageError as refusal:
         problem = refusal
     except OSError as error:
         request.note_down(request.package, error)
@@ -171,11 +171,11 @@ def _answer(page: Page, role: str | None, request: PageRequest) -> Response:
             status, title = (
                 (409, "That was not done") if is_change else (404, "Not found")
             )
-            problem = Refusal(status, title, str(error))
+            problem = PageError(status, title, str(error))
         elif is_error(error, ConfigurationError):
-            problem = Refusal(409, "The console needs a setting for that", str(error))
+            problem = PageError(409, "The console needs a setting for that", str(error))
         else:
             log.exception("The console could not answer a request.")
             advice = "The cause is in the console's log. The commands still work."
-            problem = Refusal(500, "Something went wrong", advice)
+            problem = PageError(500, "Something went wrong", advice)
     return request.render("problem", problem.status, problem=problem)

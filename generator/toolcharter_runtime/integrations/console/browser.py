@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-class Refusal(Exception):
+class PageError(Exception):
     """Ends a request with a page that explains why."""
 
     def __init__(self, status: int, title: str, advice: str) -> None:
@@ -130,7 +130,7 @@ class Csrf:
     def check(self, token: str) -> None:
         matches = hmac.compare_digest(token.encode(), self.token.encode())
         if not (matches and _is_same_origin(self._request.headers)):
-            raise Refusal(
+            raise PageError(
                 403,
                 "That form was not accepted",
                 "Nothing was changed. The form is out of date, or came from another "

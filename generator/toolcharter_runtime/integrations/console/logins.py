@@ -17,8 +17,8 @@ from starlette.responses import Response
 from ...http.listening import is_loopback
 from ...results import ConfigurationError
 from . import accounts
-from .accounts import Account, Person
-from .browser import Refusal, cookie, set_cookie
+from .accounts import Account, User
+from .browser import PageError, cookie, set_cookie
 
 # A name, alone or with a role.
 Identity: TypeAlias = str | tuple[str, str | None] | Mapping[str, str | None] | None
@@ -35,7 +35,7 @@ class HostLogin:
     def __init__(self, identify: Identify) -> None:
         self._identify = identify
 
-    async def person(self, request: Request) -> Person | None:
+    async def person(self, request: Request) -> User | None:
         # A sync function may block, and an async one only makes its coroutine here.
         found: object = await run_in_threadpool(self._identify, request)
         if inspect.isawaitable(found):
@@ -52,7 +52,7 @@ class HostLogin:
             )
         if not name or not name.strip():
             return None
-        return Person(name, accounts.checked_role(role, "identify"))
+        return User(name, accounts.checked_role(role, "identify"))
 
 
 class _Session(NamedTuple):
@@ -77,7 +77,7 @@ class OwnLogin:
         self._sessions: dict[str, _Session] = {}
         self._lock = threading.Lock()
 
-    async def person(self, request: Request) -> Person | None:
+    async def person(self, request: Request) -> User | None:
         session = self._sessions.get(cookie(request, "session"))
         if session is None or session.ends <= time.time():
             return None
@@ -113,7 +113,7 @@ class LinkLogin(OwnLogin):
     def sign_in(self, request: Request, response: Response, token: str) -> None:
         is_local = request.client is not None and is_loopback(request.client.host)
         if not (is_local and hmac.compare_digest(token.encode(), self.token.encode())):
-            raise Refusal(
+            raise PageError(
                 401,
                 "That link does not work",
                 "A link works on the console's own machine, until the console stops. "
@@ -122,7 +122,7 @@ class LinkLogin(OwnLogin):
         self._begin(request, response, self._name, self.token)
 
     def _account(self, name: str) -> Account:
-        return Account(Person(name), self.token)
+        return Account(User(name), self.token)
 
 
 class AccountLogin(OwnLogin):
@@ -148,7 +148,7 @@ class AccountLogin(OwnLogin):
         guess = _Guess(time.time(), name[:200], address, hashed)
         self._count(guess, known)
         if not accounts.matches(password, hashed) or hashed is None:
-            raise Refusal(401, "Not signed in", "The name or the password is wrong.")
+            raise PageError(401, "Not signed in", "The name or the password is wrong.")
         with self._lock:
             self._guesses = [each for each in self._guesses if each is not guess]
         self._begin(request, response, name, hashed)
@@ -173,7 +173,7 @@ class AccountLogin(OwnLogin):
                 if len(same) >= most:
                     minutes = math.ceil((same[0].time + _WINDOW - guess.time) / 60)
                     advice = f"Too many wrong passwords. Try again in {minutes} min."
-                    raise Refusal(429, "Not signed in", advice)
+                    raise PageError(429, "Not signed in", advice)
             self._guesses.append(guess)
 
 

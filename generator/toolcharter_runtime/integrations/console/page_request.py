@@ -21,9 +21,9 @@ from ...results import ConfigurationError
 from ...text import duration_text, printable
 from ...trail.record import ApprovalRequest, TrailRecord
 from . import markup, outcomes
-from .accounts import Person
+from .accounts import User
 from .approvals import Approvals
-from .browser import Csrf, Refusal, mount_path
+from .browser import Csrf, PageError, mount_path
 from .logins import Login
 from .packages import Package
 
@@ -58,7 +58,7 @@ class PageOf(Generic[T]):
 class PageRequest:
     console: Console
     http: Request
-    person: Person | None  # It is None until someone has signed in.
+    person: User | None  # It is None until someone has signed in.
     csrf: Csrf
     form: FormData = field(default_factory=FormData)
     down: dict[str, str] = field(default_factory=dict)  # the error, by package
@@ -77,7 +77,7 @@ class PageRequest:
         packages = self.console.packages
         name = self.http.path_params.get("package") or self.query("package")
         if name and name not in packages:
-            raise Refusal(
+            raise PageError(
                 404, "No such package", f"This console has no package {name}."
             )
         return packages[name or next(iter(packages))]

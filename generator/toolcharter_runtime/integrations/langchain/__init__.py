@@ -12,7 +12,7 @@ from ...effects import SyncEffects, run_sync
 from ...ledger.identity import digest
 from ...providers import result_text
 from ..bridge import Bridge, Client, Offer, awaits_approval, requires
-from .pauses import Pause
+from .pauses import Interrupts
 
 with requires("langchain-core", "langgraph"):
     from langchain_core.runnables import ensure_config
@@ -103,8 +103,8 @@ async def _call(bridge: Bridge, offer: Offer, arguments: JsonObject) -> str:
     if contract["level"] != "write" or not (node_run := _node_run()):
         result = await bridge.call(name, arguments, _call_id.get())
     else:
-        pause = Pause(settings)
-        answers = await pause.answers()
+        interrupts = Interrupts(settings)
+        answers = await interrupts.answers()
         for approval_id, answer in (answers or {}).items():
             await bridge.decide(approval_id, answer)
         # A restart repeats finished calls, and these are sent each time without a key.
@@ -116,7 +116,7 @@ async def _call(bridge: Bridge, offer: Offer, arguments: JsonObject) -> str:
         # After an answer that may be stale, the same again would be no better.
         may_ask = awaits_approval(result) and answers is not None
         if may_ask and (request := await bridge.pending(name, arguments)):
-            raise await pause.interrupt(request)
+            raise await interrupts.interrupt(request)
     if not result["ok"]:
         raise ToolException(result_text(result))
     return result_text(result)

@@ -33,7 +33,7 @@ log = logging.getLogger("toolcharter")
 
 
 @dataclass(frozen=True)
-class Pause:
+class Interrupts:
     """Where a run of a node may stop for a person."""
 
     settings: dict[str, Any]

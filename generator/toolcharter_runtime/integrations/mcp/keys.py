@@ -44,7 +44,7 @@ class KeysUnavailableError(Exception):
     """Nobody can tell whether the token is good."""
 
 
-class Keys(Protocol):
+class KeySource(Protocol):
     async def find(self, key_id: str | None) -> list[Any]:
         """Returns the public keys that may have signed a token."""
 

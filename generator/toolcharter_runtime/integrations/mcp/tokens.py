@@ -8,7 +8,7 @@ from typing import Any
 from ...contract import JsonObject
 from ...text import printable, shorten
 from ..bridge import Client, requires
-from .keys import Keys, algorithms_of
+from .keys import KeySource, algorithms_of
 
 with requires("mcp"):  # which brings PyJWT
     import jwt
@@ -25,7 +25,7 @@ class JwtCallers:
     """The SDK's `TokenVerifier`, and the `view_for` that goes with it."""
 
     tools: Client
-    keys: Keys
+    keys: KeySource
     issuer: str
     audience: str
     principal_claim: str

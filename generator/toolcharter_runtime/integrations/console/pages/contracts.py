@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from ....contract import ToolContract
 from ....ledger.tables.pauses import Pause
-from ..browser import Refusal
+from ..browser import PageError
 from ..markup import reveal
 from ..packages import Package
 from ..page_request import PageRequest
@@ -32,7 +32,9 @@ def overview(request: PageRequest) -> Response:
 def tool(request: PageRequest) -> Response:
     package = request.package
     if (contract := package.contracts.get(request.id)) is None:
-        raise Refusal(404, "No such tool", f"{package.name} has no tool {request.id}.")
+        raise PageError(
+            404, "No such tool", f"{package.name} has no tool {request.id}."
+        )
     return request.render(
         "tool",
         package=package,
@@ -48,7 +50,7 @@ def pause(request: PageRequest) -> Response:
     for each in package.operator.pauses():
         if each["tool"] == name:
             advice = f"{_since_then(each)} Your own pause was not saved."
-            raise Refusal(409, "That is paused already", advice)
+            raise PageError(409, "That is paused already", advice)
     package.operator.pause(name, by=request.name, reason=request.reason)
     return _done(request, "paused", name)
 
@@ -61,9 +63,11 @@ def resume(request: PageRequest) -> Response:
     for each in ending:
         if each["time"] not in seen:
             advice = f"{_since_then(each)} Look at Contracts again."
-            raise Refusal(409, "Nothing was resumed", advice)
+            raise PageError(409, "Nothing was resumed", advice)
     if not ending:
-        raise Refusal(409, "Nothing was resumed", "That pause has been ended already.")
+        raise PageError(
+            409, "Nothing was resumed", "That pause has been ended already."
+        )
     checked = {} if package.is_older else {"if_unchanged": pauses}
     package.operator.resume(name, by=request.name, reason=request.reason, **checked)
     return _done(request, "resumed", name)

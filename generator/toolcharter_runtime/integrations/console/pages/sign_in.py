@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from starlette.responses import RedirectResponse, Response
 
-from ..browser import Refusal, cookie, set_cookie
+from ..browser import PageError, cookie, set_cookie
 from ..logins import AccountLogin, LinkLogin, OwnLogin
 from ..page_request import PageRequest
 
@@ -41,7 +41,7 @@ def sign_in(request: PageRequest) -> Response:
     response, name = _redirect_to(request, wanted), request.given("name").strip()
     try:
         login.sign_in(request.http, response, name, request.given("password"))
-    except Refusal as problem:
+    except PageError as problem:
         return request.render("sign_in", problem.status, problem=problem, wanted=wanted)
     return response
 

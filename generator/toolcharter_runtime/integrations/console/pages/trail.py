@@ -9,7 +9,7 @@ from ....contract import ToolContract, may_ask
 from ....ledger.trail_reports import COLUMNS, Found
 from ....trail.record import TrailRecord, first_id_at, time_of
 from .. import chart
-from ..browser import Refusal
+from ..browser import PageError
 from ..outcomes import possible_outcomes
 from ..page_request import PageRequest
 
@@ -75,7 +75,7 @@ def reopen(request: PageRequest) -> Response:
     package, operation_id = request.package, _own_operation(_record(request))
     if not (operation_id and package.reports.is_only_accepted(operation_id)):
         advice = "This write has been reopened already, or is known to be done."
-        raise Refusal(409, "That was not done", advice)
+        raise PageError(409, "That was not done", advice)
     package.operator.resolve(
         operation_id, happened=False, by=request.name, reason=request.reason
     )
@@ -85,12 +85,12 @@ def reopen(request: PageRequest) -> Response:
 def undo(request: PageRequest) -> Response:
     package, record = request.package, _record(request)
     if not _may_undo(request, record):
-        raise Refusal(403, "Someone else must undo this", _OWN_NAME)
+        raise PageError(403, "Someone else must undo this", _OWN_NAME)
     request.console.check_api()
     if done := record.get("undone"):
         is_whole = request.kind_of_undo(package, record) == "done"
         did = "undid it" if is_whole else "sent an undo"
-        raise Refusal(
+        raise PageError(
             409,
             _SENT_ALREADY,
             f"{done['by']} {did} at {done['time']}. Nothing was sent again.",
@@ -98,13 +98,13 @@ def undo(request: PageRequest) -> Response:
     operation_id = _own_operation(record) or ""
     result = package.operator.undo(operation_id, by=request.name, reason=request.reason)
     if result["ok"] and result.get("replayed"):
-        raise Refusal(409, _SENT_ALREADY, "Nothing was sent again.")
+        raise PageError(409, _SENT_ALREADY, "Nothing was sent again.")
     if result["ok"]:
         first = operation_id.removeprefix("op_")
         return request.redirect(package.name, "calls", first, done="undone")
     error = result["error"]
     is_unknown = error["effect"] == "unknown"
-    raise Refusal(
+    raise PageError(
         409,
         "The undo may or may not have happened" if is_unknown else "It was not undone",
         f"{error['code']}: {error['message']}"
@@ -172,7 +172,9 @@ def _moment(text: str | None) -> float | None:
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return datetime.fromtimestamp(seconds, UTC).timestamp()  # It checks the range.
     except (ValueError, OverflowError):
-        raise Refusal(400, "That is no time", "Write it as 2026-01-31T09:00.") from None
+        raise PageError(
+            400, "That is no time", "Write it as 2026-01-31T09:00."
+        ) from None
 
 
 def _search(
@@ -185,7 +187,7 @@ def _search(
     equal = {name: filters[name] for name in _IN_LEDGER if name in filters}
     if "about" in equal and package.is_older:
         advice = f"Generate {package.name} again to search for an id."
-        raise Refusal(409, "This package is too old for that", advice)
+        raise PageError(409, "This package is too old for that", advice)
     first, before = first_id_at(since or 0), request.query("before") or None
     if before is None and until is not None:
         before = first_id_at(until)

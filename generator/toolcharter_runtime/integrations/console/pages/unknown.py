@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from ....operator import OperatorError
 from ....trail.record import TrailRecord
-from ..browser import Refusal
+from ..browser import PageError
 from ..packages import Package, is_error
 from ..page_request import PageRequest
 
@@ -29,7 +29,7 @@ def operation(request: PageRequest) -> Response:
             return request.render("operation", package=package, record=each)
     if (record := _first_call(package, request.id)) is None:
         advice = "Its records have expired, or the link is for another ledger."
-        raise Refusal(404, "This write is not on the trail", advice)
+        raise PageError(404, "This write is not on the trail", advice)
     return request.redirect(package.name, "calls", record["id"])
 
 
@@ -40,9 +40,9 @@ def resolve(request: PageRequest) -> Response:
     packages, finding = request.console.packages, request.given("happened")
     chosen = [str(each).partition("/")[::2] for each in request.form.getlist("write")]
     if not chosen or finding not in ("yes", "no"):
-        raise Refusal(400, "No write was selected", "Tick those to settle.")
+        raise PageError(400, "No write was selected", "Tick those to settle.")
     if not {name for name, _ in chosen} <= packages.keys():
-        raise Refusal(404, "No such package", "Reload the page and try again.")
+        raise PageError(404, "No such package", "Reload the page and try again.")
     # A write that a colleague has settled as done could otherwise be reopened.
     still_unknown = {
         each.get("operation_id")

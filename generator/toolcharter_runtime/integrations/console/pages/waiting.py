@@ -7,7 +7,7 @@ from starlette.responses import Response
 from ....operator import OperatorError
 from ....text import printable
 from ....trail.record import ApprovalRequest
-from ..browser import Refusal
+from ..browser import PageError
 from ..packages import Package, is_error
 from ..page_request import PageRequest
 
@@ -36,7 +36,7 @@ def approval(request: PageRequest) -> Response:
 
 def approve(request: PageRequest) -> Response:
     if not request.may_approve_for(_asked(request)["principal"]):
-        raise Refusal(
+        raise PageError(
             403,
             "Someone else must approve this",
             "The call was made in your name. You can still deny it.",
@@ -95,7 +95,7 @@ def _answer(
 def _asked(request: PageRequest) -> ApprovalRequest:
     if found := request.approvals[request.package.name].get(request.id):
         return found
-    raise Refusal(
+    raise PageError(
         404,
         "This request is gone",
         "It has expired or was erased, or the link is for another ledger. If the "
