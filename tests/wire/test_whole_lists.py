@@ -196,6 +196,9 @@ def package(tmp_path_factory):
         "hold": seeing("charge", "dyn(past).?hold.orValue('none')"),
         "verdict": seeing("charge", "string(dyn(past).ok)"),
         "unshipped": seeing("charge", "string(dyn(past).status != 'shipped')"),
+        "declined": seeing("charge", "string(dyn(past).status == 'declined')"),
+        "valid": seeing("charge", "string(dyn(past).valid)"),
+        "clear": seeing("charge", "string(dyn(past).ok && dyn(past).holds == [])"),
         "sized": seeing("limited", "size(past.data)", **{"with": {"limit": "1"}}),
         "mapped": seeing("charge", "size(dyn(past).?refunds.orValue({}))"),
         "beside": seeing("charge", "size(dyn(past).notes)"),
@@ -487,6 +490,15 @@ def test_a_lookup_takes_only_what_the_spec_promised(tools, api, body, label):
         ("hold", {"id": "c", "status": "failed", "error": "Declined"}, "none"),
         ("hold", {"errors": [], "success": True}, "none"),
         ("verdict", {"ok": False, "error": "not_found"}, "false"),
+        ("verdict", {"ok": True, "errors": ["This field is deprecated"]}, "true"),
+        ("hold", {"success": True, "message": "Rate limit updated"}, "none"),
+        ("hold", {"success": True, "error": "Busy"}, "rule_unchecked"),
+        ("hold", {"error_code": "NONE", "error_message": "OK"}, "none"),
+        ("declined", {"status": "declined", "error": "No funds"}, "true"),
+        ("declined", {"status": "declined", "reason": "Item unavailable"}, "true"),
+        ("declined", {"status": "busy", "error": "Busy"}, "rule_unchecked"),
+        ("valid", {"valid": False, "error": "The coupon has expired"}, "false"),
+        ("clear", {"ok": True, "errors": ["Busy"], "holds": []}, "rule_unchecked"),
     ],
 )
 def test_an_error_in_a_200_is_no_fact_unless_it_is_read(
@@ -494,6 +506,22 @@ def test_an_error_in_a_200_is_no_fact_unless_it_is_read(
 ):
     api.queue(Reply(body), Reply([]))
     assert seen(tools.call(name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("success", "body"),
+    [
+        ("dyn(response).ok", {"ok": True, "message": "Done. Please log in again."}),
+        ("dyn(response).code == 0", {"code": 0, "msg": "The timeout is set."}),
+    ],
+)
+def test_the_message_of_a_success_is_no_error(tmp_path, api, success, body):
+    limit = {"calls": 9, "per": "1h"}
+    tool = write_tool(approval="never", limit=limit, success=success)
+    package = generate_package(tmp_path, one_operation("POST /things"), {"set": tool})
+    api.queue(Reply(body))
+    with package.Tools(base_url=api.url) as tools:
+        assert tools.call("set")["ok"]
 
 
 def test_a_rule_over_the_reply_does_not_pass_an_error(tools, api):

@@ -46,6 +46,10 @@ def rewritten(node: Node, is_result: bool = True) -> Node:
             return _once(tuple(operands), partial(_scaled, Constant("bool", is_result)))
         case FunctionCall("format", (Constant("string", text), Collection("list", _))):
             node = _with_plain_numbers(node, text)
+        case FunctionCall("_==_" | "_!=_" | "join"):
+            node = with_children(node, _in_any_order)
+            assert isinstance(node, FunctionCall)
+            return _exact(node, Constant("bool", is_result))
     passes_on = isinstance(node, Collection) or (
         isinstance(node, FunctionCall) and node.function in ("string", "_+_", "_-_")
     )
@@ -117,6 +121,13 @@ def _exact(node: FunctionCall, is_result: Constant) -> Node:
         case "sum", 1:
             return call("@sum", *node.arguments, is_result)
     return node
+
+
+def _in_any_order(node: Node) -> Node:
+    """A list that is sorted to be compared or joined needs only a fixed order."""
+    if isinstance(node, FunctionCall) and node.function == "sort":
+        return with_children(node, lambda each: rewritten(each, False))
+    return rewritten(node, False)
 
 
 def _scaled(is_result: Constant, dividend: Node, divisor: Node, factor: Node) -> Node:

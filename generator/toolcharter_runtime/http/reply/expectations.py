@@ -28,6 +28,10 @@ ONLY_AN_ERROR = "The reply holds only an error."
 _ERRORS = re.compile("errors?|err(or)?(code|messages?|msg)|fault|exception")
 _VERDICTS = ("ok", "success", "succeeded", "issuccess", "status", "stat", "result")
 _FAILURES = ("error", "fail", "failed", "failure", "false")
+_SUCCESSES = ("ok", "success", "succeeded", "true")
+_NO_ERRORS = ("0", "none", "no error", "no_error", "ok", "success")
+# A check that answers no often gives its reason as an error.
+_CHECKS = re.compile("(is)?(valid|eligible|available|allowed)")
 _MESSAGES = re.compile("messages?|msg|details?|reason|title|description")
 _STATUSES = re.compile("(http|response)?(status|code|statuscode)")
 _BAD_NEWS = re.compile(
@@ -122,7 +126,12 @@ def is_unread_error(body: Any, sources: Iterable[Expression]) -> bool:
     if any(_is_data(name, value) for name, value in body.items() if name not in signs):
         return False
     words = {word for source in sources for word in re.findall(r"\w+", source)}
-    return not any(_is_looked_for(name, body[name], words) for name in signs)
+    if any(_is_looked_for(name, body[name], words) for name in signs):
+        return False
+    read = {name: body[name] for name in (body.keys() - signs) & words}
+    others = [v for name, v in read.items() if not _is_answer(name, v, words)]
+    # An empty field beside an error may be empty because of it.
+    return len(others) == len(read) or any(each in _EMPTY for each in others)
 
 
 def holds_error(body: JsonObject) -> bool:
@@ -133,12 +142,17 @@ def says_failure(name: str, value: Any) -> bool:
     if folded(name) in _VERDICTS:
         return value is False or (isinstance(value, str) and value.lower() in _FAILURES)
     is_count = type(value) is int and folded(name) == "errors"
-    is_set = bool(value) and value not in ("0", "ok") and not is_count
+    is_set = bool(value) and str(value).lower() not in _NO_ERRORS and not is_count
     return is_set and _ERRORS.fullmatch(folded(name)) is not None
 
 
 def _signs_of_error(body: JsonObject) -> set[str]:
     """Returns the fields that report an error, if only by a status or a message."""
+    # The message of a success may speak of a timeout or a rate limit that was set.
+    says_success = any(
+        folded(name) in _VERDICTS and str(value).lower() in _SUCCESSES
+        for name, value in body.items()
+    )
     return {
         name
         for name, value in body.items()
@@ -146,6 +160,7 @@ def _signs_of_error(body: JsonObject) -> set[str]:
         or (_STATUSES.fullmatch(folded(name)) and _is_error_status(value))
         or (
             isinstance(value, str)
+            and not says_success
             and _MESSAGES.fullmatch(folded(name))
             and _BAD_NEWS.search(value)
         )
@@ -159,6 +174,17 @@ def _is_looked_for(name: str, value: Any, words: set[str]) -> bool:
     if _is_error_status(value):
         return any(re.fullmatch("[1-5][0-9][0-9]", word) for word in words)
     return str(value).lower() not in ("error", "fail") or value in words
+
+
+def _is_answer(name: str, value: Any, words: set[str]) -> bool:
+    """Returns whether a field is a verdict, with a value that an expression expects."""
+    name = folded(name)
+    if _CHECKS.fullmatch(name):
+        return value is False
+    if name in _VERDICTS or _STATUSES.fullmatch(name) or _ERRORS.fullmatch(name):
+        spelt = re.findall(r"\w+", str(value))
+        return value is True or (bool(spelt) and words.issuperset(spelt))
+    return False
 
 
 def _is_error_status(value: Any) -> bool:
