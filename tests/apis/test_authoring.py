@@ -111,3 +111,11 @@ def test_list_finds_the_operations_of_an_overlays_api(tmp_path):
     listed = toolcharter("list", path, "--api", "tracker")
     assert "POST" in listed.stdout and "/refunds" not in listed.stdout
     assert "'tracker'" in toolcharter("list", path, "--api", "traker").stderr
+
+
+@pytest.mark.parametrize("api", ["billing", "tracker"])
+def test_init_says_when_the_named_api_has_another_spec(tmp_path, api):
+    path, spec = save(tmp_path, overlay()), tmp_path / "billing.json"
+    result = toolcharter("init", spec, "getRecord", "--api", api, "-o", path)
+    assert result.exit_code == 0
+    assert ("from another spec" in result.output) == (api == "tracker")

@@ -113,11 +113,12 @@ def init(
     existing = ExistingOverlay.read(output) if api and output.is_file() else None
     if existing and not selectors:
         raise click.UsageError(f"Name the operations to add to {output}.")
+    seen_as = _as_seen_from(output, source)
     started = starter.starter_overlay(
         spec,
         catalogue.choose(spec, selectors),
         package=existing.data["package"] if existing else package,
-        source=_as_seen_from(output, source),
+        source=seen_as,
         allow_remote_refs=allow_remote_refs,
         api=api or "",
         beside=existing.data["tools"] if existing else (),
@@ -138,6 +139,13 @@ def init(
                 f"note: The overlay's first API is now named {first}. Its settings go "
                 f"in apis={{{first!r}: ...}}, and its variables start with "
                 f"{existing.data['package'].upper()}_{first.upper()}_.",
+                err=True,
+            )
+        entry = existing.data.get("apis", {}).get(api)
+        if isinstance(entry, dict) and entry.get("spec") not in (source, seen_as):
+            show(
+                f"note: The overlay takes {api} from another spec. If {source} "
+                "describes another API, its tools need another --api name.",
                 err=True,
             )
     else:

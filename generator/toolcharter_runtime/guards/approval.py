@@ -158,7 +158,7 @@ def _shows_absent_field(call: Call, source: Expression) -> bool:
     """Returns whether a placeholder shows a field that the call or a reply lacks.
 
     Such a placeholder hides nothing from the approver. One that also reads another
-    record might. Such a part hides nothing. One that also reads another record might.
+    record might.
     """
     readings, values = reading_of(source), call.facts.bound()
     if len(readings) > 1 and not readings.keys() <= {"args", "context"}:
