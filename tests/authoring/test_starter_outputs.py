@@ -53,6 +53,16 @@ MONEY = texts("value currency")
             "message.content done_reason",
         ),
         (texts("id name status failure_reason"), "failure_reason"),
+        (texts("id name failure failure_detail"), "failure failure_detail"),
+        (texts("id number orderStatus paymentStatus"), "orderStatus paymentStatus"),
+        (texts("id status", failed_items=array(texts("id"))), "failed_items"),
+        (texts("id status", total_money=MONEY), "total_money"),
+        (texts("id status", netAmount=texts("a b c value currency")), "netAmount"),
+        (texts("id label", result=texts("id status")), "result.status"),
+        (
+            obj(notes=array(texts("text")), sale=texts("id amount a b c d e f g")),
+            "sale.id sale.amount",
+        ),
         (obj(data=texts("id name"), errors=array(texts("message"))), "data.id errors"),
     ],
 )

@@ -32,15 +32,20 @@ _INSIDES = (
     "snippet",
 )
 # A wrapper around one record, such as a search hit, holds it under one of these names.
-_CONTENTS = ("document", "doc", "source", "payload", "record", "data", "fields", "item")
+_CONTENTS = (
+    *("document", "doc", "source", "payload", "record", "data", "fields", "item"),
+    "result",
+)
 _MONEY = re.compile(
-    r"(.*_)?(amount|balance|price|cost|subtotal)|amount_.*|(grand_|order_)?total"
+    r"(.*_)?(amount|balance|price|cost|subtotal|money)|amount_.*|(grand_|order_)?total"
 )
 _CURRENCY = re.compile(r"(.*_)?currency(_(code|iso))?")
 # A reply with status 200 may still say that the work failed, or is not finished.
 _OUTCOME = re.compile(
     r"errors?|error_(message|msg|code|description)|last_error|is_error|done"
-    r"|(failure|decline|reject|rejection|finish|stop|done)_(reason|message|code)"
+    r"|(failure|decline|reject|rejection|finish|stop|done)_(reason|message|code|detail)"
+    r"|failures?|failed(_(items|operations|records))?"
+    r"|(order|payment|transaction|job|task)_status"
 )
 _TOTAL = re.compile(
     r"(odata_)?count|total(_(count|elements|items|records|results|size))?"
@@ -201,12 +206,12 @@ def _money(
         each
         for each in members
         if _MONEY.fullmatch(each.word)
-        and len(fields_of(each.inner)) <= _FEW
+        and len(fields_of(each.inner)) <= 2 * _FEW
         and not any(shape.type == "boolean" for shape in each.inner)
     ]
     if amounts:
         # The shortest names, such as `amount`, are the main ones.
-        amounts.sort(key=lambda each: each.word.count("_"))
+        amounts.sort(key=lambda each: each.word.removeprefix("total_").count("_"))
         currencies = [each for each in members if _CURRENCY.fullmatch(each.word)]
         currencies.sort(key=lambda each: len(each.word))
         return [*amounts[:3], *currencies[:1]], []
@@ -244,6 +249,11 @@ def _payloads(members: list[_Member]) -> list[_Member]:
         return []
     if usual and len(plain) <= _FEW:
         return usual[:1]
+    records = [
+        e for e in nested if not e.is_list and len(fields_of(e.inner)) > 2 * _FEW
+    ]
+    if records and not plain:  # Lists beside a whole record only annotate it.
+        return [*records, *lists][:3]
     if lists and (len(plain) < _FEW or (is_paged and len(lists) == 1)):
         return ([each for each in lists if fields_of(each.inner)] or lists)[:3]
     return nested[:3] if len(plain) <= 1 else []
