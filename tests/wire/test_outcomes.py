@@ -1,6 +1,8 @@
 """What a write's result says when the reply is a web page, a batch or a stream."""
 
 import json
+import socket
+import threading
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.wire.building import package_of, tool
 
 THING = obj(id="string", error="string")
 LINES = "application/x-ndjson"
+EVENTS = "text/event-stream"
 PAGE = b"\n<!-- proxy --><!DOCTYPE html><title>Sign in</title>"
 NO_ERROR = "response.all(line, !has(line.error))"
 
@@ -36,6 +39,24 @@ def package(tmp_path_factory):
         "watch": tool(overlay=read_tool(max_items=2, success=NO_ERROR), **stream),
         "loose": tool("POST /", write_tool()),
         "events": tool("POST /", write_tool(), **answering("text/event-stream", THING)),
+        "chat": tool(
+            "POST /",
+            write_tool(success="response.all(e, !has(e.data.error))"),
+            **answering(EVENTS, THING),
+        ),
+        "untyped": tool(
+            "POST /", write_tool(success=NO_ERROR), **answering("application/json", {})
+        ),
+        "all": tool(
+            "POST /",
+            write_tool(success=NO_ERROR),
+            returns={"type": "array", "items": THING},
+        ),
+        "last": tool(
+            "POST /",
+            write_tool(success="response[size(response) - 1].id == 'end'"),
+            **stream,
+        ),
         "tail": tool(**stream),
         "job": tool("POST /", write_tool(success="response.id != ''"), returns=THING),
         "build": tool("POST /", write_tool(max_items=2, output=["id"]), returns=THING),
@@ -192,3 +213,103 @@ def test_a_job_may_be_accepted_in_words(ask):
 )
 def test_accepted_work_that_is_no_success_yet_may_have_an_effect(ask, body, effect):
     assert ask("job", body, status=202)["error"]["effect"] == effect
+
+
+def events(*items):
+    return b"".join(b"data: " + lines(item) + b"\n" for item in items)
+
+
+@pytest.mark.parametrize("label", [EVENTS, "text/plain", "application/json", LINES])
+def test_success_need_not_allow_for_the_closing_event(ask, label):
+    done = b"data: [DONE]\n\n"
+    failed = ask("chat", events(*STEPS, {"error": "no room"}) + done, label)["error"]
+    assert (failed["code"], failed["message"]) == ("rejected", "no room")
+    assert ask("chat", events(*STEPS) + done, label)["data"][-1] == {"data": "[DONE]"}
+
+
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [(events(*STEPS), EVENTS), (events(*STEPS), "text/plain"), (lines(*STEPS), EVENTS)],
+)
+def test_events_in_place_of_json_keep_the_chosen_fields(ask, body, label):
+    body = body.replace(b"}", b', "hidden": 1}')
+    assert ask("build", body, label)["data"] == [{"data": each} for each in STEPS[-2:]]
+
+
+def test_a_file_that_looks_like_events_is_still_text(ask):
+    assert ask("page", events({"id": "1"}), "text/plain")["data"].startswith("data: ")
+
+
+def test_success_judges_a_stream_of_one_line_that_is_labelled_as_json(ask):
+    assert ask("untyped", lines({"error": "no room"}))["error"]["code"] == "rejected"
+    assert ask("untyped", lines({"id": "1"}))["ok"]
+    assert ask("all", lines({"other": 1}))["error"]["effect"] == "unknown"
+
+
+def test_an_unknown_outcome_gives_the_streams_reason(ask):
+    body = lines(*STEPS, {"error": "no room"})
+    for name, rest in (("last", b""), ("pull", b'{"id')):
+        error = ask(name, body + rest, LINES)["error"]
+        assert error["effect"] == "unknown"
+        assert error["message"].endswith(" no room")
+
+
+@pytest.mark.parametrize(
+    ("body", "is_noted"),
+    [
+        (lines(*STEPS, {"error": "no room"}), True),
+        ({"error": "no room"}, True),
+        ({"error": "no room", "owner": "ana"}, False),
+        ({"message": "Timeout changed, no room"}, False),
+    ],
+)
+def test_an_error_that_the_output_leaves_out_is_noted(ask, body, is_noted):
+    assert ("no room" in ask("build", body).get("note", "")) == is_noted
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_page_is_known_in_any_encoding(ask, encoding):
+    page = PAGE.decode().encode(encoding)
+    assert ask("remove", page, None)["error"]["code"] == "outcome_unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "status", "is_ok"),
+    [
+        ("remove", PAGE, 201, True),
+        ("remove", PAGE, 202, False),
+        ("make", PAGE, 201, False),
+        ("make", b"42", 201, True),
+        ("make", b"42", 200, False),
+        ("make", b"false", 201, False),
+    ],
+)
+def test_only_the_api_says_created(ask, name, body, status, is_ok):
+    assert ask(name, body, status=status)["ok"] == is_ok
+
+
+def test_a_read_says_that_its_stream_ended_within_an_item(ask):
+    assert "truncated" in ask("tail", lines(*STEPS) + b'{"id', LINES)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "code"),
+    [("get", 2, None), ("get", 1, "timeout"), ("make", 2, "outcome_unknown")],
+)
+def test_an_endless_stream_may_be_labelled_as_json(call, name, count, code):
+    def serve():
+        with server.accept()[0] as peer:
+            peer.recv(4096)
+            head = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n\r\n"
+            peer.sendall(head + b"\n" + lines(*STEPS[:count]))
+            while peer.recv(4096):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        result = call(f"http://127.0.0.1:{server.getsockname()[1]}", name, timeout=1)
+    if code:
+        assert result["error"]["code"] == code
+    else:
+        assert result["data"] == STEPS[:count]
+        assert "had not ended" in result["truncated"]["message"]

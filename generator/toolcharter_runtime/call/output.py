@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,12 +11,12 @@ from ..expressions import names_in
 from ..expressions.uses import of_tool
 from ..http.api import Exchange
 from ..http.reply.cutting import list_lengths
-from ..http.reply.errors import read_refusal, unexpected
+from ..http.reply.errors import read_refusal, unexpected, with_reason
 from ..http.reply.expectations import (
     ONLY_AN_ERROR,
     fault_for_tool,
     is_unread_error,
-    says_failure,
+    says_no,
 )
 from ..http.reply.paging import Page
 from ..http.reply.receiving import RawReply
@@ -32,6 +33,7 @@ T = TypeVar("T")
 
 MOST_UNCUT_BYTES = 5_000_000
 _SLOW_TO_READ = 200_000  # This counts bytes.
+_END_OF_EVENTS = {"data": "[DONE]"}  # OpenAI's streams, and many like them, end so.
 
 
 async def check_reply(call: Call) -> Next:
@@ -43,7 +45,8 @@ async def check_reply(call: Call) -> Next:
     if phrase is None:
         return call
     call.journal.record["attempts"][-1]["delivery"] = "unknown"
-    return call._replace(sent=Exchange("unknown", unexpected(phrase, reply), status))
+    failed = with_reason(unexpected(phrase, reply), reply, call.authorization.redactor)
+    return call._replace(sent=Exchange("unknown", failed, status))
 
 
 async def see_reply(call: Call) -> Next:
@@ -61,25 +64,37 @@ async def judge_success(call: Call) -> Next:
     if isinstance(reply, dict) or status == 207:
         return call
     try:
-        if call.facts.holds(source := call.contract["success"], "success"):
+        if _succeeds(call, reply, source := call.contract["success"]):
             if "response" in names_in(source) and is_unread_error(reply.body, [source]):
                 raise Unavailable(ONLY_AN_ERROR)
             return call
         # Work that was accepted and is not yet a success may still become one.
-        is_refused = not (call.tool.is_write and status == 202) or _says_no(reply.body)
+        is_refused = not (call.tool.is_write and status == 202) or says_no(reply.body)
     except Unavailable:
         is_refused = False
+    redactor = call.authorization.redactor
     if is_refused:
-        refusal = read_refusal(reply, call.authorization.redactor)
-        exchange = Exchange("refused", refusal, status)
+        exchange = Exchange("refused", read_refusal(reply, redactor), status)
     else:
-        exchange = Exchange("unknown", outcomes.success_unjudged(status), status)
+        unjudged = with_reason(outcomes.success_unjudged(status), reply, redactor)
+        exchange = Exchange("unknown", unjudged, status)
     call.journal.record["attempts"][-1]["delivery"] = exchange.delivery
     return call._replace(sent=exchange)
 
 
-def _says_no(body: Any) -> bool:
-    return isinstance(body, dict) and any(says_failure(*each) for each in body.items())
+def _succeeds(call: Call, reply: RawReply, source: Expression) -> bool:
+    """Judges `success`. If it has no value, a stream is tried as its items alone."""
+    with suppress(Unavailable):
+        return call.facts.holds(source)
+    body, tool = reply.body, call.contract
+    is_list = "array" in tool.get("returns", [tool["output"]["schema"].get("type")])
+    with suppress(Unavailable):
+        if reply.stream and body[-1:] == [_END_OF_EVENTS]:
+            return call.facts.with_reply(reply.with_body(body[:-1])).holds(source)
+        # A stream of one line looks like plain JSON.
+        if isinstance(body, dict) and reply.content.endswith(b"\n") and not is_list:
+            return call.facts.with_reply(reply.with_body([body])).holds(source)
+    return call.facts.holds(source, "success")  # This logs the cause, and raises.
 
 
 async def shape(call: Call) -> Next:

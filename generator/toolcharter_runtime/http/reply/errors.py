@@ -72,7 +72,7 @@ def read_failure(
 
 
 def fields_of(tool: ToolContract) -> list[str]:
-    """Not the host's values or the path's, which an echo of the record also holds."""
+    """Returns the names of the arguments that are sent outside the path."""
     return [
         source["name"]
         for source in tool["request"]["inputs"]
@@ -81,7 +81,7 @@ def fields_of(tool: ToolContract) -> list[str]:
 
 
 def read_refusal(reply: RawReply, redactor: Redactor) -> Failure:
-    """A 2xx whose body says that the API did not do it."""
+    """Returns the failure for a 2xx whose body says that the API did not do it."""
     from .messages import api_message
 
     message = api_message(reply, redactor, None) or say("reply.refused")
@@ -100,6 +100,15 @@ def unexpected(phrase: str, reply: RawReply) -> Failure:
     return result
 
 
+def with_reason(result: Failure, reply: RawReply, redactor: Redactor) -> Failure:
+    """Returns the failure, with what its stream said went wrong."""
+    from .messages import stated_failure
+
+    if reason := stated_failure(reply, redactor):
+        result["error"]["message"] += f" {reason}"
+    return result
+
+
 def _asks_to_slow_down(status: int, message: str) -> bool:
     if status == 403 and re.search(_ANY_LIMIT, message):
         return True
@@ -115,7 +124,7 @@ def _declared_hint(declared: DeclaredError) -> str:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds to wait, however the API spells them."""
+    """Returns the seconds to wait, however the API spells them."""
     if (milliseconds := _number(headers.get("retry-after-ms"))) is not None:
         return milliseconds / 1000
     text = headers.get("retry-after")

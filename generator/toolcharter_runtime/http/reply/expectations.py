@@ -11,10 +11,10 @@ from typing import Any
 from ...contract import Expression, JsonObject, ToolContract, media
 from ...contract.page_names import folded
 from .receiving import RawReply
-from .streams import Lines, Unparsed, parsed
+from .streams import Lines, Unparsed, starts_with_a_line
 
 _WEB_PAGE = re.compile(
-    rb"(?:\xef\xbb\xbf|\s|<\?xml[^>]*>|<!--(?>.*?-->))*+"
+    rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|\s|<\?xml[^>]*>|<!--(?>.*?-->))*+"
     rb"<(?:!doctype\s+html|html|head|body|meta|script|title|form)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
@@ -77,17 +77,18 @@ def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
     # With `success`, the author says what a good reply is.
     if "any" in promised or "success" in tool or reply.stream or not reply.is_complete:
         return None
-    body = reply.body
+    body, is_text = reply.body, isinstance(reply.body, str)
     if _TYPES.get(type(body)) in promised or isinstance(body, Lines):
         return None
     if is_write and (body is None or isinstance(body, list)):
         is_fine = True  # Many handlers return nothing, whatever their spec says.
     elif body is None:
         is_fine = reply.status != 200 or tool["request"]["method"] == "HEAD"
-    elif isinstance(body, str | bool):
+    elif reply.status != 200 and body is not False and (is_write or is_text):
         # What stands in for an API answers 200, so a 201 or a 202 is the API's own.
-        is_own = reply.status != 200 and isinstance(body, str)
-        is_fine = is_own or _ACKNOWLEDGEMENT.fullmatch(str(body)) is not None
+        is_fine = True
+    elif is_text or isinstance(body, bool):
+        is_fine = _ACKNOWLEDGEMENT.fullmatch(str(body)) is not None
     else:
         is_fine = _is_misdescribed(tool, body)
     return None if is_fine else "reply.unexpected"
@@ -136,6 +137,10 @@ def is_unread_error(body: Any, sources: Iterable[Expression]) -> bool:
 
 def holds_error(body: JsonObject) -> bool:
     return bool(_signs_of_error(body))
+
+
+def says_no(body: Any) -> bool:
+    return isinstance(body, dict) and any(says_failure(*each) for each in body.items())
 
 
 def says_failure(name: str, value: Any) -> bool:
@@ -205,11 +210,16 @@ def _is_data(name: str, value: Any) -> bool:
 def _is_web_page(
     tool: ToolContract, reply: RawReply, promised: list[str], *, matters: bool
 ) -> bool:
-    """Where it does not surely matter, the page may be a file that was asked for."""
+    """Returns whether a page stands in for the reply.
+
+    Unless it surely `matters`, the page may be a file that was asked for.
+    """
     accept, output = tool["request"].get("accept", ""), tool["output"]
+    if reply.status == 201 and not (promised or accept):
+        return False  # WebDAV servers and object stores say "Created" with a page.
     is_labelled = "html" in reply.media_type.lower()
     if "html" in accept or not (
-        _WEB_PAGE.match(reply.content, 0, 4096)
+        _WEB_PAGE.match(reply.content[:4096].replace(b"\0", b""))  # UTF-16 has zeros.
         or (reply.status == 200 and (is_labelled or promised) and _is_markup(reply))
     ):
         return False
@@ -228,7 +238,7 @@ def _is_markup(reply: RawReply) -> bool:
 
 
 def _is_no_stream(tool: ToolContract, reply: RawReply) -> bool:
-    """Whether the spec promises a stream, and words or nothing came in its place."""
+    """Returns whether words or nothing came in place of a promised stream."""
     accept, is_write = tool["request"].get("accept", ""), tool["level"] == "write"
     if reply.status != 200 or "," in accept or not media.is_stream(accept):
         return False
@@ -245,11 +255,8 @@ def _is_unended_stream(reply: RawReply) -> bool:
     if reply.stream:
         _ = reply.body  # Decoding takes in a last item that has no line ending.
         return not reply.is_complete or reply.stream.ends_within_an_item
-    if reply.is_complete and not isinstance(reply.body, Unparsed):
-        return False
-    first, newline, _ = reply.content.partition(b"\n")
-    is_lines = newline and isinstance(parsed(first.decode(errors="replace")), dict)
-    return bool(is_lines)
+    is_broken = not reply.is_complete or isinstance(reply.body, Unparsed)
+    return is_broken and starts_with_a_line(reply.content)
 
 
 def _is_misdescribed(tool: ToolContract, body: Any) -> bool:

@@ -45,6 +45,13 @@ def api_message(
     return shorten("; ".join(sentences), _LONGEST_MESSAGE)
 
 
+def stated_failure(reply: RawReply, redactor: Redactor) -> str:
+    """Returns the API's words if a stream speaks of a failure, or else no text."""
+    is_stream = reply.stream or isinstance(reply.body, Lines)
+    is_stated = is_stream and _FAILURE.search(repr(reply.body))
+    return api_message(reply, redactor, None) if is_stated else ""
+
+
 def _outcome_item(items: list[Any]) -> Any:
     """Returns the last item of a stream that speaks of a failure, or else its last."""
     failures = (item for item in reversed(items) if _FAILURE.search(repr(item)))

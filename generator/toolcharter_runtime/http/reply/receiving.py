@@ -10,11 +10,12 @@ import httpx2
 from ...contract import ToolContract, enforced_rules, media
 from ...results import ConfigurationError
 from .content import decode
-from .streams import Stream, Unparsed
+from .streams import Stream, Unparsed, starts_with_a_line
 
 MAX_REPLY_BYTES = 32_000_000  # This counts bytes after decompression.
 _MAX_ERROR_BYTES = 256_000
 _EVENT = re.compile(rb"\s*(data|event|id|retry|):")
+_JSON_EVENT = re.compile(rb'\s*(?:(?:event|id|retry|):.*\s+)*+data: ?\{"')
 # Other messages can quote a proxy's password or a header of the host's.
 _FIT_TO_QUOTE = (httpx2.NetworkError, httpx2.RemoteProtocolError, ConfigurationError)
 
@@ -105,9 +106,13 @@ class RawReply:
         return not self.too_large
 
     def _is_mislabelled_events(self, start: bytes) -> bool:
-        accept = self._tool["request"].get("accept", "") if self._tool else ""
-        is_expected = media.EVENTS in accept and self.is_success and not self.stream
-        return is_expected and _EVENT.match(start) is not None
+        if not (_EVENT.match(start) and self._tool and self.is_success):
+            return False
+        request = self._tool["request"]
+        # What a GET returns may be a file that only looks like events.
+        return media.EVENTS in request.get("accept", "") or (
+            request["method"] != "GET" and _JSON_EVENT.match(start) is not None
+        )
 
     def _has_enough(self, count: int) -> bool:
         """Returns whether to leave a stream early, which only a plain read may do.
@@ -128,3 +133,11 @@ class RawReply:
         self.trouble_is_ours = isinstance(error, ConfigurationError)
         plain = isinstance(error, _FIT_TO_QUOTE)
         self.trouble = (str(error) if plain else "") or type(error).__name__
+        if self.timed_out and self.is_success and not self.stream:
+            self._take_as_lines()
+
+    def _take_as_lines(self) -> None:
+        """Keeps the items of an endless stream that was labelled as one document."""
+        if starts_with_a_line(content := self.content):
+            (stream := Stream(events=False)).feed(content)
+            self.stream = stream if len(stream.items) > 1 else None

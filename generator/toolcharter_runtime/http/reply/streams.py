@@ -8,7 +8,7 @@ from typing import Any
 class Stream:
     def __init__(self, *, events: bool) -> None:
         self.items: list[Any] = []
-        self._events = events
+        self.is_events = events
         self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
         self._unfinished: list[str] = []
         self._after_return = False
@@ -17,7 +17,7 @@ class Stream:
 
     def feed(self, chunk: bytes) -> None:
         text = self._decode(chunk)
-        if self._events and text:
+        if self.is_events and text:
             # An event's lines may end in CR, LF or both, split between two chunks.
             ends_in_return = text.endswith("\r")
             text = text.removeprefix("\n" if self._after_return else "")
@@ -32,19 +32,21 @@ class Stream:
             self._read_line(line)
 
     def finish(self) -> None:
-        """The stream ended in good order, so a last item without an ending counts."""
+        """Takes in a last item that has no line ending, once the stream has ended."""
         self.feed(b"\n\n\n")
 
     @property
     def ends_within_an_item(self) -> bool:
         last = self.items[-1] if self.items else None
-        data = last["data"] if self._events and last else last
+        data = last["data"] if self.is_events and last else last
         return isinstance(data, Unparsed) and data.startswith("{")
 
     def _read_line(self, line: str) -> None:
-        if not self._events:
+        if not self.is_events:
             if text := line.strip():  # which also strips json-seq's separator
                 self.items.append(parsed(text))
+        elif line.startswith("{"):  # Some servers label JSON Lines as events.
+            self.items.append({"data": parsed(line)})
         elif line:
             name, _, value = line.partition(":")
             if name == "data":
@@ -65,6 +67,12 @@ class Lines(list[Any]):
 
 class Unparsed(str):
     """Text that is not JSON, so that its fields cannot be told apart."""
+
+
+def starts_with_a_line(content: bytes) -> bool:
+    """Returns whether the content begins as JSON Lines do."""
+    first, newline, _ = content.lstrip().partition(b"\n")
+    return bool(newline) and isinstance(parsed(first.decode(errors="replace")), dict)
 
 
 def parsed(text: str) -> Any:

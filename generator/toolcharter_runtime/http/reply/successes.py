@@ -12,6 +12,7 @@ from ..redaction import Redactor
 from . import content, paging
 from .cutting import Lengths, cut, list_lengths
 from .errors import no_reply
+from .expectations import is_unread_error, says_no
 from .receiving import MAX_REPLY_BYTES, RawReply
 from .streams import Lines, Unparsed
 
@@ -48,7 +49,9 @@ def read_success(
 ) -> Result[Any]:
     """Returns the result for a 2xx, with the `computed` output fields added."""
     if reply.stream and (reply.body or reply.is_complete):
-        result = _streamed(tool, reply.body, reply.is_complete, redactor, computed)
+        tool = _for_events(tool) if reply.stream.is_events else tool
+        has_ended = reply.is_complete and not reply.stream.ends_within_an_item
+        result = _streamed(tool, reply.body, has_ended, redactor, computed)
     elif reply.is_complete:
         result = _complete(tool, arguments, url, reply, redactor, computed)
     elif tool["level"] == "write":  # The write has happened all the same.
@@ -60,11 +63,37 @@ def read_success(
         return failure("upstream_error", message, say("reply.ask_for_less"))
     else:
         return no_reply(reply, redactor)
+    if "success" not in tool and (reason := _dropped_error(result, reply, redactor)):
+        _note(result, f"{say('reply.refused')} {reason}")
     if reply.status == 202:
         _note(result, say("reply.accepted"))
     elif reply.status == 207 and tool["level"] != "read":
         _note(result, say("reply.in_part"))
     return result
+
+
+def _for_events(tool: ToolContract) -> ToolContract:
+    """Applies `output` to each event's data, if it was written for a JSON reply."""
+    keep = tool["output"]["keep"]
+    if keep is True or not keep or media.EVENTS in tool["request"].get("accept", ""):
+        return tool
+    tool, output = tool.copy(), tool["output"].copy()
+    tool["output"], output["keep"] = output, {"data": keep, **keep}
+    return tool
+
+
+def _dropped_error(result: Success[Any], reply: RawReply, redactor: Redactor) -> str:
+    """Returns the words of an error that `output` has trimmed to an empty object."""
+    data = result["data"]
+    if data != {} and not (isinstance(data, list) and data[-1:] == [{}]):
+        return ""
+    is_stream = reply.stream or isinstance(reply.body, Lines)
+    last = reply.body[-1] if is_stream and reply.body else reply.body
+    if not (says_no(last) and is_unread_error(last, ())):
+        return ""
+    from .messages import api_message
+
+    return api_message(reply, redactor, None)
 
 
 def _note(result: Success[Any], sentence: str) -> None:
