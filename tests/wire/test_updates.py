@@ -359,3 +359,21 @@ def test_a_free_form_record_may_be_empty_or_secret(generate, api, stored, is_sen
 def test_generate_doubts_a_body_that_is_one_argument(tmp_path, body, reply, tool, said):
     overlay = write_overlay(tmp_path, replacing(body, reply), {"run": tool})
     assert said in " ".join(toolcharter("generate", overlay).output.split())
+
+
+@pytest.mark.parametrize(
+    ("reply", "stored", "is_sent"),
+    [
+        (USER, STORED, True),
+        (obj(data=USER), {"data": STORED}, True),
+        (USER, {"mode": "maintenance"}, False),
+    ],
+)
+def test_the_body_alone_may_wrap_the_record(generate, api, reply, stored, is_sent):
+    body = obj(["user"], user=USER)
+    package = generate(replacing(body, reply), {"run": update()})
+    api.default = Reply(stored)
+    with package.Tools(base_url=api.url, approver=lambda _: True) as tools:
+        assert tools.run(user={"name": "Bia"})["ok"] == is_sent
+    sent = [{"user": SENT | {"name": "Bia"}}] if is_sent else []
+    assert [put.json for put in puts(api)] == sent

@@ -159,7 +159,7 @@ JUDGES: Judges = {
         "returns": rules.returns("lookup-changed"),
         "paged": guards.safeguard("lookup-changed", _PAGED),
     },
-    KeptFields: _weighed_together("record fields if_match"),
+    KeptFields: _weighed_together("record members fields if_match"),
     KeptField: _weighed_together("input required merged without"),
     contract.Rule: {
         "code": with_parent,

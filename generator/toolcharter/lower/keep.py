@@ -91,6 +91,8 @@ def lower_keep(
     names = {each.name or "" for each in body.values()}
     record, held = _record_in(reply, names) if names else _map_in(scope, reply)
     kept: KeptFields = {"fields": []}
+    if not whole.is_open and (wrapped := _wrapped(scope, body, reply)):
+        record, held, kept["members"] = wrapped
     inputs, is_any_filled = dict(offered.by_argument), not names and bool(held.shapes)
     if whole.is_open:
         kept["fields"].append(_other_fields(whole, held))
@@ -161,6 +163,8 @@ def left_out(scope: ToolScope, offered: ApiInputs, tool: ToolContract) -> Iterat
         for each in _body_fields(offered).values()
     }
     held = _record_in(reply, {*body})[1] if reply else _Side(scope.reader, [])
+    if reply and (wrapped := _wrapped(scope, _body_fields(offered), reply)):
+        held = wrapped[1]
     sources = [each for each in tool["request"]["inputs"] if each["location"] == "body"]
     if body:
         yield from _lacking(body, held, sources, tool["input_schema"], (), [])
@@ -279,6 +283,26 @@ def _record_in(reply: _Side, names: set[str]) -> tuple[list[str], _Side]:
             if name not in names and "object" in found.types:
                 options.append(([name], found))
     return max(options, key=lambda each: len(names & {*fields_of(each[1].shapes)}))
+
+
+def _wrapped(
+    scope: ToolScope, body: dict[str, ApiInput], reply: _Side
+) -> tuple[list[str], _Side, list[str]] | None:
+    """Finds a record that the body alone wraps, as in {"user": {…}}.
+
+    Returns its path, a reply that wraps it likewise, and the members to send.
+    """
+    names = {each.name or "" for each in body.values()}
+    if len(names) != 1 or names & {*fields_of(_record_in(reply, names)[1].shapes)}:
+        return None
+    (each,) = body.values()
+    members = _Side(scope.reader, scope.reader.shapes(each.node)).writable
+    path, record = _record_in(reply, {*members})
+    if members.keys().isdisjoint(fields_of(record.shapes)) or "array" in record.types:
+        return None
+    node: Node = (Known(record.shapes),)
+    wrapper = Shape("object", children={("properties", each.name or ""): node})
+    return path, _Side(reply.reader, [wrapper]), sorted(members)
 
 
 def _map_in(scope: ToolScope, reply: _Side) -> tuple[list[str], _Side]:

@@ -74,6 +74,8 @@ class KeptFields(TypedDict):
 
     fields: list[KeptField]
     record: NotRequired[list[str]]  # where the lookup's reply holds them
+    # The body wraps the record in its only field, and takes these members of it.
+    members: NotRequired[list[str]]
     if_match: NotRequired[str]  # the header that takes the lookup's ETag
 
 

@@ -158,8 +158,9 @@ def of_guards(tool: ToolContract) -> dict[str, Reading]:
         record = read.setdefault(tool["keep"], Reading())
         for name in tool["kept"].get("record", ()):
             record = record.of_field(name)
-        for field in tool["kept"]["fields"]:
-            record.of_field(field["input"]["name"]).whole = True
+        names = [field["input"]["name"] for field in tool["kept"]["fields"]]
+        for name in tool["kept"].get("members", names):
+            record.of_field(name).whole = True
     return read
 
 

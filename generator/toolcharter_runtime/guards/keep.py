@@ -100,7 +100,11 @@ def hide_secrets(call: Call, reply: Any) -> None:
 
 
 def _record_in(reply: Any, kept: KeptFields) -> Any:
-    return value_at(reply, kept.get("record", ()))
+    record = value_at(reply, kept.get("record", ()))
+    if "members" not in kept or not isinstance(record, dict):
+        return record
+    members = {name: record[name] for name in kept["members"] if name in record}
+    return dict.fromkeys(_named(kept), members) if members else None
 
 
 def _sensitive_in(value: Any, members: Sequence[Member]) -> Iterator[Any]:
