@@ -80,6 +80,7 @@ def _show_runtime(contracts: Contracts, settings: "Settings") -> None:
     """Names the wheel by its file, since a stranger could own the name on an index."""
     if not settings.copies_runtime:
         extras = ",".join(runtime_extras(contracts, settings))
-        wheel = f"./toolcharter_runtime-{RELEASE}-py3-none-any.whl"
+        wheel = f"dist/toolcharter_runtime-{RELEASE}-py3-none-any.whl"
         wheel += f"[{extras}]" if extras else ""
-        show(f'To run it without the generator: pip install "{wheel}"')
+        show("To run it without the generator, install this from toolcharter's clone:")
+        show(f'  make dist && pip install "{wheel}"')

@@ -100,7 +100,7 @@ JUDGES: Judges = {
         "asks_after_denial": guards.asks_after_denial,
     },
     contract.NotFor: _weighed_together("text use"),
-    contract.Request: {
+    contract.RequestTemplate: {
         "api": always("host-changed"),
         "method": always("method-changed"),
         "path": always("path-changed"),

@@ -66,7 +66,9 @@ def request(found: Difference) -> Notes:
     old, new = found.tools
     if (renamed := _with_placeholders_of(old, new)) is not old:
         yield changed("rewritten", "path", found.before["path"], found.after["path"])
-    yield from found.within(contract.Request, renamed["request"], found.after, "")
+    yield from found.within(
+        contract.RequestTemplate, renamed["request"], found.after, ""
+    )
 
 
 def body(found: Difference) -> Notes:

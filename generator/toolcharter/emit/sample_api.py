@@ -18,7 +18,7 @@ from toolcharter.lower.tool import LoweredTool
 from toolcharter_runtime.contract import (
     Keep,
     Paging,
-    Request,
+    RequestTemplate,
     ToolContract,
     media,
     page_names,
@@ -26,9 +26,9 @@ from toolcharter_runtime.contract import (
 from toolcharter_runtime.expressions import Bindings, Unevaluable, names_in
 from toolcharter_runtime.integrations.testing.samples import (
     Echo,
-    Operation,
     Pages,
     SampleApi,
+    SampleOperation,
     operation_name,
     route_of,
 )
@@ -49,10 +49,10 @@ class _Uses:
     callers: list[Caller] = field(default_factory=list)
     tools: list[ToolContract] = field(default_factory=list)
     fields_read: set[str] = field(default_factory=set)  # Expressions read these.
-    pagings: list[tuple[Paging, Request]] = field(default_factory=list)
+    pagings: list[tuple[Paging, RequestTemplate]] = field(default_factory=list)
 
     @property
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[RequestTemplate]:
         return [caller.contract["request"] for caller in self.callers]
 
     def add(self, caller: Caller, paging: Paging | None, fields: set[str]) -> None:
@@ -83,10 +83,10 @@ def sample_api(package: LoweredPackage) -> SampleApi:
     return {"context": context, "operations": operations}
 
 
-def _shorten_names(operations: Sequence[Operation]) -> None:
+def _shorten_names(operations: Sequence[SampleOperation]) -> None:
     """Lets an id or a route go without its API's name, unless another API has it."""
 
-    def short(operation: Operation) -> tuple[str, str]:
+    def short(operation: SampleOperation) -> tuple[str, str]:
         return operation["name"].partition(":")[2], operation["aliases"][0]
 
     owners = {(word, each["api"]) for each in operations for word in short(each)}
@@ -119,7 +119,7 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(member)
 
 
-def _operation(name: str, uses: _Uses, context: set[str]) -> Operation:
+def _operation(name: str, uses: _Uses, context: set[str]) -> SampleOperation:
     first, request = uses.callers[0], uses.requests[0]
     responses = first.scope.operation.responses
     successes = [each for each in responses if each.status.startswith("2")]
@@ -127,7 +127,7 @@ def _operation(name: str, uses: _Uses, context: set[str]) -> Operation:
     # A reply with a body shows more than an empty one.
     response = min(successes, key=lambda each: not each.contents, default=None)
     status = int(response.status) if response and response.status.isdigit() else 200
-    operation: Operation = {
+    operation: SampleOperation = {
         "name": name,
         "aliases": [route_of(first.contract), *(tool["name"] for tool in uses.tools)],
         "method": request["method"],
@@ -175,8 +175,8 @@ def _union(keeps: Iterable[Keep]) -> Keep:
     return {name: _union(inner) for name, inner in members.items()}
 
 
-def _constants(requests: Sequence[Request]) -> dict[str, str]:
-    def of(request: Request) -> dict[str, str]:
+def _constants(requests: Sequence[RequestTemplate]) -> dict[str, str]:
+    def of(request: RequestTemplate) -> dict[str, str]:
         return request.get("headers", {}) | {
             each["name"]: each["fixed"]
             for each in request["inputs"]
@@ -188,7 +188,7 @@ def _constants(requests: Sequence[Request]) -> dict[str, str]:
     return {n: v for n, v in first.items() if all(o.get(n) == v for o in others)}
 
 
-def _pages(paging: Paging, request: Request) -> Pages:
+def _pages(paging: Paging, request: RequestTemplate) -> Pages:
     names = {each.get("argument"): each.get("name") for each in request["inputs"]}
     pages: Pages = {"parameter": names.get(paging["argument"]) or paging["argument"]}
     if paging["kind"] != "cursor":
@@ -260,7 +260,7 @@ def _succeeding(body: Any, tool: ToolContract, status: int) -> Any:
 def _echoes(
     invented: Iterable[tuple[list[str | int], Any]],
     body: Any,
-    requests: Sequence[Request],
+    requests: Sequence[RequestTemplate],
     context: set[str],
 ) -> Iterator[Echo]:
     """Yields the reply's fields that repeat a value of the request or context."""

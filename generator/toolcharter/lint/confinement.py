@@ -6,7 +6,12 @@ from toolcharter.lint import words
 from toolcharter.lint.fields import fields
 from toolcharter.lint.finding import Finding
 from toolcharter.lower.tool import LoweredTool
-from toolcharter_runtime.contract import Input, Request, ToolContract, enforced_rules
+from toolcharter_runtime.contract import (
+    Input,
+    RequestTemplate,
+    ToolContract,
+    enforced_rules,
+)
 from toolcharter_runtime.contract.members import all_members
 from toolcharter_runtime.expressions.reading import reading_of
 from toolcharter_runtime.expressions.uses import fields_read
@@ -103,7 +108,9 @@ def _confining(tool: ToolContract, tools: Tools, ids: list[str]) -> set[str]:
     return keys
 
 
-def _scoping(request: Request, given: Mapping[str, str], *, is_read: bool) -> set[str]:
+def _scoping(
+    request: RequestTemplate, given: Mapping[str, str], *, is_read: bool
+) -> set[str]:
     """Returns the context keys that say where a request looks, not what it carries."""
     inputs = [(each, _context_behind(each, given)) for each in request["inputs"]]
     is_by_id = any(
@@ -143,11 +150,11 @@ def _context_read(tool: ToolContract) -> set[str]:
     return _context_used(tool).union(read)
 
 
-def _context_sent(request: Request, given: Mapping[str, str]) -> set[str]:
+def _context_sent(request: RequestTemplate, given: Mapping[str, str]) -> set[str]:
     return {key for each in request["inputs"] for key in _context_behind(each, given)}
 
 
-def _computed_sources(request: Request) -> list[str]:
+def _computed_sources(request: RequestTemplate) -> list[str]:
     return [m["value"] for m in all_members(request["inputs"]) if "value" in m]
 
 

@@ -19,7 +19,7 @@ from toolcharter.schemas.prose import one_line
 from toolcharter.schemas.reader import ShapeReader
 from toolcharter.schemas.shape import ITEMS, Known, Node, Shape
 from toolcharter.spec.model import Content, Operation, Response
-from toolcharter_runtime.contract import Keep, Output, Request
+from toolcharter_runtime.contract import Keep, Output, RequestTemplate
 from toolcharter_runtime.contract.media import essence
 from toolcharter_runtime.contract.paths import MAX_STEPS, first_step, is_too_long
 
@@ -79,7 +79,7 @@ def _json_types(responses: list[Response], shapes: list[Shape]) -> list[str]:
 
 
 def promised_types(
-    reply: DeclaredReply, request: Request, *, exactly: bool
+    reply: DeclaredReply, request: RequestTemplate, *, exactly: bool
 ) -> list[str]:
     """Returns the reply's JSON types. A bare object means any, unless `exactly`."""
     accept = request.get("accept")

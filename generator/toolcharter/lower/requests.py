@@ -10,7 +10,7 @@ from toolcharter.lower.scope import ToolScope
 from toolcharter.overlay.settings import keys_of_api
 from toolcharter.overlay.writes import ApprovalPolicy
 from toolcharter.spec.model import Operation
-from toolcharter_runtime.contract import Input, Request
+from toolcharter_runtime.contract import Input, RequestTemplate
 from toolcharter_runtime.contract.media import essence
 from toolcharter_runtime.contract.methods import BODILESS
 
@@ -55,9 +55,9 @@ def lower_request(
     headers: Mapping[str, str],
     *,
     has_key_in_body: bool = False,
-) -> Request:
+) -> RequestTemplate:
     method = scope.operation.entry.method
-    request: Request = {
+    request: RequestTemplate = {
         "method": method,
         "path": scope.operation.path,
         "inputs": inputs,

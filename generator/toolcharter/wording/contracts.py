@@ -133,6 +133,6 @@ def not_for_text(entry: contract.NotFor) -> str:
     return say("describe.use", text=entry["text"], tool=entry["use"])
 
 
-def route_text(request: contract.Request) -> str:
+def route_text(request: contract.RequestTemplate) -> str:
     route = f"{request['method']} {request.get('base_url', '')}{request['path']}"
     return f"{request['api']}: {route}" if "api" in request else route

@@ -47,7 +47,7 @@ from .wire import (
     Member,
     Output,
     Paging,
-    Request,
+    RequestTemplate,
     Schema,
 )
 
@@ -77,7 +77,7 @@ __all__ = [
     "OwnRead",
     "Paging",
     "Prompt",
-    "Request",
+    "RequestTemplate",
     "ReversibleBy",
     "Rule",
     "Schema",

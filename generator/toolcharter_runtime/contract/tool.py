@@ -11,7 +11,7 @@ from .wire import (
     Member,
     Output,
     Paging,
-    Request,
+    RequestTemplate,
     Schema,
 )
 
@@ -40,7 +40,7 @@ class OwnRead(TypedDict):
     operation_id: NotRequired[str]
     arguments: dict[str, Expression]  # the overlay's `with`
     input_schema: Schema  # It covers those arguments, and the one that pages.
-    request: Request
+    request: RequestTemplate
     returns: NotRequired[list[str]]  # the JSON types that the spec promises
     # It takes arguments that select a page, and the reply may not announce the next.
     paged: NotRequired[bool]
@@ -177,7 +177,7 @@ class ToolContract(TypedDict):
     extra_inputs: NotRequired[list[Member]]  # arguments that only expressions read
     repair: NotRequired[bool]
     uuid_case: NotRequired[Literal["lower"]]  # It applies to each UUID with no `case`.
-    request: Request
+    request: RequestTemplate
     # The JSON types that the spec promises, or "any". See `media.usual_types`.
     returns: NotRequired[list[str]]
     keep: NotRequired[Expression]  # the name of a lookup

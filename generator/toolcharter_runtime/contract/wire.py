@@ -73,7 +73,7 @@ class Body(TypedDict):
     required: bool  # If true, an object body is sent even with no property.
 
 
-class Request(TypedDict):
+class RequestTemplate(TypedDict):
     api: NotRequired[str]  # its name in `apis`, if the package has that key
     method: str
     path: str

@@ -13,7 +13,7 @@ from ...contract import JsonObject, media
 from ...results import ConfigurationError
 from ...text import nearest
 from .routes import Routes
-from .samples import Operation, SampleApi, body_for
+from .samples import SampleApi, SampleOperation, body_for
 from .scripts import Reply, Request, ScriptError, Turns
 
 Fault: TypeAlias = (
@@ -123,7 +123,7 @@ class FakeApi:
         raise ConfigurationError(f"No tool uses the operation {operation!r}. {remedy}")
 
     def _response(
-        self, operation: Operation, request: Request, reply: Reply
+        self, operation: SampleOperation, request: Request, reply: Reply
     ) -> httpx2.Response:
         status, body = reply.status or operation["status"], reply.body
         media_type = operation.get("media_type", media.BYTES)

@@ -7,14 +7,14 @@ from urllib.parse import parse_qs, unquote
 import httpx2
 
 from ...contract import media
-from .samples import Operation
+from .samples import SampleOperation
 from .scripts import Request
 
 _PLACE = re.compile(r"\{([^{}]*)\}")
 
 
 class Routes:
-    def __init__(self, operations: Iterable[Operation], base_url: str) -> None:
+    def __init__(self, operations: Iterable[SampleOperation], base_url: str) -> None:
         base = httpx2.URL(base_url).raw_path.decode().rstrip("/")
         # The most literal first: /orders/new before /orders/{id}.
         ordered = sorted(
@@ -30,7 +30,7 @@ class Routes:
             for operation in ordered
         ]
 
-    def read(self, sent: httpx2.Request) -> tuple[Operation, Request] | None:
+    def read(self, sent: httpx2.Request) -> tuple[SampleOperation, Request] | None:
         path = sent.url.raw_path.decode().partition("?")[0]
         query = _pairs(sent.url.query.decode())
         is_form = media.essence(sent.headers.get("content-type", "")) == media.FORM
@@ -73,7 +73,7 @@ def _pairs(text: str) -> dict[str, str | list[str]]:
 
 
 def _is_marked(
-    operation: Operation, values: Mapping[str, object], headers: httpx2.Headers
+    operation: SampleOperation, values: Mapping[str, object], headers: httpx2.Headers
 ) -> bool:
     return all(
         constant in (values.get(name), headers.get(name))

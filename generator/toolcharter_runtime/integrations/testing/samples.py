@@ -24,7 +24,7 @@ class Pages(TypedDict):
     first: NotRequired[int]
 
 
-class Operation(TypedDict):
+class SampleOperation(TypedDict):
     api: NotRequired[str]
     name: str  # its id or route, after its API's name if another API has it too
     aliases: list[str]  # its method and path, and its tools
@@ -40,7 +40,7 @@ class Operation(TypedDict):
 
 class SampleApi(TypedDict):
     context: JsonObject
-    operations: list[Operation]
+    operations: list[SampleOperation]
 
 
 def load(charter: Charter) -> SampleApi:
@@ -71,7 +71,7 @@ def own_reads(tool: ToolContract) -> list[OwnRead]:
     return reads
 
 
-def body_for(operation: Operation, values: Mapping[str, Any]) -> Any:
+def body_for(operation: SampleOperation, values: Mapping[str, Any]) -> Any:
     """Asked for order 7, the API answers with order 7, and it has only one page."""
     body = plain_copy(operation.get("body"))
     for echo in operation.get("echoes", ()):
