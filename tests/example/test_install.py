@@ -198,7 +198,7 @@ def test_the_example_runs_on_the_runtime_alone(environment, source, api, tmp_pat
     assert "Install the toolcharter_runtime wheel" in failed.stderr
 
     printed = toolcharter("generate", OVERLAY, "--out", tmp_path / "unused").stdout
-    environment.install(source / "dist" / printed.split('"')[-2])
+    environment.install(source / printed.split('"')[-2])
     check_guarded_write(environment)
     check_servers(environment, api)
 

@@ -16,7 +16,7 @@ _CURRENCY = re.compile(
     r"|(?:\s?[$¢-¥₠-₿%]|\s[A-Z]{3})$"
 )
 _WITH_UNIT = re.compile(r"([\d\s.,+-]*\d)(\D{1,12})")
-_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")  # noqa: RUF001
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _HTTP_DATE = re.compile(r"[A-Z]{3}, \d\d? [A-Z]{3} \d{4} [\d:]{8} \S+", re.ASCII)
 _DATE_TIME = re.compile(
     r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?|\d{8}T\d{6})(?:[.,](\d+))?"
