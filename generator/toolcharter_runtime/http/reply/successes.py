@@ -112,7 +112,8 @@ def _complete(
     expect_text = output["keep"] is True and (
         output["schema"].get("type") == "string" or content.is_labelled_text(media_type)
     )
-    if expect_text or "variables" in tool:  # Expressions keep the uncut body.
+    # A write's expressions may read the body after its caller has changed the result.
+    if expect_text or ("variables" in tool and tool["level"] == "write"):
         body = content.decode(reply.content, media_type, expect_text=expect_text)
     else:
         body = reply.body
