@@ -19,6 +19,7 @@ from tests.apis.two_apis import (
     save,
     write,
 )
+from tests.support import needs
 from tests.support.packages import toolcharter
 from toolcharter.build import build_contracts
 from toolcharter.diagnostics import UnusableInput
@@ -153,7 +154,7 @@ def test_diff_against_a_revision_sees_a_lookup_move_to_another_api(
     assert toolcharter("generate", save(tmp_path, overlay(TWO))).exit_code == 0
     who = "-c user.name=Test -c user.email=test@example.com"
     for command in ("init -q", "add -A", f"{who} commit -qm First"):
-        subprocess.run(["git", *command.split()], check=True)
+        subprocess.run([needs.program("git"), *command.split()], check=True)
     path = save(tmp_path, edited("tools.complain.lookups.charge.api", "tracker"))
     result = toolcharter("diff", "--against", "HEAD", path, "--fail-on", "permission")
     assert result.exit_code == 1

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -78,8 +77,8 @@ def test_a_manifest_of_whole_files_still_opens(tmp_path):
 @pytest.fixture
 def run_step(tmp_path):
     """Runs a step of the weekly recipe, with scripts in place of its two programs."""
-    if not shutil.which("bash"):
-        pytest.skip("The recipe needs bash.")
+    for program in ("bash", "tee", "head"):
+        needs.program(program)
     page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
     recipe = yaml.safe_load(re.search(r"(?s)regenerate\.yml\n(.*?)```", page)[1])
     steps = {step.get("name"): step for step in recipe["jobs"]["regenerate"]["steps"]}
