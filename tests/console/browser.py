@@ -61,7 +61,9 @@ def browser_for(chromium):
             page.on("pageerror", lambda error: troubles.append(error))
             page.on("console", note)
             if options.get("java_script_enabled", True):
-                page.clock.install()
+                # The clock stands still, so a page learns of a change only when the
+                # test calls `refresh`, however slow the machine is.
+                page.clock.pause_at("2100-01-01")
             return page
 
         yield make

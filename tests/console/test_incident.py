@@ -18,7 +18,6 @@ def last_call(tools):
 def test_the_second_person_to_take_it_back_is_told(site, person):
     site.operator.approve(asked := site.ask(), by="first")
     bo, cy = person("bo", "/approved"), person("cy", "/approved")
-    cy.route("**/approved", lambda route: None)  # The page must not learn of it.
     bo.get_by_label("Reason to take back").fill("Wrong customer")
     cy.get_by_label("Reason to take back").fill("Too much")
     press(bo, "Take back", "Taken back")

@@ -86,7 +86,6 @@ def test_a_replaced_request_cannot_be_answered(site, person):
 
     old = cancel()["error"]["approval_id"]
     page = person("bo")
-    page.clock.pause_at("2100-01-01")  # The page must not learn of the change.
     site.shop.orders["ord_1001"] |= {"total": 5000}
     cancel()
     press(card(page, "43.00 USD"), "Approve", "has replaced this one", "alert")
