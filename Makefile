@@ -20,7 +20,8 @@ test: .venv/dev-installed
 	$(BIN)/pytest -n 2
 
 # Leaves out the tests that install, or that need a server program or a framework.
-SLOW := tests/example tests/integrations tests/console/test_browser.py \
+SLOW := tests/example tests/integrations tests/console/test_queue.py \
+	tests/console/test_incident.py tests/console/test_accounts.py \
 	tests/writes/test_fault_run.py tests/writes/test_model.py tests/writes/test_upgrade.py
 
 test-fast: .venv/dev-installed
