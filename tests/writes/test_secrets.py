@@ -100,6 +100,23 @@ def test_a_secret_is_stored_and_announced_nowhere(
         assert form.rstrip("=").encode() not in seen
 
 
+@pytest.mark.parametrize(
+    ("secret", "echo"),
+    [
+        ("zq73918", b"zq73918".hex()),
+        ("zq7", b"zq7".hex().upper()),
+        ('zq"é\\73918', json.dumps('zq"é\\73918')[1:-1]),
+    ],
+)
+def test_an_echo_in_hex_or_in_json_text_is_masked(cards, api, secret, echo):
+    api.default = Reply({"number": f"got {echo}"})
+    with cards.Tools(base_url=api.url) as tools:
+        first, again = (tools.counted(number=secret) for _ in "12")
+        trail = json.dumps(tools.operator.trace())
+    assert json.dumps(echo)[1:-1] not in trail
+    assert first["data"] == again["data"] == api.default.body
+
+
 @pytest.mark.parametrize("name", ["encoded", "derived"])
 def test_a_replay_has_the_echo_that_was_masked(cards, echoing, name):
     with cards.Tools(base_url=echoing.url) as tools:

@@ -16,6 +16,7 @@ from ..http.request.styles import scalar_text
 MASK = "***"
 _DISTINCTIVE = 4  # shorter text turns up by chance, so it counts only as a whole word
 _UNMISTAKABLE = 8  # Text this long is looked for in other spellings too.
+_SHORTEST_IN_HEX = 3
 _LONGEST_ESCAPED = 2000
 _BASE64_LINES = (60, 64, 76)  # The widths at which encoders break their lines.
 _LETTERS = re.compile("[A-Za-z0-9]+")
@@ -186,6 +187,9 @@ def _with_other_forms(texts: Iterable[str]) -> list[str]:
     for text in texts:
         encoded = base64.b64encode(text.encode("utf-8", "replace")).decode().rstrip("=")
         forms += [text, encoded, encoded.replace("+", "-").replace("/", "_")]
+        if _SHORTEST_IN_HEX <= len(text) <= _LONGEST_ESCAPED:
+            in_hex = text.encode("utf-8", "replace").hex()
+            forms += [in_hex, in_hex.upper(), _in_json(text)]
         if _UNMISTAKABLE <= len(text) <= _LONGEST_ESCAPED:
             forms += (form for form in _respellings(text) if len(form) >= _UNMISTAKABLE)
         if len(encoded) > _BASE64_LINES[0]:
