@@ -101,6 +101,23 @@ def test_a_default_limit_needs_a_name(tmp_path, name, count):
     assert len(warned(tmp_path, "unshared-limit", tools, defaults=defaults)) == count
 
 
+SHARED = {"name": "payouts", "total": "args.amount", "maximum": 900, "per": "1d"}
+RATE = {"calls": 5, "per": "1h"}
+
+
+@pytest.mark.parametrize(
+    ("other", "count"),
+    [
+        (refund(limit=RATE), 1),
+        (refund(limit=[RATE, SHARED]), 0),
+        (write_tool(operation="note", limit=RATE), 0),
+    ],
+)
+def test_a_tools_own_limit_may_replace_a_shared_sum(tmp_path, other, count):
+    tools, defaults = {"a": refund(), "b": other}, {"limit": SHARED}
+    assert len(warned(tmp_path, "unshared-limit", tools, defaults=defaults)) == count
+
+
 @pytest.mark.parametrize(
     ("keys", "count"),
     [

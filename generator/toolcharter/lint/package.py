@@ -1,6 +1,8 @@
 """Runs every check over a package, and places what they find."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import product
 
 from toolcharter.diagnostics import Diagnostic, Report, first_few
 from toolcharter.lint.approval import approval_findings
@@ -13,7 +15,10 @@ from toolcharter.lint.replies import reply_findings
 from toolcharter.lint.rules import rule_findings
 from toolcharter.lower.package import LoweredPackage
 from toolcharter.overlay.model import Overlay
+from toolcharter.overlay.named_values import expanded
 from toolcharter_runtime import phrases
+from toolcharter_runtime.expressions import Unevaluable
+from toolcharter_runtime.expressions.uses import fields_read
 
 
 def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
@@ -41,6 +46,7 @@ def lint_package(package: LoweredPackage, overlay: Overlay, report: Report) -> N
     _unused_lookups(package, overlay, report)
     _unused_apis(package, overlay, report)
     _unshared_limits(overlay, report)
+    _escaped_budgets(package, overlay, report)
     _shared_headers(overlay, report)
     _untranslated(overlay, report)
 
@@ -103,6 +109,27 @@ def _unshared_limits(overlay: Overlay, report: Report) -> None:
                 "Give it a 'name' to make it one budget, or accept this warning.",
                 fatal=overlay.settings.toolcharter >= 3,
             )
+
+
+def _escaped_budgets(package: LoweredPackage, overlay: Overlay, report: Report) -> None:
+    """Warns where a tool's own `limit` replaces a shared sum that it could count in."""
+    for limit, name in product(overlay.common_limits, package.tools):
+        tool, schema = overlay.tools[name], package.tools[name].contract["input_schema"]
+        kept = {each.name for each in tool.limit or ()}
+        if not (limit.name and limit.total and kept) or limit.name in kept:
+            continue
+        with suppress(Unevaluable):  # Its total is checked only where it is used.
+            amounts = fields_read("args", [expanded(limit.total, tool.let)])
+            if tool.level == "write" and amounts & schema["properties"].keys():
+                report.warn(
+                    "unshared-limit",
+                    overlay.place("tools", name, "limit"),
+                    f"This replaces the limits of 'defaults', so '{limit.name}' does "
+                    "not count this tool's calls.",
+                    "Repeat that limit here, or accept this warning.",
+                    tool=name,
+                    fatal=overlay.settings.toolcharter >= 3,
+                )
 
 
 def _shared_headers(overlay: Overlay, report: Report) -> None:
