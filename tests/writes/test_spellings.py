@@ -165,3 +165,22 @@ def test_dropping_a_case_is_a_permission(tmp_path, name):
         for at, rule in (("a", {"case": "lower"}), ("b", None))
     )
     assert "permission" in toolcharter("diff", old, new).stdout
+
+
+def test_a_lookup_by_uuid_finds_its_owner_in_either_case(generate, api):
+    spec = one_operation("POST /notes", body=obj(order="string"))
+    spec["paths"] |= one_operation(
+        "GET /orders/{id}",
+        operationId="order",
+        returns=obj(owner=UUID),
+        parameters=[parameter("id", "path", UUID)],
+    )["paths"]
+    note = tool(
+        lookups={"order": {"operation": "order", "with": {"id": "args.order"}}},
+        rules={"foreign": {"require": "order.owner == context.user", "says": "No."}},
+    )
+    package = generate(spec, {"note": note})
+    with package.Tools(base_url=api.url, context={"user": ID}) as tools:
+        for owner, expected in [(LOUD.replace("9", "8"), "foreign"), (LOUD, "ok")]:
+            api.queue(Reply({"owner": owner}))
+            assert code(tools.note(order=ID.replace("9", "7"))) == expected

@@ -93,7 +93,8 @@ def with_guards(bare: LoweredTool, others: Others) -> LoweredTool:
 
 def _takes_uuid(contract: ToolContract) -> bool:
     schemas = [m.get("schema") for m in all_members(sent_by_any_request(contract))]
-    return mentions_uuid([contract["input_schema"], schemas])
+    readers = [contract, *contract.get("lookups", {}).values()]
+    return mentions_uuid([[each["input_schema"] for each in readers], schemas])
 
 
 def _after(lowered: LoweredTool, after: rules.After, others: Others) -> After:
