@@ -102,6 +102,34 @@ def counting_one_page(**more):
     return {"offset": NUMBER}, obj(data=ROWS), serve
 
 
+def totalling(total, argument="offset"):
+    """Its bare `total` is something other than the number of all items."""
+
+    def serve(rows, size, query):
+        step = size if argument == "page" else 1
+        found = rows[int(query.get(argument, 0)) * step :][:size]
+        return {"data": found, "total": total(rows, found)}
+
+    return {argument: NUMBER}, obj(data=ROWS, total=NUMBER), serve
+
+
+def money_in(rows):
+    return sum(row["amount"] for row in rows)
+
+
+def miscounted(**count):
+    def serve(rows, size, query):
+        return numbered(1)[2](rows, size, query) | count
+
+    return {"page": NUMBER}, obj(data=ROWS), serve
+
+
+def by_result_count(rows, size, query):
+    page = token("next_token", "next_token")[2](rows, size, query)
+    meta = {"result_count": len(page["data"]), "next_token": page.pop("next_token")}
+    return (page if rows else {}) | {"meta": meta}
+
+
 def by_next_offset(rows, size, query):
     at = int(query.get("offset", 0))
     found = rows[at : at + size]
@@ -148,6 +176,17 @@ STYLES = {
     "last_page": ({"page": NUMBER}, obj(data=ROWS), by_last_page),
     "own_count": counting_one_page(),
     "two_counts": counting_one_page(total_count=True),
+    "total_of_page": totalling(lambda _, found: len(found)),
+    "total_of_numbered_page": totalling(lambda _, found: len(found), "page"),
+    "total_of_money": totalling(lambda rows, _: money_in(rows)),
+    "money_of_page": totalling(lambda _, found: money_in(found)),
+    "no_total": miscounted(total_count=0),
+    "no_pages": miscounted(total_pages=0),
+    "result_count": (
+        {"next_token": TEXT},
+        obj(data=ROWS, meta=obj(next_token=TEXT)),
+        by_result_count,
+    ),
     "next_offset": ({"offset": NUMBER}, obj(data=ROWS), by_next_offset),
     "url": ({"after": TEXT}, obj(data=ROWS, next=TEXT), by_url),
     "page_info": ({"after": TEXT}, obj(data=ROWS, pageInfo=PAGE_INFO), by_page_info),
@@ -155,6 +194,7 @@ STYLES = {
 OTHERS = {
     "limited": ({"limit": NUMBER}, obj(data=ROWS)),
     "plain": ({}, ROWS),
+    "odd_pager": ({"startRow": NUMBER}, ROWS),
     "charge": ({}, obj(id=TEXT, total=NUMBER, refunds=obj(data=ROWS, has_more=FLAG))),
 }
 
@@ -190,6 +230,9 @@ def package(tmp_path_factory):
     tools = {name: seeing(name, all_pages=True) for name in [*STYLES, "limited"]}
     paging = {"argument": "page", "kind": "page", "first": 0}
     tools |= {
+        "odd_pager": seeing("odd_pager", all_pages=True),
+        "unpaged": seeing("plain", all_pages=True),
+        "optional": seeing("charge", "string(past == null)", optional=True),
         "told_zero": seeing("from_zero", all_pages=True, paging=paging),
         "one_page": seeing("starting_after", "size(past.data)"),
         "newest": seeing("starting_after", "size(past.data)", first_page=True),
@@ -300,6 +343,8 @@ A, B, C = rows_of(3)
         ),
         ("starting_after", [{"data": [{"amount": 1}], "has_more": True}]),
         ("limited", [{"data": [A]}]),
+        ("odd_pager", [[A]]),
+        ("offset", [{"data": [A, B], "total": 9}, {"data": [], "total": 9}]),
         ("cursor", [{}]),
         ("offset", [{"data": [A]}, {}]),
         ("page_token", [{"data": [A], "nextPageToken": "t1"}, {}]),
@@ -324,6 +369,8 @@ def test_an_end_that_is_not_proven_is_no_list(tools, api, name, pages):
         ("from_zero", [{"data": [A, B]}, {"data": [C]}, {"data": [C]}]),
         ("cursor", [{"data": [], "next_cursor": "t"}, {"data": [A, B, C]}]),
         ("limited", [{"data": [A, B, C], "total": 3}]),
+        ("told_zero", [{"data": [A, B, C], "total": 3}] * 2),
+        ("unpaged", [[A, B, C]]),
         ("limited", [{"data": [A, B, C], "total_size": 9000, "total_count": 3}]),
         ("page_token", [{"nextPageToken": "t"}, {"data": [A, B, C]}]),
         ("page_token", [{"data": [A, B, C], "nextPageToken": "t"}, {"kind": "list"}]),
@@ -391,6 +438,9 @@ def test_one_page_is_judged_only_where_the_author_means_it(tools, api, signs):
         ("mapped", {"refunds": {"r0": A}, "has_more": True}, "rule_unchecked"),
         ("mapped", {"next_cursor": "c"}, "rule_unchecked"),
         ("mapped", {"refunds": {"r0": A}, "next_url": "/checkout"}, 1),
+        ("beside", {"notes": [A], "pagination": {"total": 2}}, "rule_unchecked"),
+        ("beside", {"notes": [A], "meta": {"total": 1}}, 1),
+        ("beside", {"notes": [A], "header": {"total": 4200}}, 1),
         ("beside", {"notes": [A], "before": "1a", "after": "2b", "offset": 3600}, 1),
         ("beside", {"id": "c", "notes": [A], "page_count": 9, "next_batch": "b"}, 1),
         ("beside", {"id": "c", "notes": [A], "notes_count": 1, "views_count": 9}, 1),
@@ -524,6 +574,26 @@ def test_the_message_of_a_success_is_no_error(tmp_path, api, success, body):
         assert tools.call("set")["ok"]
 
 
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (b"<html>\r\n<head><title>404 Not Found</title></head>", "rule_unchecked"),
+        (b"\n<!DOCTYPE html><title>Page not found</title>", "rule_unchecked"),
+        (b"<!-- edge --><h1>No such site</h1>", "rule_unchecked"),
+        (b"<!doctype html>\n<html lang=en>\n<title>404 Not Found</title><h1>", "true"),
+        (b'{"detail": "<h1>No such hold</h1>"}', "true"),
+        (b"<Error><Code>NoSuchKey</Code></Error>", "true"),
+        (b"Not found", "true"),
+        (b"", "true"),
+    ],
+)
+def test_only_the_apis_own_404_shows_that_a_record_is_missing(
+    tools, api, body, expected
+):
+    api.queue(Reply(body, 404, {"content-type": "text/html"}), Reply([]))
+    assert seen(tools.call("optional")) == expected
+
+
 def test_a_rule_over_the_reply_does_not_pass_an_error(tools, api):
     api.queue(Reply({"error": "Busy"}), Reply({"id": "c", "error": "Declined"}))
     assert seen(tools.call("own_reply")) == "rule_unchecked"
@@ -568,6 +638,7 @@ def test_a_write_is_found_where_it_stands(tools, api, name, count):
     [
         (seeing("from_one", all_pages=True), "unknown-paging"),
         (seeing("limited", all_pages=True), "unknown-paging"),
+        (seeing("odd_pager", all_pages=True), "unknown-paging"),
         (seeing("starting_after", "size(past.data)"), "one-page"),
         (confirming("starting_after"), "one-page"),
         (seeing("marker", all_pages=True), None),

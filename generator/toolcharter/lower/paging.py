@@ -35,6 +35,12 @@ _WIDER_ENVELOPES = (
     "next",
 )
 _LAST_ID_ARGUMENTS = ("startingafter", "startafter", "afterid", "sinceid", "lastid")
+# These show that a list has pages, but not how they are asked for.
+_OTHER_PAGERS = re.compile(
+    "after|start|maxid|endingbefore|p|pg|first|take|rows|(cur|current|start)page.*"
+    "|page(nr|idx)|(row|record|result|item)s?limit"
+    "|(start|first|skip|max)(row|record|result|item|count)s?"
+)
 # These take a cursor in some APIs, and are filters in others.
 _VAGUE_ARGUMENTS = ("after", "pageafter", "next", "token", "start", "from", "startkey")
 
@@ -160,7 +166,8 @@ def tells_of_pages(reader: ShapeReader, reply: list[Shape]) -> bool:
 def _pages(name: str) -> bool:
     plain = folded(name)
     return bool(
-        plain in (*_LAST_ID_ARGUMENTS, "after", "start", "maxid", "endingbefore")
+        plain in _LAST_ID_ARGUMENTS
+        or _OTHER_PAGERS.fullmatch(plain)
         or page_names.NUMBER.fullmatch(name)
         or page_names.SIZE.search(name)
         or page_names.OFFSET.fullmatch(plain)

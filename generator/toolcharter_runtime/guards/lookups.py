@@ -161,6 +161,8 @@ class Lookups:
                     keep.hide_secrets(self._call, answer.page.body)
                 return _value_of(lookup, answer)
             if answer.status == 404:
+                if lookup.get("optional") and missing.is_foreign_page(answer.refusal):
+                    raise Unavailable("The 404 is a web page. Check the API's address.")
                 return self._missing(name)
             assert isinstance(answer.answer, dict)
             error = answer.answer["error"]

@@ -68,7 +68,7 @@ class Claims(NamedTuple):
     item_count: int | None
     likely_count: int | None
     named_total: int | None  # `total_refunds` may be a count or an amount.
-    has_position: bool
+    looks_paged: bool  # It gives its position, or has a total in an envelope.
 
 
 def claims_of(page: Page) -> Claims:
@@ -103,6 +103,11 @@ def claims_of(page: Page) -> Claims:
         page_count = last + 1
     flagged = _flagged(fields)
     lists = "|".join(folded(path[-1]) for path in page.lengths if path)
+    has_enveloped_total = not is_own and any(
+        isinstance(member, dict) and "total" in member
+        for name, member in body.items()
+        if re.fullmatch("meta|pagination|paging|page(info)?", folded(name))
+    )
     return Claims(
         flagged if flagged or signs.more is None else signs.more,
         any(map(_flag, values(_GAVE_UP))),
@@ -118,7 +123,7 @@ def claims_of(page: Page) -> Claims:
         count(_ITEM_COUNT),
         count("count"),
         count(f"(total|numberof)({lists})") if lists else None,
-        bool(values(_POSITION)),
+        bool(values(_POSITION)) or has_enveloped_total,
     )
 
 

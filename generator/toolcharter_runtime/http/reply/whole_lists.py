@@ -1,6 +1,7 @@
 """Tells whether a guard has all of a list, and reads one to a proven end."""
 
 import json
+import re
 from typing import Any
 
 from ...contract import JsonObject, Paging, page_names
@@ -11,6 +12,7 @@ from .page_claims import ID, LISTINGS, VAGUE, Claims, claims_of, is_record, larg
 from .paging import Page
 
 _DEEPEST = 32
+_AMOUNT = re.compile("amount|total|price|cost|cents", re.IGNORECASE)
 
 
 class Incomplete(ValueError):
@@ -36,7 +38,7 @@ def says_more(page: Page, *, is_paged: bool = False) -> bool:
         return True
     is_listing = is_paged or not LISTINGS.isdisjoint(lengths)
     likely = largest(claims.likely_total, claims.likely_count, claims.named_total)
-    if (is_listing or claims.has_position) and (likely or 0) > length:
+    if (is_listing or claims.looks_paged) and (likely or 0) > length:
         return True
     is_all = length in (0, claims.total, claims.likely_total)
     return bool((is_listing or usual) and claims.likely_token and not is_all)
@@ -99,6 +101,11 @@ class WholeList:
         self._has_links = False
         self._is_unnumbered = False  # The first page may be number 0 or number 1.
 
+    @property
+    def has_bare_total(self) -> bool:
+        """Returns whether it has as many items as a bare `total` says."""
+        return len(self.items) == self._likely_total
+
     def add(self, page: Page) -> JsonObject | None:
         """Returns the next page's arguments, or None at the end. Raises Incomplete."""
         claims = claims_of(page)
@@ -144,7 +151,7 @@ class WholeList:
         APIs that page by `nextPageToken` are built on protobuf, which omits empty
         lists. A bare `{}` after some items is still more likely to be a fault.
         """
-        if 0 in (claims.total, claims.likely_total):
+        if 0 in (claims.total, claims.likely_total, claims.item_count):
             return True
         source = page.tool["output"].get("paging", {"source": []}).get("source", [])
         if list(map(folded, source)) != ["nextpagetoken"]:
@@ -205,7 +212,7 @@ class WholeList:
         if rows and not new and not (claims.url or claims.token or claims.more):
             # Past the end, some APIs repeat their last page, which is then a short one.
             is_short = rows == self._pages[-2] and len(rows) < len(self._pages[0])
-            if is_short:
+            if is_short or self.has_bare_total:
                 return None
             raise Incomplete("The API answered with items that it had given before.")
         if claims.more is False:
@@ -218,7 +225,7 @@ class WholeList:
         # Where pages are counted, a bare `offset` only echoes the request.
         token = claims.token or (claims.likely_token if rows and not rule else None)
         says_more = bool(claims.more or claims.url or claims.token)
-        if not says_more and (claims.has_null_link or self._is_last()):
+        if not says_more and (claims.has_null_link or self._is_last(rule)):
             return None
         says_more |= (claims.page_count or 0) > len(self._pages) and not self._has_links
         if not (says_more or token) and (self._has_links or not rows):
@@ -239,12 +246,14 @@ class WholeList:
             raise Incomplete("Nothing shows that this page is the last. Give `paging`.")
         return None
 
-    def _is_last(self) -> bool:
+    def _is_last(self, rule: Paging | None) -> bool:
+        """A count that has been passed is wrong, so it proves no end."""
         if self._total is not None:
-            return len(self.items) >= self._total
+            return len(self.items) == self._total
         if self._page_count is not None:
-            return len(self._pages) >= self._page_count
-        return len(self.items) == self._likely_total
+            return len(self._pages) == self._page_count
+        # A bare total may count only its own page, which a second page would show.
+        return self.has_bare_total and (len(self._pages) > 1 or not rule)
 
     def _by_cursor(
         self, page: Page, rule: Paging, claims: Claims, rows: list[Any]
@@ -253,7 +262,7 @@ class WholeList:
         cursor = paging.value_at(page, source)
         sent = page.arguments.get(rule["argument"])
         is_last_id = source[: len(self._path)] == self._path
-        if is_last_id and not claims.more and self._is_last():
+        if is_last_id and not claims.more and self._is_last(rule):
             return None
         if not rows and not claims.more and (is_last_id or cursor == sent):
             return None
@@ -277,7 +286,9 @@ class WholeList:
     def _check_count(self, claims: Claims) -> None:
         expected = largest(self._total, claims.item_count)
         if self._total is None and claims.more is not False:
-            expected = largest(expected, self._likely_total, claims.likely_count)
+            expected = largest(expected, claims.likely_count)
+            if self._likely_total not in map(_money_in, [self.items, *self._pages]):
+                expected = largest(expected, self._likely_total)
         if (
             self._total is not None
             and len(self.items) > self._total
@@ -287,6 +298,15 @@ class WholeList:
         if len(self.items) < (expected or 0):
             message = f"The API gave {len(self.items)} of {expected} items."
             raise Incomplete(message)
+
+
+def _money_in(rows: list[Any]) -> int | None:
+    """Returns the sum of the items' amounts, which a bare `total` may be."""
+    records = [row for row in rows if isinstance(row, dict)]
+    names = (k for row in records for k, v in row.items() if type(v) is int)
+    if (name := next(filter(_AMOUNT.search, names), None)) is None:
+        return None
+    return sum(row[name] for row in records if type(row.get(name)) is int)
 
 
 def _has_failed(body: Any, path: list[str]) -> bool:
