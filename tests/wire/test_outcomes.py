@@ -57,6 +57,7 @@ def package(tmp_path_factory):
             write_tool(success="response[size(response) - 1].id == 'end'"),
             **stream,
         ),
+        "many": tool("POST /", write_tool(), returns={"type": "array", "items": THING}),
         "tail": tool(**stream),
         "job": tool("POST /", write_tool(success="response.id != ''"), returns=THING),
         "build": tool("POST /", write_tool(max_items=2, output=["id"]), returns=THING),
@@ -258,13 +259,51 @@ def test_an_unknown_outcome_gives_the_streams_reason(ask):
     ("body", "is_noted"),
     [
         (lines(*STEPS, {"error": "no room"}), True),
-        ({"error": "no room"}, True),
         ({"error": "no room", "owner": "ana"}, False),
         ({"message": "Timeout changed, no room"}, False),
     ],
 )
 def test_an_error_that_the_output_leaves_out_is_noted(ask, body, is_noted):
     assert ("no room" in ask("build", body).get("note", "")) == is_noted
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": "no room"},
+        {"ok": False, "error": "no room"},
+        {"status": "error", "message": "no room"},
+        {"data": None, "errors": [{"message": "no room"}]},
+    ],
+)
+@pytest.mark.parametrize("name", ["build", "loose", "remove"])
+def test_an_error_that_was_not_promised_is_no_success(ask, api, name, body):
+    error = ask(name, body)["error"]
+    assert (error["code"], error["effect"]) == ("outcome_unknown", "unknown")
+    assert "no room" in error["message"]
+    assert ask(name, body)["error"]["code"] == "outcome_unknown"
+    assert len(api.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "status"),
+    [
+        ("make", {"error": "The model reads this field."}, 200),
+        ("loose", {"id": "1", "error": "The job's own."}, 200),
+        ("loose", {"errors": ["The second failed."]}, 207),
+        ("loose", {"error": None}, 200),
+        ("loose", {"errcode": 0, "errmsg": "created"}, 200),
+        ("loose", {"error": {"code": "0", "message": "Fine"}}, 200),
+        ("loose", {"success": True, "errors": ["One was skipped."]}, 200),
+        ("make", b"Deleted", 200),
+        ("make", "Updated successfully.", 200),
+        ("make", "", 200),
+        ("many", {}, 200),
+        ("many", {"status": "ok"}, 200),
+    ],
+)
+def test_an_untidy_success_of_a_write_is_one(ask, name, body, status):
+    assert ask(name, body, status=status)["ok"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])

@@ -377,3 +377,16 @@ def test_the_body_alone_may_wrap_the_record(generate, api, reply, stored, is_sen
         assert tools.run(user={"name": "Bia"})["ok"] == is_sent
     sent = [{"user": SENT | {"name": "Bia"}}] if is_sent else []
     assert [put.json for put in puts(api)] == sent
+
+
+def test_a_default_that_is_spelt_out_replaces_a_kept_value(generate, api):
+    lamp = obj(name="string", on={"type": "boolean", "default": True})
+    whole = one_operation("PUT /user", body=lamp)
+    read = one_operation("GET /user", operationId="get", returns=lamp)
+    whole["paths"]["/user"] |= read["paths"]["/user"]
+    api.default = Reply({"name": "a", "on": False})
+    made = generate(whole, {"update": update()})
+    with made.Tools(base_url=api.url, approver=lambda _: True) as tools:
+        for more in ({}, {"on": True}, {"on": True}):
+            assert tools.update(name="b", **more)["ok"]
+    assert [request.json["on"] for request in puts(api)] == [False, True]

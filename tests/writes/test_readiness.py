@@ -47,6 +47,7 @@ def test_postgres_settings_name_the_same_ledger_as_its_url(connect, ledger, tool
         *("Server=db;Password=hunter2", "host=db password='hunter2", "db.test:5432/x"),
         *("postgres:hunter2@db/x", "'host=db password=hunter2'", "sqlite:x.db", " "),
         *("file:x?mode=memory", "postgresql+psycopg://u:hunter2@db/x", "x\n"),
+        *("$DATABASE_URL", "${DATABASE_URL}", "$(LEDGER)", "%LEDGER%"),
     ],
 )
 def test_what_is_plainly_no_path_is_refused(bank, text):

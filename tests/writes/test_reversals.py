@@ -204,6 +204,23 @@ def test_reconcile_reads_only_as_the_write_did_and_says_what_it_met(
 
 
 @sqlite_only
+def test_reconcile_reads_a_sensitive_value_that_its_view_has(
+    tmp_path, connect, notes, ledger
+):
+    confirm = CONFIRM | {"with": {"X-Tenant": "context.tenant"}}
+    add = TOOLS["add"] | {"idempotency": {"field": "ref", "confirm": confirm}}
+    made = package(tmp_path, {"add": add, "remove": TOOLS["remove"]})
+    acme = connect(made, principal="ana", context={"tenant": "acme"})
+    notes.lose_reply, notes.read_fault = 1, Reply(status=403)
+    lost = acme.add(text="pay")["error"]["operation_id"]
+    notes.read_fault = None
+    other = acme.view(context={"tenant": "globex"})
+    assert other.operator.reconcile() == {lost: "unknown"}
+    assert acme.operator.reconcile() == {lost: "happened"}
+    assert "acme" not in ledger.dump()
+
+
+@sqlite_only
 def test_a_repeat_under_another_credential_proves_no_absence(acme, notes, ledger):
     notes.lose_reply, notes.read_fault = 1, Reply({"data": []})
     acme.view(auth="her-own-token").add(text="pay")
@@ -509,6 +526,42 @@ def test_only_the_request_that_a_call_last_led_to_waits(tmp_path, connect, api):
         api.default = Reply({"id": fact})
         asked = client.hold(id="1")["error"]["approval_id"]
         assert [each["id"] for each in client.operator.approvals()] == [other, asked]
+
+
+def test_a_yes_to_a_replaced_request_says_so(tmp_path, connect, api, caplog):
+    lookups = {"order": {"operation": "quote", "with": {"id": "args.id"}}}
+    tool = free("hold", lookups=lookups, approval={"summary": "Hold {order.id}."})
+    client = connect(package(tmp_path, {"hold": tool}))
+    api.queue(Reply({"id": "a"}), Reply({"id": "b"}))
+    old, new = (client.hold(id="1")["error"]["approval_id"] for _ in range(2))
+    client.operator.approve(new)
+    assert not caplog.text
+    client.operator.approve(old)
+    assert f"{old} has been replaced by {new}" in caplog.text
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("path", "body", "first", "later", "expected"),
+    [
+        ("/cards/{id}", None, {"name": "a"}, {"name": "b"}, "ok"),
+        ("/cards/{id}", ID, {}, {"force": True}, "ok"),
+        ("/lights", None, {"force": False}, {"force": True}, "ok"),
+        ("/lights", None, {"name": "a"}, {"name": "b"}, "replayed"),
+        ("/cards/{id}", ID, {"name": "a"}, {"name": "b"}, "replayed"),
+        ("/cards/{id}", None, {"user_id": "a"}, {"user_id": "b"}, "replayed"),
+    ],
+)
+def test_state_in_a_query_is_no_part_of_the_record(
+    generate, connect, path, body, first, later, expected
+):
+    query = [parameter("name"), parameter("user_id")]
+    query.append(parameter("force", schema={"type": "boolean"}))
+    put = operation("put", path, ID, body and obj(text="string"), query)
+    made = generate(SPEC | {"paths": {path: {"put": put}}}, {"put": free("put")})
+    tools, record = connect(made, auth=None), {"id": "1"} if "{" in path else {}
+    codes = [code(tools.put(**record, **each)) for each in (first, first, later, first)]
+    assert codes == ["ok", "replayed", "ok", expected]
 
 
 UPPER = "0A1B2C3D-0000-4000-8000-00000000000F"

@@ -265,6 +265,16 @@ def test_only_a_missing_record_shows_absence(ana, store, ledger, status, finding
 
 
 @sqlite_only
+def test_a_proxys_404_page_shows_no_absence(ana, store, ledger):
+    store.faults["POST /orders/o1/refunds"] = HANG_UP
+    store.faults["GET /orders/o1"] = Reply(b"<html><h1>404 Not Found</h1>", 404)
+    lost = ana.confirmed_by_order(**REFUND)["error"]["operation_id"]
+    ledger.age(301)
+    assert ana.operator.reconcile() == {lost: "unknown"}
+    assert code(ana.confirmed_by_order(**REFUND)) == "outcome_unknown"
+
+
+@sqlite_only
 @pytest.mark.parametrize("happened", [True, False])
 def test_a_persons_word_during_a_confirmation_stands(ana, store, happened):
     def resolve_meanwhile(request):

@@ -15,6 +15,7 @@ from ..http.reply.errors import read_refusal, unexpected, with_reason
 from ..http.reply.expectations import (
     ONLY_AN_ERROR,
     fault_for_tool,
+    is_surprise_error,
     is_unread_error,
     says_no,
 )
@@ -42,10 +43,20 @@ async def check_reply(call: Call) -> Next:
     if isinstance(reply, dict):
         return call
     phrase = await _read(call, reply, partial(fault_for_tool, call.contract, reply))
-    if phrase is None:
+    tool, redactor = call.contract, call.authorization.redactor
+    is_unjudged = call.tool.is_write and "success" not in tool and status != 207
+    if phrase:
+        failed = with_reason(unexpected(phrase, reply), reply, redactor)
+    elif (
+        is_unjudged
+        and reply.size < _SLOW_TO_READ
+        and is_surprise_error(tool, reply.body)
+    ):
+        # Only `success` can vouch that such a reply means that nothing was done.
+        failed = read_refusal(reply, redactor)
+    else:
         return call
     call.journal.record["attempts"][-1]["delivery"] = "unknown"
-    failed = with_reason(unexpected(phrase, reply), reply, call.authorization.redactor)
     return call._replace(sent=Exchange("unknown", failed, status))
 
 

@@ -1,7 +1,10 @@
 """Answers to deferred approvals."""
 
+import logging
 import math
 import time
+from contextlib import suppress
+from functools import partial
 from typing import Literal, TypeAlias
 
 from .. import phrases
@@ -18,6 +21,8 @@ from .services import Services
 Verdict: TypeAlias = Literal["approved", "denied"]
 
 _LOOK_EVERY = 0.2
+
+log = logging.getLogger("toolcharter")
 
 
 def find(services: Services, approval_id: str, tx: Transaction) -> Approval:
@@ -81,7 +86,22 @@ def decide(
         )
     if made:
         services.tell_hook(made)
+    if verdict == "approved" and call_follows is None:
+        _warn_if_replaced(services, request)
     return request
+
+
+def _warn_if_replaced(services: Services, request: ApprovalRequest) -> None:
+    """The yes is kept all the same, since the facts in a summary may change back."""
+    work = partial(approvals.replacements, package=request["package"])
+    with suppress(OSError):
+        if newer := services.transact(work, "read").get(request["id"]):
+            log.warning(
+                "%s has been replaced by %s, so this yes does not release the call "
+                "as it now stands.",
+                request["id"],
+                newer,
+            )
 
 
 def wait(

@@ -149,9 +149,8 @@ async def _confirm(operators: Session, operation: Operation, act: Act) -> Report
         if call.subject != operation.subject:
             why = "It went to another address, or with another credential."
             return _left("other_caller", why)
-        reading = await confirm.by_reading(
-            call, operation, Values(arguments, kept), act
-        )
+        values = Values(arguments, context)
+        reading = await confirm.by_reading(call, operation, values, act)
     return _report(reading, journal.record.get("lookups", []))
 
 

@@ -16,7 +16,8 @@ from ..contract import JsonObject, OwnRead
 from ..contract.members import all_members, inputs_of
 from ..contract.page_names import reads_page
 from ..expressions import Unevaluable, names_in
-from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
+from ..http.reply.expectations import ONLY_AN_ERROR, WEB_PAGE, is_unread_error
+from ..http.reply.receiving import RawReply
 from ..http.reply.whole_lists import (
     says_end,
     says_more,
@@ -224,7 +225,7 @@ async def _read(
             if isinstance(answer, Fetched):
                 return _verdict(facts, read.declared, answer, source)
             if answer.status in (404, 410) and answer.refusal:
-                return _on_not_found(facts.with_reply(answer.refusal), source)
+                return _on_not_found(facts, answer.refusal, source)
             assert isinstance(answer.answer, dict)
             log_unavailable(call.journal, CONFIRM, answer.answer["error"]["message"])
         except Unevaluable as error:
@@ -267,9 +268,13 @@ def _with_items(body: Any, path: list[str], items: list[Any]) -> Any:
     return body | {path[0]: _with_items(body.get(path[0]), path[1:], items)}
 
 
-def _on_not_found(facts: Facts, source: str) -> bool:
+def _on_not_found(facts: Facts, reply: RawReply, source: str) -> bool:
     """The record is absent, which only an expression over `status` takes for a yes."""
-    return "status" in names_in(source) and facts.holds(source)
+    if "status" in names_in(source):
+        return facts.with_reply(reply).holds(source)
+    if WEB_PAGE.match(reply.content[:4096]):  # A proxy with no route sends one too.
+        raise Unavailable("The reply is a web page.")
+    return False
 
 
 def _by_confirm() -> Act:

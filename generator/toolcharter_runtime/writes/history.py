@@ -243,8 +243,8 @@ def _plainly_spelt(call: Call) -> JsonObject:
         }
     if not tool.has_defaults:
         return arguments
-    # A PATCH leaves alone what it leaves out, so a default in its body is a change.
-    is_patch = tool.contract["request"]["method"] == "PATCH"
+    # A PATCH or `keep` leaves alone what is left out, so a body's default is a change.
+    is_patch = tool.contract["request"]["method"] == "PATCH" or "keep" in tool.contract
     plain: JsonObject = _without_defaults(arguments, tool.contract["input_schema"])
     return plain | {
         name: value

@@ -175,7 +175,7 @@ def watched_by(call: Call) -> list[str]:
     ]
     if pair := _undone_by(call):
         found += _targets(call, pair, "undone", _undoing_arguments(call, pair))
-    return found if call.outgoing is None else [*found, _url_target(call)]
+    return found if call.outgoing is None else [*found, *_url_targets(call)]
 
 
 def watched_at_claim(call: Call) -> list[str]:
@@ -384,7 +384,9 @@ def reversal_of(call: Call, operation: Operation, watch: Baseline) -> Reversal |
 
 def _notes(call: Call) -> Iterator[tuple[str, Note]]:
     if call.contract["request"]["method"] in methods.SET_STATE:
-        yield _url_target(call), {"tenant": callers.tenant_of(call, by_url=True)}
+        tenant = callers.tenant_of(call, by_url=True)
+        for target in _url_targets(call):
+            yield target, {"tenant": tenant}
     if pair := _undone_by(call):
         values = _undoing_arguments(call, pair)
         names = pair.names("done", values)
@@ -427,9 +429,25 @@ def _any_record(call: Call) -> str | None:
     return pair.target("undone", None, call.context, _address(call, pair))
 
 
-def _url_target(call: Call) -> str:
+def _url_targets(call: Call) -> list[str]:
+    """Returns the whole URL's target and, for a write that sets state, its record's.
+
+    A flag in the query names no record, and an update with no body has its state there.
+    """
     address, _, query = call.request.url.partition("?")
-    return identity.digest([address, sorted(query.split("&"))])
+    parts, request = sorted(query.split("&")), call.contract["request"]
+    whole = identity.digest([address, parts])
+    if request["method"] not in methods.SET_STATE:
+        return [whole]
+    is_bodiless = request["method"] != "DELETE" and "body" not in request
+    has_state = is_bodiless and methods.may_set_state("POST", request["path"])
+    naming = [
+        part
+        for part in filter(None, parts)
+        if not part.endswith(("=true", "=false"))
+        and (not has_state or _RECORD_NAME.fullmatch(part.partition("=")[0]))
+    ]
+    return [whole, identity.digest(["record", address, naming])]
 
 
 def _undoing_arguments(call: Call, pair: Pair) -> JsonObject | None:

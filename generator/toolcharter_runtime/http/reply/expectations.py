@@ -9,11 +9,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...contract import Expression, JsonObject, ToolContract, media
+from ...contract.members import all_members
 from ...contract.page_names import folded
+from ...expressions.uses import of_tool
 from .receiving import RawReply
 from .streams import Lines, Unparsed, starts_with_a_line
 
-_WEB_PAGE = re.compile(
+WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|\s|<\?xml[^>]*>|<!--(?>.*?-->))*+"
     rb"<(?:!doctype\s+html|html|head|body|meta|script|title|form)[\s>]",
     re.IGNORECASE | re.DOTALL,
@@ -23,12 +25,16 @@ _TAG = re.compile(
     r"<(?:/[a-z]\w*>|(?:br|hr|img|link|meta|input)\b|!doctype)", re.IGNORECASE
 )
 # Frameworks send these words for a handler that returns nothing.
-_ACKNOWLEDGEMENT = re.compile(r"(?i)\W*(ok|true|created|accepted|success|done)\W*")
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?i)\W*(ok|true|accepted|success|done|no content|(successfully )?"
+    r"(created|updated|saved|deleted|removed)( successfully)?)\W*"
+)
 ONLY_AN_ERROR = "The reply holds only an error."
 _ERRORS = re.compile("errors?|err(or)?(code|messages?|msg)|fault|exception")
 _VERDICTS = ("ok", "success", "succeeded", "issuccess", "status", "stat", "result")
 _FAILURES = ("error", "fail", "failed", "failure", "false")
 _SUCCESSES = ("ok", "success", "succeeded", "true")
+_GOOD_CODE = re.compile("0+|20[0-4]|false")
 _NO_ERRORS = ("0", "none", "no error", "no_error", "ok", "success")
 # A check that answers no often gives its reason as an error.
 _CHECKS = re.compile("(is)?(valid|eligible|available|allowed)")
@@ -80,7 +86,7 @@ def fault_for_tool(tool: ToolContract, reply: RawReply) -> str | None:
     body, is_text = reply.body, isinstance(reply.body, str)
     if _TYPES.get(type(body)) in promised or isinstance(body, Lines):
         return None
-    if is_write and (body is None or isinstance(body, list)):
+    if is_write and (body is None or isinstance(body, list) or _is_receipt(body)):
         is_fine = True  # Many handlers return nothing, whatever their spec says.
     elif body is None:
         is_fine = reply.status != 200 or tool["request"]["method"] == "HEAD"
@@ -135,6 +141,22 @@ def is_unread_error(body: Any, sources: Iterable[Expression]) -> bool:
     return len(others) == len(read) or any(each in _EMPTY for each in others)
 
 
+def is_surprise_error(tool: ToolContract, body: Any) -> bool:
+    """Returns whether a body only reports an error, in fields unknown to the tool."""
+    if not says_no(body) or _says_success(body):
+        return False
+    # {"errcode": 0, "errmsg": "created"} and {"error": {"code": 0}} are successes.
+    for part in (body, *(each for each in body.values() if isinstance(each, dict))):
+        for name, value in part.items():
+            word = folded(name)
+            is_code = _ERRORS.fullmatch(word) or _STATUSES.fullmatch(word)
+            if is_code and _GOOD_CODE.fullmatch(str(value).lower()):
+                return False
+    shown = tool["output"]["schema"].get("properties", ())
+    sent = (each.get("name", "") for each in all_members(tool["request"]["inputs"]))
+    return is_unread_error(body, [*shown, *sent, *of_tool(tool)])
+
+
 def holds_error(body: JsonObject) -> bool:
     return bool(_signs_of_error(body))
 
@@ -151,13 +173,24 @@ def says_failure(name: str, value: Any) -> bool:
     return is_set and _ERRORS.fullmatch(folded(name)) is not None
 
 
-def _signs_of_error(body: JsonObject) -> set[str]:
-    """Returns the fields that report an error, if only by a status or a message."""
-    # The message of a success may speak of a timeout or a rate limit that was set.
-    says_success = any(
+def _says_success(body: JsonObject) -> bool:
+    return any(
         folded(name) in _VERDICTS and str(value).lower() in _SUCCESSES
         for name, value in body.items()
     )
+
+
+def _is_receipt(body: Any) -> bool:
+    """Returns whether a body is blank, or is an object that says all went well."""
+    if isinstance(body, dict):
+        return not body or (_says_success(body) and not says_no(body))
+    return isinstance(body, str) and not body.strip()
+
+
+def _signs_of_error(body: JsonObject) -> set[str]:
+    """Returns the fields that report an error, if only by a status or a message."""
+    # The message of a success may speak of a timeout or a rate limit that was set.
+    says_success = _says_success(body)
     return {
         name
         for name, value in body.items()
@@ -219,7 +252,7 @@ def _is_web_page(
         return False  # WebDAV servers and object stores say "Created" with a page.
     is_labelled = "html" in reply.media_type.lower()
     if "html" in accept or not (
-        _WEB_PAGE.match(reply.content[:4096].replace(b"\0", b""))  # UTF-16 has zeros.
+        WEB_PAGE.match(reply.content[:4096].replace(b"\0", b""))  # UTF-16 has zeros.
         or (reply.status == 200 and (is_labelled or promised) and _is_markup(reply))
     ):
         return False

@@ -13,9 +13,11 @@ from .sqlite import SqliteDatabase
 Location: TypeAlias = str | os.PathLike[str] | Database | None
 
 _KEYWORDS = re.compile(r"\s*[A-Za-z_]+\s*=")  # PostgreSQL's "host=db dbname=agent"
-# This matches another kind of URL, a password, or "host:port", but not a drive letter.
+# This matches another kind of URL, a password, "host:port" or an unexpanded variable,
+# but not a drive letter.
 _NO_PATH = re.compile(
-    r"""://|[\0\n]|^\s*(["']|$)|^[\w+.@-]{2,}:|^:memory:|\b(password|pwd)\s*=""",
+    r"""://|[\0\n]|^\s*(["']|$)|^[\w+.@-]{2,}:|^:memory:|\b(password|pwd)\s*="""
+    r"|^(\$[{(]?\w+[})]?|%\w+%)$",
     re.IGNORECASE,
 )
 
