@@ -73,3 +73,13 @@ def test_init_keeps_what_matters(tmp_path, reply, wanted):
     kept = yaml.safe_load(overlay.read_text("utf-8"))["tools"]["op"]["output"]
     assert set(wanted.split()) <= set(kept)
     assert len(kept) <= 12
+
+
+def test_init_takes_no_amount_from_a_record_that_is_only_referred_to(tmp_path):
+    spec, overlay = tmp_path / "spec.json", tmp_path / "tools.yaml"
+    source = {"anyOf": [{"type": "string"}, texts("id name amount")]}
+    reply = texts("id status", default_source=source)
+    spec.write_text(json.dumps(one_operation(returns=reply)))
+    assert toolcharter("init", spec, "op", "-o", overlay).exit_code == 0
+    kept = yaml.safe_load(overlay.read_text("utf-8"))["tools"]["op"]["output"]
+    assert list(kept) == ["id", "status"]

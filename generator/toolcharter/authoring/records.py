@@ -218,7 +218,8 @@ def _money(
     if not may_open or any(each.word in ("name", "title") for each in members):
         return [], []
     holders = [e for e in members if "amount" in map(snake_case, fields_of(e.inner))]
-    return [], holders[:1]
+    # A member that may be only an id is another record, with an amount of its own.
+    return [], [e for e in holders if all(s.type != "string" for s in e.inner)][:1]
 
 
 def _member(
