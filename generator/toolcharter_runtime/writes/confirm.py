@@ -16,7 +16,8 @@ from ..contract import JsonObject, OwnRead
 from ..contract.members import all_members, inputs_of
 from ..contract.page_names import reads_page
 from ..expressions import Unevaluable, names_in
-from ..http.reply.expectations import ONLY_AN_ERROR, WEB_PAGE, is_unread_error
+from ..guards.missing import is_foreign_page
+from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
 from ..http.reply.receiving import RawReply
 from ..http.reply.whole_lists import (
     says_end,
@@ -272,8 +273,8 @@ def _on_not_found(facts: Facts, reply: RawReply, source: str) -> bool:
     """The record is absent, which only an expression over `status` takes for a yes."""
     if "status" in names_in(source):
         return facts.with_reply(reply).holds(source)
-    if WEB_PAGE.match(reply.content[:4096]):  # A proxy with no route sends one too.
-        raise Unavailable("The reply is a web page.")
+    if is_foreign_page(reply):
+        raise Unavailable("The 404 is a web page. Check the API's address.")
     return False
 
 

@@ -15,7 +15,7 @@ from ...expressions.uses import of_tool
 from .receiving import RawReply
 from .streams import Lines, Unparsed, starts_with_a_line
 
-WEB_PAGE = re.compile(
+_WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|\s|<\?xml[^>]*>|<!--(?>.*?-->))*+"
     rb"<(?:!doctype\s+html|html|head|body|meta|script|title|form)[\s>]",
     re.IGNORECASE | re.DOTALL,
@@ -252,7 +252,7 @@ def _is_web_page(
         return False  # WebDAV servers and object stores say "Created" with a page.
     is_labelled = "html" in reply.media_type.lower()
     if "html" in accept or not (
-        WEB_PAGE.match(reply.content[:4096].replace(b"\0", b""))  # UTF-16 has zeros.
+        _WEB_PAGE.match(reply.content[:4096].replace(b"\0", b""))  # UTF-16 has zeros.
         or (reply.status == 200 and (is_labelled or promised) and _is_markup(reply))
     ):
         return False
