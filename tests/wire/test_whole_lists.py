@@ -579,7 +579,7 @@ def test_the_message_of_a_success_is_no_error(tmp_path, api, success, body):
     [
         (b"<html>\r\n<head><title>404 Not Found</title></head>", "rule_unchecked"),
         (b"\n<!DOCTYPE html><title>Page not found</title>", "rule_unchecked"),
-        (b"<!-- edge --><body>No such site</body>", "rule_unchecked"),
+        (b"<!-- edge --><h1>No such site</h1>", "rule_unchecked"),
         (b"<!doctype html>\n<html lang=en>\n<title>404 Not Found</title><h1>", "true"),
         (b'{"detail": "<h1>No such hold</h1>"}', "true"),
         (b"<Error><Code>NoSuchKey</Code></Error>", "true"),

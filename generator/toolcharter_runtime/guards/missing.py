@@ -10,13 +10,15 @@ from ..call import outcomes
 from ..call.state import Call
 from ..contract import Lookup, Rule, ToolContract, declared_error, enforced_rules
 from ..expressions import names_in, names_in_template, uses
-from ..http.reply.expectations import WEB_PAGE
 from ..http.reply.receiving import RawReply
 from ..phrases import say
 from ..results import Failure
 
 _NOT_FOUND = "not_found"
 _KNOWN_WITHOUT_A_RECORD = frozenset({"args", "context", "principal", "now"})
+_WEB_PAGE = re.compile(
+    rb"(?is)(\xef\xbb\xbf)?\s*(<.*)?<(!doctype\s+html|html|body|h1)[\s>]"
+)
 # Flask, Django and http.server give these pages when a handler finds no record.
 _STOCK_PAGE = re.compile(
     rb"(?i)<!doctype[^>]*>\s*(<html lang=en>\s*)?<title>404 Not Found</title>\s*<h1>"
@@ -27,7 +29,7 @@ _STOCK_PAGE = re.compile(
 def is_foreign_page(reply: RawReply | None) -> bool:
     """Returns whether a 404 is a proxy's or a site's, which proves no absence."""
     start = reply.content[:4096] if reply else b""
-    return bool(WEB_PAGE.match(start)) and not _STOCK_PAGE.search(start)
+    return bool(_WEB_PAGE.match(start)) and not _STOCK_PAGE.search(start)
 
 
 def of_reply(call: Call, failure: Failure) -> Failure:
