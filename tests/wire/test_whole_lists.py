@@ -382,6 +382,12 @@ def test_an_untidy_list_still_has_an_end(tools, api, name, pages):
     assert seen(tools.call(name)) == [0, 1, 2]
 
 
+@pytest.mark.parametrize(("total", "expected"), [(1, [0]), (2, "rule_unchecked")])
+def test_an_api_may_refuse_the_page_after_its_total(tools, api, total, expected):
+    api.queue(Reply({"data": [A], "total": total}), Reply(status=404), Reply([]))
+    assert seen(tools.call("told_zero")) == expected
+
+
 def test_no_content_ends_a_list_unless_more_was_promised(tools, api):
     nothing = Reply(b"", 204)
     api.queue(Reply({"data": [A]}), nothing, Reply([]))

@@ -25,6 +25,8 @@ from .sending import with_retries
 from .session import Session
 
 MOST_REQUESTS = 100  # for one call, pages and retries included
+# Some APIs refuse the page after their last with one of these statuses.
+_PAST_THE_END = (400, 404, 416, 422)
 
 
 class Fetched(NamedTuple):
@@ -84,14 +86,17 @@ class Reader:
         self, read: Read, arguments: JsonObject, request: Request
     ) -> Fetched | Exchange:
         """Returns the exchange if the first request fails. Raises `Unavailable`."""
-        declared, first = read.declared, request
+        declared = read.declared
         is_paged = declared.get("paged", False)
         whole = WholeList(declared.get("items", []), is_paged=is_paged)
+        last: Fetched | None = None
         while True:
             exchange = await self._send(read, request)
             if isinstance(reply := exchange.answer, dict):
-                if request is first:
+                if last is None:
                     return exchange
+                if whole.has_bare_total and exchange.status in _PAST_THE_END:
+                    return last
                 error = reply["error"]
                 raise Unavailable(error["message"], outcomes.rule_unchecked(error))
             if fault := fault_for_guard(read.contract, reply):
@@ -104,8 +109,9 @@ class Reader:
                 )
                 if not declared.get("all_pages"):
                     return Fetched(reply, page)
-                if (following := whole.add(page)) is None:
-                    return Fetched(reply, page, whole.items)
+                following, last = whole.add(page), Fetched(reply, page, whole.items)
+                if following is None:
+                    return last
                 arguments, request = following, self.request(read, following)
             except (ValueError, Unevaluable) as cause:
                 raise Unavailable(cause) from None
