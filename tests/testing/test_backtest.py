@@ -257,6 +257,21 @@ def test_a_cut_list_and_a_masked_argument_cannot_be_judged(past):
     }
 
 
+def test_an_argument_that_only_the_summary_shows_is_not_needed(past):
+    def asking_over(most, summary="Pay {args.amount} with {args.pin}"):
+        approval = {"unless": f"args.amount <= {most}", "summary": summary}
+        pin = {"pin": {"sensitive": True}, "id": None, "amount": None}
+        return tools_with(approval=approval, inputs=pin)
+
+    tools = past.open(asking_over(50))
+    for amount in (10, 30, 60):
+        tools.pay(id="o1", amount=amount, pin="1234")
+    assert past.changes(asking_over(20)) == {"newly_asked": [(30, "allowed", "asked")]}
+    assert past.changes(asking_over(50, "Pay {int(args.pin)}")) == {
+        "cannot_tell": [(60, "asked", ["args.pin"])]
+    }
+
+
 def test_budgets_are_counted_in_order_and_at_each_calls_own_time(past):
     def budget(maximum):
         return tools_with(

@@ -7,13 +7,14 @@ to a ledger in memory whose clock stands at each call's time.
 import heapq
 import json
 import math
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, filterfalse
 from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from toolcharter.emit.sample_calls import client_for
@@ -31,11 +32,12 @@ from toolcharter_runtime.contract import (
     Contracts,
     JsonObject,
     Limit,
+    approval_policy,
     enforced_rules,
     limits_of,
 )
 from toolcharter_runtime.effects import run_sync
-from toolcharter_runtime.expressions import REPLY_NAMES
+from toolcharter_runtime.expressions import REPLY_NAMES, expressions_in
 from toolcharter_runtime.expressions.parts import Reading
 from toolcharter_runtime.expressions.uses import as_enforced
 from toolcharter_runtime.guards import after, computed, lock, rules
@@ -75,6 +77,7 @@ _SKIPPED = (recording.keep_facts, replay.look_back, lock.take)
 _NO_VALUES = '{"args": {}, "data": {}}'
 _GONE, _REPEAT = "unknown_tool", "replayed"
 _PRUNE_EVERY = 1000
+_ARGUMENT = re.compile(r"args(\.\w+)+")
 
 _Budget: TypeAlias = tuple[str, float, str | None]  # with its window and principal
 
@@ -571,9 +574,14 @@ def _spoilt_names(record: TrailRecord) -> set[str]:
 
 
 def _fit_to_judge(contracts: Contracts) -> Contracts:
-    """Returns the contracts without credentials, addresses and observed rules."""
+    """Returns the contracts without what needs a host or bears on no verdict."""
     copy = deepcopy(contracts)
     copy["tools"] = list(map(as_enforced, copy["tools"]))
+    for policy in map(approval_policy, copy["tools"]):
+        if "summary" in policy:
+            # Showing an argument as it is cannot fail, so its value decides nothing.
+            shown = filterfalse(_ARGUMENT.fullmatch, expressions_in(policy["summary"]))
+            policy["summary"] = " ".join(f"{{ {each} }}" for each in shown)
     api: Any
     for api in copy["apis"].values() if "apis" in copy else [copy]:
         api.update(auth=[], base_url="https://api.invalid")
