@@ -129,7 +129,46 @@ RECENT, LISTS = "tools/recent/inputs/", "tools/payments/"
 PAGED = {LISTS + "paging": CURSOR, LISTS + "inputs/limit": {"maximum": 5}}
 UNLESS = "tools/label/approval/unless/"
 OWN_ID = {LOOK + "inputs/order": {"context": "customer", "minLength": 2}}
+LABEL, SECRET = "tools/label/inputs/", {QUOTE + "inputs/bonus/sensitive": True}
 EDITS = [
+    ("", "ranges", {LOOK + "inputs/bonus/name": "more", RECENT + "order/name": "id"}),
+    ("output-exposed", "ranges", {LOOK + "inputs/bonus": {"name": "n", "maximum": 6}}),
+    ("output-exposed", "ranges", {RECENT + "order": {"name": "id"}}),
+    ("output-exposed", "reads", {LOOK + "inputs/view": {"name": "mode"}}),
+    ("output-exposed", "ranges", {RECENT + "limit": None}, {RECENT + "limit": {}}),
+    (
+        "output-exposed",
+        "reads",
+        {LISTS + "inputs/cursor": None},
+        {LISTS + "inputs/cursor": {}},
+    ),
+    ("", "reads", {LISTS + "paging": CURSOR}, {LISTS + "inputs/limit": {}}),
+    ("output-exposed", "reads", {LOOK + "inputs/bonus": {}}),
+    ("output-exposed", "ranges", {LOOK + "inputs/view": {"enum": ["full"]}}),
+    ("", "ranges", {LOOK + "inputs/view": {}}),
+    (
+        "output-exposed",
+        "prepare",
+        {"tools/requote/inputs": {"order": {"required": True}}},
+        {"tools/requote/inputs/order/required": None},
+    ),
+    (
+        "output-exposed",
+        "ranges",
+        {RECENT + "order/pattern": "^o1$"},
+        {RECENT + "order": {"context": "customer"}},
+    ),
+    *(
+        (expected, "constraints", {LABEL + "amount/maximum": 5}, {LABEL + "amount": to})
+        for expected, to in (
+            ("", {"enum": [1, 5]}),
+            ("write-input-loosened", {"enum": [1, 6]}),
+        )
+    ),
+    ("", "rules", {PAY + "inputs/order/sensitive": True}),
+    ("", "prepare", SECRET),
+    ("after-changed", "prepare", {PAY + "approval": "always"}, SECRET),
+    ("", "budget", LOOKED_UP | {PAY + "approval": {"unless": "order.total < 9"}}),
     ("rule-changed", "ownership", {RULES: EARLY | OF_ANA}),
     ("rule-changed", "ownership", {RULES: BY_ID}, {RULES: EARLY | BY_ID}),
     ("", "ownership", {RULES: OF_ANA | EARLY}),
@@ -244,7 +283,7 @@ EDITS = [
     ),
     ("", "prepare", {QUOTE + "inputs/bonus/maximum": 5, PAY + "after/within": "1m"}),
     ("", "prepare", {QUOTE + "output": ["amount"]}),
-    ("", "prepare", UNPREPARED, {QUOTE + "inputs/bonus/maximum": None}),
+    ("output-exposed", "prepare", UNPREPARED, {QUOTE + "inputs/bonus/maximum": None}),
     (
         "after-changed",
         "prepare",

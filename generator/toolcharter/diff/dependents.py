@@ -121,7 +121,10 @@ class Dependents:
         if found.rule == "input-masked":
             if contract.may_ask(self.old) and contract.may_ask(self.new):
                 return note("approval-weakened", "An approver may not see it either.")
-            return self.preparing() if self.writes_that_read() else None
+            # A guard refuses to judge a mask, but a summary shows it.
+            asking = filter(contract.may_ask, self.prepared_writes)
+            is_shown = any(reads(tool, ["prepared"]) for tool in asking)
+            return self.preparing() if is_shown else None
         # The model could always give an optional argument, or leave it out.
         is_choice = found.rule in ("input-required", "input-removed")
         if self.prepared_writes and not is_choice:

@@ -41,7 +41,7 @@ _CAPITAL_UUID = re.compile(r"(?=[0-9a-f-]{0,35}[A-F])[0-9a-fA-F]{8}-?[0-9a-fA-F]
 _JUDGED_OTHERWISE = note(
     "rule-changed", "A guard judges this value as the model gives it."
 )
-_MORE_RECORDS = note("output-exposed", "It may select records that it could not.")
+_SHOWS_MORE = note("output-exposed", "The model may see what it could not.")
 _PAGE_SIZE = re.compile(r"(?i)limit|top|max_?results|per_?page|page_?size")
 _RESPELT = replace(
     FORGETS, sentence="An earlier write that was spelt otherwise can be sent again."
@@ -150,14 +150,30 @@ def input_schema(found: Difference) -> Notes:
         yield from (_widened(each, tool) for each in notes)
         if tool.recognizes_repeats:
             yield from _repeat_notes(changes, tool)
+    elif (renamed := _under_new_names(*found.tools)) != found.before:
+        # A new name shows the model nothing new, but a looser schema under it may.
+        yield from input_notes(changes, writes=False)
+        notes = _read_notes(schema_changes(renamed, found.after), tool)
+        yield from (each for each in notes if each.kind == "permission")
     else:
-        gone = {change.path for change in changes if change.effect is Effect.REMOVED}
-        if _has_list(tool.new):  # Without its filter, a list holds more.
-            gone &= _still_sent(*found.tools)
-        for change in changes:
-            if change.effect is not Effect.OPTIONAL or change.path not in gone:
-                yield from _read_input_notes(change, tool)
+        yield from _read_notes(changes, tool)
     yield from new_words(found.before, found.after, changes)
+
+
+def _under_new_names(old: Record, new: Record) -> Record:
+    """Returns the old input schema, with each renamed argument under its new name."""
+    was, now = (
+        _routes(_slots_of(each)) for each in (_with_placeholders_of(old, new), new)
+    )
+    names = {a[0]: b[0] for a in was for b in now if was[a] == now[b] and not a[1:]}
+    schema = {**old["input_schema"]}
+    if "properties" in schema:
+        schema["properties"] = {
+            names.get(name, name): each for name, each in properties(schema).items()
+        }
+    if "required" in schema:
+        schema["required"] = [names.get(name, name) for name in schema["required"]]
+    return schema
 
 
 def _repeat_notes(changes: list[Change], tool: Dependents) -> Notes:
@@ -184,36 +200,42 @@ def _widened(found: Note, tool: Dependents) -> Note:
     return found.because(tool.preparing()) if is_moved else found
 
 
-def _read_input_notes(change: Change, tool: Dependents) -> Notes:
-    reason = None
-    if change.effect is Effect.ADDED:
-        if tool.guards_read("args"):
+def _read_notes(changes: list[Change], tool: Dependents) -> Notes:
+    gone = {change.path for change in changes if change.effect is Effect.REMOVED}
+    if not _names_one_record(tool.new):  # Without its filter, a read finds others.
+        gone &= _still_sent(tool.old, tool.new)
+    for change in changes:
+        if change.effect is Effect.OPTIONAL and change.path in gone:
+            continue
+        reason = None
+        if change.effect is Effect.ADDED and tool.guards_read("args"):
             reason = note("rule-changed", "It may select what no guard has judged.")
-    elif tool.guards_read_argument(change.path):
-        reason = note("rule-changed", "A guard reads it.")
-    elif _selects_records(change, tool.new):
-        reason = _MORE_RECORDS
-    for found in input_notes([change], writes=reason is not None):
-        yield (
-            found.because(reason)
-            if reason and found.rule.startswith("write-")
-            else found
-        )
+        elif tool.guards_read_argument(change.path):
+            reason = note("rule-changed", "A guard reads it.")
+        elif _may_show_more(change, tool.new):
+            reason = _SHOWS_MORE
+        for found in input_notes([change], writes=reason is not None):
+            is_wider = found.rule.startswith("write-")
+            yield found.because(reason) if reason and is_wider else found
 
 
-def _selects_records(change: Change, tool: Record) -> bool:
-    """Says whether a read may show more, if this change loosens its argument."""
+def _may_show_more(change: Change, tool: Record) -> bool:
+    """Says whether a read may show more, if this change adds or loosens an argument."""
     name, request = without_brackets(change.path).partition(".")[0], tool["request"]
     condition = change.before if isinstance(change.before, dict) else ()
     if change.keyword in ("enum", "pattern") or "pattern" in condition:
         return True
     if _PAGE_SIZE.fullmatch(name) and _reaches_every_page(tool):
         return False
-    places = [i["location"] for i in request["inputs"] if i.get("argument") == name]
-    # A prepare or a POST with one result works it out from the model's own numbers.
-    fetches = (tool["level"], request["method"]) == ("read", "GET")
+    places = {i["location"] for i in request["inputs"] if i.get("argument") == name}
+    if not _names_one_record(tool) or places - {"query", "body"}:
+        return True
+    if change.effect is Effect.ADDED:  # A flag or a choice may ask for a fuller view.
+        schema = change.after if isinstance(change.after, dict) else {}
+        return schema.get("type") != "string" or "enum" in schema
+    # A POST on one record works its result out from the model's own numbers.
     is_bound = change.effect in (Effect.LOOSER, Effect.UNSURE)
-    return _has_list(tool) or "path" in places or (fetches and is_bound)
+    return is_bound and request["method"] == "GET"
 
 
 def _reaches_every_page(tool: Record) -> bool:
@@ -223,8 +245,13 @@ def _reaches_every_page(tool: Record) -> bool:
     return isinstance(schema, dict) and bounds.isdisjoint(schema)
 
 
-def _has_list(tool: Record) -> bool:
-    return '"items":' in canonical(tool["output"]["schema"])
+def _names_one_record(tool: Record) -> bool:
+    """Says whether the path chooses a record, and the output surely has no list."""
+    output = tool["output"]["schema"]
+    is_record = bool(properties(output)) and '"items":' not in canonical(output)
+    return is_record and any(
+        each["location"] == "path" for each in tool["request"]["inputs"]
+    )
 
 
 def requires_any(found: Difference) -> Notes:
@@ -234,8 +261,12 @@ def requires_any(found: Difference) -> Notes:
     old, new = found.before or [[]], found.after or [[]]
     rules = ["input-required"] if admits_more(old, new) else []
     if admits_more(new, old):
-        is_guarded = found.dependents.is_write or found.dependents.guards_read("args")
-        rules.append("write-input-loosened" if is_guarded else "input-loosened")
+        tool = found.dependents
+        if tool.is_write or tool.guards_read("args"):
+            rules.append("write-input-loosened")
+        else:
+            is_idle = _names_one_record(tool.new)
+            rules.append("input-loosened" if is_idle else "output-exposed")
     was, now = (
         " or ".join(" and ".join(group) or "no argument" for group in groups)
         for groups in (old, new)
@@ -285,7 +316,7 @@ def held_schema(found: Difference) -> Notes:
         changes = schema_changes(*schemas, subject.rstrip())
         for each in input_notes(changes, writes=True):
             if each.rule.startswith("write-") and not found.dependents.is_write:
-                yield each.because(_MORE_RECORDS)
+                yield each.because(_SHOWS_MORE)
             else:  # No model reads this schema's words.
                 is_wording = each.kind == "prompt"
                 yield replace(each, rule="setting-changed") if is_wording else each
@@ -399,9 +430,10 @@ def _source_notes(
         is_forgotten = "fixed" in now.rule and tool.identifies((was or now).path[0])
         if is_forgotten:
             yield pinned.because(FORGETS)
-        elif tool.is_write and _loses_bounds(now, old, (was or now).path):
+        elif _loses_bounds(now, old, (was or now).path):
             sentence = "The host's value need not meet the argument's bounds."
-            yield pinned.because(note("write-input-loosened", sentence))
+            rule = "write-input-loosened" if tool.is_write else "output-exposed"
+            yield pinned.because(note(rule, sentence))
         else:
             yield pinned
     else:

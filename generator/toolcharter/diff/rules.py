@@ -34,6 +34,7 @@ from toolcharter_runtime.expressions.syntax import ORDERINGS, Bind, FunctionCall
 _MODEL_KNOWS = frozenset({"args", "now"})
 _HOST = frozenset({"context", "principal"})
 _EQUALS_HOST = re.compile(r"==\s*(context\.|principal)|(context\.\w+|principal)\s*==")
+_MASKING = re.compile(r"\.\d+\.sensitive$")
 _PREPARED_FIELD = re.compile(r"prepared(\.\w+)+")
 
 
@@ -312,7 +313,9 @@ def each_leaf(rule: str) -> Judge:
         if canonical(old) == canonical(new):
             yield note("rewritten", "{} is listed in another order.", found.subject)
         else:
-            yield from (changed(rule, *at) for at in leaves(old, new, found.subject))
+            for path, was, now in leaves(old, new, found.subject):
+                is_masked = now is True and _MASKING.search(path)
+                yield changed("input-masked" if is_masked else rule, path, was, now)
 
     return judge
 
@@ -357,10 +360,12 @@ def doubles(found: Difference) -> Notes:
 
 
 def _only_adds(lookup: str, old: Any, new: Any) -> bool:
-    """Says whether only new rules and new limits need the lookup."""
+    """Says whether only new rules, new limits and a first approval need the lookup."""
     known = {rule["code"] for rule in contract.enforced_rules(old)}
     without = {**new, "rules": [r for r in new.get("rules", ()) if r["code"] in known]}
     without["limit"] = contract.limits_of(old)
+    if old.get("approval") == "never":
+        without["approval"] = "never"
     return reads(new, [lookup]) and not _is_enforcing(lookup, without)
 
 

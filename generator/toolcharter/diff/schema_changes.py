@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from toolcharter.diff.findings import Record, canonical, differing_keys
 from toolcharter.schemas.bounds import SAME_BOUND, looseness
+from toolcharter_runtime.schemas.validation import satisfies
 
 
 class Effect(Enum):
@@ -129,6 +130,14 @@ def value_changes(old: Record, new: Record, path: str) -> Iterator[Change]:
         before, after = old.get(keyword) or None, new.get(keyword) or None
         if before != after:
             yield Change(_switch(keyword, before, after), path, keyword, before, after)
+
+
+def _lists_only_old_values(old: Record, new: Record) -> bool:
+    """Says whether an enum has taken the place of bounds that all its values meet."""
+    if (allowed := _allowed(new)) is None or _allowed(old) is not None:
+        return False
+    bounds = {key: old[key] for key in KEYWORDS & old.keys()}
+    return all(satisfies(bounds, value) for value in allowed.values())
 
 
 def _covers(wide: list[str], narrow: list[str]) -> bool:
@@ -246,7 +255,10 @@ class _Comparison:
         yield from retyped
         if share_no_type(old, new) and any(c.may_loosen for c in retyped):
             return  # the other keywords govern different kinds of value
-        yield from value_changes(old, new, path)
+        is_subset = _lists_only_old_values(old, new)
+        for change in value_changes(old, new, path):
+            if not (is_subset and change.may_loosen):
+                yield change
         yield from self._properties(old, new, path)
         for keyword, inner in (
             ("items", f"{path}[]"),
