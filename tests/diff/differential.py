@@ -156,6 +156,7 @@ class Seen(NamedTuple):
     acted: set  # the steps that were not refused
     summaries: dict  # by step
     codes: dict  # by step, that of its error
+    idle: set  # the replays and failed writes that had no effect
 
 
 def taken(contracts, step):
@@ -235,7 +236,7 @@ class Runner:
         rules = [tool.get("idempotency", {}) for tool in old["tools"]]
         shop = Shop(any(each.get("honoured") for each in rules))
         ledger, self.now = self.folder / f"{next(self.serial)}.db", 2e9
-        seen = Seen(Counter(), set(), {}, set(), {}, {})
+        seen = Seen(Counter(), set(), {}, set(), {}, {}, set())
         with mock.patch.object(time, "time", self.tick):
             if script.before or script.is_paused:
                 with self.connect(old, shop, ledger) as tools:
@@ -258,6 +259,9 @@ class Runner:
                     )
                     if is_sent or result["ok"] or shown_in(result):
                         seen.acted.add(at)
+                    is_moot = result.get("replayed") or not result["ok"]
+                    if is_moot and len(shop.effects) == effects:
+                        seen.idle.add(at)
         for file in self.folder.glob(f"{ledger.name}*"):
             file.unlink()
         seen.effects.update(shop.effects)
@@ -295,21 +299,23 @@ class Runner:
                 return "the model learns of another customer's order"
         if not (now.effects - was.effects or now.values - was.values):
             return None
-        # A refusal leaves room in a budget for a later call. The old overlay allowed
-        # that call too, if the model made only the calls that the new one let through.
-        steps, waited = {}, 0
-        for at, step in script.steps.items():
-            waited += step.wait
-            if at in now.acted or (
-                script.answer == "deny" and at in was.asked.keys() & now.asked
-            ):
-                steps[at], waited = as_sent(new, step)._replace(wait=waited), 0
-        again = self.run(old, old, script._replace(steps=steps))
-        if now.effects - was.effects and (more := now.effects - again.effects):
-            return f"a new effect: {next(iter(more))}"
-        if values := now.values - was.values - again.values:
-            return f"the model sees {sorted(values)}"
-        return None
+        # A refusal, a replay or a resend leaves room in a budget for a later call. The
+        # old overlay allowed that call too, if the model left out the earlier one.
+        denied = was.asked.keys() & now.asked if script.answer == "deny" else set()
+        for made in (now.acted, now.acted - now.idle):
+            steps, waited = {}, 0
+            for at, step in script.steps.items():
+                waited += step.wait
+                if at in made or at in denied:
+                    steps[at], waited = as_sent(new, step)._replace(wait=waited), 0
+            again = self.run(old, old, script._replace(steps=steps))
+            if now.effects - was.effects and (more := now.effects - again.effects):
+                found = f"a new effect: {next(iter(more))}"
+            elif values := now.values - was.values - again.values:
+                found = f"the model sees {sorted(values)}"
+            else:
+                return None
+        return found
 
 
 def overlay_of(subject, edition=3):
