@@ -168,9 +168,12 @@ def test_a_cookie_of_one_api_is_not_sent_to_the_other(tools, billing, tracker):
     assert "cookie" not in tracker.requests[0].headers
 
 
-def test_an_api_that_is_down_stops_only_what_needs_it(desk, apis, tracker, nowhere):
+def test_an_api_that_is_down_stops_only_what_needs_it(
+    desk, apis, tracker, nowhere, clock
+):
+    clock.skip_pauses()
     apis["billing"]["base_url"] = nowhere
-    with desk.Tools(apis=apis, timeout=0.3) as tools:
+    with desk.Tools(apis=apis) as tools:
         assert code(tools.get_ticket(**ONE)) == "ok"
         assert code(tools.report(**ONE)) == "ok"
         refused = tools.complain(id="r2")["error"]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import socket
 import subprocess
 import time
 
@@ -13,6 +12,7 @@ from playwright.sync_api import expect
 from tests.console.browser import button, card, press, served
 from tests.console.support import PASSWORD, ConsoleUser, console_command
 from tests.support import needs
+from tests.support.ports import free_port
 from toolcharter_runtime.integrations.console import accounts as account_files
 from toolcharter_runtime.integrations.console import create_app
 from toolcharter_runtime.results import ConfigurationError
@@ -45,8 +45,7 @@ http {{
 @contextlib.contextmanager
 def tls_proxy(folder, upstream):
     command = [needs.program("nginx"), "-p", folder, "-e", "stderr", "-c", "nginx.conf"]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     certificate = trustme.CA().issue_cert("console.test")
     certificate.private_key_and_cert_chain_pem.write_to_path(folder / "site.pem")
     user = "user root;" if os.geteuid() == 0 else ""  # Debian lacks its default group.

@@ -112,10 +112,11 @@ FAILURES = [
 
 
 @pytest.mark.parametrize("failure", FAILURES)
-def test_what_a_failing_api_causes(package, api, failure):
+def test_what_a_failing_api_causes(package, api, clock, failure):
+    clock.skip_pauses()
     api.default = failure
     charge = {"cliente": "cus_1", "valor": 900}
-    settings = {"base_url": api.url, "auth": "segredo", "timeout": 0.4}
+    settings = {"base_url": api.url, "auth": "segredo"}
     with package.Tools(**settings, context={"customer_id": "cus_1"}) as tools:
         results = [
             tools.call("listar_pedidos", {"cliente": "cus_1"}),

@@ -104,6 +104,16 @@ def piped(*requests):
     return "".join(json.dumps({"jsonrpc": "2.0", **m}) + "\n" for m in messages)
 
 
+# It waits for a write that is under way, however slow the machine is.
+PATIENT_SERVER = """
+import runpy
+from toolcharter_runtime.integrations.mcp import stdio
+
+stdio._SECONDS_AFTER_SIGNAL *= 20
+runpy.run_module("shop_tools", run_name="__main__")
+"""
+
+
 @pytest.mark.parametrize(
     ("api_answers", "input_ends"), [(True, False), (False, False), (False, True)]
 )
@@ -120,8 +130,9 @@ def test_sigterm_leaves_a_write_settled_or_on_record(
     api.default = answer_late
     charge = {"customer_id": "cus_1", "amount": 100}
     calls = [{"name": "get_order"}, {"name": "charge_customer", "arguments": charge}]
+    program = ["-c", PATIENT_SERVER] if api_answers else ["-m", "shop_tools"]
     with subprocess.Popen(
-        [sys.executable, "-m", "shop_tools", "mcp", "--base-url", api.url],
+        [sys.executable, *program, "mcp", "--base-url", api.url],
         env=shop_environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

@@ -153,6 +153,8 @@ async def test_a_view_for_application_answers_any_host_but_no_web_page(payments,
 async def test_an_outage_of_the_issuer_calls_no_token_bad(payments, api, monkeypatch):
     for name in ("RETRY_AFTER", "_FRESH", "_COOLDOWN"):
         monkeypatch.setattr(keys, name, 0)
+    for name in ("_FETCH_SECONDS", "_BRIEF_WAIT"):
+        monkeypatch.setattr(keys, name, 60)
     async with payments.AsyncTools(base_url=api.url) as tools:
         callers = tokens.JwtCallers(
             tools, keys.PublishedKeys(api.url), ISSUER, AUDIENCE, "sub", {}
@@ -179,11 +181,14 @@ async def test_an_outage_of_the_issuer_calls_no_token_bad(payments, api, monkeyp
             assert await statuses() == [200, 401]
             api.default = Reply({"message": "Back soon"})
             assert await statuses() == [200, 503]
-            released, fetches = threading.Event(), len(api.requests)
+            monkeypatch.setattr(keys, "_BRIEF_WAIT", 0.1)
+            asked, released = threading.Event(), threading.Event()
+            fetches = len(api.requests)
             rotated = Reply({"keys": [PUBLIC | {"kid": "k2"}]})
-            api.default = lambda _: released.wait(30) and rotated
+            api.default = lambda _: (asked.set(), released.wait(30), rotated)[-1]
             try:
                 assert await statuses() == await statuses() == [200, 503]
+                assert await anyio.to_thread.run_sync(asked.wait, 30)
                 assert len(api.requests) == fetches + 1
             finally:
                 released.set()

@@ -6,7 +6,6 @@ import itertools
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support import needs
+from tests.support.ports import free_port
 
 _SETTINGS = """\
 RUN_USER = {user}
@@ -35,17 +35,12 @@ ENABLED = false
 """
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Gitea:
     owner = "tester"
 
     def __enter__(self):
         program = needs.program("gitea")
-        port = _free_port()
+        port = free_port()
         self._root = f"http://127.0.0.1:{port}"
         self.url = f"{self._root}/api/v1"
         self.spec_url = f"{self._root}/swagger.v1.json"

@@ -10,14 +10,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support import needs
+from tests.support.ports import free_port
 
 
 @contextlib.contextmanager
 def pooled(url):
     """Yields the URL of the same database through the pooler."""
     target, program = urlsplit(url), needs.program("pgbouncer")
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o755)

@@ -4,13 +4,14 @@ import itertools
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Self
 
 import psycopg
+
+from tests.support.ports import free_port
 
 
 class PostgresServer:
@@ -22,8 +23,7 @@ class PostgresServer:
     def __enter__(self) -> Self:
         # Not pytest's folder, which only the user who runs the tests can enter.
         self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self._port = listener.getsockname()[1]
+        self._port = free_port()
         try:
             (self._folder / "password").write_text(self.password, "utf-8")
             if os.geteuid() == 0:

@@ -134,10 +134,17 @@ def test_an_observed_rule_is_recorded_and_stops_nothing(past, api, order):
     assert api.requests[-1].json == {"id": order, "amount": 101}
 
 
-def test_an_observed_rules_slow_lookup_leaves_time_for_the_write(past, api):
+def test_an_observed_rules_slow_lookup_leaves_time_for_the_write(past, api, clock):
     rules = {"over": rule("args.amount <= order.total", enforce=False)}
-    tools, release = past.open(tools_with(rules=rules), timeout=1), threading.Event()
-    api.queue(lambda _: (release.wait(20), Reply())[-1])
+    tools = past.open(tools_with(rules=rules), timeout=clock.timeout_once("sent"))
+    release = threading.Event()
+
+    def hold_the_lookup(request):
+        if request.method == "GET":
+            release.wait(60)
+        return answer(request)
+
+    api.default = hold_the_lookup
     assert tools.pay(id="o1", amount=1)["ok"]
     release.set()
 

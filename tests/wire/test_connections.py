@@ -5,7 +5,6 @@ import contextlib
 import socket
 import sys
 import threading
-import time
 
 import httpx2
 import pytest
@@ -188,33 +187,33 @@ def test_a_retrying_transport_cannot_double_a_write(package, api, first, sent):
 
 
 @pytest.mark.parametrize("subclass", [False, True])
-def test_nothing_leaves_after_a_stall_in_a_request_hook(caller, api, subclass):
-    client = {"request": lambda _: time.sleep(0.15), "subclass": subclass}
-    error = caller.connect(api.url, client, timeout=0.1)("write")["error"]
+def test_nothing_leaves_after_a_stall_in_a_request_hook(caller, api, clock, subclass):
+    client = {"request": lambda _: clock.skip(20), "subclass": subclass}
+    error = caller.connect(api.url, client, timeout=20)("write")["error"]
     assert (error["code"], error["effect"]) == ("timeout", "none")
     assert not api.requests
 
 
 @pytest.mark.parametrize("client", [None, {}])
 def test_nothing_leaves_after_a_stall_while_connecting(
-    caller, api, monkeypatch, client
+    caller, api, clock, monkeypatch, client
 ):
     def stalled(self, level, option, value):  # the last step of connecting
         if option == socket.TCP_NODELAY:
-            time.sleep(0.15)
+            clock.skip(20)
 
     monkeypatch.setattr(socket.socket, "setsockopt", stalled)
-    assert effect(caller.connect(api.url, client, timeout=0.1)("write")) == "none"
+    assert effect(caller.connect(api.url, client, timeout=20)("write")) == "none"
     assert not api.requests
 
 
-def test_the_timeout_bounds_a_name_lookup(package, api, monkeypatch):
+def test_the_timeout_bounds_a_name_lookup(package, api, clock, monkeypatch):
     answer = threading.Event()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: answer.wait())
     url = api.url.replace("127.0.0.1", "localhost")
-    error = package.Tools(base_url=url, timeout=0.1, **APPROVED).call("write", {})[
-        "error"
-    ]
+    timeout = clock.timeout_once("connecting")
+    tools = package.Tools(base_url=url, timeout=timeout, **APPROVED)
+    error = tools.call("write", {})["error"]
     answer.set()
     assert (error["code"], error["effect"]) == ("timeout", "none")
 

@@ -74,22 +74,24 @@ def test_a_redirect_loop_ends(tools, api):
     assert len(api.requests) == 6
 
 
-def test_the_timeout_bounds_trickling_headers(call):
+def test_the_timeout_bounds_trickling_headers(call, clock):
     with trickling(OK + b"x-slow: ", b"x") as url:
-        assert call(url, "write", timeout=0.4)["error"]["effect"] == "unknown"
+        result = call(url, "write", timeout=clock.timeout_once("sent"))
+    assert result["error"]["effect"] == "unknown"
 
 
-def test_a_write_whose_reply_never_ends_has_succeeded(call):
+def test_a_write_whose_reply_never_ends_has_succeeded(call, clock):
     with trickling(OK + b"\r\n[", b" ") as url:
-        assert "Do not repeat" in call(url, "write", timeout=0.5)["note"]
+        result = call(url, "write", timeout=clock.timeout_once("answered"))
+    assert "Do not repeat" in result["note"]
 
 
-def test_an_endless_stream_ends_at_max_items_or_the_timeout(call):
+def test_an_endless_stream_ends_at_max_items_or_the_timeout(call, clock):
     start = OK + b"content-type: text/event-stream\r\n\r\ndata: 1\n\n"
     with trickling(start, b"data: 2\n\n") as url:
         assert call(url, "few")["data"] == [{"data": 1}, {"data": 2}]
     with trickling(start, b": ping\n\n") as url:
-        result = call(url, "few", timeout=0.5)
+        result = call(url, "few", timeout=clock.timeout_once("answered"))
     assert (result["data"], result["truncated"]["returned"]) == ([{"data": 1}], 1)
 
 
@@ -105,8 +107,8 @@ def test_the_hosts_client_is_used_but_does_not_redirect(package, api):
 
 def test_many_async_calls_are_under_way_at_once(package, api):
     together = threading.Barrier(120)
-    api.default = lambda _: Reply(together.wait(20))
-    tools = package.AsyncTools(base_url=api.url)
+    api.default = lambda _: Reply(together.wait(120))
+    tools = package.AsyncTools(base_url=api.url, timeout=120)
 
     async def run():
         return await asyncio.gather(*(tools.call("read") for _ in range(120)))

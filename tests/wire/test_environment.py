@@ -149,12 +149,11 @@ def test_a_client_certificate_says_who_is_calling(call, mutual, monkeypatch):
     assert len(server.requests) == 2
 
 
-def test_a_client_certificate_does_not_follow_a_redirect(call, mutual):
+def test_a_client_certificate_does_not_follow_a_redirect(call, mutual, clock):
+    clock.skip_pauses()
     with mutual() as server, mutual() as other:
         server.default = Reply({}, 302, {"location": other.url})
-        assert not call(server.url, "read", client_cert=mutual.issue("ann"), timeout=1)[
-            "ok"
-        ]
+        assert not call(server.url, "read", client_cert=mutual.issue("ann"))["ok"]
     assert server.requests
     assert not other.requests
 

@@ -31,9 +31,15 @@ def package(tmp_path_factory):
 @pytest.fixture
 def receiver():
     """`receiver.next()` waits for the next request."""
+    arrived = queue.Queue()
+
+    class Arrivals(list):
+        def append(self, request):
+            super().append(request)
+            arrived.put(request)
+
     with Api() as server:
-        arrived, answer = queue.Queue(), server.answer
-        server.answer = lambda request: (arrived.put(request), answer(request))[1]
+        server.requests = Arrivals()
         server.next = lambda: arrived.get(timeout=30)
         server.url += PATH
         yield server
@@ -94,7 +100,6 @@ def test_delivery_is_retried_under_one_id_without_logging_the_url(
     monkeypatch.setenv("NO_PROXY", "")
     monkeypatch.setenv("no_proxy", "")
     setting("webhook", "_PAUSES", (0.01, 0.01))
-    setting("retry_queue", "CLOSING_WAIT", 30)
     receiver.queue(HANG_UP, Reply({}, 503), Reply({}, 404))
     with package.Tools(base_url=api.url, webhook=receiver.url) as tools:
         ask(tools)
@@ -122,8 +127,7 @@ def test_a_stuck_receiver_holds_up_nothing_and_only_the_newest_wait(
     assert [receiver.next().json["approval_id"] for _ in range(2)] == approvals[-2:]
 
 
-def test_a_hook_that_raises_fails_no_call(package, api, setting, caplog):
-    setting("retry_queue", "CLOSING_WAIT", 30)
+def test_a_hook_that_raises_fails_no_call(package, api, caplog):
     with package.Tools(base_url=api.url, on_event=lambda _: 1 / 0) as tools:
         assert ask(tools)
     assert "on_event raised ZeroDivisionError" in caplog.text
@@ -151,10 +155,9 @@ def test_an_async_hook_runs_on_the_hosts_loop_or_on_one_of_its_own(package, api)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_sends_its_own_events_only(package, api, receiver, setting):
+def test_a_forked_child_sends_its_own_events_only(package, api, receiver):
     release = threading.Event()
     receiver.queue(lambda _: Reply(release.wait(30)))
-    setting("retry_queue", "CLOSING_WAIT", 30)
     tools = package.Tools(base_url=api.url, webhook=receiver.url)
     ask(tools, "under way")
     receiver.next()
@@ -174,8 +177,14 @@ def test_a_forked_child_sends_its_own_events_only(package, api, receiver, settin
 
 def test_a_short_lived_process_gets_its_event_out(package, api, receiver):
     settings = {"BASE_URL": api.url, "WEBHOOK": receiver.url, "WEBHOOK_SECRET": SECRET}
+    script = (
+        "import demo_tools\n"
+        "from toolcharter_runtime.trail import retry_queue\n"
+        "retry_queue.CLOSING_WAIT *= 15\n"
+        "demo_tools.Tools().call('write')"
+    )
     subprocess.run(
-        [sys.executable, "-c", "import demo_tools; demo_tools.Tools().call('write')"],
+        [sys.executable, "-c", script],
         cwd=Path(package.__file__).parents[1],
         env=os.environ | {f"DEMO_TOOLS_{k}": value for k, value in settings.items()},
         check=True,

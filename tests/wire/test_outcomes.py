@@ -335,7 +335,7 @@ def test_a_read_says_that_its_stream_ended_within_an_item(ask):
     ("name", "count", "code"),
     [("get", 2, None), ("get", 1, "timeout"), ("make", 2, "outcome_unknown")],
 )
-def test_an_endless_stream_may_be_labelled_as_json(call, name, count, code):
+def test_an_endless_stream_may_be_labelled_as_json(call, clock, name, count, code):
     def serve():
         with server.accept()[0] as peer:
             peer.recv(4096)
@@ -346,7 +346,8 @@ def test_an_endless_stream_may_be_labelled_as_json(call, name, count, code):
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        result = call(f"http://127.0.0.1:{server.getsockname()[1]}", name, timeout=1)
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        result = call(url, name, timeout=clock.timeout_once("answered"))
     if code:
         assert result["error"]["code"] == code
     else:

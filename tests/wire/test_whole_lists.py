@@ -220,7 +220,7 @@ def seeing(operation, value="past.map(row, row.amount)", **keys):
 
 
 def confirming(operation, happened="response.data.exists(r, r.key == key)", **keys):
-    confirm = {"operation": operation, "happened": happened, "absent_after": "1s"}
+    confirm = {"operation": operation, "happened": happened, "absent_after": "5m"}
     once = {"field": "key", "confirm": confirm | keys}
     return write_tool(operation="refund", idempotency=once)
 
@@ -612,13 +612,13 @@ def test_an_inner_page_need_not_call_its_list_data(tools, api, inner):
     assert seen(tools.call("mapped")) == "rule_unchecked"
 
 
-def test_absence_is_proven_only_by_the_whole_list(tools, api):
+def test_absence_is_proven_only_by_the_whole_list(tools, api, monkeypatch):
     serve(api, rows_of(5), 2)
     resent = {"on_a_page": 1, "on_a_silent_page": 1, "by_absence": 1}
     resent |= {"in_the_page": 2, "in_the_list": 2}
     for amount, name in enumerate(resent):
         assert tools.call(name, {"amount": amount})["error"]["effect"] == "unknown"
-    time.sleep(1.05)
+    monkeypatch.setattr(time, "time", lambda real=time.time: real() + 301)
     for amount, name in enumerate(resent):
         assert not tools.call(name, {"amount": amount})["ok"]
     sent = [r.json["amount"] for r in api.requests if r.method == "POST"]

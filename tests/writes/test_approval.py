@@ -79,12 +79,22 @@ def test_no_lock_is_held_while_the_approver_thinks(connect):
 
 @sqlite_only
 @pytest.mark.parametrize("answer", [True, False])
-def test_identical_calls_share_one_question(bank, settings, api, answer):
-    asked = []
+def test_identical_calls_share_one_question(
+    bank, settings, api, runtime, monkeypatch, answer
+):
+    asked, waiting, all_wait = [], set(), asyncio.Event()
+
+    async def sleep(_, seconds):
+        waiting.add(asyncio.current_task())
+        if len(waiting) == 3:
+            all_wait.set()
+        await asyncio.sleep(seconds)
+
+    monkeypatch.setattr(runtime("effects").AsyncEffects, "sleep", sleep)
 
     async def approver(request):
         asked.append(request)
-        await asyncio.sleep(0.02)
+        await asyncio.wait_for(all_wait.wait(), 30)
         return answer
 
     async def story():

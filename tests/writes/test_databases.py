@@ -21,11 +21,6 @@ def relay(ledger):
         yield running
 
 
-@pytest.fixture
-def short_waits(runtime, monkeypatch):
-    monkeypatch.setattr(runtime("ledger.database"), "LOCK_WAIT", 0.5)
-
-
 @postgres_only
 @pytest.mark.parametrize(("tool", "most"), [("pay", 3), ("pay_approved", 5)])
 def test_a_write_takes_few_round_trips(connect, relay, tool, most):
@@ -38,15 +33,17 @@ def test_a_write_takes_few_round_trips(connect, relay, tool, most):
 
 @postgres_only
 @both_clients
-def test_a_silent_server_stops_writes_and_no_read(connect, relay, api, short_waits):
+def test_a_silent_server_stops_writes_and_no_read(
+    connect, relay, api, runtime, monkeypatch
+):
     tools = connect(ledger=relay.url)
     tools.operator.trace()
-    relay.is_silent = True
-    assert (code(tools.pay(order="o1")), code(tools.find())) == (
-        "ledger_unavailable",
-        "ok",
-    )
-    relay.is_silent = False
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime("ledger.database"), "LOCK_WAIT", 0.5)
+        relay.is_silent = True
+        assert code(tools.pay(order="o1")) == "ledger_unavailable"
+        assert code(tools.find()) == "ok"
+        relay.is_silent = False
     assert (code(tools.pay(order="o1")), len(api.requests)) == ("ok", 2)
 
 
@@ -93,16 +90,15 @@ def test_reads_never_queue_behind_a_locked_ledger(bank, settings, ledger, api):
 @sqlite_only
 @both_clients
 def test_the_calls_deadline_bounds_its_wait_for_the_ledger(
-    connect, ledger, runtime, monkeypatch
+    connect, ledger, runtime, clock, monkeypatch
 ):
     monkeypatch.setattr(runtime("ledger.database"), "LOCK_WAIT", 3600)
-    tools = connect(timeout=0.2)
+    tools = connect(timeout=clock.timeout_once("admitted"))
     tools.operator.trace()
-    monkeypatch.setattr(runtime("call.state"), "GRACE", 0.2)
-    with ledger.connect() as other:
+    with ledger.connect() as other, monkeypatch.context() as patch:
+        patch.setattr(runtime("call.state"), "GRACE", 0.2)
         other.execute("BEGIN IMMEDIATE")
         assert code(tools.pay(order="o1")) == "ledger_unavailable"
-    monkeypatch.undo()
     assert code(tools.pay(order="o1")) == "ok"
 
 

@@ -9,6 +9,13 @@ from tests.writes.bank import Held, both_clients, code, sqlite_only
 from tests.writes.store import REFUND
 
 
+@pytest.fixture
+def hurried(enter, runtime, monkeypatch):
+    """A client that soon gives up on a lock, and still waits for a slow ledger."""
+    monkeypatch.setattr(runtime("call.state"), "GRACE", 30)
+    return enter(timeout=0.1)
+
+
 def approve(tools, result):
     assert code(result) == "approval_required"
     return tools.operator.approve(result["error"]["approval_id"])
@@ -84,10 +91,10 @@ def test_a_lock_keeps_concurrent_refunds_within_what_was_paid(enter, store):
     assert store.orders["o1"]["refunded"] == 80
 
 
-def test_a_lock_holds_up_only_an_equal_value(ana, enter, store):
+def test_a_lock_holds_up_only_an_equal_value(ana, hurried, store):
     store.faults["POST /orders/o1/refunds"] = held = Held()
     with held.during(lambda: ana.refund(order="o1", amount=1)):
-        error = enter(timeout=0.3).refund_approved(order="o1", amount=2)["error"]
+        error = hurried.refund_approved(order="o1", amount=2)["error"]
         assert (error["code"], error["effect"]) == ("in_progress", "none")
         assert code(ana.refund(order="o3", amount=1)) == "ok"
     assert code(ana.refund_approved(order="o1", amount=2)) == "ok"
@@ -120,12 +127,14 @@ def test_a_worker_that_lost_its_lock_sends_nothing(ana, enter, store, ledger):
     assert store.orders["o1"]["refunded"] == 70
 
 
-def test_a_lock_lasts_for_the_whole_request_after_slow_guards(enter, store, ledger):
+def test_a_lock_lasts_for_the_whole_request_after_slow_guards(
+    enter, hurried, store, ledger
+):
     store.faults["POST /orders/o1/refunds"] = held = Held()
     slow = enter(guards=[lambda _: ledger.age(20)])
     with held.during(lambda: slow.refund(order="o1", amount=1)):
         ledger.age(20)
-        late = enter(timeout=0.3).refund_approved(order="o1", amount=50)
+        late = hurried.refund_approved(order="o1", amount=50)
         assert code(late) == "in_progress"
 
 
@@ -235,9 +244,9 @@ def test_a_lock_or_total_with_no_value_stops_the_write(enter, store, tool):
 
 
 @sqlite_only
-def test_a_number_and_its_digits_are_one_lock(enter, store):
+def test_a_number_and_its_digits_are_one_lock(enter, hurried, store):
     def meanwhile(request):
-        seen.append(code(enter(timeout=0.1).locked(order="7", amount=1)))
+        seen.append(code(hurried.locked(order="7", amount=1)))
 
     seen = []
     enter(guards=[meanwhile]).locked_by_amount(order="o1", amount=7)

@@ -143,9 +143,9 @@ def test_a_claim_with_an_unclear_commit_is_released(
 
 @sqlite_only
 def test_a_locked_ledger_stops_writes(connect, ledger, runtime, monkeypatch):
-    monkeypatch.setattr(runtime("ledger.database"), "LOCK_WAIT", 0.05)
     tools = connect()
     tools.pay(order="o0")
+    monkeypatch.setattr(runtime("ledger.database"), "LOCK_WAIT", 0.05)
     with ledger.connect() as other:
         other.execute("BEGIN IMMEDIATE")
         assert code(tools.pay(order="o1")) == "ledger_unavailable"

@@ -84,9 +84,10 @@ def test_what_cannot_be_judged_stops_the_call_and_reveals_nothing(ana, store, re
 
 
 @both_clients
-def test_a_lookup_is_bounded_by_the_timeout(enter, store):
+def test_a_lookup_is_bounded_by_the_timeout(enter, store, clock):
     store.faults["GET /orders/o1"] = held = Held()
-    error = enter(timeout=0.3).refund(order="o1", amount=1)["error"]
+    tools = enter(timeout=clock.timeout_once("sent"))
+    error = tools.refund(order="o1", amount=1)["error"]
     held.released.set()
     assert (error["code"], error["retryable"]) == ("rule_unchecked", True)
     assert store.writes == []

@@ -37,9 +37,10 @@ def test_an_unknown_outcome_is_never_advice_to_retry(tools, api, reply):
 
 @both_clients
 @sqlite_only
-def test_a_timeout_after_sending_is_unknown(connect, api):
+def test_a_timeout_after_sending_is_unknown(connect, api, clock):
     api.queue(held := Held())
-    assert code(connect(timeout=0.2).pay(order="o1")) == "outcome_unknown"
+    tools = connect(timeout=clock.timeout_once("sent"))
+    assert code(tools.pay(order="o1")) == "outcome_unknown"
     held.released.set()
 
 

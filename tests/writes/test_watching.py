@@ -31,6 +31,7 @@ def package(tmp_path_factory):
 @pytest.fixture
 def collect(monkeypatch):
     """Gives each metric's points, by the values of their attributes."""
+    monkeypatch.setattr("toolcharter_runtime.metrics._LEDGER_WAIT", 30)
     reader = InMemoryMetricReader()
     provider = MeterProvider([reader], shutdown_on_exit=False)
     monkeypatch.setattr(metrics, "get_meter_provider", lambda: provider)
