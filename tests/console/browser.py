@@ -67,7 +67,7 @@ def browser_for(chromium):
             return page
 
         yield make
-    assert troubles == []
+    assert troubles == [], troubles
 
 
 @pytest.fixture(scope="module")
@@ -111,9 +111,11 @@ def button(part, name):
 def press(part, name, notice, role="status"):
     """Presses a button of a page or a card, and waits for the notice."""
     page = getattr(part, "page", part)
+    page.wait_for_load_state()  # A page shows before its script has run.
     # A button that has just appeared ignores the pointer for a moment, but not a key.
     button(part, name).press("Enter")
     expect(page.locator(f"[role={role}]", has_text=notice)).to_be_visible()
+    page.wait_for_load_state()
 
 
 def card(page, text):

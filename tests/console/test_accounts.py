@@ -62,9 +62,12 @@ def tls_proxy(folder, upstream):
 
 
 def sign_in(page):
+    # Chromium complains if the focus moves before it has applied `autofocus`.
+    expect(page.get_by_label("Name")).to_be_focused()
     page.get_by_label("Name").fill("lead")
     page.get_by_label("Password").fill(PASSWORD)
-    button(page, "Sign in").click()
+    with page.expect_event("load"):  # The next page's script has then run.
+        button(page, "Sign in").click()
 
 
 def attempt(user, name, password=PASSWORD):

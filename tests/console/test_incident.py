@@ -46,7 +46,8 @@ def test_a_request_tells_how_it_ended(site, person):
     page.goto(f"/shop_tools/approvals/{asked}")
     expect(page.get_by_role("status")).to_contain_text("payment_declined")
     page.get_by_role("link", name="The call", exact=True).click()
-    assert page.url.endswith(last_call(site.tools)) and site.shop.effects == []
+    expect(page).to_have_url(last_call(site.tools))
+    assert site.shop.effects == []
 
 
 def test_reconcile_says_what_happened_to_each_write(site, person):

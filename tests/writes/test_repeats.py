@@ -1,6 +1,7 @@
 """Which calls are the same operation, and what a repeat gets."""
 
 import itertools
+import re
 import time
 
 import pytest
@@ -27,8 +28,9 @@ def test_a_repeat_is_replayed_and_says_when_the_original_ran(tools, connect, api
     assert first == {"ok": True, "data": {"id": "p1"}}
     assert again["data"] == first["data"]
     assert again["replayed"] is True
-    day = tools.operator.trace()[0]["time"][:10]
-    assert f"Nothing new happened: this was done at {day}" in again["note"]
+    told = re.search(r"Nothing new happened: this was done at (\S+Z)", again["note"])
+    original, repeat = (record["time"] for record in tools.operator.trace())
+    assert original <= told[1] <= repeat
     assert [len(key) for key in wire_keys(api)] == [32]
 
 
