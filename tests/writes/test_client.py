@@ -180,7 +180,8 @@ def test_a_user_with_no_credential_never_gets_the_services(
 def test_a_rotating_credential_needs_a_principal(connect, recwarn):
     connect(auth=lambda: TOKEN, principal="ana").view(scope="t")
     connect(auth=lambda: TOKEN, reads_only=True)
-    assert not recwarn
+    # The collector may warn at any moment of what an earlier test left open.
+    assert {each.category for each in recwarn} <= {ResourceWarning}
     for make in (connect, connect().view):
         with pytest.warns(UserWarning, match="Pass principal="):
             make(auth=lambda: TOKEN)

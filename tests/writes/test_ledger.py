@@ -248,7 +248,7 @@ def test_pruning_keeps_the_unresolved(tools, connect, ledger, api):
 
 def test_a_limit_outlives_the_trail(connect, ledger):
     for order in "abc":
-        connect(retention=1).pay_three(order=order)
+        connect(retention=300).pay_three(order=order)
         ledger.age(600)
     connect().pay(order="prunes")
     assert ledger.count("trail") == 1

@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -24,13 +25,14 @@ from tests.writes.store import approved
 def test_a_repeat_is_replayed_and_says_when_the_original_ran(tools, connect, api):
     api.queue(Reply({"id": "p1"}))
     first = tools.pay(order="o1", amount=1)
+    between = datetime.now(UTC)
     again = connect().pay(order="o1", amount=1)
     assert first == {"ok": True, "data": {"id": "p1"}}
     assert again["data"] == first["data"]
     assert again["replayed"] is True
     told = re.search(r"Nothing new happened: this was done at (\S+Z)", again["note"])
-    original, repeat = (record["time"] for record in tools.operator.trace())
-    assert original <= told[1] <= repeat
+    assert tools.operator.trace()[0]["time"] <= told[1]
+    assert datetime.fromisoformat(told[1]) <= between
     assert [len(key) for key in wire_keys(api)] == [32]
 
 
