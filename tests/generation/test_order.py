@@ -70,6 +70,19 @@ def test_every_order_gives_the_same_files_and_the_author_chooses_theirs(tmp_path
     assert " ".join(narrow["output"]["schema"]["properties"]) == "zone card amount"
 
 
+def test_the_order_of_a_lookups_parameters_changes_no_contract(tmp_path):
+    rows = obj(data={"type": "array", "items": LINE}, next_cursor="string")
+    lookup = {"operation": "op", "all_pages": True, "with": {"zone": "'a'"}}
+    rule = {"require": "size(past) < 9", "says": "There are too many."}
+    tools = {"look": read_tool(lookups={"past": lookup}, rules={"many": rule})}
+
+    def contracts(*names):
+        spec = one_operation(returns=rows, parameters=list(map(parameter, names)))
+        return build_contracts(write_overlay(tmp_path, spec, tools)).contracts
+
+    assert contracts("zone", "cursor", "limit") == contracts("limit", "cursor", "zone")
+
+
 def test_a_released_edition_keeps_the_specs_order(tmp_path):
     overlay = write_overlay(tmp_path, SPEC, TOOLS, toolcharter=2)
     place = build_contracts(overlay).contracts["tools"][0]

@@ -81,11 +81,16 @@ def _sorted_tool(tool: ToolContract, lists_inputs: bool) -> ToolContract:
 
 
 def _with_sorted_schemas(value: Any) -> Any:
-    """Sorts the schemas of the package's own reads, wherever they are in `value`."""
+    """Sorts the inputs of the package's own reads, wherever they are in `value`."""
     if not isinstance(value, dict):
         return value
     if "input_schema" in value and "request" in value:
-        return value | {"input_schema": _sorted_schema(value["input_schema"], True)}
+        request = value["request"]
+        inputs = sorted(request["inputs"], key=lambda each: each.get("name", ""))
+        return value | {
+            "input_schema": _sorted_schema(value["input_schema"], True),
+            "request": request | {"inputs": inputs},
+        }
     return {key: _with_sorted_schemas(member) for key, member in value.items()}
 
 
