@@ -636,9 +636,6 @@ SUBJECTS = {
             "tools/recent/inputs/order/required": [None, True],
             "tools/look/inputs/bonus/maximum": [None, 0, 5, 50],
             "tools/look/inputs/bonus/minimum": [None, 5],
-            "tools/recent/inputs/limit": [None, {"maximum": 3}],
-            "tools/look/inputs/bonus": [None, {"maximum": 5}],
-            "tools/look/level": ["read", "prepare"],
         },
     ),
     "apis": Subject(

@@ -135,16 +135,8 @@ EDITS = [
     ("output-exposed", "ranges", {LOOK + "inputs/bonus": {"name": "n", "maximum": 6}}),
     ("output-exposed", "ranges", {RECENT + "order": {"name": "id"}}),
     ("output-exposed", "reads", {LOOK + "inputs/view": {"name": "mode"}}),
-    ("output-exposed", "ranges", {RECENT + "limit": None}, {RECENT + "limit": {}}),
-    (
-        "output-exposed",
-        "reads",
-        {LISTS + "inputs/cursor": None},
-        {LISTS + "inputs/cursor": {}},
-    ),
+    ("", "ranges", {RECENT + "limit": None}, {RECENT + "limit": {}}),
     ("", "reads", {LISTS + "paging": CURSOR}, {LISTS + "inputs/limit": {}}),
-    ("output-exposed", "reads", {LOOK + "inputs/bonus": {}}),
-    ("output-exposed", "ranges", {LOOK + "inputs/view": {"enum": ["full"]}}),
     ("", "ranges", {LOOK + "inputs/view": {}}),
     (
         "output-exposed",
@@ -283,7 +275,7 @@ EDITS = [
     ),
     ("", "prepare", {QUOTE + "inputs/bonus/maximum": 5, PAY + "after/within": "1m"}),
     ("", "prepare", {QUOTE + "output": ["amount"]}),
-    ("output-exposed", "prepare", UNPREPARED, {QUOTE + "inputs/bonus/maximum": None}),
+    ("", "prepare", UNPREPARED, {QUOTE + "inputs/bonus/maximum": None}),
     (
         "after-changed",
         "prepare",
@@ -312,7 +304,7 @@ EDITS = [
     (
         "",
         "rules",
-        {WITH + "/view": "'a'"},
+        {WITH + "/view": "'a'", "toolcharter": 2},  # Edition 3 sorts these inputs.
         {WITH: {"view": "'a'", "order": "args.order"}},
     ),
     (

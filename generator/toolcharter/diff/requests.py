@@ -208,8 +208,9 @@ def _read_notes(changes: list[Change], tool: Dependents) -> Notes:
         if change.effect is Effect.OPTIONAL and change.path in gone:
             continue
         reason = None
-        if change.effect is Effect.ADDED and tool.guards_read("args"):
-            reason = note("rule-changed", "It may select what no guard has judged.")
+        if change.effect is Effect.ADDED:
+            if tool.guards_read("args"):
+                reason = note("rule-changed", "It may select what no guard has judged.")
         elif tool.guards_read_argument(change.path):
             reason = note("rule-changed", "A guard reads it.")
         elif _may_show_more(change, tool.new):
@@ -220,7 +221,7 @@ def _read_notes(changes: list[Change], tool: Dependents) -> Notes:
 
 
 def _may_show_more(change: Change, tool: Record) -> bool:
-    """Says whether a read may show more, if this change adds or loosens an argument."""
+    """Says whether a read may show more, if this change loosens its argument."""
     name, request = without_brackets(change.path).partition(".")[0], tool["request"]
     condition = change.before if isinstance(change.before, dict) else ()
     if change.keyword in ("enum", "pattern") or "pattern" in condition:
@@ -228,14 +229,12 @@ def _may_show_more(change: Change, tool: Record) -> bool:
     if _PAGE_SIZE.fullmatch(name) and _reaches_every_page(tool):
         return False
     places = {i["location"] for i in request["inputs"] if i.get("argument") == name}
-    if not _names_one_record(tool) or places - {"query", "body"}:
+    if _has_list(tool) or places - {"query", "body"}:
         return True
-    if change.effect is Effect.ADDED:  # A flag or a choice may ask for a fuller view.
-        schema = change.after if isinstance(change.after, dict) else {}
-        return schema.get("type") != "string" or "enum" in schema
-    # A POST on one record works its result out from the model's own numbers.
-    is_bound = change.effect in (Effect.LOOSER, Effect.UNSURE)
-    return is_bound and request["method"] == "GET"
+    if change.effect not in (Effect.LOOSER, Effect.UNSURE):
+        return not _names_one_record(tool)
+    # A prepare or a POST with one result works it out from the model's own numbers.
+    return (tool["level"], request["method"]) == ("read", "GET")
 
 
 def _reaches_every_page(tool: Record) -> bool:
@@ -245,10 +244,13 @@ def _reaches_every_page(tool: Record) -> bool:
     return isinstance(schema, dict) and bounds.isdisjoint(schema)
 
 
+def _has_list(tool: Record) -> bool:
+    return '"items":' in canonical(tool["output"]["schema"])
+
+
 def _names_one_record(tool: Record) -> bool:
     """Says whether the path chooses a record, and the output surely has no list."""
-    output = tool["output"]["schema"]
-    is_record = bool(properties(output)) and '"items":' not in canonical(output)
+    is_record = bool(properties(tool["output"]["schema"])) and not _has_list(tool)
     return is_record and any(
         each["location"] == "path" for each in tool["request"]["inputs"]
     )
