@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ DeferredJob: TypeAlias = Callable[[WaitLimit], None]
 
 _DELAY = 0.1
 _LONGEST_DELAY = 2.0
+_LOOK_EVERY = 0.02
 _LAST_WAIT = 1.0  # At exit, a ledger that has just failed gets this long.
 _BATCH = 500
 _MAX_RECORDS = 20_000  # While the ledger is down, older records are dropped.
@@ -101,11 +103,10 @@ class Backlog:
         self.finish()
 
     def _run(self) -> None:
-        main, delay = threading.main_thread(), _DELAY
+        delay = _DELAY
         try:
             while True:
-                main.join(delay)  # This sleeps, but wakes when the program ends.
-                if not main.is_alive():
+                if _program_ends_within(delay):
                     self.finish()
                     break
                 try:
@@ -121,6 +122,15 @@ class Backlog:
             self._running.release()
         if self._records or self._jobs:
             self._wake()
+
+
+def _program_ends_within(delay: float) -> bool:
+    """Polls, since joining the main thread can make Python 3.11 abandon this one."""
+    for _ in range(round(delay / _LOOK_EVERY)):
+        time.sleep(_LOOK_EVERY)
+        if not threading.main_thread().is_alive():
+            return True
+    return False
 
 
 @contextmanager
