@@ -382,10 +382,26 @@ def test_an_untidy_list_still_has_an_end(tools, api, name, pages):
     assert seen(tools.call(name)) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("name", ["total", "total_count"])
 @pytest.mark.parametrize(("total", "expected"), [(1, [0]), (2, "rule_unchecked")])
-def test_an_api_may_refuse_the_page_after_its_total(tools, api, total, expected):
-    api.queue(Reply({"data": [A], "total": total}), Reply(status=404), Reply([]))
+def test_an_api_may_refuse_the_page_after_its_total(tools, api, name, total, expected):
+    api.queue(Reply({"data": [A], name: total}), Reply(status=404), Reply([]))
     assert seen(tools.call("told_zero")) == expected
+
+
+@pytest.mark.parametrize("name", ["total", "total_count"])
+@pytest.mark.parametrize("cap", [1, 2])
+def test_a_capped_total_does_not_end_a_list(tools, api, name, cap):
+    api.queue(*(Reply({"data": rows, name: cap}) for rows in ([A], [B], [C], [])))
+    api.queue(Reply([]))
+    assert seen(tools.call("told_zero")) == [0, 1, 2]
+
+
+def test_a_short_page_that_reaches_the_total_ends_a_list(tools, api):
+    api.queue(*(Reply({"data": rows, "total_count": 3}) for rows in ([A, B], [C])))
+    api.queue(Reply([]))
+    assert seen(tools.call("told_zero")) == [0, 1, 2]
+    assert len(api.requests) == 2 + 1
 
 
 def test_no_content_ends_a_list_unless_more_was_promised(tools, api):

@@ -95,7 +95,7 @@ class Reader:
             if isinstance(reply := exchange.answer, dict):
                 if last is None:
                     return exchange
-                if whole.has_bare_total and exchange.status in _PAST_THE_END:
+                if whole.has_reached_total and exchange.status in _PAST_THE_END:
                     return last
                 error = reply["error"]
                 raise Unavailable(error["message"], outcomes.rule_unchecked(error))

@@ -11,7 +11,7 @@ from ..call.state import Call
 from ..contract import JsonObject, Lookup
 from ..expressions import Unevaluable
 from ..expressions.uses import needs_of, of_lookup, readers_of
-from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
+from ..http.reply.expectations import ONLY_AN_ERROR, fault_for_absence, is_unread_error
 from ..http.reply.whole_lists import says_more, without_partial_lists
 from ..http.request.building import Request
 from ..ledger.identity import digest
@@ -161,8 +161,9 @@ class Lookups:
                     keep.hide_secrets(self._call, answer.page.body)
                 return _value_of(lookup, answer)
             if answer.status == 404:
-                if lookup.get("optional") and missing.is_foreign_page(answer.refusal):
-                    raise Unavailable("The 404 is a web page. Check the API's address.")
+                fault = fault_for_absence(answer.refusal)
+                if fault and lookup.get("optional"):
+                    raise Unavailable(fault)
                 return self._missing(name)
             assert isinstance(answer.answer, dict)
             error = answer.answer["error"]

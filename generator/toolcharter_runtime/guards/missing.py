@@ -4,32 +4,15 @@ Where `errors.404` names a rule's code, a missing record gets that rule's own re
 so that it looks like someone else's record and the model cannot learn which ids exist.
 """
 
-import re
-
 from ..call import outcomes
 from ..call.state import Call
 from ..contract import Lookup, Rule, ToolContract, declared_error, enforced_rules
 from ..expressions import names_in, names_in_template, uses
-from ..http.reply.receiving import RawReply
 from ..phrases import say
 from ..results import Failure
 
 _NOT_FOUND = "not_found"
 _KNOWN_WITHOUT_A_RECORD = frozenset({"args", "context", "principal", "now"})
-_WEB_PAGE = re.compile(
-    rb"(?is)(\xef\xbb\xbf)?\s*(<.*)?<(!doctype\s+html|html|body|h1)[\s>]"
-)
-# Flask, Django and http.server give these pages when a handler finds no record.
-_STOCK_PAGE = re.compile(
-    rb"(?i)<!doctype[^>]*>\s*(<html lang=en>\s*)?<title>404 Not Found</title>\s*<h1>"
-    rb"|<p>The requested resource was not found on this server|<title>Error response<"
-)
-
-
-def is_foreign_page(reply: RawReply | None) -> bool:
-    """Returns whether a 404 is a proxy's or a site's, which proves no absence."""
-    start = reply.content[:4096] if reply else b""
-    return bool(_WEB_PAGE.match(start)) and not _STOCK_PAGE.search(start)
 
 
 def of_reply(call: Call, failure: Failure) -> Failure:

@@ -16,8 +16,7 @@ from ..contract import JsonObject, OwnRead
 from ..contract.members import all_members, inputs_of
 from ..contract.page_names import reads_page
 from ..expressions import Unevaluable, names_in
-from ..guards.missing import is_foreign_page
-from ..http.reply.expectations import ONLY_AN_ERROR, is_unread_error
+from ..http.reply.expectations import ONLY_AN_ERROR, fault_for_absence, is_unread_error
 from ..http.reply.receiving import RawReply
 from ..http.reply.whole_lists import (
     says_end,
@@ -273,8 +272,8 @@ def _on_not_found(facts: Facts, reply: RawReply, source: str) -> bool:
     """The record is absent, which only an expression over `status` takes for a yes."""
     if "status" in names_in(source):
         return facts.with_reply(reply).holds(source)
-    if is_foreign_page(reply):
-        raise Unavailable("The 404 is a web page. Check the API's address.")
+    if fault := fault_for_absence(reply):
+        raise Unavailable(fault)
     return False
 
 

@@ -24,6 +24,11 @@ _WEB_PAGE = re.compile(
 _TAG = re.compile(
     r"<(?:/[a-z]\w*>|(?:br|hr|img|link|meta|input)\b|!doctype)", re.IGNORECASE
 )
+# Flask, Django and http.server give these pages when a handler finds no record.
+_STOCK_PAGE = re.compile(
+    rb"(?i)<!doctype[^>]*>\s*(<html lang=en>\s*)?<title>404 Not Found</title>\s*<h1>"
+    rb"|<p>The requested resource was not found on this server|<title>Error response<"
+)
 # Frameworks send these words for a handler that returns nothing.
 _ACKNOWLEDGEMENT = re.compile(
     r"(?i)\W*(ok|true|accepted|success|done|no content|(successfully )?"
@@ -119,6 +124,15 @@ def fault_for_guard(read: ToolContract, reply: RawReply) -> str | None:
     if found not in promised:
         return f"The reply is not the JSON {' or '.join(promised)} in the spec."
     return None
+
+
+def fault_for_absence(reply: RawReply | None) -> str | None:
+    """Says why this 404 proves no absence, as a proxy's or a site's page does not."""
+    if reply is None or _STOCK_PAGE.search(start := reply.content[:4096]):
+        return None
+    # An API's own error may be XML under any label, but it has no heading.
+    is_page = _WEB_PAGE.match(start) or (b"<h1" in start.lower() and _is_markup(reply))
+    return "The 404 is a web page. Check the API's address." if is_page else None
 
 
 def is_unread_error(body: Any, sources: Iterable[Expression]) -> bool:

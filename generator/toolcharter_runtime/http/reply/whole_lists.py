@@ -102,9 +102,10 @@ class WholeList:
         self._is_unnumbered = False  # The first page may be number 0 or number 1.
 
     @property
-    def has_bare_total(self) -> bool:
-        """Returns whether it has as many items as a bare `total` says."""
-        return len(self.items) == self._likely_total
+    def has_reached_total(self) -> bool:
+        """Returns whether it has as many items as the API's total says."""
+        total = self._likely_total if self._total is None else self._total
+        return len(self.items) == total
 
     def add(self, page: Page) -> JsonObject | None:
         """Returns the next page's arguments, or None at the end. Raises Incomplete."""
@@ -212,7 +213,7 @@ class WholeList:
         if rows and not new and not (claims.url or claims.token or claims.more):
             # Past the end, some APIs repeat their last page, which is then a short one.
             is_short = rows == self._pages[-2] and len(rows) < len(self._pages[0])
-            if is_short or self.has_bare_total:
+            if is_short or self.has_reached_total:
                 return None
             raise Incomplete("The API answered with items that it had given before.")
         if claims.more is False:
@@ -248,12 +249,12 @@ class WholeList:
 
     def _is_last(self, rule: Paging | None) -> bool:
         """A count that has been passed is wrong, so it proves no end."""
-        if self._total is not None:
-            return len(self.items) == self._total
-        if self._page_count is not None:
-            return len(self._pages) == self._page_count
-        # A bare total may count only its own page, which a second page would show.
-        return self.has_bare_total and (len(self._pages) > 1 or not rule)
+        has_all_pages = len(self._pages) == self._page_count
+        if self._total is None and self._page_count is not None:
+            return has_all_pages
+        # A total may be capped or count one page, so a full page is not the last.
+        is_short = len(self._pages[-1]) < len(self._pages[0])
+        return self.has_reached_total and (has_all_pages or is_short or not rule)
 
     def _by_cursor(
         self, page: Page, rule: Paging, claims: Claims, rows: list[Any]
